@@ -1,0 +1,225 @@
+//! What a blackboard entry, a port or a message field can hold.
+
+use std::fmt;
+use std::sync::Arc;
+
+use serde::de::{self, Deserialize, Deserializer};
+use serde::ser::{Serialize, Serializer};
+
+/// A shared string that is cheap to clone.
+pub type Text = arcstr::ArcStr;
+
+/// A value. Cloning one takes constant time, however large it is.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Value {
+    /// A boolean. Scripts see it as 0 or 1.
+    Bool(bool),
+    /// An integer.
+    Int(i64),
+    /// An integer above `i64::MAX`. Smaller ones are always `Int`.
+    UInt(u64),
+    /// A real number.
+    Float(f64),
+    /// A string.
+    Text(Text),
+    /// A list of bytes, such as an image, kept compact.
+    Bytes(Arc<Vec<u8>>),
+    /// A list.
+    List(Arc<Vec<Value>>),
+    /// A ROS message, or a YAML mapping.
+    Message(Arc<Message>),
+}
+
+/// The type name and field names that all messages of one type share.
+#[derive(Debug, PartialEq)]
+pub struct Shape {
+    /// Such as `geometry_msgs/msg/Point`. Empty for a YAML mapping.
+    pub type_name: Text,
+    /// The fields, in order.
+    pub fields: Vec<Text>,
+}
+
+/// Named fields.
+#[derive(Debug, PartialEq)]
+pub struct Message {
+    /// The names of `values`.
+    pub shape: Arc<Shape>,
+    /// One value for each field of `shape`.
+    pub values: Vec<Value>,
+}
+
+impl Message {
+    /// The value of a field.
+    pub fn get(&self, field: &str) -> Option<&Value> {
+        self.fields().find(|(name, _)| *name == field).map(|(_, value)| value)
+    }
+
+    /// The fields, in order.
+    pub fn fields(&self) -> impl Iterator<Item = (&Text, &Value)> {
+        self.shape.fields.iter().zip(&self.values)
+    }
+}
+
+impl Value {
+    /// A message without a type, as a YAML mapping gives.
+    pub fn mapping(fields: impl IntoIterator<Item = (Text, Value)>) -> Self {
+        let (fields, values) = fields.into_iter().unzip();
+        let shape = Arc::new(Shape { type_name: Text::new(), fields });
+        Self::Message(Arc::new(Message { shape, values }))
+    }
+
+    /// The value's type, with its article, for use in a message.
+    pub fn type_name(&self) -> &'static str {
+        match self {
+            Self::Bool(_) => "a boolean",
+            Self::Int(_) | Self::UInt(_) => "an integer",
+            Self::Float(_) => "a real number",
+            Self::Text(_) => "a string",
+            Self::Bytes(_) | Self::List(_) => "a list",
+            Self::Message(_) => "a message",
+        }
+    }
+
+    /// The value as text, cut off with an ellipsis after `limit` bytes. The cost is bounded by `limit`.
+    pub fn abridged(&self, limit: usize) -> String {
+        struct Bounded(String, usize);
+        impl fmt::Write for Bounded {
+            fn write_str(&mut self, part: &str) -> fmt::Result {
+                for c in part.chars() {
+                    if self.0.len() >= self.1 {
+                        self.0.push('…');
+                        return Err(fmt::Error);
+                    }
+                    self.0.push(c);
+                }
+                Ok(())
+            }
+        }
+        let mut text = Bounded(String::new(), limit);
+        // The error only signals the cut.
+        let _ = fmt::write(&mut text, format_args!("{self}"));
+        text.0
+    }
+
+    fn fmt_nested(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Text(text) => write!(f, "{:?}", text.as_str()),
+            other => write!(f, "{other}"),
+        }
+    }
+}
+
+/// Strings are shown as they are, lists and messages in YAML flow syntax.
+impl fmt::Display for Value {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let comma = |index| if index == 0 { "" } else { ", " };
+        match self {
+            Self::Bool(value) => write!(f, "{value}"),
+            Self::Int(value) => write!(f, "{value}"),
+            Self::UInt(value) => write!(f, "{value}"),
+            Self::Float(value) => write!(f, "{value}"),
+            Self::Text(text) => f.write_str(text),
+            Self::Bytes(bytes) => write!(f, "{bytes:?}"),
+            Self::List(items) => {
+                f.write_str("[")?;
+                for (index, item) in items.iter().enumerate() {
+                    f.write_str(comma(index))?;
+                    item.fmt_nested(f)?;
+                }
+                f.write_str("]")
+            }
+            Self::Message(message) => {
+                f.write_str("{")?;
+                for (index, (name, value)) in message.fields().enumerate() {
+                    write!(f, "{}{name}: ", comma(index))?;
+                    value.fmt_nested(f)?;
+                }
+                f.write_str("}")
+            }
+        }
+    }
+}
+
+macro_rules! value_from {
+    ($variant:ident: $($source:ty),+) => {$(
+        impl From<$source> for Value {
+            fn from(value: $source) -> Self {
+                Self::$variant(value.into())
+            }
+        }
+    )+};
+}
+value_from!(Bool: bool);
+value_from!(Int: i8, i16, i32, i64, u8, u16, u32);
+value_from!(Float: f32, f64);
+value_from!(Text: &str, String, Text);
+value_from!(List: Vec<Value>);
+
+impl From<u64> for Value {
+    fn from(value: u64) -> Self {
+        i64::try_from(value).map_or(Self::UInt(value), Self::Int)
+    }
+}
+
+impl Serialize for Value {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        match self {
+            Self::Bool(value) => serializer.serialize_bool(*value),
+            Self::Int(value) => serializer.serialize_i64(*value),
+            Self::UInt(value) => serializer.serialize_u64(*value),
+            Self::Float(value) => serializer.serialize_f64(*value),
+            Self::Text(text) => serializer.serialize_str(text),
+            Self::Bytes(bytes) => serializer.collect_seq(bytes.iter()),
+            Self::List(items) => serializer.collect_seq(items.iter()),
+            Self::Message(message) => serializer.collect_map(message.fields()),
+        }
+    }
+}
+
+impl<'de> Deserialize<'de> for Value {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        deserializer.deserialize_any(ValueVisitor)
+    }
+}
+
+struct ValueVisitor;
+
+impl<'de> de::Visitor<'de> for ValueVisitor {
+    type Value = Value;
+
+    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("a boolean, number, string, list or mapping")
+    }
+
+    fn visit_bool<E>(self, value: bool) -> Result<Value, E> {
+        Ok(value.into())
+    }
+
+    fn visit_i64<E>(self, value: i64) -> Result<Value, E> {
+        Ok(value.into())
+    }
+
+    fn visit_u64<E>(self, value: u64) -> Result<Value, E> {
+        Ok(value.into())
+    }
+
+    fn visit_f64<E>(self, value: f64) -> Result<Value, E> {
+        Ok(value.into())
+    }
+
+    fn visit_str<E>(self, value: &str) -> Result<Value, E> {
+        Ok(value.into())
+    }
+
+    fn visit_seq<A: de::SeqAccess<'de>>(self, items: A) -> Result<Value, A::Error> {
+        Vec::<Value>::deserialize(de::value::SeqAccessDeserializer::new(items)).map(Value::from)
+    }
+
+    fn visit_map<A: de::MapAccess<'de>>(self, mut map: A) -> Result<Value, A::Error> {
+        let mut fields = Vec::new();
+        while let Some(field) = map.next_entry()? {
+            fields.push(field);
+        }
+        Ok(Value::mapping(fields))
+    }
+}

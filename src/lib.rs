@@ -1,0 +1,6 @@
+//! Behavior trees for ROS 2.
+
+pub mod blackboard;
+#[cfg(feature = "ros")]
+pub mod ros;
+pub mod view;
