@@ -1,4 +1,6 @@
 //! The ROS 2 node and the ROS leaves.
 
+pub mod client;
 pub mod leaves;
+pub mod message;
 pub mod rcl;

@@ -1,0 +1,1 @@
+//! Clients of actions, services and topics.

@@ -1,0 +1,1 @@
+//! Messages of types loaded at run time.
