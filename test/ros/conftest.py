@@ -1,0 +1,116 @@
+"""Fixtures for the tests that run on real ROS 2. See docs/testing.md."""
+
+import dataclasses
+import shutil
+import signal
+import subprocess
+import tempfile
+from pathlib import Path
+
+import pytest
+from harness import (
+    ActionServer,
+    Executor,
+    Graph,
+    Script,
+    ServerProcess,
+    ServiceServer,
+    build_interfaces,
+)
+from isolate import isolate
+
+
+def pytest_configure(config):
+    config.add_cleanup(isolate().close)
+    build_interfaces(Path(__file__).parent / "interfaces")
+
+
+def _work():
+    # The package exists only once pytest_configure has built it.
+    from bt_exec_test_interfaces.action import Work
+
+    return Work
+
+
+def _script(script, fields):
+    return script if callable(script) else dataclasses.replace(script or Script(), **fields)
+
+
+@pytest.fixture
+def graph():
+    """The test's own node. Being new, it knows nothing of what earlier tests killed."""
+    graph = Graph()
+    yield graph
+    graph.close()
+
+
+@pytest.fixture
+def spawn(tmp_path):
+    """spawn(make) gives `make` a new folder, and kills the Process it returns after the test."""
+    processes = []
+
+    def spawn(make):
+        processes.append(make(Path(tempfile.mkdtemp(dir=tmp_path))))
+        return processes[-1]
+
+    yield spawn
+    for process in processes:
+        process.kill()
+        print(f"--- {process.process.args[0]}\n{process.log[-20_000:]}")
+    crashes = {-signal.SIGSEGV, -signal.SIGABRT, -signal.SIGBUS, 101}
+    assert not crashes & {process.process.returncode for process in processes}, "a process crashed"
+
+
+@pytest.fixture
+def executor(graph, spawn):
+    """executor(tree, params, ...) starts a bt_exec node. The arguments are Executor's."""
+    nodes = []
+
+    def start(*arguments, **options):
+        nodes.append(spawn(lambda folder: Executor(graph, folder, *arguments, **options)))
+        return nodes[-1]
+
+    yield start
+    for node in nodes:
+        if node.statuses:
+            print(f"--- last status of {node.name}\n{node.status!r:.5000}")
+
+
+@pytest.fixture
+def action_server(graph):
+    """action_server(name, kind=Work, script=None, **script_fields), in the test's process."""
+    servers = []
+
+    def start(name, kind=None, script=None, **fields):
+        servers.append(ActionServer(graph, name, kind or _work(), _script(script, fields)))
+        return servers[-1]
+
+    yield start
+    assert not any(server.blanket_cancels for server in servers), "a cancel named no single goal"
+
+
+@pytest.fixture
+def server_process(spawn):
+    """Like action_server, in a process of its own. `lease` is its DDS lease, in seconds."""
+
+    def start(name, kind=None, script=None, lease=None, **fields):
+        arguments = (name, kind or _work(), _script(script, fields), lease)
+        return spawn(lambda folder: ServerProcess(folder, *arguments))
+
+    return start
+
+
+@pytest.fixture
+def service_server(graph):
+    """service_server(name, kind, response=None, delay=0), in the test's process."""
+    return lambda *arguments, **options: ServiceServer(graph, *arguments, **options)
+
+
+@pytest.fixture(scope="session")
+def ros2():
+    """The path of the ros2 command. Skips the test where there is none."""
+    path = shutil.which("ros2")
+    if not path:
+        pytest.skip("the ros2 command is not installed")
+    yield path
+    subprocess.run([path, "daemon", "stop"], check=False, capture_output=True)

@@ -1,0 +1,79 @@
+"""A child process that a test can signal, and whose output it can read."""
+
+import os
+import signal
+import subprocess
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from isolate import LOOPBACK_PROFILE, profile_variables
+
+from .waiting import PATIENCE, wait_for
+
+
+def _with_lease(folder: Path, seconds: int) -> Path:
+    """The loopback profile, for a participant that others forget after `seconds` of silence."""
+    lease = f"""<builtin><discovery_config>
+        <leaseDuration><sec>{seconds}</sec></leaseDuration>
+        <leaseAnnouncement><sec>0</sec><nanosec>200000000</nanosec></leaseAnnouncement>
+        </discovery_config>"""
+    profile = folder / "lease.xml"
+    profile.write_text(LOOPBACK_PROFILE.read_text().replace("<builtin>", lease))
+    return profile
+
+
+class Process:
+    """Runs in a process group of its own, with its files in `folder`."""
+
+    def __init__(
+        self,
+        command: Sequence[object],
+        folder: Path,
+        env: Mapping[str, str] | None = None,
+        lease: int | None = None,
+        **popen: Any,
+    ) -> None:
+        self.folder = folder
+        self._log = folder / "log"
+        profile = profile_variables(_with_lease(folder, lease)) if lease else {}
+        with self._log.open("w") as log:
+            self.process = subprocess.Popen(
+                [str(word) for word in command],
+                env={**os.environ, "ROS_LOG_DIR": str(folder), **profile, **(env or {})},
+                stdout=log,
+                stderr=log,
+                start_new_session=True,
+                **popen,
+            )
+
+    @property
+    def log(self) -> str:
+        """All output so far, of both streams."""
+        return self._log.read_text(errors="replace")
+
+    @property
+    def alive(self) -> bool:
+        return self.process.poll() is None
+
+    def wait_log(self, text: str, timeout: float = PATIENCE) -> None:
+        wait_for(lambda: text in self.log, f"{text!r} in the log", timeout)
+
+    def signal(self, number: int) -> None:
+        self.process.send_signal(number)
+
+    def freeze(self) -> None:
+        self.signal(signal.SIGSTOP)
+        os.waitid(os.P_PID, self.process.pid, os.WSTOPPED)
+
+    def thaw(self) -> None:
+        self.signal(signal.SIGCONT)
+
+    def wait_exit(self, timeout: float = PATIENCE) -> int:
+        return self.process.wait(timeout)
+
+    def kill(self) -> None:
+        """Sends SIGKILL to the process and its children, and waits for it."""
+        if self.alive:
+            os.killpg(self.process.pid, signal.SIGKILL)
+        self.process.wait()
