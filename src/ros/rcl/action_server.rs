@@ -1,0 +1,254 @@
+//! The server's end of an action whose type is known only at run time.
+
+use std::sync::{Arc, OnceLock, Weak};
+use std::time::{Duration, Instant};
+
+use indexmap::IndexMap;
+use parking_lot::Mutex;
+use tokio::sync::watch;
+
+use super::action::{Parts, goal_id, set_goal_id};
+use super::service::{RequestId, Service};
+use super::{ActionType, CancelReply, Clock, GoalId, GoalStatus, Native, Node, Publisher, Qos, Result, Slot};
+use crate::blackboard::Value;
+
+/// The least time for which a result is kept after its goal has ended, as in `rcl_action`.
+const RESULT_EXPIRY: Duration = Duration::from_secs(10);
+
+/// An action server. It accepts every cancel of a live goal, and leaves the ending to the goal's owner.
+pub struct ActionServer {
+    _server: Arc<Server>,
+}
+
+struct Server {
+    ty: ActionType,
+    clock: Clock,
+    send_goal: Service,
+    get_result: Service,
+    cancel_goal: Service,
+    feedback: Publisher,
+    status: Publisher,
+    goals: Mutex<IndexMap<GoalId, Goal>>,
+}
+
+struct Goal {
+    accepted: Duration,
+    status: watch::Sender<GoalStatus>,
+    /// The requests for a result that is not there yet.
+    waiting: Vec<RequestId>,
+    /// The response that holds the result, and its date.
+    ended: Option<(Native, Instant)>,
+}
+
+impl ActionServer {
+    /// Serves the action `name`. `receive` gets each goal on a thread of the node, and must not block.
+    pub fn new(
+        node: &Node,
+        name: &str,
+        ty: ActionType,
+        clock: Clock,
+        mut receive: impl FnMut(GoalRequest) + Send + 'static,
+    ) -> Result<Self> {
+        let parts = Parts::of(node, &node.topic_name(name)?)?;
+        let feedback = Publisher::of(node, &parts.feedback, ty.feedback_topic, Qos::DEFAULT)?;
+        let status = Publisher::of(
+            node,
+            &parts.status,
+            ty.status_topic,
+            Qos { latched: true, depth: 1, ..Qos::DEFAULT },
+        )?;
+
+        // A request can arrive before the server is whole, and then waits for it.
+        let whole = Arc::new(OnceLock::<Weak<Server>>::new());
+        let serve = |name, ty, mut handle: Box<dyn FnMut(Arc<Server>, RequestId, Native) + Send>| {
+            let whole = whole.clone();
+            let receive =
+                move |id, request| whole.wait().upgrade().map_or((), |server| handle(server, id, request));
+            Service::new(node, name, ty, Box::new(receive))
+        };
+        let on_goal = Box::new(move |server: Arc<Server>, request, mut message: Native| {
+            let id = goal_id(message.view());
+            let known = server.goals.lock().contains_key(&id);
+            let request =
+                GoalRequest { server, request: Some(request), id, goal: message.slot().field(1).take() };
+            if !known {
+                receive(request);
+            }
+        });
+        let server = (|| {
+            Ok(Arc::new(Server {
+                get_result: serve(&parts.get_result, ty.get_result, Box::new(Server::get_result))?,
+                cancel_goal: serve(&parts.cancel_goal, ty.cancel_goal, Box::new(Server::cancel))?,
+                send_goal: serve(&parts.send_goal, ty.send_goal, on_goal)?,
+                goals: Mutex::default(),
+                ty,
+                clock,
+                feedback,
+                status,
+            }))
+        })();
+        whole.get_or_init(|| server.as_ref().map(Arc::downgrade).unwrap_or_default());
+        let server = server?;
+        // A latched, empty list tells clients at once that no goal is left from before.
+        server.publish_status(&server.goals.lock());
+        Ok(Self { _server: server })
+    }
+}
+
+impl Server {
+    fn get_result(self: Arc<Self>, request: RequestId, message: Native) {
+        match self.goals.lock().get_mut(&goal_id(message.view())) {
+            Some(Goal { ended: Some((response, _)), .. }) => self.get_result.respond(request, response),
+            Some(goal) => goal.waiting.push(request),
+            None => self.get_result.respond(request, &Native::new(self.ty.get_result.response())),
+        }
+    }
+
+    /// A request names one goal, all goals up to a time, both, or with neither, all goals.
+    fn cancel(self: Arc<Self>, request: RequestId, message: Native) {
+        let info = message.view().field(0);
+        let named = goal_id(info);
+        let until = match [0, 1].map(|part| info.field(1).field(part).scalar()) {
+            [Value::Int(0), Value::Int(0)] => (named == GoalId::default()).then_some(i128::MAX),
+            [Value::Int(sec), Value::Int(nanosec)] => Some(i128::from(sec * 1_000_000_000 + nanosec)),
+            _ => None,
+        };
+        let goals = self.goals.lock();
+        let chosen = goals.iter().filter(|(id, goal)| {
+            goal.ended.is_none()
+                && (**id == named || until.is_some_and(|until| goal.accepted.as_nanos() as i128 <= until))
+        });
+        let mut response = Native::new(self.ty.cancel_goal.response());
+        let mut reply = match until {
+            Some(_) => CancelReply::Accepted,
+            None if goals.contains_key(&named) => CancelReply::NotCancelable,
+            None => CancelReply::UnknownGoal,
+        };
+        for (index, (id, goal)) in chosen.enumerate() {
+            goal.status.send_replace(GoalStatus::Canceling);
+            set_goal_info(response.slot().field(1).item(index), *id, goal.accepted);
+            reply = CancelReply::Accepted;
+        }
+        response.slot().field(0).set(&Value::Int(reply as i64));
+        self.publish_status(&goals);
+        self.cancel_goal.respond(request, &response);
+    }
+
+    fn publish_status(&self, goals: &IndexMap<GoalId, Goal>) {
+        let mut message = Native::new(self.ty.status_topic.message);
+        message.slot().field(0).resize(goals.len());
+        for (index, (id, goal)) in goals.iter().enumerate() {
+            let mut entry = message.slot().field(0).item(index);
+            set_goal_info(entry.reborrow().field(0), *id, goal.accepted);
+            entry.field(1).set(&Value::Int(*goal.status.borrow() as i64));
+        }
+        if let Err(error) = self.status.publish(&message) {
+            tracing::debug!("cannot publish the status of goals: {error}");
+        }
+    }
+
+    fn answer(&self, request: RequestId, accepted: Option<Duration>) {
+        let mut response = Native::new(self.ty.send_goal.response());
+        response.slot().field(0).set(&accepted.is_some().into());
+        set_stamp(response.slot().field(1), accepted.unwrap_or_default());
+        self.send_goal.respond(request, &response);
+    }
+}
+
+fn set_goal_info(mut info: Slot, id: GoalId, accepted: Duration) {
+    set_goal_id(info.reborrow(), id);
+    set_stamp(info.field(1), accepted);
+}
+
+fn set_stamp(mut stamp: Slot, time: Duration) {
+    stamp.reborrow().field(0).set(&time.as_secs().into());
+    stamp.field(1).set(&time.subsec_nanos().into());
+}
+
+/// A goal that awaits an answer. Dropping it rejects the goal.
+pub struct GoalRequest {
+    server: Arc<Server>,
+    request: Option<RequestId>,
+    id: GoalId,
+    goal: Native,
+}
+
+impl GoalRequest {
+    /// What the client asks for.
+    pub fn goal(&self) -> &Native {
+        &self.goal
+    }
+
+    /// Accepts the goal, which is then executing.
+    pub fn accept(mut self) -> ServerGoal {
+        let server = self.server.clone();
+        let accepted = (server.clock)();
+        let (status, changes) = watch::channel(GoalStatus::Executing);
+        {
+            let mut goals = server.goals.lock();
+            goals
+                .retain(|_, goal| goal.ended.as_ref().is_none_or(|(_, date)| date.elapsed() < RESULT_EXPIRY));
+            goals.insert(self.id, Goal { accepted, status, waiting: Vec::new(), ended: None });
+            server.answer(self.request.take().expect("a request is answered once"), Some(accepted));
+            server.publish_status(&goals);
+        }
+        ServerGoal { server, id: self.id, changes }
+    }
+}
+
+impl Drop for GoalRequest {
+    fn drop(&mut self) {
+        if let Some(request) = self.request {
+            self.server.answer(request, None);
+        }
+    }
+}
+
+/// An accepted goal. Dropping it unfinished aborts it.
+pub struct ServerGoal {
+    server: Arc<Server>,
+    id: GoalId,
+    changes: watch::Receiver<GoalStatus>,
+}
+
+impl ServerGoal {
+    /// Returns once a client has asked to cancel the goal, which is CANCELING from then until `finish`.
+    pub async fn cancel_requested(&self) {
+        // The sender lives as long as the goal is unfinished.
+        let _ = self.changes.clone().wait_for(|status| *status == GoalStatus::Canceling).await;
+    }
+
+    /// Publishes feedback, which must be of the action's type.
+    pub fn feedback(&self, feedback: Native) -> Result<()> {
+        let mut message = Native::new(self.server.ty.feedback_topic.message);
+        set_goal_id(message.slot(), self.id);
+        message.slot().field(1).replace(feedback);
+        self.server.feedback.publish(&message)
+    }
+
+    /// Ends the goal in a terminal state, with a result of the action's type.
+    pub fn finish(self, status: GoalStatus, result: Native) {
+        assert!(status.is_terminal());
+        self.end(status, Some(result));
+    }
+
+    fn end(&self, status: GoalStatus, result: Option<Native>) {
+        let mut goals = self.server.goals.lock();
+        let Some(goal) = goals.get_mut(&self.id).filter(|goal| goal.ended.is_none()) else { return };
+        let mut response = Native::new(self.server.ty.get_result.response());
+        response.slot().field(0).set(&Value::Int(status as i64));
+        if let Some(result) = result {
+            response.slot().field(1).replace(result);
+        }
+        goal.waiting.drain(..).for_each(|request| self.server.get_result.respond(request, &response));
+        goal.status.send_replace(status);
+        goal.ended = Some((response, Instant::now()));
+        self.server.publish_status(&goals);
+    }
+}
+
+impl Drop for ServerGoal {
+    fn drop(&mut self) {
+        self.end(GoalStatus::Aborted, None);
+    }
+}

@@ -1,0 +1,118 @@
+//! The rcl context, and the command line's rules for names.
+
+use std::ffi::{c_char, c_int};
+use std::ptr;
+
+use r2r_rcl::*;
+
+use super::{Result, allocator, c_string, check, text};
+
+// These are public in rcl/expand_topic_name.h and rcl/remap.h, which r2r_rcl does not bind.
+unsafe extern "C" {
+    fn rcl_expand_topic_name(
+        name: *const c_char,
+        node: *const c_char,
+        namespace: *const c_char,
+        substitutions: *const rcutils_string_map_t,
+        allocator: rcl_allocator_t,
+        output: *mut *mut c_char,
+    ) -> rcl_ret_t;
+    pub(super) fn rcl_remap_topic_name(
+        local: *const rcl_arguments_t,
+        global: *const rcl_arguments_t,
+        name: *const c_char,
+        node: *const c_char,
+        namespace: *const c_char,
+        allocator: rcl_allocator_t,
+        output: *mut *mut c_char,
+    ) -> rcl_ret_t;
+    pub(super) fn rcl_remap_service_name(
+        local: *const rcl_arguments_t,
+        global: *const rcl_arguments_t,
+        name: *const c_char,
+        node: *const c_char,
+        namespace: *const c_char,
+        allocator: rcl_allocator_t,
+        output: *mut *mut c_char,
+    ) -> rcl_ret_t;
+}
+
+type Remap = unsafe extern "C" fn(
+    *const rcl_arguments_t,
+    *const rcl_arguments_t,
+    *const c_char,
+    *const c_char,
+    *const c_char,
+    rcl_allocator_t,
+    *mut *mut c_char,
+) -> rcl_ret_t;
+
+/// An initialised rcl context. It leaves logging alone.
+pub struct Context(pub(super) *mut rcl_context_t);
+
+// SAFETY: a context is not tied to a thread, and through `&` only its arguments are read, which never change.
+unsafe impl Send for Context {}
+// SAFETY: as above.
+unsafe impl Sync for Context {}
+
+impl Context {
+    /// Fails on a bad ROS argument, domain or middleware setting.
+    pub fn new(arguments: &[impl AsRef<str>]) -> Result<Self> {
+        let owned =
+            arguments.iter().map(|argument| c_string(argument.as_ref())).collect::<Result<Vec<_>>>()?;
+        let argv: Vec<_> = owned.iter().map(|argument| argument.as_ptr()).collect();
+        let first = if argv.is_empty() { ptr::null() } else { argv.as_ptr() };
+        // SAFETY: rcl copies the arguments and options. The context is on the heap because nodes point to it.
+        unsafe {
+            let mut options = rcl_get_zero_initialized_init_options();
+            check(rcl_init_options_init(&mut options, allocator()))?;
+            let mut context = Box::new(rcl_get_zero_initialized_context());
+            let outcome = check(rcl_init(argv.len() as c_int, first, &options, &mut *context));
+            check(rcl_init_options_fini(&mut options))?;
+            outcome.map(|()| Self(Box::into_raw(context)))
+        }
+    }
+
+    /// Expands and remaps `name` as rcl does for the node `node` in `namespace`.
+    pub(super) fn resolve(&self, name: &str, node: &str, namespace: &str, remap: Remap) -> Result<String> {
+        let (name, node, namespace) = (c_string(name)?, c_string(node)?, c_string(namespace)?);
+        let (name, node, namespace) = (name.as_ptr(), node.as_ptr(), namespace.as_ptr());
+        let (mut expanded, mut remapped) = (ptr::null_mut(), ptr::null_mut());
+        // SAFETY: the strings outlive the calls. Each output is null or ours to free, and `expanded` is set on success.
+        unsafe {
+            let mut substitutions = rcutils_get_zero_initialized_string_map();
+            check(rcutils_string_map_init(&mut substitutions, 0, allocator()))?;
+            let rules = &raw const (*self.0).global_arguments;
+            let resolved = check(rcl_expand_topic_name(
+                name,
+                node,
+                namespace,
+                &substitutions,
+                allocator(),
+                &mut expanded,
+            ))
+            .and_then(|()| {
+                check(remap(ptr::null(), rules, expanded, node, namespace, allocator(), &mut remapped))
+            })
+            .map(|()| text(if remapped.is_null() { expanded } else { remapped }));
+            let free = allocator().deallocate.expect("the default allocator is complete");
+            free(expanded.cast(), allocator().state);
+            free(remapped.cast(), allocator().state);
+            check(rcutils_string_map_fini(&mut substitutions))?;
+            resolved
+        }
+    }
+}
+
+impl Drop for Context {
+    fn drop(&mut self) {
+        // SAFETY: whatever was made in this context owned it, and has been finalised.
+        let outcome = unsafe {
+            let mut context = Box::from_raw(self.0);
+            check(rcl_shutdown(&mut *context)).and_then(|()| check(rcl_context_fini(&mut *context)))
+        };
+        if let Err(error) = outcome {
+            tracing::debug!("cannot finalise the ROS context: {error}");
+        }
+    }
+}

@@ -1,0 +1,280 @@
+//! The layout of messages, read from their introspection type support.
+
+use std::collections::BTreeMap;
+use std::ffi::c_void;
+use std::sync::Arc;
+use std::{fmt, ptr};
+
+use parking_lot::Mutex;
+use r2r_rcl::{
+    rosidl_message_type_support_t, rosidl_runtime_c__String,
+    rosidl_typesupport_introspection_c__MessageMember as Member,
+    rosidl_typesupport_introspection_c__MessageMembers as Members,
+};
+
+use super::{Error, Result, TypeName, items, text};
+use crate::blackboard::{Shape, Text};
+
+/// C has no empty structs, so rosidl gives this field to a message that has none.
+const PLACEHOLDER: &str = "structure_needs_at_least_one_member";
+
+/// A message type. Each is described once, and lives for ever.
+pub struct MessageType {
+    shape: Arc<Shape>,
+    fields: Vec<Field>,
+    pub(super) members: &'static Members,
+}
+
+// SAFETY: the raw pointers lead to static tables that no longer change.
+unsafe impl Send for MessageType {}
+// SAFETY: as above.
+unsafe impl Sync for MessageType {}
+
+/// A field of a message type.
+#[derive(Debug)]
+pub struct Field {
+    /// Its name.
+    pub name: Text,
+    /// What it holds.
+    pub kind: Kind,
+    pub(super) offset: usize,
+    /// For a sequence: replaces the items with so many default ones.
+    pub(super) resize: Option<Resize>,
+}
+
+pub(super) type Resize = unsafe extern "C" fn(*mut c_void, usize) -> bool;
+
+/// The type of a field, or of an item of one.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Kind {
+    /// The type of the value, or of each item.
+    pub element: Element,
+    /// How many there are.
+    pub length: Length,
+}
+
+/// A type that is not a list.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Element {
+    /// `bool`.
+    Bool,
+    /// An integer or a real number.
+    Number(Number),
+    /// `string`, with its bound in bytes.
+    String(Option<usize>),
+    /// `wstring`, with its bound in UTF-16 units.
+    WideString(Option<usize>),
+    /// A nested message.
+    Message(&'static MessageType),
+}
+
+/// A numeric type. `byte` and `char` are `U8`.
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[allow(missing_docs)]
+pub enum Number {
+    I8,
+    U8,
+    I16,
+    U16,
+    I32,
+    U32,
+    I64,
+    U64,
+    F32,
+    F64,
+}
+
+/// Whether a field is a list, and how long.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Length {
+    /// Not a list.
+    Single,
+    /// Exactly so many items.
+    Fixed(usize),
+    /// At most so many items.
+    Bounded(usize),
+    /// Any number of items.
+    Unbounded,
+}
+
+impl MessageType {
+    /// Loads a type such as `geometry_msgs/msg/Pose`.
+    pub fn load(name: &str) -> Result<&'static Self> {
+        Self::part(&TypeName::find(name, "msg")?, "")
+    }
+
+    /// Loads the message that `suffix`, such as `_Request`, names within an interface.
+    pub(super) fn part(name: &TypeName, suffix: &str) -> Result<&'static Self> {
+        static DESCRIBED: Mutex<Described> = Mutex::new(BTreeMap::new());
+        let mut described = DESCRIBED.lock();
+        let handle = name.handle("rosidl_typesupport_introspection_c", "message", suffix)?;
+        // SAFETY: the handle is of introspection type support.
+        unsafe { describe(handle, &mut described) }
+    }
+
+    /// The full name.
+    pub fn name(&self) -> &str {
+        &self.shape.type_name
+    }
+
+    /// The shape that all values read from messages of this type share.
+    pub fn shape(&self) -> &Arc<Shape> {
+        &self.shape
+    }
+
+    /// The fields, in order.
+    pub fn fields(&self) -> &[Field] {
+        &self.fields
+    }
+
+    /// The index of a field.
+    pub fn position(&self, name: &str) -> Option<usize> {
+        self.fields.iter().position(|field| field.name == name)
+    }
+}
+
+type Described = BTreeMap<usize, &'static MessageType>;
+
+/// # Safety
+/// `handle` is introspection type support, from a library that stays loaded.
+unsafe fn describe(
+    handle: *const rosidl_message_type_support_t,
+    described: &mut Described,
+) -> Result<&'static MessageType> {
+    // SAFETY: the data of such a handle is its static table of members, whose nested handles are of the same kind.
+    unsafe {
+        let members = &*(*handle).data.cast::<Members>();
+        let address = ptr::from_ref(members).addr();
+        if let Some(known) = described.get(&address) {
+            return Ok(known);
+        }
+        let type_name = format!(
+            "{}/{}",
+            text(members.message_namespace_).replace("__", "/"),
+            text(members.message_name_)
+        );
+        let mut fields = Vec::new();
+        for member in items(members.members_, members.member_count_ as usize) {
+            let name = text(member.name_);
+            let bound = Some(member.string_upper_bound_).filter(|bound| *bound > 0);
+            // The numbers are those of rosidl_typesupport_introspection_c/field_types.h.
+            let element = match member.type_id_ {
+                1 => Element::Number(Number::F32),
+                2 => Element::Number(Number::F64),
+                6 => Element::Bool,
+                7 | 8 => Element::Number(Number::U8),
+                4 | 9 => Element::Number(Number::I8),
+                5 | 10 => Element::Number(Number::U16),
+                11 => Element::Number(Number::I16),
+                12 => Element::Number(Number::U32),
+                13 => Element::Number(Number::I32),
+                14 => Element::Number(Number::U64),
+                15 => Element::Number(Number::I64),
+                16 => Element::String(bound),
+                17 => Element::WideString(bound),
+                18 => Element::Message(describe(member.members_, described)?),
+                _ => {
+                    return Err(Error(format!(
+                        "`{name}` of `{type_name}` is a long double, which is not supported"
+                    )));
+                }
+            };
+            if name != PLACEHOLDER {
+                let kind = Kind { element, length: length(member) };
+                fields.push(Field {
+                    name: name.into(),
+                    kind,
+                    offset: member.offset_ as usize,
+                    resize: member.resize_function,
+                });
+            }
+        }
+        let shape = Shape {
+            type_name: type_name.into(),
+            fields: fields.iter().map(|field| field.name.clone()).collect(),
+        };
+        let ty = Box::leak(Box::new(MessageType { shape: Arc::new(shape), fields, members }));
+        described.insert(address, ty);
+        Ok(ty)
+    }
+}
+
+fn length(member: &Member) -> Length {
+    match (member.is_array_, member.is_upper_bound_, member.array_size_) {
+        (false, ..) => Length::Single,
+        (true, true, bound) => Length::Bounded(bound),
+        (true, false, 0) => Length::Unbounded,
+        (true, false, size) => Length::Fixed(size),
+    }
+}
+
+impl Kind {
+    /// One value of `element`.
+    pub fn single(element: Element) -> Self {
+        Self { element, length: Length::Single }
+    }
+
+    /// The type, if this is one message.
+    pub fn message(self) -> Option<&'static MessageType> {
+        match self {
+            Self { element: Element::Message(ty), length: Length::Single } => Some(ty),
+            _ => None,
+        }
+    }
+}
+
+impl Element {
+    pub(super) fn size(self) -> usize {
+        match self {
+            Self::Bool | Self::Number(Number::I8 | Number::U8) => 1,
+            Self::Number(Number::I16 | Number::U16) => 2,
+            Self::Number(Number::I32 | Number::U32 | Number::F32) => 4,
+            Self::Number(Number::I64 | Number::U64 | Number::F64) => 8,
+            Self::String(_) | Self::WideString(_) => size_of::<rosidl_runtime_c__String>(),
+            Self::Message(ty) => ty.members.size_of_,
+        }
+    }
+}
+
+impl PartialEq for MessageType {
+    fn eq(&self, other: &Self) -> bool {
+        ptr::eq(self, other)
+    }
+}
+
+impl fmt::Debug for MessageType {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(self.name())
+    }
+}
+
+/// As a `.msg` file spells it.
+impl fmt::Display for Kind {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self.element {
+            Element::Bool => "bool",
+            Element::Number(Number::I8) => "int8",
+            Element::Number(Number::U8) => "uint8",
+            Element::Number(Number::I16) => "int16",
+            Element::Number(Number::U16) => "uint16",
+            Element::Number(Number::I32) => "int32",
+            Element::Number(Number::U32) => "uint32",
+            Element::Number(Number::I64) => "int64",
+            Element::Number(Number::U64) => "uint64",
+            Element::Number(Number::F32) => "float32",
+            Element::Number(Number::F64) => "float64",
+            Element::String(_) => "string",
+            Element::WideString(_) => "wstring",
+            Element::Message(ty) => ty.name(),
+        })?;
+        if let Element::String(Some(bound)) | Element::WideString(Some(bound)) = self.element {
+            write!(f, "<={bound}")?;
+        }
+        match self.length {
+            Length::Single => Ok(()),
+            Length::Fixed(size) => write!(f, "[{size}]"),
+            Length::Bounded(bound) => write!(f, "[<={bound}]"),
+            Length::Unbounded => f.write_str("[]"),
+        }
+    }
+}

@@ -1,0 +1,309 @@
+//! Messages in their C layout, and access to their parts.
+//!
+//! Each access is checked against the type, and panics like a slice's index if the caller got the type wrong.
+
+use std::alloc::{self, Layout};
+use std::ffi::c_void;
+use std::marker::PhantomData;
+use std::ptr;
+
+use r2r_rcl::*;
+
+use super::introspection::Resize;
+use super::{Element, Kind, Length, MessageType, Number, items};
+use crate::blackboard::Value;
+
+/// A message as rcl takes and gives it.
+pub struct Native {
+    ty: &'static MessageType,
+    data: *mut u8,
+}
+
+// SAFETY: a message owns all that it points to, and changes only through `&mut`.
+unsafe impl Send for Native {}
+// SAFETY: as above.
+unsafe impl Sync for Native {}
+
+impl Native {
+    /// A message whose fields have their default values.
+    pub fn new(ty: &'static MessageType) -> Self {
+        // SAFETY: no C struct is empty. The init function expects zeroed memory of the struct's size.
+        unsafe {
+            let data = alloc::alloc_zeroed(layout(ty));
+            if data.is_null() {
+                alloc::handle_alloc_error(layout(ty));
+            }
+            let init = ty.members.init_function.expect("rosidl generates an init function");
+            init(data.cast(), rosidl_runtime_c__message_initialization::ROSIDL_RUNTIME_C_MSG_INIT_ALL);
+            Self { ty, data }
+        }
+    }
+
+    /// The message's type.
+    pub fn ty(&self) -> &'static MessageType {
+        self.ty
+    }
+
+    /// The whole message, to read.
+    pub fn view(&self) -> View<'_> {
+        View {
+            kind: Kind::single(Element::Message(self.ty)),
+            data: self.data,
+            resize: None,
+            message: PhantomData,
+        }
+    }
+
+    /// The whole message, to write.
+    pub fn slot(&mut self) -> Slot<'_> {
+        Slot(self.view())
+    }
+
+    /// The message's address, for a C function that expects one of type `ty`.
+    pub(super) fn as_ptr(&self, ty: &MessageType) -> *mut c_void {
+        assert_eq!(self.ty, ty);
+        self.data.cast()
+    }
+}
+
+impl Drop for Native {
+    fn drop(&mut self) {
+        // SAFETY: `new` allocated and initialised the message.
+        unsafe {
+            self.ty.members.fini_function.expect("rosidl generates a fini function")(self.data.cast());
+            alloc::dealloc(self.data, layout(self.ty));
+        }
+    }
+}
+
+fn layout(ty: &MessageType) -> Layout {
+    Layout::from_size_align(ty.members.size_of_, align_of::<u128>()).expect("the size is that of a C struct")
+}
+
+/// The layout of every rosidl sequence and string.
+#[repr(C)]
+struct Sequence {
+    data: *mut u8,
+    size: usize,
+    capacity: usize,
+}
+
+/// A part of a message, to read.
+#[derive(Clone, Copy)]
+pub struct View<'a> {
+    kind: Kind,
+    /// Points to an initialised value of `kind`.
+    data: *mut u8,
+    resize: Option<Resize>,
+    message: PhantomData<&'a Native>,
+}
+
+impl<'a> View<'a> {
+    /// The type of this part.
+    pub fn kind(self) -> Kind {
+        self.kind
+    }
+
+    /// A field of this message.
+    pub fn field(self, index: usize) -> Self {
+        let field = &self.kind.message().expect("only a message has fields").fields()[index];
+        Self { kind: field.kind, data: self.data.wrapping_add(field.offset), resize: field.resize, ..self }
+    }
+
+    /// The items of this list.
+    pub fn items(self) -> impl ExactSizeIterator<Item = View<'a>> {
+        let (first, count) = self.extent();
+        (0..count).map(move |index| self.item_at(first, index))
+    }
+
+    /// An item of this list.
+    pub fn item(self, index: usize) -> Option<Self> {
+        let (first, count) = self.extent();
+        (index < count).then(|| self.item_at(first, index))
+    }
+
+    /// The items, if this is a list of bytes.
+    pub fn bytes(self) -> Option<&'a [u8]> {
+        (self.kind.element == Element::Number(Number::U8) && self.kind.length != Length::Single).then(|| {
+            let (first, count) = self.extent();
+            // SAFETY: these are the list's items, borrowed with the message.
+            unsafe { items(first, count) }
+        })
+    }
+
+    /// This boolean, number or string.
+    pub fn scalar(self) -> Value {
+        assert_eq!(self.kind.length, Length::Single);
+        let data = self.data;
+        // SAFETY: each arm reads the C type of its element.
+        unsafe {
+            match self.kind.element {
+                Element::Bool => Value::Bool(*data != 0),
+                Element::Number(Number::I8) => data.cast::<i8>().read().into(),
+                Element::Number(Number::U8) => data.read().into(),
+                Element::Number(Number::I16) => data.cast::<i16>().read().into(),
+                Element::Number(Number::U16) => data.cast::<u16>().read().into(),
+                Element::Number(Number::I32) => data.cast::<i32>().read().into(),
+                Element::Number(Number::U32) => data.cast::<u32>().read().into(),
+                Element::Number(Number::I64) => data.cast::<i64>().read().into(),
+                Element::Number(Number::U64) => data.cast::<u64>().read().into(),
+                Element::Number(Number::F32) => data.cast::<f32>().read().into(),
+                Element::Number(Number::F64) => data.cast::<f64>().read().into(),
+                Element::String(_) => {
+                    let string = &*data.cast::<Sequence>();
+                    String::from_utf8_lossy(items(string.data, string.size)).as_ref().into()
+                }
+                Element::WideString(_) => {
+                    let string = &*data.cast::<Sequence>();
+                    String::from_utf16_lossy(items(string.data.cast(), string.size)).into()
+                }
+                Element::Message(ty) => panic!("{ty:?} is not a scalar"),
+            }
+        }
+    }
+
+    /// The first item of this list, and the number of items.
+    fn extent(self) -> (*mut u8, usize) {
+        match self.kind.length {
+            Length::Single => panic!("{} is not a list", self.kind),
+            Length::Fixed(size) => (self.data, size),
+            Length::Bounded(_) | Length::Unbounded => {
+                // SAFETY: such a list is a sequence.
+                let sequence = unsafe { &*self.data.cast::<Sequence>() };
+                (sequence.data, sequence.size)
+            }
+        }
+    }
+
+    fn item_at(self, first: *mut u8, index: usize) -> Self {
+        let element = self.kind.element;
+        Self {
+            kind: Kind::single(element),
+            data: first.wrapping_add(index * element.size()),
+            resize: None,
+            ..self
+        }
+    }
+}
+
+/// A part of a message, to write. It borrows the message exclusively.
+pub struct Slot<'a>(View<'a>);
+
+impl<'a> Slot<'a> {
+    /// The type of this part.
+    pub fn kind(&self) -> Kind {
+        self.0.kind
+    }
+
+    /// The same part, for a shorter time.
+    pub fn reborrow(&mut self) -> Slot<'_> {
+        Slot(self.0)
+    }
+
+    /// A field of this message.
+    pub fn field(self, index: usize) -> Self {
+        Self(self.0.field(index))
+    }
+
+    /// An item of this list. A sequence that is too short grows by default items.
+    pub fn item(mut self, index: usize) -> Self {
+        let (_, count) = self.0.extent();
+        if index >= count {
+            self.grow(index + 1);
+        }
+        Self(self.0.item(index).expect("the list has grown"))
+    }
+
+    /// Replaces this sequence's items with `count` default ones. An array must have that length, and is left as it is.
+    pub fn resize(&mut self, count: usize) {
+        if self.0.kind.length == Length::Fixed(count) {
+            return;
+        }
+        let resize = self.0.resize.expect("only a sequence can change its length");
+        // SAFETY: this is the field's own function.
+        assert!(unsafe { resize(self.0.data.cast(), count) }, "out of memory");
+    }
+
+    fn grow(&mut self, count: usize) {
+        let resize = self.0.resize.expect("only a sequence can change its length");
+        // SAFETY: the old sequence is moved out, and leaves a valid empty one. Its items, which hold no pointers
+        // to themselves, then change places with the first of the longer one, and those are freed with it.
+        unsafe {
+            let mut old = self.0.data.cast::<Sequence>().replace(Sequence {
+                data: ptr::null_mut(),
+                size: 0,
+                capacity: 0,
+            });
+            self.resize(count);
+            if old.size > 0 {
+                ptr::swap_nonoverlapping(old.data, self.0.extent().0, old.size * self.0.kind.element.size());
+            }
+            resize((&raw mut old).cast(), 0);
+        }
+    }
+
+    /// Sets this list of bytes.
+    pub fn set_bytes(mut self, bytes: &[u8]) {
+        assert_eq!(self.0.kind.element, Element::Number(Number::U8));
+        self.resize(bytes.len());
+        if !bytes.is_empty() {
+            // SAFETY: the list now has that many items of one byte.
+            unsafe { ptr::copy_nonoverlapping(bytes.as_ptr(), self.0.extent().0, bytes.len()) }
+        }
+    }
+
+    /// Sets this boolean, integer, real number or string to a value of the same sort. Ranges are not checked.
+    pub fn set(self, value: &Value) {
+        let View { kind, data, .. } = self.0;
+        assert_eq!(kind.length, Length::Single);
+        // SAFETY: each arm writes the C type of its element. The strings are copied.
+        unsafe {
+            match (kind.element, value) {
+                (Element::Bool, Value::Bool(value)) => data.write(u8::from(*value)),
+                (Element::Number(Number::I8 | Number::U8), Value::Int(value)) => data.write(*value as u8),
+                (Element::Number(Number::I16 | Number::U16), Value::Int(value)) => {
+                    data.cast::<u16>().write(*value as u16)
+                }
+                (Element::Number(Number::I32 | Number::U32), Value::Int(value)) => {
+                    data.cast::<u32>().write(*value as u32)
+                }
+                (Element::Number(Number::I64 | Number::U64), Value::Int(value)) => {
+                    data.cast::<i64>().write(*value)
+                }
+                (Element::Number(Number::U64), Value::UInt(value)) => data.cast::<u64>().write(*value),
+                (Element::Number(Number::F32), Value::Float(value)) => {
+                    data.cast::<f32>().write(*value as f32)
+                }
+                (Element::Number(Number::F64), Value::Float(value)) => data.cast::<f64>().write(*value),
+                (Element::String(_), Value::Text(text)) => {
+                    assert!(
+                        rosidl_runtime_c__String__assignn(data.cast(), text.as_ptr().cast(), text.len()),
+                        "out of memory"
+                    );
+                }
+                (Element::WideString(_), Value::Text(text)) => {
+                    let units: Vec<_> = text.encode_utf16().collect();
+                    assert!(
+                        rosidl_runtime_c__U16String__assignn(data.cast(), units.as_ptr(), units.len()),
+                        "out of memory"
+                    );
+                }
+                _ => panic!("{kind} cannot hold {}", value.type_name()),
+            }
+        }
+    }
+
+    /// Puts `message` here in constant time, and returns the message that was here.
+    pub fn replace(self, message: Native) -> Native {
+        assert_eq!(self.0.kind.message(), Some(message.ty));
+        // SAFETY: both are structs of one type, which hold no pointers to themselves.
+        unsafe { ptr::swap_nonoverlapping(self.0.data, message.data, message.ty.members.size_of_) };
+        message
+    }
+
+    /// Moves this message out, and leaves a default one.
+    pub fn take(self) -> Native {
+        let default = Native::new(self.0.kind.message().expect("only a message can be moved"));
+        self.replace(default)
+    }
+}

@@ -1,0 +1,245 @@
+//! Publishers and subscriptions.
+
+use std::ptr;
+use std::sync::Arc;
+use std::time::{Duration, SystemTime};
+
+use parking_lot::Mutex;
+use r2r_rcl::rmw_qos_durability_policy_e::*;
+use r2r_rcl::rmw_qos_reliability_policy_e::*;
+use r2r_rcl::*;
+
+use super::handle::Handle;
+use super::wait::{Lane, Source, Waitable, Waited};
+use super::{Gid, MessageType, Name, Native, Node, Result, TypeName, c_string, check, taken};
+
+/// The qualities of service that a user chooses. The history keeps the last `depth` messages.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Qos {
+    /// Reliable, or else best effort.
+    pub reliable: bool,
+    /// Transient local, or else volatile.
+    pub latched: bool,
+    /// How many messages are kept.
+    pub depth: usize,
+}
+
+impl Qos {
+    /// What ROS gives a topic or a service by default.
+    pub const DEFAULT: Self = Self { reliable: true, latched: false, depth: 10 };
+
+    /// Whether a publisher with this QoS reaches a subscription that asks for `requested`.
+    pub fn satisfies(self, requested: Self) -> bool {
+        self.reliable >= requested.reliable && self.latched >= requested.latched
+    }
+
+    pub(super) fn from_profile(profile: &rmw_qos_profile_t) -> Self {
+        Self {
+            reliable: profile.reliability == RMW_QOS_POLICY_RELIABILITY_RELIABLE,
+            latched: profile.durability == RMW_QOS_POLICY_DURABILITY_TRANSIENT_LOCAL,
+            depth: profile.depth,
+        }
+    }
+
+    fn apply(self, profile: &mut rmw_qos_profile_t) {
+        profile.reliability = if self.reliable {
+            RMW_QOS_POLICY_RELIABILITY_RELIABLE
+        } else {
+            RMW_QOS_POLICY_RELIABILITY_BEST_EFFORT
+        };
+        profile.durability = if self.latched {
+            RMW_QOS_POLICY_DURABILITY_TRANSIENT_LOCAL
+        } else {
+            RMW_QOS_POLICY_DURABILITY_VOLATILE
+        };
+        profile.depth = self.depth;
+    }
+}
+
+/// A message type with the type support that the middleware needs to carry it.
+#[derive(Clone, Copy)]
+pub(super) struct TopicType {
+    pub(super) message: &'static MessageType,
+    support: *const rosidl_message_type_support_t,
+}
+
+// SAFETY: the type support is static.
+unsafe impl Send for TopicType {}
+// SAFETY: as above.
+unsafe impl Sync for TopicType {}
+
+impl TopicType {
+    pub(super) fn part(name: &TypeName, suffix: &str) -> Result<Self> {
+        Ok(Self {
+            message: MessageType::part(name, suffix)?,
+            support: name.handle("rosidl_typesupport_c", "message", suffix)?,
+        })
+    }
+
+    pub(super) fn load(name: &str) -> Result<Self> {
+        Self::part(&TypeName::find(name, "msg")?, "")
+    }
+}
+
+/// A publisher.
+pub struct Publisher {
+    handle: Handle<rcl_publisher_t>,
+    ty: &'static MessageType,
+}
+
+impl Publisher {
+    /// Advertises `topic`.
+    pub fn new(node: &Node, topic: &Name, ty: &'static MessageType, qos: Qos) -> Result<Self> {
+        Self::of(node, topic, TopicType::load(ty.name())?, qos)
+    }
+
+    pub(super) fn of(node: &Node, topic: &Name, ty: TopicType, qos: Qos) -> Result<Self> {
+        let topic = c_string(topic.as_text())?;
+        // SAFETY: rcl copies the name and options, and the type support is static.
+        let handle = unsafe {
+            let mut options = rcl_publisher_get_default_options();
+            qos.apply(&mut options.qos);
+            Handle::new(
+                node.raw(),
+                rcl_get_zero_initialized_publisher(),
+                |raw, open| rcl_publisher_init(raw, open.node, ty.support, topic.as_ptr(), &options),
+                |raw, open| rcl_publisher_fini(raw, open.node),
+            )?
+        };
+        Ok(Self { handle, ty: ty.message })
+    }
+
+    /// Sends a message, which must be of the publisher's type.
+    pub fn publish(&self, message: &Native) -> Result<()> {
+        // SAFETY: publishing is thread-safe, and only reads the message.
+        self.handle
+            .with(|raw, _| check(unsafe { rcl_publish(raw, message.as_ptr(self.ty), ptr::null_mut()) }))
+    }
+
+    /// How many subscriptions a message would be sent to.
+    pub fn matched(&self) -> Result<usize> {
+        let mut count = 0;
+        // SAFETY: this is thread-safe.
+        self.handle.with(|raw, _| check(unsafe { rcl_publisher_get_subscription_count(raw, &mut count) }))?;
+        Ok(count)
+    }
+
+    /// Blocks until reliable subscriptions have acknowledged every message, and says if they did so in time.
+    pub fn acknowledged(&self, limit: Duration) -> Result<bool> {
+        let limit = i64::try_from(limit.as_nanos()).unwrap_or(i64::MAX);
+        // SAFETY: this is thread-safe.
+        self.handle
+            .with(|raw, _| taken(unsafe { rcl_publisher_wait_for_all_acked(raw, limit) }, RCL_RET_TIMEOUT))
+    }
+}
+
+/// Where a message came from.
+#[derive(Clone, Copy, Debug)]
+pub struct Origin {
+    /// Its publisher. Some middlewares give another identity here than in the graph.
+    pub publisher: Gid,
+    /// When it was published, by the publisher's system clock.
+    pub sent: SystemTime,
+}
+
+/// A subscription.
+pub struct Subscription(Waited<Reader>);
+
+type Callback = Box<dyn FnMut(Vec<(Native, Origin)>) + Send>;
+
+struct Reader {
+    handle: Handle<rcl_subscription_t>,
+    ty: &'static MessageType,
+    depth: usize,
+    /// Held while taking, which is not thread-safe. With it is a message to take into.
+    callback: Mutex<(Callback, Native)>,
+}
+
+impl Subscription {
+    /// Subscribes to `topic`. `receive` gets the messages that have arrived, oldest first, on a thread of the node.
+    pub fn new(
+        node: &Node,
+        topic: &Name,
+        ty: &'static MessageType,
+        qos: Qos,
+        receive: impl FnMut(Vec<(Native, Origin)>) + Send + 'static,
+    ) -> Result<Self> {
+        Self::on(node, &node.lanes().data, topic, TopicType::load(ty.name())?, qos, Box::new(receive))
+    }
+
+    pub(super) fn on(
+        node: &Node,
+        lane: &Arc<Lane>,
+        topic: &Name,
+        ty: TopicType,
+        qos: Qos,
+        receive: Callback,
+    ) -> Result<Self> {
+        let topic = c_string(topic.as_text())?;
+        // SAFETY: rcl copies the name and options, and the type support is static.
+        let handle = unsafe {
+            let mut options = rcl_subscription_get_default_options();
+            qos.apply(&mut options.qos);
+            Handle::new(
+                node.raw(),
+                rcl_get_zero_initialized_subscription(),
+                |raw, open| rcl_subscription_init(raw, open.node, ty.support, topic.as_ptr(), &options),
+                |raw, open| rcl_subscription_fini(raw, open.node),
+            )?
+        };
+        let callback = Mutex::new((receive, Native::new(ty.message)));
+        Ok(Self(lane.add(Reader { handle, ty: ty.message, depth: qos.depth, callback })))
+    }
+
+    /// Has the callback receive, on this thread, what has arrived by now.
+    pub fn drain(&self) {
+        self.0.drain();
+    }
+
+    /// How many publishers it can hear.
+    pub fn matched(&self) -> Result<usize> {
+        let mut count = 0;
+        // SAFETY: this is thread-safe.
+        self.0
+            .handle
+            .with(|raw, _| check(unsafe { rcl_subscription_get_publisher_count(raw, &mut count) }))?;
+        Ok(count)
+    }
+}
+
+impl Reader {
+    fn take(&self, message: &mut Native) -> Option<Origin> {
+        let mut info = rmw_message_info_t::default();
+        // SAFETY: the message is initialised, of the subscription's type and ours alone. The caller holds the lock.
+        let outcome = self.handle.with(|raw, _| unsafe {
+            taken(
+                rcl_take(raw, message.as_ptr(self.ty), &mut info, ptr::null_mut()),
+                RCL_RET_SUBSCRIPTION_TAKE_FAILED,
+            )
+        });
+        let sent =
+            SystemTime::UNIX_EPOCH + Duration::from_nanos(info.source_timestamp.try_into().unwrap_or(0));
+        let found =
+            outcome.inspect_err(|error| tracing::debug!("cannot take a {:?}: {error}", self.ty)) == Ok(true);
+        found.then_some(Origin { publisher: info.publisher_gid.data, sent })
+    }
+}
+
+impl Waitable for Reader {
+    fn source(&self) -> Source {
+        Source::Subscription(self.handle.as_ptr())
+    }
+
+    fn drain(&self) {
+        let (receive, spare) = &mut *self.callback.lock();
+        let mut messages = Vec::new();
+        while messages.len() < self.depth
+            && let Some(origin) = self.take(spare)
+        {
+            messages.push((std::mem::replace(spare, Native::new(self.ty)), origin));
+        }
+        if !messages.is_empty() {
+            receive(messages);
+        }
+    }
+}

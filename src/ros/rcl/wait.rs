@@ -1,0 +1,228 @@
+//! A thread that sleeps on a wait set, and has entities take what arrives for them.
+
+use std::ops::Deref;
+use std::ptr;
+use std::sync::{Arc, Weak};
+use std::thread::{self, JoinHandle};
+use std::time::Duration;
+
+use parking_lot::{Condvar, Mutex};
+use r2r_rcl::*;
+
+use super::handle::{Handle, RawNode, report};
+use super::{Error, Result, allocator, check, taken};
+
+/// How often guard conditions count as triggered. Fast DDS loses a trigger that comes just as a wait returns.
+const IDLE_PERIOD: Duration = Duration::from_millis(500);
+
+/// Something to wait for.
+pub(super) trait Waitable: Send + Sync {
+    /// The entity, which is valid as long as `self` and its node are.
+    fn source(&self) -> Source;
+    /// Handles what has arrived, but only so much that the others get their turn.
+    fn drain(&self);
+}
+
+#[derive(Clone, Copy)]
+pub(super) enum Source {
+    Subscription(*const rcl_subscription_t),
+    Guard(*const rcl_guard_condition_t),
+    Client(*const rcl_client_t),
+    Service(*const rcl_service_t),
+}
+
+/// One wait set and its thread.
+pub(super) struct Lane {
+    guard: Handle<rcl_guard_condition_t>,
+    state: Mutex<State>,
+    passed: Condvar,
+}
+
+#[derive(Default)]
+struct State {
+    entities: Vec<Weak<dyn Waitable>>,
+    passes: u64,
+    stopping: bool,
+}
+
+impl Lane {
+    pub(super) fn spawn(node: &Arc<RawNode>, name: &str) -> Result<(Arc<Self>, JoinHandle<()>)> {
+        // SAFETY: the guard condition is made in the node's context, and finalised before it.
+        let guard = unsafe {
+            Handle::new(
+                node,
+                rcl_get_zero_initialized_guard_condition(),
+                |guard, open| {
+                    rcl_guard_condition_init(guard, open.context.0, rcl_guard_condition_get_default_options())
+                },
+                |guard, _| rcl_guard_condition_fini(guard),
+            )?
+        };
+        let lane = Arc::new(Self { guard, state: Mutex::default(), passed: Condvar::new() });
+        let own = lane.clone();
+        let thread = thread::Builder::new().name(name.into()).spawn(move || {
+            if let Err(error) = own.run() {
+                tracing::error!("cannot receive from ROS any more: {error}");
+            }
+        });
+        Ok((lane, thread.map_err(|error| Error(format!("cannot start a thread: {error}")))?))
+    }
+
+    /// Waits on `entity` until the result is dropped.
+    pub(super) fn add<T: Waitable + 'static>(self: &Arc<Self>, entity: T) -> Waited<T> {
+        let entity = Arc::new(entity);
+        self.state.lock().entities.push(Arc::<T>::downgrade(&entity));
+        self.wake();
+        Waited { entity, _release: Release(self.clone()) }
+    }
+
+    /// Returns once the thread has let go of the entities that were dropped before, or is found busy.
+    pub(super) fn settle(&self) {
+        let mut state = self.state.lock();
+        let before = state.passes;
+        self.wake();
+        self.passed.wait_while_for(
+            &mut state,
+            |state| state.passes == before && !state.stopping,
+            IDLE_PERIOD,
+        );
+    }
+
+    pub(super) fn stop(&self) {
+        self.state.lock().stopping = true;
+        self.wake();
+    }
+
+    /// A trigger that is lost while a wait returns does no harm: the thread then reads the state anyway.
+    fn wake(&self) {
+        // SAFETY: triggering is thread-safe in every rmw. It fails only after shutdown, when nothing waits.
+        let _ = self.guard.with(|guard, _| check(unsafe { rcl_trigger_guard_condition(guard) }));
+    }
+
+    fn run(&self) -> Result<()> {
+        let mut set = self.guard.with(|_, open| WaitSet::new(open.context.0))?;
+        let (mut entities, mut sources) = (Vec::new(), Vec::new());
+        loop {
+            entities.clear();
+            {
+                let mut state = self.state.lock();
+                if state.stopping {
+                    return Ok(());
+                }
+                state
+                    .entities
+                    .retain(|entity| entity.upgrade().map(|entity| entities.push(entity)).is_some());
+                state.passes += 1;
+            }
+            self.passed.notify_all();
+            sources.clear();
+            sources.extend(entities.iter().map(|entity| entity.source()));
+            sources.push(Source::Guard(self.guard.as_ptr()));
+            // SAFETY: `entities` keeps the sources alive, each belongs to this lane alone, and the node closes
+            // only after this thread has ended.
+            let ready = unsafe { set.wait(&sources)? };
+            for (entity, _) in entities.iter().zip(ready).filter(|(_, ready)| **ready) {
+                entity.drain();
+            }
+        }
+    }
+}
+
+/// An entity that is being waited on. Dropping this has the lane's thread let go of it.
+pub(super) struct Waited<T> {
+    entity: Arc<T>,
+    /// Dropped after `entity`, so that the woken thread cannot pick the entity up again.
+    _release: Release,
+}
+
+struct Release(Arc<Lane>);
+
+impl Drop for Release {
+    fn drop(&mut self) {
+        self.0.wake();
+    }
+}
+
+impl<T> Deref for Waited<T> {
+    type Target = T;
+
+    fn deref(&self) -> &T {
+        &self.entity
+    }
+}
+
+struct WaitSet {
+    raw: rcl_wait_set_t,
+    sizes: [usize; 4],
+    ready: Vec<bool>,
+}
+
+impl WaitSet {
+    fn new(context: *mut rcl_context_t) -> Result<Self> {
+        // SAFETY: the context outlives the lane's thread, which owns the set.
+        unsafe {
+            let mut raw = rcl_get_zero_initialized_wait_set();
+            check(rcl_wait_set_init(&mut raw, 0, 1, 0, 0, 0, 0, context, allocator()))?;
+            Ok(Self { raw, sizes: [0, 1, 0, 0], ready: Vec::new() })
+        }
+    }
+
+    /// Says for each source whether to drain it.
+    ///
+    /// # Safety
+    /// The sources are valid, and in no other wait set.
+    unsafe fn wait(&mut self, sources: &[Source]) -> Result<&[bool]> {
+        let class = |source: &Source| match source {
+            Source::Subscription(_) => 0,
+            Source::Guard(_) => 1,
+            Source::Client(_) => 2,
+            Source::Service(_) => 3,
+        };
+        let mut sizes = [0; 4];
+        sources.iter().for_each(|source| sizes[class(source)] += 1);
+        let set = &mut self.raw;
+        // SAFETY: the set has room for exactly these sources. rcl keeps each class in the order of adding, and
+        // clears the entries that are not ready.
+        unsafe {
+            if sizes == self.sizes {
+                check(rcl_wait_set_clear(set))?;
+            } else {
+                check(rcl_wait_set_resize(set, sizes[0], sizes[1], 0, sizes[2], sizes[3], 0))?;
+                self.sizes = sizes;
+            }
+            for source in sources {
+                check(match *source {
+                    Source::Subscription(raw) => rcl_wait_set_add_subscription(set, raw, ptr::null_mut()),
+                    Source::Guard(raw) => rcl_wait_set_add_guard_condition(set, raw, ptr::null_mut()),
+                    Source::Client(raw) => rcl_wait_set_add_client(set, raw, ptr::null_mut()),
+                    Source::Service(raw) => rcl_wait_set_add_service(set, raw, ptr::null_mut()),
+                })?;
+            }
+            let woken = taken(rcl_wait(set, IDLE_PERIOD.as_nanos() as i64), RCL_RET_TIMEOUT)?;
+            let entries: [*mut *const (); 4] = [
+                set.subscriptions.cast(),
+                set.guard_conditions.cast(),
+                set.clients.cast(),
+                set.services.cast(),
+            ];
+            let mut next = [0; 4];
+            self.ready.clear();
+            for class in sources.iter().map(class) {
+                self.ready.push(if woken {
+                    !entries[class].add(next[class]).read().is_null()
+                } else {
+                    class == 1
+                });
+                next[class] += 1;
+            }
+        }
+        Ok(&self.ready)
+    }
+}
+
+impl Drop for WaitSet {
+    fn drop(&mut self) {
+        // SAFETY: the set was initialised, and does not own its entries.
+        report(unsafe { rcl_wait_set_fini(&mut self.raw) });
+    }
+}
