@@ -1,0 +1,141 @@
+//! The way from a message to one of its parts.
+
+use std::time::Duration;
+
+use super::write::{Writer, yaw};
+use super::{Error, Result, constant, is_yaw, literal, read};
+use crate::blackboard::Value;
+use crate::ros::rcl::{Element, Kind, Length, MessageType, Native, Number, Slot, View};
+
+/// Writing an item makes all those before it, so an index has a limit.
+const MAX_INDEX: usize = 99_999;
+
+/// A checked path such as `pose.position.x` or `poses[0]`. The empty path is the whole message.
+#[derive(Clone, Debug)]
+pub struct Path {
+    steps: Vec<Step>,
+    /// The path goes on from the quaternion that `steps` reach to its yaw.
+    yaw: bool,
+    kind: Kind,
+    /// The message that has the last field, whose constants can be named.
+    owner: &'static MessageType,
+}
+
+#[derive(Clone, Copy, Debug)]
+enum Step {
+    Field(usize),
+    Item(usize),
+}
+
+impl Path {
+    /// Checks `text` against the type.
+    pub fn parse(ty: &'static MessageType, text: &str) -> Result<Self> {
+        let mut path =
+            Self { steps: Vec::new(), yaw: false, kind: Kind::single(Element::Message(ty)), owner: ty };
+        let mut previous = "";
+        for part in text.split('.').filter(|_| !text.is_empty()) {
+            let (name, index) =
+                part.split_once('[').map_or((part, None), |(name, index)| (name, Some(index)));
+            path.enter_field(previous, name)?;
+            if let Some(index) = index {
+                path.enter_item(name, index)?;
+            }
+            previous = part;
+        }
+        Ok(path)
+    }
+
+    fn enter_field(&mut self, previous: &str, name: &str) -> Result<()> {
+        let Some(ty) = self.kind.message() else {
+            let hint = match self.kind.length {
+                Length::Single => String::new(),
+                _ => format!("; name an item, as in `{previous}[0]`"),
+            };
+            return Err(Error::new(format!(
+                "`{previous}` is of type {}, which has no fields{hint}",
+                self.kind
+            )));
+        };
+        self.owner = ty;
+        if let Some(index) = ty.position(name) {
+            self.steps.push(Step::Field(index));
+            self.kind = ty.fields()[index].kind;
+        } else if is_yaw(ty, name) {
+            self.yaw = true;
+            self.kind = Kind::single(Element::Number(Number::F64));
+        } else {
+            return Err(Error::no_field(ty, name));
+        }
+        Ok(())
+    }
+
+    fn enter_item(&mut self, name: &str, index: &str) -> Result<()> {
+        let kind = self.kind;
+        let last = match kind.length {
+            Length::Single => {
+                return Err(Error::new(format!("`{name}` is of type {kind}, which is not a list")));
+            }
+            Length::Fixed(count) | Length::Bounded(count) => count.saturating_sub(1),
+            Length::Unbounded => MAX_INDEX,
+        };
+        let index =
+            index.strip_suffix(']').and_then(|index| index.parse().ok()).filter(|index| *index <= last);
+        let index = index
+            .ok_or_else(|| Error::new(format!("`{name}` ({kind}) takes an index from [0] to [{last}]")))?;
+        self.steps.push(Step::Item(index));
+        self.kind = Kind::single(kind.element);
+        Ok(())
+    }
+
+    /// How many steps it takes. Where parts overlap, write the shallower one first.
+    pub fn depth(&self) -> usize {
+        self.steps.len() + usize::from(self.yaw)
+    }
+
+    /// Reads this part of `message`, and no other. It fails if a list is too short.
+    pub fn read(&self, message: View) -> Result<Value> {
+        let part = self.steps.iter().try_fold(message, |view, step| match *step {
+            Step::Field(index) => Ok(view.field(index)),
+            Step::Item(index) => view.item(index).ok_or_else(|| {
+                Error::new(format!("there is no item [{index}] in a list of {}", view.items().len()))
+            }),
+        })?;
+        Ok(if self.yaw { read::yaw(part) } else { read(part) })
+    }
+
+    /// Turns a literal into a value that is known to fit.
+    pub fn literal(&self, text: &str) -> Result<Value> {
+        let value = match (self.kind.element, self.kind.length) {
+            // Only a literal can name a string constant: text from the blackboard is data.
+            (Element::String(_) | Element::WideString(_), Length::Single) => constant(self.owner, text)
+                .filter(|value| matches!(value, Value::Text(_)))
+                .unwrap_or(text.into()),
+            (Element::Bool | Element::Number(_), Length::Single) => text.into(),
+            _ => literal::parse(self.kind, text)?,
+        };
+        self.check(&value)?;
+        Ok(value)
+    }
+
+    /// Says whether `value` fits. Bytes, and messages that were read from ROS, pass in constant time.
+    pub fn check(&self, value: &Value) -> Result<()> {
+        self.put(None, value, Duration::ZERO)
+    }
+
+    /// Writes this part of `message`. A stamp that is `now` gets that time.
+    pub fn write(&self, message: &mut Native, value: &Value, now: Duration) -> Result<()> {
+        let slot = self.steps.iter().fold(message.slot(), |slot, step| match *step {
+            Step::Field(index) => slot.field(index),
+            Step::Item(index) => slot.item(index),
+        });
+        self.put(Some(slot), value, now)
+    }
+
+    fn put(&self, slot: Option<Slot>, value: &Value, now: Duration) -> Result<()> {
+        if self.yaw {
+            yaw(slot, self.owner, value)
+        } else {
+            Writer { now }.put(slot, self.kind, self.owner, value)
+        }
+    }
+}

@@ -1,0 +1,211 @@
+use std::time::Duration;
+
+use super::*;
+use crate::blackboard::Value;
+use crate::ros::rcl::Native;
+
+const NOW: Duration = Duration::new(12, 34);
+
+fn path(ty: &str, field: &str) -> Result<Path> {
+    Path::parse(MessageType::load(ty).unwrap(), field)
+}
+
+/// Writes the literals in order.
+fn build(ty: &str, fields: &[(&str, &str)]) -> Result<Native> {
+    let mut message = Native::new(MessageType::load(ty).unwrap());
+    for (field, text) in fields {
+        let path = path(ty, field)?;
+        path.write(&mut message, &path.literal(text)?, NOW)?;
+    }
+    Ok(message)
+}
+
+fn get(message: &Native, field: &str) -> Value {
+    Path::parse(message.ty(), field).unwrap().read(message.view()).unwrap()
+}
+
+fn stored(ty: &str, field: &str, text: &str) -> String {
+    get(&build(ty, &[(field, text)]).unwrap(), field).to_string()
+}
+
+#[track_caller]
+fn assert_refused(ty: &str, field: &str, text: &str, cause: &str) {
+    let error = build(ty, &[(field, text)]).err().expect("it was accepted").to_string();
+    assert!(error.contains(cause), "{error}");
+}
+
+#[test]
+fn integers_take_their_whole_range_and_no_more() {
+    let ranges: [(&str, i128, i128); 8] = [
+        ("Int8", -128, 127),
+        ("UInt8", 0, 255),
+        ("Int16", -32768, 32767),
+        ("UInt16", 0, 65535),
+        ("Int32", i32::MIN.into(), i32::MAX.into()),
+        ("UInt32", 0, u32::MAX.into()),
+        ("Int64", i64::MIN.into(), i64::MAX.into()),
+        ("UInt64", 0, u64::MAX.into()),
+    ];
+    for (name, min, max) in ranges {
+        let ty = format!("std_msgs/{name}");
+        for inside in [min, max].map(|limit| limit.to_string()) {
+            assert_eq!(stored(&ty, "data", &inside), inside);
+        }
+        for outside in [(min - 1).to_string(), (max + 1).to_string(), "1.5".into(), "nan".into()] {
+            assert_refused(&ty, "data", &outside, &format!("an integer from {min} to {max}"));
+        }
+    }
+}
+
+#[test]
+fn scalars_are_read_in_their_usual_spellings() {
+    for (ty, text, value) in [
+        ("Int32", " 0x1F ", "31"),
+        ("Int32", "1e3", "1000"),
+        ("Int32", "010", "10"),
+        ("Bool", "True", "true"),
+        ("Bool", "0", "false"),
+        ("Float64", "-.inf", "-inf"),
+        ("Float32", "2", "2"),
+        ("String", " 007 ", " 007 "),
+    ] {
+        assert_eq!(stored(&format!("std_msgs/{ty}"), "data", text), value);
+    }
+    assert_refused("std_msgs/Bool", "data", "2", "true or false");
+    assert_refused("std_msgs/Float32", "data", "1e39", "within 3.4e38");
+    assert_refused("std_msgs/Float64", "data", "1e999", "a number");
+    assert_refused("std_msgs/Float64", "data", "", "a number");
+    assert_refused("std_msgs/String", "data", "a\0b", "NUL");
+}
+
+#[test]
+fn strings_in_a_list_stay_as_written() {
+    assert_eq!(
+        stored("sensor_msgs/JointState", "name", "[1.10, no, 'a, b', ~]"),
+        r#"["1.10", "no", "a, b", "~"]"#
+    );
+}
+
+#[test]
+fn lengths_are_checked() {
+    assert_refused("sensor_msgs/Imu", "orientation_covariance", "[1, 2]", "exactly 9 items, not 2");
+    assert_refused("shape_msgs/SolidPrimitive", "dimensions", "[1, 2, 3, 4]", "at most 3 items, not 4");
+    assert_refused("shape_msgs/SolidPrimitive", "dimensions[3]", "1", "from [0] to [2]");
+    assert_refused(
+        "type_description_interfaces/FieldType",
+        "nested_type_name",
+        &"é".repeat(128),
+        "at most 255 bytes",
+    );
+}
+
+#[test]
+fn a_wrong_path_is_explained() {
+    for (field, cause) in [
+        ("poses[0].positon.x", "did you mean `position`?"),
+        ("poses[0].q", "its fields are position, orientation"),
+        ("poses.position", "as in `poses[0]`"),
+        ("header[0]", "not a list"),
+        ("header.frame_id.x", "has no fields"),
+        ("poses[-1]", "takes an index"),
+        ("poses[4000000000]", "takes an index"),
+        ("header.", "has no field ``"),
+    ] {
+        assert_refused("geometry_msgs/PoseArray", field, "1", cause);
+    }
+}
+
+#[test]
+fn a_fault_in_a_literal_is_placed() {
+    let ty = "geometry_msgs/PoseArray";
+    assert_refused(
+        ty,
+        "poses",
+        "[{}, {position: {x: far}}]",
+        "at `[1].position.x`: `far` does not fit float64",
+    );
+    assert_refused(ty, "poses", "[{positon: {}}]", "did you mean `position`?");
+    assert_refused(ty, "poses", "[{position: {x: 1, x: 2}}]", "given twice");
+    assert_refused(ty, "poses", "[{", "cannot read");
+    assert_refused(ty, "poses", "", "a list");
+    assert_refused(ty, "header", "map", "a message");
+    assert_refused(ty, "poses", &"[".repeat(1_000_000), "nested");
+}
+
+#[test]
+fn writing_an_item_keeps_the_others_and_fills_the_gap_with_defaults() {
+    let message =
+        build("nav_msgs/Path", &[("poses[0].header.frame_id", "a"), ("poses[2].header.frame_id", "c")])
+            .unwrap();
+    assert_eq!(get(&message, "poses[0].header.frame_id"), "a".into());
+    assert_eq!(get(&message, "poses[1].pose.orientation.w"), 1.0.into());
+    assert_eq!(get(&message, "poses[2].header.frame_id"), "c".into());
+    let beyond = path("nav_msgs/Path", "poses[3]").unwrap().read(message.view());
+    assert_eq!(beyond.unwrap_err().to_string(), "there is no item [3] in a list of 3");
+}
+
+#[test]
+fn times_are_given_in_seconds() {
+    let duration = |text| stored("builtin_interfaces/Duration", "", text);
+    assert_eq!(duration("1.5"), "{sec: 1, nanosec: 500000000}");
+    assert_eq!(duration("-0.25"), "{sec: -1, nanosec: 750000000}");
+    assert_eq!(duration("0.9999999999"), "{sec: 1, nanosec: 0}");
+    assert_eq!(duration("{nanosec: 7}"), "{sec: 0, nanosec: 7}");
+    assert_eq!(
+        stored("std_msgs/Header", "", "{stamp: now}"),
+        r#"{stamp: {sec: 12, nanosec: 34}, frame_id: ""}"#
+    );
+    assert_refused("builtin_interfaces/Duration", "", "now", "a number of seconds");
+    assert_refused("builtin_interfaces/Duration", "", "3e9", "68 years");
+    assert_refused("std_msgs/Header", "stamp", "-1", "`now`, or 0 to");
+}
+
+#[test]
+fn a_quaternion_has_a_yaw() {
+    for fields in [[("orientation.yaw", "-2.5")], [("orientation", "{yaw: -2.5}")]] {
+        let pose = build("geometry_msgs/Pose", &fields).unwrap();
+        assert_eq!(get(&pose, "orientation.z"), (-1.25_f64).sin().into());
+        assert!(matches!(get(&pose, "orientation.yaw"), Value::Float(yaw) if (yaw + 2.5).abs() < 1e-12));
+    }
+    assert_refused("geometry_msgs/Pose", "orientation", "{yaw: 1, w: 1}", "either");
+    assert_refused("geometry_msgs/Pose", "orientation.yaw", "nan", "finite");
+}
+
+#[test]
+fn constants_can_be_named() {
+    assert_eq!(stored("shape_msgs/SolidPrimitive", "type", "CYLINDER"), "3");
+    assert_eq!(
+        stored("sensor_msgs/NavSatFix", "status", "{status: STATUS_NO_FIX}"),
+        "{status: -1, service: 0}"
+    );
+    assert_eq!(stored("std_msgs/Int8", "data", "action_msgs/msg/GoalStatus.STATUS_ABORTED"), "6");
+    assert_refused("shape_msgs/SolidPrimitive", "type", "CILINDER", "did you mean `CYLINDER`?");
+}
+
+#[test]
+fn a_message_survives_the_blackboard() {
+    let text = "{header: {frame_id: é}, fields: [{name: x, count: 1}], data: [0, 255], is_dense: true}";
+    let value = read(build("sensor_msgs/PointCloud2", &[("", text)]).unwrap().view());
+    let mut copy = build("sensor_msgs/PointCloud2", &[]).unwrap();
+    path("sensor_msgs/PointCloud2", "").unwrap().write(&mut copy, &value, NOW).unwrap();
+    assert_eq!(read(copy.view()), value);
+    assert_eq!(get(&copy, "data"), Value::Bytes(vec![0, 255].into()));
+}
+
+#[test]
+fn a_message_fits_another_type_by_its_field_names() {
+    let point = read(build("geometry_msgs/Point", &[("y", "2")]).unwrap().view());
+    assert_eq!(path("geometry_msgs/Twist", "linear").unwrap().check(&point), Ok(()));
+    assert!(path("geometry_msgs/Pose", "").unwrap().check(&point).is_err());
+}
+
+#[test]
+fn an_empty_message_has_no_fields() {
+    assert_eq!(stored("std_msgs/Empty", "", "{}"), "{}");
+}
+
+#[test]
+fn a_summary_shows_that_it_is_cut() {
+    let message = build("std_msgs/Int8MultiArray", &[("data[9999]", "1")]).unwrap();
+    assert_eq!(summary(message.view().field(1), 10), "[0, 0, 0, …");
+}
