@@ -222,6 +222,12 @@ impl<'a> Slot<'a> {
         let resize = self.0.resize.expect("only a sequence can change its length");
         // SAFETY: this is the field's own function.
         assert!(unsafe { resize(self.0.data.cast(), count) }, "out of memory");
+        if let element @ (Element::Bool | Element::Number(_)) = self.0.kind.element
+            && count > 0
+        {
+            // SAFETY: the sequence has that many items, which rosidl leaves uninitialised.
+            unsafe { self.0.extent().0.write_bytes(0, count * element.size()) }
+        }
     }
 
     fn grow(&mut self, count: usize) {
