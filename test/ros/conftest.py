@@ -15,9 +15,15 @@ from harness import (
     Script,
     ServerProcess,
     ServiceServer,
+    StockServer,
     build_interfaces,
 )
 from isolate import isolate
+
+
+def pytest_addoption(parser):
+    parser.addoption("--soak", action="store_true", help="run the endurance tests at full length")
+    parser.addoption("--seed", type=int, default=1, help="the seed of the chaos run")
 
 
 def pytest_configure(config):
@@ -98,6 +104,12 @@ def server_process(spawn):
         return spawn(lambda folder: ServerProcess(folder, *arguments))
 
     return start
+
+
+@pytest.fixture
+def stock_server(graph):
+    """stock_server(name, duration=None, cancel_time=0): rclpy's own action server, of Work."""
+    return lambda name, **fields: StockServer(graph, name, _work(), Script(**fields))
 
 
 @pytest.fixture

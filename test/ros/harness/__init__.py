@@ -6,6 +6,7 @@ from .executor import Entry, Executor, Status, document
 from .graph import Graph
 from .server_process import ServerProcess
 from .service_server import ServiceServer
+from .stock_server import StockServer
 from .waiting import wait_for
 
 WORK = "bt_exec_test_interfaces/action/Work"
@@ -22,6 +23,7 @@ __all__ = [
     "ServerProcess",
     "ServiceServer",
     "Status",
+    "StockServer",
     "binary",
     "build_interfaces",
     "document",

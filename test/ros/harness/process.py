@@ -5,7 +5,7 @@ import signal
 import subprocess
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from isolate import LOOPBACK_PROFILE, profile_variables
 
@@ -21,6 +21,15 @@ def _with_lease(folder: Path, seconds: int) -> Path:
     profile = folder / "lease.xml"
     profile.write_text(LOOPBACK_PROFILE.read_text().replace("<builtin>", lease))
     return profile
+
+
+class Usage(NamedTuple):
+    """What a process holds, and has used: resident memory in MiB, and CPU time in seconds."""
+
+    memory: float
+    threads: int
+    descriptors: int
+    cpu: float
 
 
 class Process:
@@ -55,6 +64,18 @@ class Process:
     @property
     def alive(self) -> bool:
         return self.process.poll() is None
+
+    def usage(self) -> Usage:
+        proc = Path(f"/proc/{self.process.pid}")
+        threads = list((proc / "task").iterdir())
+        pages = int((proc / "statm").read_text().split()[1])
+        user, system = (proc / "stat").read_text().rpartition(")")[2].split()[11:13]
+        return Usage(
+            memory=pages * os.sysconf("SC_PAGE_SIZE") / 2**20,
+            threads=len(threads),
+            descriptors=len(list((proc / "fd").iterdir())),
+            cpu=(int(user) + int(system)) / os.sysconf("SC_CLK_TCK"),
+        )
 
     def wait_log(self, text: str, timeout: float = PATIENCE) -> None:
         wait_for(lambda: text in self.log, f"{text!r} in the log", timeout)

@@ -1,4 +1,4 @@
-"""Scripted action servers in a process of their own, which can be killed or frozen.
+"""A scripted action server in a process of its own, which can be killed, frozen or cut off.
 
 The process takes pickled orders on its input, and appends each change of a goal to a file, so
 that its records outlive it.
@@ -28,14 +28,21 @@ class ServerProcess(Process, Records):
         kind: Any,
         script: Script | Callable[[Any], Script],
         lease: int | None = None,
-        env: dict[str, str] | None = None,
     ) -> None:
         self._journal = folder / "goals.pickle"
         self._journal.touch()
         self._read = 0
         self._goals: dict[bytes, Goal] = {}
         command = [sys.executable, "-c", f"from {__name__} import main; main()"]
-        env = {"PYTHONPATH": os.pathsep.join(sys.path), **(env or {})}
+        self._cut_off = folder / "cut_off"
+        link = folder / "cut_off.so"
+        source = Path(__file__).with_name("cut_off.c")
+        subprocess.run(["cc", "-shared", "-fPIC", source, "-o", link, "-ldl"], check=True)
+        env = {
+            "PYTHONPATH": os.pathsep.join(sys.path),
+            "LD_PRELOAD": str(link),
+            "CUT_OFF": str(self._cut_off),
+        }
         super().__init__(command, folder, env, lease, stdin=subprocess.PIPE, bufsize=0)
         self._order(self._journal, name, kind, script)
         self.wait_log("serving")
@@ -61,6 +68,13 @@ class ServerProcess(Process, Records):
 
     def finish(self, goal: Goal, outcome: Outcome = "succeeded") -> None:
         self._order("finish", goal.id, outcome)
+
+    def cut_off(self) -> None:
+        """Loses all of the server's traffic, while it goes on running."""
+        self._cut_off.touch()
+
+    def reconnect(self) -> None:
+        self._cut_off.unlink()
 
     def exit(self) -> None:
         """Leaves the graph in good order, without ending any goal."""

@@ -1,0 +1,25 @@
+// Preloaded into a server, this stands in for a broken network link: while the file that
+// $CUT_OFF names exists, every datagram to or from the process is lost. It needs no root.
+#define _GNU_SOURCE
+#include <dlfcn.h>
+#include <stdlib.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+#define REAL(function) ((__typeof__(&function))dlsym(RTLD_NEXT, #function))
+
+static int cut_off(void) { return access(getenv("CUT_OFF"), F_OK) == 0; }
+
+ssize_t sendto(int socket, const void *data, size_t size, int flags, __CONST_SOCKADDR_ARG to,
+               socklen_t to_size) {
+  return cut_off() ? (ssize_t)size : REAL(sendto)(socket, data, size, flags, to, to_size);
+}
+
+ssize_t recvfrom(int socket, void *data, size_t size, int flags, __SOCKADDR_ARG from,
+                 socklen_t *from_size) {
+  ssize_t received;
+  do {
+    received = REAL(recvfrom)(socket, data, size, flags, from, from_size);
+  } while (received > 0 && cut_off());
+  return received;
+}
