@@ -13,7 +13,7 @@ CALL = '<RosService name="call" service="call" type="std_srvs/srv/Trigger" {}/>'
 
 
 def switched(tree: str) -> str:
-    """Runs a tree beside a goal on the action `switch`, whose feedback `count` sets the key `on`."""
+    """Runs a tree beside a goal on the action `switch`, whose feedback sets the key `on`."""
     switch = work("switch", **{"feedback.count": "{on}"})
     return f"""<Sequence><Script code="on := 0"/>
         <Parallel success_count="1" failure_count="1">{switch}{tree}</Parallel></Sequence>"""

@@ -13,7 +13,7 @@ each_signal = pytest.mark.parametrize(
 
 @pytest.fixture
 def cancelling(executor, action_server):
-    """cancelling(number, **params) signals a node whose goal goes on canceling until it is ended."""
+    """cancelling(number, **params) signals a node whose goal stays canceling until it is ended."""
 
     def start(number=signal.SIGINT, **params):
         server = action_server("move", cancel_time=None)
