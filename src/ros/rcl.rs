@@ -44,6 +44,12 @@ pub type Clock = Arc<dyn Fn() -> Duration + Send + Sync>;
 #[error("{0}")]
 pub struct Error(String);
 
+impl Error {
+    pub(super) fn new(message: String) -> Self {
+        Self(message)
+    }
+}
+
 /// The result of a call into ROS.
 pub type Result<T> = std::result::Result<T, Error>;
 

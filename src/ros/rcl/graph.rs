@@ -96,6 +96,15 @@ impl Node {
         })
     }
 
+    /// How many servers a service has.
+    pub fn count_servers(&self, service: &Name) -> Result<usize> {
+        let (service, mut count) = (c_string(service.as_text())?, 0);
+        // SAFETY: as in `endpoints`.
+        self.raw()
+            .with(|open| check(unsafe { rcl_count_services(open.node, service.as_ptr(), &mut count) }))?;
+        Ok(count)
+    }
+
     /// The types that the servers and clients of a service give it.
     pub fn service_types(&self, service: &Name) -> Result<Vec<String>> {
         // SAFETY: as in `endpoints`. There is one array of types for each name.

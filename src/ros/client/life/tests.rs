@@ -1,0 +1,230 @@
+use GoalStatus::{Aborted, Canceled, Canceling, Executing, Succeeded, Unknown};
+
+use super::*;
+use crate::ros::rcl::MessageType;
+
+const A: Gid = [1; 16];
+const B: Gid = [2; 16];
+
+/// A goal on a fake clock, whose requests go out as they fall due.
+struct Rig {
+    life: Life,
+    now: Instant,
+    requests: Vec<Channel>,
+}
+
+impl Rig {
+    fn sent_to(servers: &[Gid]) -> Self {
+        let now = Instant::now();
+        Self { life: Life::new(servers.to_vec(), Duration::from_secs(5), now), now, requests: Vec::new() }
+    }
+
+    fn executing_on(server: Gid) -> Self {
+        let mut rig = Self::sent_to(&[server]);
+        rig.on(Event::Reply { accepted: true });
+        rig.on(Event::Listed(server, Executing));
+        rig
+    }
+
+    fn send(&mut self) {
+        while let Some(channel) =
+            self.life.must_ask_for_result().then_some(Channel::Result).or(self.life.due(self.now))
+        {
+            self.life.requested(channel, Some(self.requests.len() as i64), self.now);
+            self.requests.push(channel);
+        }
+    }
+
+    fn on(&mut self, event: Event) {
+        self.life.on(event, self.now);
+        self.send();
+    }
+
+    fn halt(&mut self) {
+        self.life.cancel(self.now);
+        self.send();
+    }
+
+    fn wait(&mut self, milliseconds: u64) {
+        let end = self.now + Duration::from_millis(milliseconds);
+        while self.now < end {
+            self.now = self.life.next_deadline(self.now).map_or(end, |next| next.min(end));
+            self.send();
+        }
+    }
+
+    fn latest(&self, channel: Channel) -> i64 {
+        self.requests.iter().rposition(|sent| *sent == channel).unwrap() as i64
+    }
+
+    fn count(&self, channel: Channel) -> usize {
+        self.requests.iter().filter(|sent| **sent == channel).count()
+    }
+
+    fn result(&mut self, status: GoalStatus) {
+        let result = Native::new(MessageType::load("std_msgs/Empty").unwrap());
+        self.on(Event::Result(self.latest(Channel::Result), status, result));
+    }
+
+    /// For a while, one server answers each new request with "unknown".
+    fn deny_all(&mut self) {
+        let mut answered = self.requests.len();
+        for _ in 0..300 {
+            self.wait(10);
+            while let Some(channel) = self.requests.get(answered).copied() {
+                let (number, result) =
+                    (answered as i64, Native::new(MessageType::load("std_msgs/Empty").unwrap()));
+                answered += 1;
+                self.on(match channel {
+                    Channel::Cancel => Event::Cancel(number, CancelReply::UnknownGoal),
+                    _ => Event::Result(number, Unknown, result),
+                });
+            }
+        }
+    }
+
+    fn end(&self) -> Option<End> {
+        self.life.end(self.now)
+    }
+
+    fn trouble(&self) -> Option<Trouble> {
+        self.life.trouble(self.now)
+    }
+}
+
+#[test]
+fn a_running_goal_costs_one_request_and_no_timer() {
+    let mut rig = Rig::executing_on(A);
+    assert_eq!(rig.life.next_deadline(rig.now), None);
+    rig.wait(60_000);
+    rig.result(Succeeded);
+    assert_eq!((rig.end(), rig.requests), (Some(End::Terminal(Succeeded)), vec![Channel::Result]));
+}
+
+#[test]
+fn a_cancel_that_overtakes_its_goal_ends_nothing_and_is_repeated_on_acceptance() {
+    let mut rig = Rig::sent_to(&[A]);
+    rig.halt();
+    rig.deny_all();
+    assert_eq!(rig.end(), None);
+    let (early, before) = (rig.latest(Channel::Cancel), rig.count(Channel::Cancel));
+    rig.on(Event::Reply { accepted: true });
+    assert_eq!(rig.count(Channel::Cancel), before + 1);
+    for _ in 0..2 {
+        rig.on(Event::Cancel(early, CancelReply::UnknownGoal));
+        rig.wait(500);
+    }
+    assert_eq!(rig.end(), None);
+}
+
+#[test]
+fn a_goal_that_cannot_be_cancelled_again_has_not_ended() {
+    let mut rig = Rig::executing_on(A);
+    rig.halt();
+    rig.on(Event::Listed(A, Canceling));
+    rig.on(Event::Cancel(rig.latest(Channel::Cancel), CancelReply::NotCancelable));
+    rig.wait(60_000);
+    assert_eq!(rig.end(), None);
+    assert!(rig.count(Channel::Cancel) >= 60 && rig.count(Channel::Result) < 15);
+}
+
+#[test]
+fn the_status_stands_in_for_a_lost_acceptance() {
+    let mut rig = Rig::sent_to(&[A]);
+    rig.on(Event::Listed(A, Executing));
+    rig.wait(6000);
+    assert_eq!((rig.trouble(), rig.count(Channel::Result)), (None, 1));
+}
+
+#[test]
+fn a_missing_result_is_asked_for_again_until_the_timeout() {
+    let mut rig = Rig::executing_on(A);
+    rig.on(Event::Listed(A, Aborted));
+    rig.wait(4999);
+    assert!(rig.end().is_none() && rig.count(Channel::Result) > 3);
+    rig.wait(1);
+    assert_eq!(rig.end(), Some(End::Terminal(Aborted)));
+}
+
+#[test]
+fn one_denial_just_after_acceptance_is_not_believed() {
+    let mut rig = Rig::sent_to(&[A]);
+    rig.on(Event::Reply { accepted: true });
+    rig.result(Unknown);
+    rig.wait(2000);
+    assert_eq!(rig.end(), None);
+    rig.deny_all();
+    assert_eq!(rig.end(), Some(End::Unknown));
+}
+
+#[test]
+fn a_lost_goal_never_ends_by_itself_and_is_cancelled_when_its_server_returns() {
+    let mut rig = Rig::executing_on(A);
+    rig.on(Event::Servers(vec![]));
+    rig.wait(250);
+    assert_eq!(rig.trouble(), Some(Trouble::Lost));
+    rig.halt();
+    rig.wait(3_600_000);
+    assert_eq!((rig.end(), rig.count(Channel::Cancel)), (None, 0));
+    rig.on(Event::Servers(vec![A]));
+    assert_eq!(rig.count(Channel::Cancel), 1);
+}
+
+#[test]
+fn a_result_that_arrives_just_after_its_server_left_counts() {
+    let mut rig = Rig::executing_on(A);
+    rig.on(Event::Servers(vec![]));
+    rig.wait(100);
+    assert_eq!(rig.trouble(), None);
+    rig.result(Succeeded);
+    assert_eq!(rig.end(), Some(End::Terminal(Succeeded)));
+}
+
+#[test]
+fn a_restarted_server_settles_the_goal_only_once_the_old_one_has_left() {
+    let mut rig = Rig::executing_on(A);
+    rig.on(Event::Servers(vec![A, B]));
+    rig.halt();
+    rig.deny_all();
+    assert_eq!(rig.end(), None);
+    rig.on(Event::Servers(vec![B]));
+    rig.deny_all();
+    assert_eq!(rig.end(), Some(End::Unknown));
+}
+
+#[test]
+fn a_server_that_rejected_the_goal_cannot_speak_for_the_one_that_has_it() {
+    let mut rig = Rig::sent_to(&[A, B]);
+    rig.on(Event::Reply { accepted: false });
+    assert_eq!(rig.end(), None);
+    rig.on(Event::Reply { accepted: true });
+    rig.on(Event::Listed(A, Executing));
+    rig.halt();
+    for servers in [vec![A, B], vec![B]] {
+        rig.on(Event::Servers(servers));
+        rig.deny_all();
+        assert_eq!(rig.end(), None);
+    }
+}
+
+#[test]
+fn a_goal_that_two_servers_accept_must_end_on_both() {
+    let mut rig = Rig::sent_to(&[A, B]);
+    rig.on(Event::Reply { accepted: true });
+    rig.on(Event::Reply { accepted: true });
+    assert_eq!(rig.trouble(), Some(Trouble::Duplicated));
+    rig.halt();
+    rig.result(Canceled);
+    rig.wait(500);
+    assert_eq!(rig.end(), None);
+    rig.result(Canceled);
+    assert_eq!(rig.end(), Some(End::Terminal(Canceled)));
+}
+
+#[test]
+fn a_dead_server_that_is_still_in_the_graph_does_not_delay_a_result() {
+    let mut rig = Rig::sent_to(&[A, B]);
+    rig.on(Event::Reply { accepted: true });
+    rig.result(Succeeded);
+    assert_eq!(rig.end(), Some(End::Terminal(Succeeded)));
+}

@@ -1,0 +1,86 @@
+//! Shares ROS entities between leaves, and keeps them from one tree to the next.
+
+use std::hash::Hash;
+use std::sync::Arc;
+
+use indexmap::IndexMap;
+use parking_lot::Mutex;
+
+use crate::ros::rcl::{self, Name, Node};
+
+/// Entities by their name, their type and further options `K`.
+pub struct Pool<K, T> {
+    node: Node,
+    idle_limit: usize,
+    entries: Mutex<Entries<K, T>>,
+}
+
+/// The oldest comes first.
+type Entries<K, T> = IndexMap<(Name, &'static str, K), Arc<T>>;
+
+impl<K: Hash + Eq, T> Pool<K, T> {
+    /// Beyond `idle_limit` entities that nobody uses, the oldest go when a new one is made.
+    pub fn new(node: &Node, idle_limit: usize) -> Self {
+        Self { node: node.clone(), idle_limit, entries: Mutex::default() }
+    }
+
+    /// Finds the entity, or has `make` make it.
+    pub fn get(
+        &self,
+        name: &Name,
+        ty: &'static str,
+        options: K,
+        make: impl FnOnce() -> rcl::Result<Arc<T>>,
+    ) -> rcl::Result<Arc<T>> {
+        let key = (name.clone(), ty, options);
+        let mut entries = self.entries.lock();
+        if let Some(entity) = entries.get(&key) {
+            return Ok(entity.clone());
+        }
+        let mut excess =
+            entries.values().filter(|entity| is_idle(entity)).count().saturating_sub(self.idle_limit);
+        entries.retain(|_, entity| {
+            let goes = excess > 0 && is_idle(entity);
+            excess -= usize::from(goes);
+            !goes
+        });
+        self.evict(&mut entries, name, ty);
+        if let Some((_, other, _)) = entries.keys().find(|(known, other, _)| known == name && *other != ty) {
+            return Err(rcl::Error::new(format!(
+                "`{name}` cannot have the type {ty}: it is in use as {other}"
+            )));
+        }
+        let entity = make()?;
+        entries.insert(key, entity.clone());
+        Ok(entity)
+    }
+
+    /// Destroys the unused entities that give `name` a type other than `ty`, since DDS allows only one.
+    pub fn make_way(&self, name: &Name, ty: &str) {
+        self.evict(&mut self.entries.lock(), name, ty);
+    }
+
+    fn evict(&self, entries: &mut Entries<K, T>, name: &Name, ty: &str) {
+        let before = entries.len();
+        entries.retain(|(known, other, _), entity| !(known == name && *other != ty && is_idle(entity)));
+        if entries.len() < before {
+            self.node.settle();
+        }
+    }
+
+    /// Destroys the entities that nobody uses, and returns the others.
+    pub fn sweep(&self) -> Vec<Arc<T>> {
+        let mut entries = self.entries.lock();
+        entries.retain(|_, entity| !is_idle(entity));
+        entries.values().cloned().collect()
+    }
+
+    /// All entities, used or not.
+    pub fn all(&self) -> Vec<Arc<T>> {
+        self.entries.lock().values().cloned().collect()
+    }
+}
+
+fn is_idle<T>(entity: &Arc<T>) -> bool {
+    Arc::strong_count(entity) == 1
+}

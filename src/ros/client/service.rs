@@ -1,0 +1,127 @@
+//! Service calls.
+
+use std::sync::Arc;
+
+use parking_lot::Mutex;
+use rustc_hash::FxHashMap;
+use tokio::sync::{oneshot, watch};
+use tokio::time::{Instant, sleep_until, timeout};
+
+use super::link::{LOSS_GRACE, Link, Window, after, connect, seconds};
+use super::{Caller, Terms};
+use crate::ros::rcl::{self, Client, GraphWatcher, Name, Native, Node, ServiceType};
+
+/// The client of one service.
+pub struct Service {
+    node: Node,
+    name: Name,
+    ty: ServiceType,
+    client: Client,
+    window: Window,
+    pending: Arc<Mutex<FxHashMap<i64, oneshot::Sender<Native>>>>,
+    /// Whether a server is in the graph.
+    present: watch::Sender<bool>,
+}
+
+impl Service {
+    pub(super) fn new(node: &Node, name: &Name, ty: ServiceType) -> rcl::Result<Arc<Self>> {
+        let pending = Arc::<Mutex<FxHashMap<i64, oneshot::Sender<Native>>>>::default();
+        let waiting = pending.clone();
+        let client = Client::new(node, name, ty, move |request, response| {
+            if let Some(call) = waiting.lock().remove(&request) {
+                // The call may have ended just now.
+                let _ = call.send(response);
+            }
+        })?;
+        let present = watch::Sender::new(false);
+        let service = Arc::new(Self {
+            node: node.clone(),
+            name: name.clone(),
+            ty,
+            client,
+            window: Window::new(),
+            pending,
+            present,
+        });
+        node.watch_graph(Arc::<Self>::downgrade(&service));
+        service.graph_changed();
+        Ok(service)
+    }
+
+    /// Makes one call, and gives the response or the reason for having none.
+    ///
+    /// A call cannot be cancelled. Once the request is sent, a halt does not end the wait.
+    pub async fn call(&self, request: Native, terms: Terms, caller: &impl Caller) -> Result<Native, String> {
+        let ready = async {
+            connect(self, caller, terms.server_timeout).await?;
+            self.window.enter(self, caller, terms).await
+        };
+        let _place = tokio::select! {
+            biased;
+            () = caller.halted() => return Err("halted before the request was sent".into()),
+            place = ready => place?,
+        };
+        let (sender, response) = oneshot::channel();
+        let number = {
+            let mut pending = self.pending.lock();
+            let number =
+                self.client.send(&request).map_err(|error| format!("cannot call {}: {error}", self.name))?;
+            pending.insert(number, sender);
+            number
+        };
+        caller.note(format!("waiting for the reply of {}", self.name));
+        let outcome = tokio::select! {
+            biased;
+            Ok(response) = response => Ok(response),
+            () = self.lost() => Err(format!("{} is gone: it left the ROS graph without replying", self.server())),
+            () = sleep_until(after(Instant::now(), terms.server_timeout)) => {
+                Err(format!("{} timed out: no reply within {}", self.server(), seconds(terms.server_timeout)))
+            }
+        };
+        self.pending.lock().remove(&number);
+        if outcome.is_ok() {
+            self.window.answered();
+        }
+        outcome
+    }
+
+    async fn lost(&self) {
+        let mut present = self.present.subscribe();
+        loop {
+            // `self` holds the sender, so these waits cannot fail.
+            let _ = present.wait_for(|present| !present).await;
+            if timeout(LOSS_GRACE, present.wait_for(|present| *present)).await.is_err() {
+                return;
+            }
+        }
+    }
+}
+
+impl Link for Service {
+    const KIND: &str = "service";
+
+    fn name(&self) -> &Name {
+        &self.name
+    }
+
+    fn type_name(&self) -> &str {
+        self.ty.name()
+    }
+
+    fn is_connected(&self) -> bool {
+        self.client.is_connected()
+    }
+
+    fn types_in_graph(&self) -> Vec<String> {
+        self.node.service_types(&self.name).unwrap_or_default()
+    }
+}
+
+impl GraphWatcher for Service {
+    fn graph_changed(&self) {
+        self.present.send_if_modified(|present| {
+            let now = self.node.count_servers(&self.name).is_ok_and(|count| count > 0);
+            std::mem::replace(present, now) != now
+        });
+    }
+}
