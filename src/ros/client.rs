@@ -39,6 +39,8 @@ pub trait Caller: Sync {
     fn give_up(&self, reason: String);
     /// Fails the leaf now. The goal may be live, but its server is out of reach, so nothing should wait for it.
     fn lose(&self, reason: String);
+    /// The lost server is back, and the goal is being cancelled.
+    fn regain(&self);
 }
 
 /// A leaf's limits.

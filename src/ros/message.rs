@@ -5,11 +5,13 @@ mod literal;
 mod path;
 mod read;
 mod scalar;
+mod selection;
 mod write;
 
-pub use constants::constant;
+pub use constants::constant_within;
 pub use path::Path;
 pub use read::{read, summary};
+pub use selection::Selection;
 
 use super::rcl::{MessageType, nearest};
 

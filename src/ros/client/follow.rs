@@ -35,7 +35,9 @@ pub(super) struct Follower<'a> {
     /// The latest reminder's place in its window, and when it gives that up.
     reminder: Option<(SemaphorePermit<'a>, Instant)>,
     gave_up: bool,
-    /// Once the server is lost, this has new goals wait if it returns.
+    /// The caller has been told that the server is lost, and not yet that it is back.
+    detached: bool,
+    /// Once the server is lost, this has new goals wait from the moment of its return.
     lost: Option<Listing>,
     feedback: Option<Arc<Native>>,
     feedback_pause: Option<Instant>,
@@ -57,6 +59,7 @@ impl<'a> Follower<'a> {
             place,
             reminder: None,
             gave_up: false,
+            detached: false,
             lost: None,
             feedback: None,
             feedback_pause: None,
@@ -140,12 +143,17 @@ impl<'a> Follower<'a> {
     }
 
     fn report_trouble(&mut self, caller: &impl Caller, timeout: Duration, now: Instant) {
+        if self.detached && self.life.is_reachable() {
+            self.detached = false;
+            caller.regain();
+        }
         let Some(trouble) = self.life.trouble(now) else { return };
         self.place = None;
         self.life.cancel(now);
         let (action, id) = (self.action, self.tracked.id);
         match trouble {
-            Trouble::Lost if self.lost.is_none() => {
+            Trouble::Lost if !self.detached => {
+                self.detached = true;
                 self.lost =
                     Some(action.ledger.shared.strays.list_lost(action.name(), id, self.life.holders()));
                 caller.lose(format!(

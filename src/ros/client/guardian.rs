@@ -4,7 +4,6 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use parking_lot::Mutex;
-use tokio::sync::oneshot;
 use tokio::time::{Instant, sleep};
 
 use super::Caller;
@@ -44,14 +43,7 @@ impl Guardian {
             // This comes before the task, so that no goal that waits for this status slips through.
             self.list();
         }
-        // The ledger is locked, so the entry must not be dropped here, as it would be by a runtime that has ended.
-        let (hand_over, entry) = oneshot::channel();
-        self.ledger.shared.runtime.clone().spawn(async move {
-            if let Ok(tracked) = entry.await {
-                self.follow(tracked).await;
-            }
-        });
-        hand_over.send(tracked).unwrap_or_else(std::mem::forget);
+        self.ledger.shared.runtime.clone().spawn(async move { self.follow(tracked).await });
     }
 
     async fn follow(&self, tracked: Tracked) {
@@ -106,5 +98,9 @@ impl Caller for Guardian {
     fn lose(&self, reason: String) {
         *self.listing.lock() = None;
         tracing::warn!("{reason}");
+    }
+
+    fn regain(&self) {
+        self.list();
     }
 }

@@ -3,7 +3,7 @@
 use std::collections::VecDeque;
 use std::sync::{Arc, OnceLock, Weak};
 
-use parking_lot::Mutex;
+use parking_lot::{Mutex, MutexGuard};
 use rustc_hash::FxHashMap;
 use tokio::sync::{mpsc, watch};
 use tokio::time::Instant;
@@ -83,37 +83,40 @@ impl Ledger {
 
     /// Asks the graph through `look`, which gives the servers and whether they are connected.
     pub(super) fn refresh(self: &Arc<Self>, look: impl FnOnce() -> (Vec<Gid>, bool)) {
-        let mut books = self.books.lock();
+        let books = self.books.lock();
         let (servers, connected) = look();
         let before = self.presence.borrow().servers.clone();
         if servers != before {
             books.goals.values().for_each(|entry| entry.tell(Event::Servers(servers.clone())));
         }
         // A server that returns does not send its latched status again.
-        for server in servers.iter().filter(|server| !before.contains(server)) {
-            for (id, status) in books.live.get(server).cloned().unwrap_or_default() {
-                self.listed(&mut books, *server, id, status);
-            }
-        }
+        let returned =
+            books.live.iter().filter(|(server, _)| servers.contains(server) && !before.contains(server));
+        let changes = returned
+            .flat_map(|(server, live)| live.iter().map(|(id, status)| (*server, *id, *status)))
+            .collect();
         self.presence.send_if_modified(|presence| {
             let changed = presence.servers != servers || presence.connected != connected;
             presence.first_seen = presence.first_seen.or((!servers.is_empty()).then(Instant::now));
             (presence.servers, presence.connected) = (servers, connected);
             changed
         });
+        self.report(books, changes);
     }
 
-    /// Passes on a goal's new state. A live goal that nobody follows is adopted.
-    fn listed(self: &Arc<Self>, books: &mut Books, server: Gid, id: GoalId, status: GoalStatus) {
-        if !status.is_terminal()
-            && !books.goals.contains_key(&id)
-            && let Some(guardian) = Guardian::of(self, id)
-        {
-            guardian.adopt(self.open(books, id));
+    /// Passes on goals' new states, and adopts the live ones that nobody follows.
+    fn report(self: &Arc<Self>, mut books: MutexGuard<Books>, changes: Vec<(Gid, GoalId, GoalStatus)>) {
+        let mut found = Vec::new();
+        for (server, id, status) in changes {
+            if status != GoalStatus::Unknown && !status.is_terminal() && !books.goals.contains_key(&id) {
+                found.extend(Guardian::of(self, id).map(|guardian| (guardian, self.open(&mut books, id))));
+            }
+            if let Some(entry) = books.goals.get(&id) {
+                entry.tell(Event::Listed(server, status));
+            }
         }
-        if let Some(entry) = books.goals.get(&id) {
-            entry.tell(Event::Listed(server, status));
-        }
+        drop(books);
+        found.into_iter().for_each(|(guardian, tracked)| guardian.adopt(tracked));
     }
 
     fn reply(&self, request: Request, event: Event) {
@@ -148,23 +151,22 @@ impl ActionEvents for Ledger {
         let (Some(this), identity) = (self.this.upgrade(), &self.shared.identity) else { return };
         let mut books = self.books.lock();
         let mut before = books.live.remove(&server).unwrap_or_default();
-        let mut live = FxHashMap::default();
+        let (mut live, mut changes) = (FxHashMap::default(), Vec::new());
         for (id, status) in
             goals.filter(|(id, status)| identity.has_mark(id) && *status != GoalStatus::Unknown)
         {
             if before.remove(&id) != Some(status) {
-                this.listed(&mut books, server, id, status);
+                changes.push((server, id, status));
             }
             if !status.is_terminal() {
                 live.insert(id, status);
             }
         }
-        for entry in before.keys().filter_map(|id| books.goals.get(id)) {
-            entry.tell(Event::Listed(server, GoalStatus::Unknown));
-        }
+        changes.extend(before.into_keys().map(|id| (server, id, GoalStatus::Unknown)));
         if !live.is_empty() {
             books.live.insert(server, live);
         }
+        this.report(books, changes);
         self.presence.send_if_modified(|presence| !std::mem::replace(&mut presence.heard, true));
     }
 

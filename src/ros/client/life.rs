@@ -247,6 +247,10 @@ impl Life {
         }
     }
 
+    pub(super) fn is_reachable(&self) -> bool {
+        self.unreachable_since.is_none()
+    }
+
     pub(super) fn is_answered(&self) -> bool {
         self.accepted || self.replies > 0
     }

@@ -7,18 +7,27 @@ use parking_lot::Mutex;
 
 use super::scalar;
 use crate::blackboard::Value;
-use crate::ros::rcl::{MessageType, TypeName, nearest};
+use crate::ros::rcl::{Element, MessageType, TypeName, nearest};
 
 type Constants = [(String, Value)];
 
 /// The value of a constant of `owner`, or of one in another message, such as `action_msgs/msg/GoalStatus.STATUS_ABORTED`.
 /// The parts of a service or an action see each other's constants.
-pub fn constant(owner: &'static MessageType, name: &str) -> Option<Value> {
+pub(super) fn constant(owner: &'static MessageType, name: &str) -> Option<Value> {
     let (owner, name) = match name.rsplit_once('.') {
         Some((ty, name)) => (MessageType::load(ty).ok()?, name),
         None => (owner, name),
     };
     constants(owner).iter().find(|(known, _)| known == name).map(|(_, value)| value.clone())
+}
+
+/// The value of a constant of `ty`, or else of the first message within it that has one of that name.
+pub fn constant_within(ty: &'static MessageType, name: &str) -> Option<Value> {
+    let within = |element| match element {
+        Element::Message(ty) => constant_within(ty, name),
+        _ => None,
+    };
+    constant(ty, name).or_else(|| ty.fields().iter().find_map(|field| within(field.kind.element)))
 }
 
 pub(super) fn nearest_constant(owner: &'static MessageType, name: &str) -> Option<&'static str> {

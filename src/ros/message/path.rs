@@ -2,8 +2,9 @@
 
 use std::time::Duration;
 
+use super::constants::constant;
 use super::write::{Writer, yaw};
-use super::{Error, Result, constant, is_yaw, literal, read};
+use super::{Error, Result, is_yaw, literal, read};
 use crate::blackboard::Value;
 use crate::ros::rcl::{Element, Kind, Length, MessageType, Native, Number, Slot, View};
 

@@ -209,3 +209,22 @@ fn a_summary_shows_that_it_is_cut() {
     let message = build("std_msgs/Int8MultiArray", &[("data[9999]", "1")]).unwrap();
     assert_eq!(summary(message.view().field(1), 10), "[0, 0, 0, …");
 }
+
+#[test]
+fn a_selection_converts_only_what_it_names() {
+    let odometry =
+        build("nav_msgs/Odometry", &[("pose.pose.position.x", "2"), ("child_frame_id", "c")]).unwrap();
+    let select = |paths: &[&str]| {
+        Selection::new(odometry.ty(), paths).map(|selection| selection.read(odometry.view()).to_string())
+    };
+    assert_eq!(
+        select(&["pose.pose.position.x", "child_frame_id", "pose.pose.orientation.yaw"]).unwrap(),
+        r#"{pose: {pose: {position: {x: 2}, orientation: {yaw: 0}}}, child_frame_id: "c"}"#
+    );
+    assert_eq!(
+        select(&["header.stamp.sec", "header.stamp"]).unwrap(),
+        "{header: {stamp: {sec: 0, nanosec: 0}}}"
+    );
+    assert!(select(&["pose.covariance[0]"]).unwrap().starts_with("{pose: {covariance: [0, 0,"));
+    assert!(select(&["pose.pos"]).unwrap_err().to_string().contains("did you mean `pose`?"));
+}

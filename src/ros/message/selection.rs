@@ -1,0 +1,71 @@
+//! A message cut down to the fields that a script reads.
+
+use std::sync::Arc;
+
+use indexmap::IndexMap;
+
+use super::{Path, Result, read};
+use crate::blackboard::{Message, Shape, Value};
+use crate::ros::rcl::{MessageType, View};
+
+/// Some parts of a message type.
+pub struct Selection(Part);
+
+enum Part {
+    Whole,
+    Yaw,
+    /// Each with its index in the message, which a yaw does not have.
+    Fields(Arc<Shape>, Vec<(Option<usize>, Part)>),
+}
+
+impl Selection {
+    /// Checks the paths against the type. A list is selected whole.
+    pub fn new(ty: &'static MessageType, paths: &[impl AsRef<str>]) -> Result<Self> {
+        let paths: Vec<_> = paths.iter().map(AsRef::as_ref).collect();
+        paths.iter().try_for_each(|path| Path::parse(ty, path).map(drop))?;
+        Ok(Self(Part::new(ty, &paths)))
+    }
+
+    /// Converts those parts, into a message that has no others.
+    pub fn read(&self, message: View) -> Value {
+        self.0.read(message)
+    }
+}
+
+impl Part {
+    fn new(ty: &'static MessageType, paths: &[&str]) -> Self {
+        if paths.contains(&"") {
+            return Self::Whole;
+        }
+        let mut by_field = IndexMap::<_, Vec<_>>::new();
+        for path in paths {
+            let (field, rest) = path.split_once(['.', '[']).unwrap_or((path, ""));
+            by_field.entry(field).or_default().push(rest);
+        }
+        let parts = by_field.iter().map(|(field, rests)| {
+            let index = ty.position(field);
+            let part = index.map(|index| {
+                ty.fields()[index].kind.message().map_or(Self::Whole, |ty| Self::new(ty, rests))
+            });
+            (index, part.unwrap_or(Self::Yaw))
+        });
+        let shape = Shape {
+            type_name: ty.name().into(),
+            fields: by_field.keys().map(|field| (*field).into()).collect(),
+        };
+        Self::Fields(Arc::new(shape), parts.collect())
+    }
+
+    fn read(&self, view: View) -> Value {
+        match self {
+            Self::Whole => read(view),
+            Self::Yaw => read::yaw(view),
+            Self::Fields(shape, parts) => {
+                let values = parts
+                    .iter()
+                    .map(|(index, part)| part.read(index.map_or(view, |index| view.field(index))));
+                Value::Message(Arc::new(Message { shape: shape.clone(), values: values.collect() }))
+            }
+        }
+    }
+}
