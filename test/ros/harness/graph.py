@@ -10,7 +10,7 @@ from typing import Any
 
 import rclpy
 from rclpy.executors import SingleThreadedExecutor
-from rclpy.qos import QoSProfile, qos_profile_services_default
+from rclpy.qos import DurabilityPolicy, QoSProfile
 from rclpy.signals import SignalHandlerOptions
 
 from .waiting import PATIENCE, wait_for
@@ -65,7 +65,7 @@ class Graph:
 
     def serve(self, kind: Any, name: str, handle: Callable[[Any, Reply], None]) -> Any:
         """Creates a service whose handler may reply later, from any thread, or never."""
-        qos = QoSProfile(depth=1000, reliability=qos_profile_services_default.reliability)
+        qos = QoSProfile(depth=1000)
         services = []
 
         def create() -> None:
@@ -109,6 +109,13 @@ class Graph:
         messages: list[Any] = []
         self.node.create_subscription(kind, topic, lambda got: messages.append(got), qos, raw=raw)
         return messages
+
+    def latch(self, topic: str, message: Any) -> Any:
+        """Publishes a message for all later subscribers, and returns the publisher."""
+        qos = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
+        publisher = self.node.create_publisher(type(message), topic, qos)
+        publisher.publish(message)
+        return publisher
 
     def close(self) -> None:
         """Leaves the graph in good order."""
