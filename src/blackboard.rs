@@ -1,5 +1,220 @@
 //! Values, and the scoped entries that hold them.
+//!
+//! A key is resolved to a [`Slot`] once, when the tree loads, so a remapped key costs what a local one does.
 
+mod convert;
+mod scope;
 mod value;
 
+pub use convert::{FromValue, Mismatch, Type};
+pub use scope::Scope;
 pub use value::{Message, Shape, Text, Value};
+
+use scope::Scopes;
+
+/// Where a key's entry lies.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Slot(u32);
+
+/// Why an entry could not be read or written.
+#[derive(Debug, thiserror::Error)]
+pub enum EntryError {
+    /// Nothing has been written to the entry.
+    #[error("`{0}` has no value")]
+    Unset(Text),
+    /// The value is not of the type that is needed.
+    #[error("`{0}`: {1}")]
+    Mismatch(Text, Mismatch),
+}
+
+/// What gave an entry its type, before any value did.
+#[derive(Clone, Copy, Debug, PartialEq)]
+enum Declared {
+    /// The first port that names the key.
+    Port(Type),
+    /// A number written as a subtree's attribute.
+    Literal(Type),
+}
+
+#[derive(Debug, Default)]
+struct Entry {
+    value: Option<Value>,
+    declared: Option<Declared>,
+    writes: u64,
+}
+
+/// All entries of a tree and its subtrees.
+#[derive(Debug, Default)]
+pub struct Blackboard {
+    entries: Vec<Entry>,
+    scopes: Scopes,
+}
+
+impl Blackboard {
+    /// The slot that `key` means in `scope`. A new key gets a slot without a value.
+    pub fn resolve(&mut self, scope: Scope, key: &str) -> Slot {
+        let slot = self.scopes.resolve(scope, key);
+        self.entries.resize_with(self.scopes.slots(), Entry::default);
+        slot
+    }
+
+    /// Adds a subtree's scope. With `autoremap`, its keys are the parent's, except those that start with `_`.
+    pub(crate) fn add_scope(&mut self, parent: Scope, autoremap: bool) -> Scope {
+        self.scopes.add(parent, autoremap)
+    }
+
+    /// Makes `key` in `scope` another name for `slot`.
+    pub(crate) fn remap(&mut self, scope: Scope, key: Text, slot: Slot) {
+        self.scopes.bind(scope, key, slot);
+    }
+
+    /// Gives `scope` an entry of its own that holds `text`, as a number if it reads as one.
+    pub(crate) fn add_literal(&mut self, scope: Scope, key: Text, text: &Text) -> Slot {
+        let slot = self.scopes.add_slot(scope, key);
+        let (value, declared) = match (text.parse(), text.parse::<f64>()) {
+            (Ok(int), _) => (Value::Int(int), Type::Int),
+            (_, Ok(float)) if float.is_finite() => (Value::Float(float), Type::Float),
+            _ => (Value::Text(text.clone()), Type::Any),
+        };
+        self.entries.push(Entry {
+            value: Some(value),
+            declared: Some(Declared::Literal(declared)),
+            writes: 1,
+        });
+        slot
+    }
+
+    /// Adds an entry that no key leads to, for a node's own use.
+    pub(crate) fn add_private(&mut self, scope: Scope, name: &str) -> Slot {
+        self.entries.push(Entry::default());
+        self.scopes.add_unbound(scope, name.into())
+    }
+
+    /// Creates the entry for a port. The first port decides the type; a later one that disagrees gets it back.
+    pub(crate) fn declare(&mut self, slot: Slot, port: Type) -> Result<(), Type> {
+        let entry = &mut self.entries[slot.0 as usize];
+        match *entry.declared.get_or_insert(Declared::Port(port)) {
+            Declared::Port(first) if ![port, Type::Any, Type::Text].contains(&first) && port != Type::Any => {
+                Err(first)
+            }
+            _ => Ok(()),
+        }
+    }
+
+    /// The key of `slot`, as the scope that owns it spells it.
+    pub fn key(&self, slot: Slot) -> &Text {
+        &self.scopes.owner(slot).1
+    }
+
+    /// The entry's value, if it has one.
+    #[inline]
+    pub fn get(&self, slot: Slot) -> Option<&Value> {
+        self.entries[slot.0 as usize].value.as_ref()
+    }
+
+    /// The entry's value.
+    #[inline]
+    pub fn require(&self, slot: Slot) -> Result<&Value, EntryError> {
+        self.get(slot).ok_or_else(|| EntryError::Unset(self.key(slot).clone()))
+    }
+
+    /// The entry's value as a `T`.
+    pub fn read<T: FromValue>(&self, slot: Slot) -> Result<T, EntryError> {
+        T::from_value(self.require(slot)?).map_err(|cause| self.mismatch(slot, cause))
+    }
+
+    /// Whether a port or a write has created the entry.
+    #[inline]
+    pub(crate) fn exists(&self, slot: Slot) -> bool {
+        let entry = &self.entries[slot.0 as usize];
+        entry.value.is_some() || entry.declared.is_some()
+    }
+
+    /// How often the entry has been written or unset.
+    pub fn writes(&self, slot: Slot) -> u64 {
+        self.entries[slot.0 as usize].writes
+    }
+
+    /// A number that grows with every change to any entry.
+    pub fn revision(&self) -> u64 {
+        self.entries.iter().map(|entry| entry.writes).sum()
+    }
+
+    /// Writes as a port does: the value takes the type that a port has given the entry, if any.
+    /// Returns the value that it replaces.
+    pub fn set(&mut self, slot: Slot, value: Value) -> Result<Option<Value>, EntryError> {
+        let converted = match (self.entries[slot.0 as usize].declared, &value) {
+            (Some(Declared::Port(Type::Text)), _) => Ok(value),
+            (Some(Declared::Port(declared)), _) | (Some(Declared::Literal(declared)), Value::Text(_)) => {
+                declared.convert(value)
+            }
+            _ => Ok(value),
+        };
+        let value = converted.map_err(|cause| self.mismatch(slot, cause))?;
+        Ok(self.store(slot, value))
+    }
+
+    /// Writes as a script does: the first value locks the entry's type.
+    pub(crate) fn assign(&mut self, slot: Slot, value: Value) -> Result<(), EntryError> {
+        let entry = &self.entries[slot.0 as usize];
+        let declared = match entry.declared {
+            Some(Declared::Port(declared) | Declared::Literal(declared)) => declared,
+            None => Type::Any,
+        };
+        let held = entry.value.as_ref().map_or(Type::Any, Type::of);
+        let converted = match (&value, held) {
+            (Value::Text(_), Type::Text) => Ok(value),
+            (Value::Text(_), _) if declared != Type::Any => declared.convert(value),
+            (Value::Text(_), Type::Bool | Type::Int | Type::Float) => value.to_number().map(Value::Float),
+            (_, Type::Text) => Err(Mismatch::new(&value, "a string")),
+            (_, Type::Bool) => Type::Int.convert(value).map(|int| match int {
+                Value::Int(bit @ (0 | 1)) => Value::Bool(bit == 1),
+                other => other,
+            }),
+            _ => held.convert(value),
+        };
+        let value = converted.map_err(|cause| self.mismatch(slot, cause))?;
+        self.store(slot, value);
+        Ok(())
+    }
+
+    /// [`assign`](Self::assign) for the result of arithmetic, in place. Returns false, having done nothing, unless
+    /// the entry holds a number that can take it.
+    #[inline]
+    pub(crate) fn assign_in_place(&mut self, slot: Slot, number: f64) -> bool {
+        let entry = &mut self.entries[slot.0 as usize];
+        match (&mut entry.value, convert::whole(number)) {
+            (Some(Value::Float(held)), _) => *held = number,
+            (Some(Value::Int(held)), Some(int)) => *held = int,
+            _ => return false,
+        }
+        entry.writes += 1;
+        true
+    }
+
+    /// Removes the entry's value and frees its type.
+    pub fn unset(&mut self, slot: Slot) {
+        let entry = &mut self.entries[slot.0 as usize];
+        entry.writes += u64::from(entry.value.is_some());
+        (entry.value, entry.declared) = (None, None);
+    }
+
+    /// Every entry that holds a value, under the scope that owns it.
+    pub fn entries(&self) -> impl Iterator<Item = (Scope, &Text, &Value)> {
+        self.entries.iter().zip(0..).filter_map(|(entry, index)| {
+            let (scope, key) = self.scopes.owner(Slot(index));
+            Some((*scope, key, entry.value.as_ref()?))
+        })
+    }
+
+    fn store(&mut self, slot: Slot, value: Value) -> Option<Value> {
+        let entry = &mut self.entries[slot.0 as usize];
+        entry.writes += 1;
+        entry.value.replace(value)
+    }
+
+    #[cold]
+    fn mismatch(&self, slot: Slot, cause: Mismatch) -> EntryError {
+        EntryError::Mismatch(self.key(slot).clone(), cause)
+    }
+}

@@ -1,6 +1,38 @@
-//! Behavior trees for ROS 2.
+//! Behavior trees for ROS 2 that leave no goal running.
+//!
+//! The `bt_exec` binary is [`cli::main`] with the built-in nodes. A program with logic of its own registers leaves,
+//! and gets the same node and the same commands:
+//!
+//! ```no_run
+//! use std::time::Duration;
+//! use bt_exec::{Port, Registry};
+//!
+//! fn main() -> std::process::ExitCode {
+//!     let mut nodes = Registry::new();
+//!     nodes.threaded("Settle", [Port::input::<Duration>("seconds")], |call| {
+//!         call.wait_for_halt(call.get("seconds")?);
+//!         Ok(())
+//!     });
+//!     bt_exec::cli::main(nodes)
+//! }
+//! ```
+//!
+//! Each module uses only those before it: [`blackboard`], [`script`], [`tree`], [`worker`], [`load`], [`executor`],
+//! [`sim`], [`view`], `ros`, [`cli`].
 
 pub mod blackboard;
+pub mod cli;
+pub mod executor;
+pub mod load;
 #[cfg(feature = "ros")]
 pub mod ros;
+pub mod script;
+pub mod sim;
+pub mod tree;
 pub mod view;
+pub mod worker;
+
+pub use blackboard::{Text, Value};
+pub use executor::{Executor, Run};
+pub use load::{Built, Call, Kind, Loader, Port, Registry};
+pub use tree::{Failure, Leaf, LeafContext, Status};

@@ -68,6 +68,24 @@ impl Value {
         Self::Message(Arc::new(Message { shape, values }))
     }
 
+    /// How many items a list has.
+    pub fn length(&self) -> Option<usize> {
+        match self {
+            Self::List(items) => Some(items.len()),
+            Self::Bytes(bytes) => Some(bytes.len()),
+            _ => None,
+        }
+    }
+
+    /// An item of a list.
+    pub fn item(&self, index: usize) -> Option<Value> {
+        match self {
+            Self::List(items) => items.get(index).cloned(),
+            Self::Bytes(bytes) => bytes.get(index).map(|&byte| byte.into()),
+            _ => None,
+        }
+    }
+
     /// The value's type, with its article, for use in a message.
     pub fn type_name(&self) -> &'static str {
         match self {
@@ -99,6 +117,20 @@ impl Value {
         // The error only signals the cut.
         let _ = fmt::write(&mut text, format_args!("{self}"));
         text.0
+    }
+
+    /// Whether freeing the value would take long enough to delay a tick. Looks at a bounded part of it.
+    pub(crate) fn is_large(&self) -> bool {
+        fn left_after(value: &Value, budget: usize) -> Option<usize> {
+            let parts = match value {
+                Value::List(items) => items.as_slice(),
+                Value::Message(message) => &message.values,
+                Value::Bytes(bytes) => return budget.checked_sub(bytes.len() / 1024),
+                _ => return Some(budget),
+            };
+            parts.iter().try_fold(budget.checked_sub(parts.len())?, |budget, part| left_after(part, budget))
+        }
+        left_after(self, 256).is_none()
     }
 
     fn fmt_nested(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {

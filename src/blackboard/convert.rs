@@ -1,0 +1,209 @@
+//! Reading a value as the type that a port or an entry needs. Text is parsed, strictly.
+
+use std::time::Duration;
+
+use super::{Text, Value};
+
+/// The type of a port.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Type {
+    /// Any value.
+    Any,
+    /// A boolean.
+    Bool,
+    /// An integer.
+    Int,
+    /// A real number.
+    Float,
+    /// A string.
+    Text,
+}
+
+impl Type {
+    /// The type's name, with its article.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Any => "any value",
+            Self::Bool => "a boolean",
+            Self::Int => "an integer",
+            Self::Float => "a real number",
+            Self::Text => "a string",
+        }
+    }
+
+    pub(super) fn of(value: &Value) -> Self {
+        match value {
+            Value::Bool(_) => Self::Bool,
+            Value::Int(_) | Value::UInt(_) => Self::Int,
+            Value::Float(_) => Self::Float,
+            Value::Text(_) => Self::Text,
+            Value::Bytes(_) | Value::List(_) | Value::Message(_) => Self::Any,
+        }
+    }
+
+    /// The same value in this type.
+    pub fn convert(self, value: Value) -> Result<Value, Mismatch> {
+        match (self, &value) {
+            (Self::Any, _) | (Self::Int, Value::UInt(_)) => Ok(value),
+            (Self::Bool, _) => bool::from_value(&value).map(Value::Bool),
+            (Self::Int, _) => i64::from_value(&value).map(Value::Int),
+            (Self::Float, _) => f64::from_value(&value).map(Value::Float),
+            (Self::Text, _) => Text::from_value(&value).map(Value::Text),
+        }
+    }
+}
+
+/// A value that is not what was needed.
+#[derive(Debug, thiserror::Error)]
+#[error("expected {expected}, found {found}")]
+pub struct Mismatch {
+    expected: &'static str,
+    found: Box<str>,
+}
+
+impl Mismatch {
+    /// `expected` has its article: "an integer".
+    #[cold]
+    pub fn new(found: &Value, expected: &'static str) -> Self {
+        Self { expected, found: format!("{} (`{}`)", found.type_name(), found.abridged(40)).into() }
+    }
+}
+
+/// A type that a port can be read as.
+pub trait FromValue: Clone + Send + 'static {
+    /// The type that such a port gives to its blackboard entry.
+    const TYPE: Type;
+
+    /// Converts without loss, or fails.
+    fn from_value(value: &Value) -> Result<Self, Mismatch>;
+}
+
+/// `number` as an integer, if it is one.
+#[inline]
+pub(super) fn whole(number: f64) -> Option<i64> {
+    let int = number as i64;
+    (int as f64 == number && int != i64::MAX).then_some(int)
+}
+
+fn parse_bool(text: &str) -> Option<bool> {
+    match text.trim() {
+        "true" | "True" | "TRUE" | "1" => Some(true),
+        "false" | "False" | "FALSE" | "0" => Some(false),
+        _ => None,
+    }
+}
+
+impl Value {
+    /// The value, if it is a number or a boolean.
+    #[inline]
+    pub fn as_number(&self) -> Option<f64> {
+        match *self {
+            Self::Float(float) => Some(float),
+            Self::Int(int) => Some(int as f64),
+            Self::UInt(int) => Some(int as f64),
+            Self::Bool(bit) => Some(f64::from(bit)),
+            _ => None,
+        }
+    }
+
+    /// The number that the value is or spells. `true` is 1.
+    pub(crate) fn to_number(&self) -> Result<f64, Mismatch> {
+        match self {
+            Self::Text(text) => text.trim().parse().ok().or_else(|| parse_bool(text).map(f64::from)),
+            other => other.as_number(),
+        }
+        .ok_or_else(|| Mismatch::new(self, "a number"))
+    }
+}
+
+impl FromValue for Value {
+    const TYPE: Type = Type::Any;
+
+    fn from_value(value: &Value) -> Result<Self, Mismatch> {
+        Ok(value.clone())
+    }
+}
+
+impl FromValue for bool {
+    const TYPE: Type = Type::Bool;
+
+    fn from_value(value: &Value) -> Result<Self, Mismatch> {
+        match value {
+            Value::Text(text) => parse_bool(text),
+            other => {
+                other.as_number().filter(|number| [0.0, 1.0].contains(number)).map(|number| number == 1.0)
+            }
+        }
+        .ok_or_else(|| Mismatch::new(value, "true or false"))
+    }
+}
+
+impl FromValue for f64 {
+    const TYPE: Type = Type::Float;
+
+    fn from_value(value: &Value) -> Result<Self, Mismatch> {
+        match value {
+            Value::Text(text) => text.trim().parse().ok(),
+            other => other.as_number(),
+        }
+        .ok_or_else(|| Mismatch::new(value, "a number"))
+    }
+}
+
+macro_rules! integer_from_value {
+    ($($int:ty: $expected:literal),+) => {$(
+        impl FromValue for $int {
+            const TYPE: Type = Type::Int;
+
+            fn from_value(value: &Value) -> Result<Self, Mismatch> {
+                match value {
+                    Value::Int(int) => Self::try_from(*int).ok(),
+                    Value::UInt(int) => Self::try_from(*int).ok(),
+                    Value::Text(text) => text.trim().parse().ok(),
+                    _ => None,
+                }
+                .or_else(|| Self::try_from(whole(f64::from_value(value).ok()?)?).ok())
+                .ok_or_else(|| Mismatch::new(value, $expected))
+            }
+        }
+    )+};
+}
+integer_from_value!(
+    i32: "a 32-bit integer",
+    i64: "an integer",
+    u32: "an integer from 0 to 4294967295",
+    u64: "an integer that is not negative",
+    usize: "an integer that is not negative"
+);
+
+impl FromValue for Text {
+    const TYPE: Type = Type::Text;
+
+    fn from_value(value: &Value) -> Result<Self, Mismatch> {
+        match value {
+            Value::Text(text) => Ok(text.clone()),
+            number if number.as_number().is_some() => Ok(arcstr::format!("{number}")),
+            other => Err(Mismatch::new(other, "a string")),
+        }
+    }
+}
+
+impl FromValue for String {
+    const TYPE: Type = Type::Text;
+
+    fn from_value(value: &Value) -> Result<Self, Mismatch> {
+        Text::from_value(value).map(|text| text.to_string())
+    }
+}
+
+/// A number of seconds. The bound of a billion keeps sums with a clock's reading from overflowing.
+impl FromValue for Duration {
+    const TYPE: Type = Type::Float;
+
+    fn from_value(value: &Value) -> Result<Self, Mismatch> {
+        match f64::from_value(value) {
+            Ok(seconds) if (0.0..=1e9).contains(&seconds) => Ok(Self::from_secs_f64(seconds)),
+            _ => Err(Mismatch::new(value, "a number of seconds from 0 to 1e9")),
+        }
+    }
+}

@@ -1,0 +1,80 @@
+//! Which slot a key means in each subtree.
+
+use rustc_hash::FxHashMap;
+
+use super::{Slot, Text};
+
+/// The keys of the main tree, or of one instance of a subtree.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Scope(u32);
+
+impl Scope {
+    /// The main tree's scope.
+    pub const ROOT: Self = Self(0);
+
+    /// The scope's place in the order of creation, from 0 for the root.
+    pub fn index(self) -> usize {
+        self.0 as usize
+    }
+}
+
+#[derive(Debug, Default)]
+struct Keys {
+    slots: FxHashMap<Text, Slot>,
+    /// The scope that other keys fall through to, with `_autoremap`.
+    outer: Option<Scope>,
+}
+
+#[derive(Debug)]
+pub(super) struct Scopes {
+    scopes: Vec<Keys>,
+    owners: Vec<(Scope, Text)>,
+}
+
+impl Default for Scopes {
+    fn default() -> Self {
+        Self { scopes: vec![Keys::default()], owners: Vec::new() }
+    }
+}
+
+impl Scopes {
+    pub fn add(&mut self, parent: Scope, autoremap: bool) -> Scope {
+        self.scopes.push(Keys { slots: FxHashMap::default(), outer: autoremap.then_some(parent) });
+        Scope(self.scopes.len() as u32 - 1)
+    }
+
+    pub fn resolve(&mut self, scope: Scope, key: &str) -> Slot {
+        let (mut scope, key) = key.strip_prefix('@').map_or((scope, key), |key| (Scope::ROOT, key));
+        loop {
+            let keys = &self.scopes[scope.index()];
+            match (keys.slots.get(key), keys.outer) {
+                (Some(&slot), _) => return slot,
+                (None, Some(outer)) if !key.starts_with('_') => scope = outer,
+                (None, _) => return self.add_slot(scope, key.into()),
+            }
+        }
+    }
+
+    pub fn add_slot(&mut self, scope: Scope, key: Text) -> Slot {
+        let slot = self.add_unbound(scope, key.clone());
+        self.bind(scope, key, slot);
+        slot
+    }
+
+    pub fn add_unbound(&mut self, scope: Scope, key: Text) -> Slot {
+        self.owners.push((scope, key));
+        Slot(self.owners.len() as u32 - 1)
+    }
+
+    pub fn bind(&mut self, scope: Scope, key: Text, slot: Slot) {
+        self.scopes[scope.index()].slots.insert(key, slot);
+    }
+
+    pub fn owner(&self, slot: Slot) -> &(Scope, Text) {
+        &self.owners[slot.0 as usize]
+    }
+
+    pub fn slots(&self) -> usize {
+        self.owners.len()
+    }
+}

@@ -1,0 +1,131 @@
+//! The command line: arguments and output.
+
+mod account;
+mod online;
+mod sim;
+
+use std::io::{self, Write};
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use clap::{Args, Parser, Subcommand};
+
+use crate::blackboard::{Text, Value};
+use crate::load::{Loader, Registry, Severity};
+
+/// Runs behavior trees on ROS 2. Without a command it is the node, which takes its parameters after --ros-args.
+#[derive(Parser)]
+#[command(version)]
+struct Arguments {
+    #[command(subcommand)]
+    command: Option<Command>,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// List every fault in a tree, and exit with 1 if there is one
+    Check {
+        #[command(flatten)]
+        tree: TreeArguments,
+        /// Accept nodes that nothing declares
+        #[arg(long)]
+        allow_unknown: bool,
+    },
+    /// Run a tree on virtual time, with scripted leaves
+    Sim(sim::SimArguments),
+    /// Write the <TreeNodesModel> with which Groot2 can edit trees
+    Model {
+        /// Manifests whose nodes to include
+        files: Vec<String>,
+        /// The same as FILES
+        #[arg(long = "nodes", value_name = "FILE")]
+        nodes: Vec<String>,
+    },
+    /// Show a running executor's tree in the terminal
+    Watch {
+        /// The executor's node name [default: the one that is running]
+        node: Option<String>,
+    },
+    /// Print a recorded run's failures, and each node's count and time
+    Report {
+        /// A file that the `record` parameter wrote
+        file: PathBuf,
+    },
+}
+
+#[derive(Args)]
+struct TreeArguments {
+    /// A path, package://pkg/path, or the XML itself
+    tree: String,
+    /// A manifest (YAML) or a node model (XML)
+    #[arg(long = "nodes", value_name = "FILE")]
+    nodes: Vec<String>,
+    /// An entry that the blackboard starts with; VALUE is YAML
+    #[arg(long = "set", value_name = "KEY=VALUE", value_parser = parse_entry)]
+    entries: Vec<(Text, Value)>,
+}
+
+impl TreeArguments {
+    fn loader<'a>(&self, registry: &'a Registry) -> Loader<'a> {
+        Loader::new(registry).node_files(&self.nodes).entries(self.entries.clone())
+    }
+}
+
+fn parse_entry(text: &str) -> Result<(Text, Value), String> {
+    let (key, value) = text.split_once('=').ok_or("expected KEY=VALUE")?;
+    Ok((key.into(), serde_yaml::from_str(value).map_err(|cause| cause.to_string())?))
+}
+
+/// The whole of `bt_exec`, with the nodes of `registry`: the ROS node, or the command that the arguments name.
+pub fn main(registry: Registry) -> ExitCode {
+    // ROS reads what follows `--ros-args` by itself.
+    let arguments =
+        Arguments::parse_from(std::env::args_os().take_while(|argument| argument != "--ros-args"));
+    let result = match arguments.command {
+        None => return online::run(registry),
+        Some(Command::Watch { node }) => return online::watch(node),
+        Some(Command::Check { tree, allow_unknown }) => check(registry, &tree, allow_unknown),
+        Some(Command::Sim(arguments)) => sim::main(&registry, &arguments),
+        Some(Command::Model { files, nodes }) => print(
+            Loader::new(&registry)
+                .node_files(files)
+                .node_files(nodes)
+                .model()
+                .map_err(|faults| format!("{faults:#}")),
+        ),
+        Some(Command::Report { file }) => print(Err::<String, _>(file.display())),
+    };
+    match result {
+        Ok(true) => ExitCode::SUCCESS,
+        Err(cause) if cause.kind() != io::ErrorKind::BrokenPipe => {
+            eprintln!("error: cannot write the output: {cause}");
+            ExitCode::FAILURE
+        }
+        _ => ExitCode::FAILURE,
+    }
+}
+
+/// Prints a command's output or its error, and returns whether it succeeded.
+fn print(result: Result<String, impl std::fmt::Display>) -> io::Result<bool> {
+    match result {
+        Ok(text) => writeln!(io::stdout(), "{}", text.trim_end()).map(|()| true),
+        Err(cause) => writeln!(io::stderr(), "{cause}").map(|()| false),
+    }
+}
+
+fn check(registry: Registry, arguments: &TreeArguments, allow_unknown: bool) -> io::Result<bool> {
+    let registry = online::with_type_checks(registry);
+    let diagnostics = arguments.loader(&registry).check(&arguments.tree, allow_unknown);
+    let mut out = io::BufWriter::new(io::stdout().lock());
+    diagnostics.0.iter().try_for_each(|diagnostic| writeln!(out, "{diagnostic:#}"))?;
+    let [errors, warnings] =
+        [Severity::Error, Severity::Warning].map(|severity| diagnostics.of(severity).count());
+    let counted = |count, noun| format!("{count} {noun}{}", if count == 1 { "" } else { "s" });
+    match (errors, warnings) {
+        (0, 0) => writeln!(out, "ok"),
+        (0, _) => writeln!(out, "ok, with {}", counted(warnings, "warning")),
+        (_, 0) => writeln!(out, "{}", counted(errors, "error")),
+        _ => writeln!(out, "{} and {}", counted(errors, "error"), counted(warnings, "warning")),
+    }?;
+    out.flush().map(|()| errors == 0)
+}

@@ -1,0 +1,108 @@
+//! What viewers are told of a run.
+
+use std::sync::Arc;
+use std::time::{Duration, SystemTime};
+
+use crate::blackboard::{Scope, Text, Value};
+use crate::tree::{NodeId, NodeState, Outline};
+
+/// Where a run stands.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum RunState {
+    /// No run has been started.
+    Idle,
+    /// Ticking, or joining its workers.
+    Running,
+    /// The root succeeded, or was skipped.
+    Success,
+    /// The root failed, or an error ended the run.
+    Failure,
+    /// Halted by a stop.
+    Stopped,
+}
+
+impl RunState {
+    /// The state in capitals.
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::Idle => "IDLE",
+            Self::Running => "RUNNING",
+            Self::Success => "SUCCESS",
+            Self::Failure => "FAILURE",
+            Self::Stopped => "STOPPED",
+        }
+    }
+}
+
+/// A blackboard entry that holds a value.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Entry {
+    /// The scope that owns it.
+    pub scope: Scope,
+    /// Its key in that scope.
+    pub key: Text,
+    /// Its value.
+    pub value: Value,
+}
+
+/// A run, after one tick. While a run joins its last workers, and after its end, snapshots repeat its last `tick`.
+#[derive(Clone, Debug)]
+pub struct Snapshot {
+    /// The tree.
+    pub outline: Arc<Outline>,
+    /// Counts runs from 1. It is 0 before the first.
+    pub run: u64,
+    /// Where the run stands.
+    pub state: RunState,
+    /// What there is to add to `state`: the cause of a failure, and the workers that are left. Often empty.
+    pub message: Text,
+    /// The node that made the run fail.
+    pub cause: Option<NodeId>,
+    /// Counts the run's ticks from 1.
+    pub tick: u64,
+    /// How many ticks ended after the next was due.
+    pub overruns: u64,
+    /// When the snapshot was taken.
+    pub time: SystemTime,
+    /// How long the run has lasted, on the steady clock.
+    pub elapsed: Duration,
+    /// Every node, in pre-order.
+    pub nodes: Vec<NodeState>,
+    /// What nodes say of their status: why they failed, or what they are doing. Sorted by node.
+    pub notes: Vec<(NodeId, Text)>,
+    /// The entries, at most 0.1 s old, and current in a run's last snapshot. It is the same `Arc` until they change.
+    pub blackboard: Arc<Vec<Entry>>,
+}
+
+impl Snapshot {
+    /// A tree that has not been started.
+    pub fn idle(outline: Arc<Outline>) -> Self {
+        Self {
+            nodes: vec![NodeState::default(); outline.nodes.len()],
+            outline,
+            run: 0,
+            state: RunState::Idle,
+            message: Text::new(),
+            cause: None,
+            tick: 0,
+            overruns: 0,
+            time: SystemTime::now(),
+            elapsed: Duration::ZERO,
+            notes: Vec::new(),
+            blackboard: Arc::default(),
+        }
+    }
+
+    /// What `node` says of its status.
+    pub fn note(&self, node: NodeId) -> Option<&Text> {
+        self.notes.binary_search_by_key(&node, |(node, _)| *node).ok().map(|index| &self.notes[index].1)
+    }
+
+    /// The value of a key of the main tree.
+    pub fn get(&self, key: &str) -> Option<&Value> {
+        self.blackboard
+            .iter()
+            .find(|entry| entry.scope == Scope::ROOT && entry.key == key)
+            .map(|entry| &entry.value)
+    }
+}

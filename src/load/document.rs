@@ -1,0 +1,147 @@
+//! The trees of a file and of all that it includes.
+
+use std::path::{Path, PathBuf};
+
+use indexmap::IndexMap;
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::diagnostic::{Fault, Faults};
+use super::source::{self, Place};
+use super::xml::{self, Element};
+use super::{Port, limits, model};
+use crate::blackboard::Text;
+
+pub(super) struct TreeSource {
+    /// The `<BehaviorTree>`.
+    pub element: Element,
+    pub is_format3: bool,
+}
+
+#[derive(Default)]
+pub(super) struct Document {
+    pub trees: IndexMap<Text, TreeSource>,
+    /// Which of the trees is to run. If none, a fault says why.
+    pub main: Option<usize>,
+    /// The ports that `<TreeNodesModel>` gives to subtrees.
+    pub subtree_ports: FxHashMap<Text, Vec<Port>>,
+}
+
+/// Reads `tree`: XML text, a path or a `package://` name. `None` if nothing could be read.
+pub(super) fn read(tree: &str, faults: &mut Faults) -> Option<Document> {
+    let mut reader =
+        Reader { faults, document: Document::default(), open: Vec::new(), done: FxHashSet::default() };
+    let text = tree.trim_start_matches('\u{feff}').trim_start();
+    let root = if text.is_empty() {
+        Err(Fault::at(None, "no tree is given"))
+    } else if text.starts_with('<') {
+        let source =
+            reader.faults.sources.add("<text>".into(), tree, false).map_err(|cause| Fault::at(None, cause));
+        source.and_then(|source| reader.source(source, Path::new("")))
+    } else {
+        source::locate(tree).map_err(|cause| Fault::at(None, cause)).and_then(|path| reader.file(&path, None))
+    };
+    let Reader { faults, mut document, .. } = reader;
+    let root = root.map_err(|fault| faults.malformed(fault)).ok()?;
+    document.main = main_tree(&root, &document).map_err(|fault| faults.malformed(fault)).ok();
+    Some(document)
+}
+
+fn main_tree(root: &Element, document: &Document) -> Result<usize, Fault> {
+    match (root.attribute("main_tree_to_execute"), document.trees.len()) {
+        (_, 0) => Err(Fault::at(root.place, "there is no <BehaviorTree>")),
+        (Some(main), _) => document.trees.get_index_of(&main.value).ok_or_else(|| {
+            main.fault(format_args!("there is no tree `{}`", main.value))
+                .suggest(&main.value, document.trees.keys())
+        }),
+        (None, 1) => Ok(0),
+        (None, count) => Err(Fault::at(
+            root.place,
+            format_args!("`main_tree_to_execute` must name one of the {count} trees"),
+        )),
+    }
+}
+
+struct Reader<'a> {
+    faults: &'a mut Faults,
+    document: Document,
+    /// The chain of files that are being read.
+    open: Vec<PathBuf>,
+    done: FxHashSet<PathBuf>,
+}
+
+impl Reader<'_> {
+    /// Reads a file, and returns its `<root>` without the children.
+    fn file(&mut self, path: &Path, included_at: Option<Place>) -> Result<Element, Fault> {
+        let source = self.faults.sources.add_file(path).map_err(|cause| Fault::at(included_at, cause))?;
+        self.open.push(identity(path));
+        let root = self.source(source, path.parent().unwrap_or(path));
+        self.done.extend(self.open.pop());
+        root
+    }
+
+    fn source(&mut self, source: u32, folder: &Path) -> Result<Element, Fault> {
+        let mut root = xml::parse(source, &mut self.faults.sources)?;
+        if root.tag != "root" {
+            return Err(Fault::at(
+                root.place,
+                format_args!("the top element must be <root>, not <{}>", root.tag),
+            ));
+        }
+        let is_format3 =
+            root.attribute("BTCPP_format").is_none_or(|format| format.value.trim().starts_with('3'));
+        let mut children = std::mem::take(&mut root.children);
+        // Includes come first, so that the including file's trees win.
+        children.sort_by_key(|child| child.tag != "include");
+        for child in children {
+            let result = match child.tag.as_str() {
+                _ if self.faults.is_hopeless() => break,
+                "include" => self.include(&child, folder),
+                "BehaviorTree" => self.add_tree(TreeSource { element: child, is_format3 }),
+                "TreeNodesModel" => Ok(self.document.subtree_ports.extend(model::subtree_ports(&child))),
+                _ => Ok(()),
+            };
+            result.unwrap_or_else(|fault| self.faults.malformed(fault));
+        }
+        Ok(root)
+    }
+
+    fn include(&mut self, include: &Element, folder: &Path) -> Result<(), Fault> {
+        let written = include.require("path")?;
+        let path = source::locate(&written.value).map_err(|cause| written.fault(cause))?;
+        let path = match include.attribute("ros_pkg").filter(|_| path.is_relative()) {
+            Some(package) => {
+                source::share_folder(&package.value).map_err(|cause| package.fault(cause))?.join(path)
+            }
+            None => folder.join(path),
+        };
+        let identity = identity(&path);
+        if self.open.contains(&identity) {
+            return Err(written.fault(format_args!("{} includes itself, in a cycle", path.display())));
+        }
+        if self.open.len() >= limits::INCLUDE_DEPTH {
+            return Err(written
+                .fault(format_args!("includes nest deeper than the limit of {}", limits::INCLUDE_DEPTH)));
+        }
+        if self.done.contains(&identity) { Ok(()) } else { self.file(&path, Some(written.place)).map(drop) }
+    }
+
+    fn add_tree(&mut self, tree: TreeSource) -> Result<(), Fault> {
+        const UNNAMED: Text = arcstr::literal!("BehaviorTree");
+        let (place, trees) = (tree.element.place, &mut self.document.trees);
+        let id = match tree.element.require("ID") {
+            Ok(id) => id.value.clone(),
+            Err(fault) if trees.contains_key(&UNNAMED) => return Err(fault),
+            Err(_) => UNNAMED,
+        };
+        if let Some(earlier) = trees.insert(id.clone(), tree) {
+            let earlier = self.faults.name_place(earlier.element.place);
+            self.faults.warn(Fault::at(place, format_args!("this tree replaces the `{id}` at {earlier}")));
+        }
+        Ok(())
+    }
+}
+
+/// What makes two paths the same file.
+fn identity(path: &Path) -> PathBuf {
+    path.canonicalize().unwrap_or_else(|_| path.into())
+}

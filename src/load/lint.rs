@@ -1,0 +1,158 @@
+//! Warnings of what is legal but likely wrong.
+
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::definition::{Definition, Role};
+use super::diagnostic::{Fault, Faults};
+use super::source::Place;
+use super::spec::{Built, Pace};
+use crate::blackboard::{Blackboard, FromValue, Slot, Value};
+use crate::load::Severity;
+use crate::tree::control::threshold;
+use crate::tree::{Category, NodeId, NodeInfo};
+
+/// Which keys a tree reads and writes.
+#[derive(Default)]
+pub(super) struct KeyUse {
+    first_reads: FxHashMap<Slot, Place>,
+    written: FxHashSet<Slot>,
+    /// Keys that hold the name of another key to write.
+    holders: Vec<Slot>,
+    has_unknown_writes: bool,
+}
+
+impl KeyUse {
+    pub fn read(&mut self, slot: Slot, place: Place) {
+        self.first_reads.entry(slot).or_insert(place);
+    }
+
+    pub fn write(&mut self, slot: Slot) {
+        self.written.insert(slot);
+    }
+
+    pub fn write_named_by(&mut self, holder: Slot) {
+        self.holders.push(holder);
+    }
+
+    pub fn write_any(&mut self) {
+        self.has_unknown_writes = true;
+    }
+
+    pub fn warn_of_unwritten(&self, blackboard: &Blackboard, faults: &mut Faults) {
+        if self.has_unknown_writes || self.holders.iter().any(|holder| self.written.contains(holder)) {
+            return;
+        }
+        let mut unwritten: Vec<_> =
+            self.first_reads.iter().filter(|(slot, _)| !self.written.contains(slot)).collect();
+        unwritten.sort_by_key(|(slot, place)| (**place, blackboard.key(**slot)));
+        unwritten.dedup_by_key(|(slot, place)| (**place, blackboard.key(**slot)));
+        for (&slot, &place) in unwritten {
+            if faults.is_full(Severity::Warning) {
+                return;
+            }
+            let key = blackboard.key(slot);
+            let others = || self.written.iter().map(|&slot| blackboard.key(slot));
+            let fault = Fault::at(place, format_args!("`{key}` is read but never written"));
+            faults.warn(match others().take(1000).any(|other| other == key) {
+                true => Fault::at(
+                    place,
+                    format_args!(
+                        "`{key}` is read but never written here; another tree's `{key}` needs a remap"
+                    ),
+                ),
+                false => fault.suggest(key, others()),
+            });
+        }
+    }
+}
+
+/// The first node of each sort in a branch.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Traits {
+    /// One that is known to return RUNNING.
+    waiting: Option<NodeId>,
+    /// One that may return RUNNING.
+    lasting: Option<NodeId>,
+    worker: Option<NodeId>,
+}
+
+impl Traits {
+    pub fn of(id: NodeId, definition: &Definition, built: &Built) -> Self {
+        let waits = matches!(built.pace, Pace::Waiting | Pace::Worker);
+        let may_last = waits || (built.pace == Pace::Unknown && definition.category == Category::Action);
+        Self {
+            waiting: waits.then_some(id),
+            lasting: may_last.then_some(id),
+            worker: (built.pace == Pace::Worker).then_some(id),
+        }
+    }
+
+    fn or(self, other: &Self) -> Self {
+        Self {
+            waiting: self.waiting.or(other.waiting),
+            lasting: self.lasting.or(other.lasting),
+            worker: self.worker.or(other.worker),
+        }
+    }
+}
+
+/// Looks at a node with children, and returns the traits of its branch.
+#[inline(never)]
+pub(super) fn parent(
+    definition: &Definition,
+    own: Traits,
+    children: &[Traits],
+    infos: &[NodeInfo],
+    faults: &mut Faults,
+) -> Traits {
+    let branch = children.iter().fold(own, Traits::or);
+    let Role::Node(kind) = definition.role else { return branch };
+    let name = |node: NodeId| &infos[node.index()].name;
+    match kind.id.as_str() {
+        "ReactiveSequence" | "ReactiveFallback" => {
+            let mut later = None;
+            for (child, traits) in definition.children.iter().zip(children).rev() {
+                if let Some((guard, action)) =
+                    traits.waiting.zip(later).map(|(guard, action)| (name(guard), name(action)))
+                {
+                    let message = format_args!(
+                        "`{guard}` is an asynchronous guard in a {}: each time it starts again it returns RUNNING, which halts `{action}`",
+                        kind.id
+                    );
+                    faults.warn(Fault::at(child.place, message));
+                }
+                later = traits.lasting.or(later);
+            }
+        }
+        "TryCatch" if literal(definition, "catch_on_halt") == Some(true) => {
+            if let Some((catch, worker)) =
+                definition.children.last().zip(children.last().and_then(|last| last.worker))
+            {
+                let message = format_args!(
+                    "`{}` would never launch on a halt, since `catch_on_halt` ticks it once and then halts it",
+                    name(worker)
+                );
+                faults.warn(Fault::at(catch.place, message));
+            }
+        }
+        "Parallel" if definition.attribute("failure_count").is_none() => {
+            let count = children.len();
+            let needed = literal(definition, "success_count").and_then(|asked| threshold(asked, count).ok());
+            if let Some(needed) = needed.filter(|&needed| needed < count) {
+                let message = format_args!(
+                    "this Parallel fails after {} failures, but in BehaviorTree.CPP after the first; write `failure_count` to say which is meant",
+                    count - needed + 1
+                );
+                faults.warn(Fault::at(definition.place, message));
+            }
+        }
+        // Its child does not start again.
+        "RunOnce" => return Traits { waiting: None, ..branch },
+        _ => {}
+    }
+    branch
+}
+
+fn literal<T: FromValue>(definition: &Definition, port: &str) -> Option<T> {
+    T::from_value(&Value::Text(definition.attribute(port)?.value.clone())).ok()
+}

@@ -1,0 +1,242 @@
+//! Manifests: YAML that gives a ROS leaf a name and ports.
+
+use std::sync::Arc;
+
+use super::definition::ports::is_port;
+use super::definition::{Definition, Role};
+use super::diagnostic::{Fault, Faults};
+use super::kind::{Body, Form};
+use super::source::Place;
+use super::xml::{Attribute, Element};
+use super::{Direction, Kind, Port, Registry, ros_ports};
+use crate::blackboard::Text;
+use crate::tree::Category;
+
+mod yaml;
+
+use yaml::{Key, Yaml};
+
+/// What a manifest's node stands for.
+#[derive(Clone)]
+pub(super) struct Alias {
+    /// The ID of the ROS leaf.
+    pub leaf: &'static str,
+    pub place: Place,
+    /// Attributes of the leaf that the manifest sets.
+    fixed: Vec<Attribute>,
+    /// Each port, with the leaf's attribute that it stands for, holding the port's default.
+    ports: Vec<(Text, Attribute, bool)>,
+}
+
+impl Alias {
+    /// Turns the attributes of a use of the node into those of its leaf.
+    pub fn expand(&self, element: &mut Element) {
+        let mut written = std::mem::take(&mut element.attributes);
+        let mut expanded = self.fixed.clone();
+        for (port, target, has_default) in &self.ports {
+            let given =
+                written.iter().position(|attribute| attribute.name == *port).map(|at| written.remove(at));
+            let Some(given) =
+                given.or_else(|| has_default.then(|| Attribute { name: port.clone(), ..target.clone() }))
+            else {
+                continue;
+            };
+            // `{=}` means the port's name, not the field's.
+            let value = given.key().map_or(given.value.clone(), |key| arcstr::format!("{{{key}}}"));
+            expanded.retain(|fixed| fixed.name != target.name);
+            expanded.push(Attribute { value, place: given.place, ..target.clone() });
+        }
+        expanded.retain(|attribute| !written.iter().any(|other| other.name == attribute.name));
+        expanded.append(&mut written);
+        element.attributes = expanded;
+    }
+
+    /// A use of the node with every port connected, by which its type and fields can be checked.
+    pub fn sample<'a>(&self, kind: &Kind, registry: &'a Registry) -> Option<Definition<'a>> {
+        let leaf = registry.get(self.leaf)?;
+        let connect = |(index, (_, target, has_default)): (usize, &(Text, Attribute, bool))| {
+            let is_field = leaf.port(&target.name)?.form == Form::Message;
+            let value = if *has_default { target.value.clone() } else { arcstr::format!("{{port_{index}}}") };
+            (is_field || *has_default).then(|| Attribute { value, ..target.clone() })
+        };
+        let attributes: Vec<_> =
+            self.ports.iter().enumerate().filter_map(connect).chain(self.fixed.clone()).collect();
+        let is_given = |port: &Port| {
+            attributes.iter().any(|attribute| attribute.name == port.name && attribute.key().is_none())
+        };
+        leaf.ports.iter().filter(|port| port.required).all(is_given).then(|| Definition {
+            id: kind.id.clone(),
+            name: kind.id.clone(),
+            category: kind.category,
+            role: Role::Node(leaf),
+            attributes,
+            written: Arc::new([]),
+            children: Vec::new(),
+            place: self.place,
+            line: 0,
+        })
+    }
+}
+
+/// The kinds that a manifest declares.
+pub(super) fn read(
+    source: u32,
+    registry: &Registry,
+    faults: &mut Faults,
+) -> Result<Vec<(Kind, Place)>, Fault> {
+    let top = yaml::parse(source, &faults.sources[source])?;
+    let start = Key { name: "a manifest".into(), place: Place { source, start: 0, length: 1 } };
+    let mut kinds = Vec::new();
+    for (id, entry) in top.entries(&start)? {
+        match kind(id, entry, registry, faults) {
+            Ok(kind) => kinds.push((kind, id.place)),
+            Err(_) if faults.is_hopeless() => break,
+            Err(fault) => faults.malformed(fault),
+        }
+    }
+    Ok(kinds)
+}
+
+fn kind(id: &Key, entry: &Yaml, registry: &Registry, faults: &mut Faults) -> Result<Kind, Fault> {
+    let entries = entry.entries(id)?;
+    if !is_name(&id.name) || Category::from_tag(&id.name).is_some() || ros_ports::is_ros_leaf(&id.name) {
+        return Err(id.fault(format_args!("`{}` cannot be the name of a node", id.name)));
+    }
+    let mut selectors = ros_ports::LEAVES
+        .iter()
+        .filter(|(selector, ..)| entries.iter().any(|(key, _)| key.name == *selector));
+    let (Some(&(selector, leaf_id, name_port)), None) = (selectors.next(), selectors.next()) else {
+        return Err(id.fault(format_args!(
+            "`{}` needs exactly one of `action`, `service`, `publish` and `subscribe`",
+            id.name
+        )));
+    };
+    let leaf = registry.get(leaf_id).ok_or_else(|| id.fault(format_args!("there is no {leaf_id}")))?;
+    let mut reader = Reader {
+        leaf,
+        alias: Alias { leaf: leaf_id, place: id.place, fixed: Vec::new(), ports: Vec::new() },
+        kind: Kind::new(&id.name, leaf.category, [], Body::Declared),
+    };
+    for (key, value) in entries {
+        let result = match key.name.as_str() {
+            "description" => value.text(key).map(|text| reader.kind.description = text),
+            "ports" => value.entries(key).map(|ports| {
+                ports
+                    .iter()
+                    .filter_map(|(name, port)| reader.port(name, port).err())
+                    .for_each(|fault| faults.malformed(fault));
+            }),
+            name => reader.fixed(if name == selector { name_port } else { name }, key, value),
+        };
+        result.unwrap_or_else(|fault| faults.malformed(fault));
+    }
+    reader.finish(id)
+}
+
+/// Whether XML can spell it as a tag or an attribute.
+fn is_name(name: &str) -> bool {
+    is_port(name) && name.chars().all(|c| c.is_alphanumeric() || "_-.".contains(c))
+}
+
+struct Reader<'a> {
+    leaf: &'a Kind,
+    alias: Alias,
+    kind: Kind,
+}
+
+impl<'a> Reader<'a> {
+    /// The leaf's port that `attribute` belongs to.
+    fn target(&self, attribute: &str, key: &Key, also: &[&str]) -> Result<&'a Port, Fault> {
+        self.leaf.port(attribute).ok_or_else(|| {
+            let head = attribute.split('.').next().unwrap_or(attribute);
+            let names = self.leaf.ports.iter().map(|port| port.name.as_str()).chain(also.iter().copied());
+            key.fault(format_args!("{} has no attribute `{attribute}`", self.leaf.id)).suggest(head, names)
+        })
+    }
+
+    /// An attribute of the leaf, as the manifest sets it at `key`.
+    fn attribute(name: &str, value: Text, port: &Port, key: &Key) -> Result<Attribute, Fault> {
+        let attribute = Attribute { name: name.into(), value, place: key.place, origin: Some(key.place) };
+        match (attribute.key(), port.direction) {
+            (Some(_), _) => Ok(()),
+            (None, Direction::Output) => {
+                Err(key.fault(format_args!("`{name}` is an output, so it takes a key: \"{{key}}\"")))
+            }
+            _ => (port.check)(&attribute.value.clone().into())
+                .map_err(|cause| key.fault(format_args!("`{name}`: {cause}"))),
+        }
+        .map(|()| attribute)
+    }
+
+    fn fixed(&mut self, name: &str, key: &Key, value: &Yaml) -> Result<(), Fault> {
+        let port = self.target(name, key, &["ports", "description"])?;
+        self.alias.fixed.push(Self::attribute(name, value.text(key)?, port, key)?);
+        Ok(())
+    }
+
+    fn port(&mut self, name: &Key, entry: &Yaml) -> Result<(), Fault> {
+        if !is_name(&name.name) || matches!(name.name.as_str(), "name" | "ID") {
+            return Err(name.fault(format_args!("`{}` cannot be the name of a port", name.name)));
+        }
+        const KEYS: [&str; 4] = ["field", "default", "description", "required"];
+        let mut values: [Option<Text>; 4] = Default::default();
+        match entry {
+            Yaml::Mapping(entries) => {
+                for (key, value) in entries {
+                    let unknown = || {
+                        key.fault(format_args!("a port has no key `{}`", key.name)).suggest(&key.name, KEYS)
+                    };
+                    values[KEYS.iter().position(|known| key.name == *known).ok_or_else(unknown)?] =
+                        Some(value.text(key)?);
+                }
+            }
+            field => values[0] = Some(field.text(name)?),
+        }
+        let [field, default, description, required] = values;
+        let field =
+            field.ok_or_else(|| name.fault(format_args!("the port `{}` needs a `field`", name.name)))?;
+        let target = self.target(&field, name, &[])?;
+        if let Some((other, ..)) = self.alias.ports.iter().find(|(_, other, _)| other.name == field) {
+            return Err(name.fault(format_args!("the port `{other}` already stands for `{field}`")));
+        }
+        let required = match required.as_deref() {
+            None | Some("false") => false,
+            Some("true") => default.is_none(),
+            Some(_) => return Err(name.fault("`required` is true or false")),
+        };
+        let attribute = Self::attribute(&field, default.clone().unwrap_or("{=}".into()), target, name)?;
+        self.alias.ports.push((name.name.clone(), attribute, default.is_some()));
+        let description = description.unwrap_or(field);
+        self.kind.ports.push(Port {
+            name: name.name.clone(),
+            default,
+            required,
+            form: Form::Plain,
+            description,
+            ..target.clone()
+        });
+        Ok(())
+    }
+
+    /// A tree may also set the leaf's own attributes, such as its timeouts, but not its type or fields.
+    fn finish(self, id: &Key) -> Result<Kind, Fault> {
+        let Self { leaf, alias, mut kind } = self;
+        let fixed = |port: &Port| alias.fixed.iter().find(|attribute| attribute.name == port.name);
+        let is_taken = |port: &Port| {
+            alias.ports.iter().any(|(name, target, _)| port.name == *name || port.name == target.name)
+        };
+        for port in leaf.ports.iter().filter(|port| port.form == Form::Plain && !is_taken(port)) {
+            match fixed(port) {
+                None if port.required => {
+                    return Err(id.fault(format_args!("`{}` needs `{}`", id.name, port.name)));
+                }
+                _ if port.name == "type" => {}
+                Some(attribute) if attribute.key().is_none() => {
+                    kind.ports.push(port.clone().default(&attribute.value))
+                }
+                _ => kind.ports.push(port.clone().optional()),
+            }
+        }
+        Ok(Kind { body: Body::Alias(alias), ..kind })
+    }
+}

@@ -1,0 +1,122 @@
+//! The kinds of node that a tree may use.
+
+use std::sync::Arc;
+
+use indexmap::IndexMap;
+use rustc_hash::FxBuildHasher;
+
+use super::diagnostic::{Fault, Faults};
+use super::kind::{Body, Provider};
+use super::source::{self, Place};
+use super::{Built, Kind, Spec, builtins, format3, manifest, model, ros_ports};
+use crate::blackboard::Text;
+
+type Kinds = IndexMap<Text, Kind, FxBuildHasher>;
+
+/// The kinds of node that a program provides: the built-in ones, and its own leaves.
+#[derive(Clone)]
+pub struct Registry {
+    kinds: Kinds,
+}
+
+impl Default for Registry {
+    fn default() -> Self {
+        let mut registry = Self { kinds: Kinds::default() };
+        builtins::register(&mut registry);
+        format3::register(&mut registry);
+        ros_ports::register(&mut registry);
+        registry
+    }
+}
+
+impl Registry {
+    /// The built-in nodes.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Adds a kind of leaf, in place of any with the same ID.
+    pub fn add(&mut self, kind: Kind) -> &mut Self {
+        self.kinds.insert(kind.id.clone(), kind);
+        self
+    }
+
+    /// Gives a kind another builder, and keeps its ports. Does nothing if there is no such kind, or if the program
+    /// has registered its own under that ID.
+    pub fn implement(
+        &mut self,
+        id: &str,
+        build: impl Fn(&mut Spec) -> Result<Built, Fault> + Send + Sync + 'static,
+    ) {
+        if let Some(kind) = self.kinds.get_mut(id).filter(|kind| kind.provider != Provider::User) {
+            kind.body = Body::Builder(Arc::new(build));
+        }
+    }
+
+    pub(super) fn get(&self, id: &str) -> Option<&Kind> {
+        self.kinds.get(id)
+    }
+}
+
+/// A registry, with the kinds that manifests and node models add to it for one load.
+pub(super) struct Catalog<'a> {
+    pub registry: &'a Registry,
+    declared: Kinds,
+}
+
+impl<'a> Catalog<'a> {
+    pub fn read(registry: &'a Registry, files: &[String], faults: &mut Faults) -> Self {
+        let mut catalog = Self { registry, declared: Kinds::default() };
+        let mut seen = Vec::new();
+        for file in files {
+            let source = source::locate(file).and_then(|path| faults.sources.add_file(&path));
+            let kinds = source.map_err(|cause| Fault::at(None, cause)).and_then(|source| {
+                let text = faults.sources[source].text.clone();
+                let is_repeat = seen.contains(&text);
+                seen.push(text.clone());
+                match text.trim_start().starts_with('<') {
+                    _ if is_repeat => Ok(Vec::new()),
+                    true => model::read(source, faults),
+                    false => manifest::read(source, registry, faults),
+                }
+            });
+            match kinds {
+                Ok(kinds) => kinds.into_iter().for_each(|(kind, place)| catalog.declare(kind, place, faults)),
+                Err(fault) => faults.malformed(fault),
+            }
+        }
+        catalog
+    }
+
+    fn declare(&mut self, kind: Kind, place: Place, faults: &mut Faults) {
+        let existing = self.get(&kind.id).filter(|existing| existing.provider != Provider::Extension);
+        match (existing.map(|existing| &existing.body), &kind.body) {
+            // A model also lists nodes that have an implementation here.
+            (Some(_), Body::Declared) => {}
+            (None, Body::Declared) if ros_ports::is_ros_leaf(&kind.id) => {}
+            (None | Some(Body::Declared), _) => drop(self.declared.insert(kind.id.clone(), kind)),
+            (Some(Body::Alias(earlier)), _) => {
+                let earlier = faults.name_place(earlier.place);
+                faults.malformed(Fault::at(
+                    place,
+                    format_args!("`{}` is already declared at {earlier}", kind.id),
+                ));
+            }
+            (Some(Body::Builder(_)), _) => {
+                faults.malformed(Fault::at(
+                    place,
+                    format_args!("`{}` is the name of a built-in node", kind.id),
+                ));
+            }
+        }
+    }
+
+    pub fn get(&self, id: &str) -> Option<&Kind> {
+        self.declared.get(id).or_else(|| self.registry.get(id))
+    }
+
+    pub fn kinds(&self) -> impl Iterator<Item = &Kind> {
+        let provided = self.registry.kinds.values().filter(|kind| !self.declared.contains_key(&kind.id));
+        provided.chain(self.declared.values())
+    }
+}

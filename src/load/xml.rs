@@ -1,0 +1,213 @@
+//! XML text to elements. Like BehaviorTree.CPP, it takes a bare `<` or `&` in an attribute as it stands.
+
+use std::borrow::Cow;
+
+use quick_xml::Reader;
+use quick_xml::events::attributes::AttrError;
+use quick_xml::events::{BytesStart, Event};
+use rustc_hash::FxHashMap;
+
+use super::diagnostic::Fault;
+use super::limits;
+use super::source::{Place, Sources};
+use crate::blackboard::Text;
+
+#[derive(Clone)]
+pub(super) struct Attribute {
+    pub name: Text,
+    pub value: Text,
+    pub place: Place,
+    /// The line of a manifest that turned a port into this attribute.
+    pub origin: Option<Place>,
+}
+
+impl Attribute {
+    pub fn fault(&self, message: impl std::fmt::Display) -> Fault {
+        let mut fault = Fault::at(self.place, message);
+        fault.origin = self.origin.filter(|&origin| origin != self.place);
+        fault
+    }
+
+    /// The key that the value names: `x` for `{x}`, and the attribute's own name for `{=}`.
+    /// A YAML mapping, such as `{x: 1}`, names none.
+    pub fn key(&self) -> Option<&str> {
+        match self.value.trim().strip_prefix('{')?.strip_suffix('}')?.trim() {
+            "=" => Some(&self.name),
+            key if key.is_empty() || key.contains(": ") || key.contains(['{', '}', '"', '\n']) => None,
+            key => Some(key),
+        }
+    }
+}
+
+pub(super) struct Element {
+    pub tag: Text,
+    pub attributes: Vec<Attribute>,
+    pub children: Vec<Element>,
+    /// Where its tag's name is.
+    pub place: Place,
+    pub line: u32,
+}
+
+impl Element {
+    pub fn attribute(&self, name: &str) -> Option<&Attribute> {
+        self.attributes.iter().find(|attribute| attribute.name == name)
+    }
+
+    pub fn take_attribute(&mut self, name: &str) -> Option<Attribute> {
+        self.attributes
+            .iter()
+            .position(|attribute| attribute.name == name)
+            .map(|at| self.attributes.remove(at))
+    }
+
+    /// The value of an attribute that must be there and not be empty.
+    pub fn require(&self, name: &str) -> Result<&Attribute, Fault> {
+        let found = self.attribute(name).filter(|attribute| !attribute.value.is_empty());
+        found
+            .ok_or_else(|| Fault::at(self.place, format_args!("<{}> needs the attribute `{name}`", self.tag)))
+    }
+}
+
+/// Parses a source, and returns its top element. Text and comments are passed over.
+pub(super) fn parse(source: u32, sources: &mut Sources) -> Result<Element, Fault> {
+    let (text, damaged) = (sources[source].text.clone(), sources[source].damaged);
+    let text = text.trim_start_matches('\u{feff}');
+    let skipped = sources[source].text.len() - text.len();
+    let mut parser =
+        Parser { text, skipped, source, damaged, sources, names: FxHashMap::default(), line: (1, 0) };
+    let mut reader = Reader::from_str(text);
+    reader.config_mut().allow_dangling_amp = true;
+    reader.config_mut().trim_text_start = true;
+    let mut open: Vec<Element> = Vec::new();
+    let mut top = None;
+    loop {
+        let closed = match reader.read_event() {
+            Ok(Event::Start(tag)) if open.len() >= limits::DEPTH + 2 => {
+                let message = format_args!("elements nest deeper than the limit of {}", limits::DEPTH);
+                return Err(Fault::at(parser.place_of(tag.name().0), message));
+            }
+            Ok(Event::Start(tag)) => {
+                open.push(parser.element(&tag)?);
+                continue;
+            }
+            Ok(Event::Empty(tag)) => Some(parser.element(&tag)?),
+            Ok(Event::End(_)) => open.pop(),
+            Ok(Event::Eof) => break,
+            Ok(_) => continue,
+            Err(cause) => return Err(Fault::at(parser.place(reader.error_position() as usize, 1), cause)),
+        };
+        match (open.last_mut(), closed) {
+            (Some(parent), closed) => parent.children.extend(closed),
+            (None, Some(second)) if top.is_some() => {
+                return Err(Fault::at(second.place, "a file can have only one top element"));
+            }
+            (None, closed) => top = closed,
+        }
+    }
+    match open.last() {
+        Some(unclosed) => Err(Fault::at(unclosed.place, format_args!("<{}> is never closed", unclosed.tag))),
+        None => top.ok_or_else(|| Fault::at(parser.place(0, 1), "there is no XML element here")),
+    }
+}
+
+struct Parser<'a> {
+    text: &'a str,
+    skipped: usize,
+    source: u32,
+    damaged: bool,
+    sources: &'a mut Sources,
+    /// Each tag and attribute name is allocated once.
+    names: FxHashMap<&'a str, Text>,
+    /// The latest element's line, and its offset.
+    line: (u32, usize),
+}
+
+impl Parser<'_> {
+    fn place(&self, offset: usize, length: usize) -> Place {
+        Place { source: self.source, start: (self.skipped + offset) as u32, length: length as u32 }
+    }
+
+    /// Where `part` starts. The reader hands out slices of the text.
+    fn offset_of(&self, part: &str) -> usize {
+        part.as_ptr().addr() - self.text.as_ptr().addr()
+    }
+
+    fn place_of(&self, part: &str) -> Place {
+        self.place(self.offset_of(part), part.len())
+    }
+
+    fn intern(&mut self, name: &str) -> Text {
+        let offset = self.offset_of(name);
+        self.names.entry(&self.text[offset..offset + name.len()]).or_insert_with(|| name.into()).clone()
+    }
+
+    fn element(&mut self, tag: &BytesStart) -> Result<Element, Fault> {
+        let name = tag.name().0;
+        let (offset, place) = (self.offset_of(name), self.place_of(name));
+        let breaks = self.text.as_bytes()[self.line.1..offset].iter().filter(|&&byte| byte == b'\n').count();
+        self.line = (self.line.0 + breaks as u32, offset);
+        self.sources.elements += 1;
+        if self.sources.elements > limits::NODES {
+            return Err(Fault::at(
+                place,
+                format_args!("there are more elements than the limit of {}", limits::NODES),
+            ));
+        }
+        if let Some(at) = self.damaged.then(|| tag.find(char::REPLACEMENT_CHARACTER)).flatten() {
+            let message =
+                "this is not valid text in the file's encoding; save it as UTF-8, or declare its encoding";
+            return Err(Fault::at(self.place(offset + at, 1), message));
+        }
+        let attributes = if tag.len() == name.len() { Vec::new() } else { self.attributes(tag, offset)? };
+        Ok(Element { tag: self.intern(name), attributes, children: Vec::new(), place, line: self.line.0 })
+    }
+
+    fn attributes(&mut self, tag: &BytesStart, offset: usize) -> Result<Vec<Attribute>, Fault> {
+        let mut attributes = Vec::with_capacity(1);
+        for attribute in tag.attributes() {
+            let attribute = attribute.map_err(|cause| {
+                let (at, message) = match cause {
+                    AttrError::ExpectedEq(at) => (at, "an attribute needs `=` and a value in quotes"),
+                    AttrError::ExpectedValue(at) | AttrError::UnquotedValue(at) => {
+                        (at, "a value must be in quotes")
+                    }
+                    AttrError::ExpectedQuote(at, _) => (at, "a value has no closing quote"),
+                    AttrError::Duplicated(at, _) => (at, "this attribute is written twice"),
+                    AttrError::ExpectedName(at) => (at, "an attribute needs a name"),
+                };
+                Fault::at(self.place(offset + at, 1), message)
+            })?;
+            let start = self.offset_of(attribute.key.0);
+            let place =
+                self.place(start, self.offset_of(&attribute.value) + attribute.value.len() + 1 - start);
+            self.sources.attributes += 1;
+            if attributes.len() == limits::ATTRIBUTES_PER_ELEMENT
+                || self.sources.attributes > limits::ATTRIBUTES
+            {
+                let (each, all) = (limits::ATTRIBUTES_PER_ELEMENT, limits::ATTRIBUTES);
+                return Err(Fault::at(
+                    place,
+                    format_args!("attributes pass the limit of {each} an element or {all} in all"),
+                ));
+            }
+            let (name, value) = (self.intern(attribute.key.0), unescape(&attribute.value).as_ref().into());
+            attributes.push(Attribute { name, value, place, origin: None });
+        }
+        Ok(attributes)
+    }
+}
+
+/// Replaces references, and leaves any other `&` as it is.
+fn unescape(raw: &str) -> Cow<'_, str> {
+    let Some((first, others)) = raw.split_once('&') else { return raw.into() };
+    let (mut text, mut at) = (String::with_capacity(raw.len()) + first, first.len());
+    for part in others.split('&') {
+        let reference = part.find(';').map_or("", |end| &raw[at..at + end + 2]);
+        match quick_xml::escape::unescape(reference) {
+            Ok(meant) if !reference.is_empty() => text.extend([&meant, &part[reference.len() - 1..]]),
+            _ => text.extend(["&", part]),
+        }
+        at += part.len() + 1;
+    }
+    text.into()
+}

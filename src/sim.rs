@@ -1,0 +1,93 @@
+//! Rehearses a tree on virtual time, with scripted leaves.
+
+mod outcomes;
+mod scripted;
+
+use std::sync::Arc;
+use std::time::Duration;
+
+pub use outcomes::Outcomes;
+pub use scripted::Event;
+
+use crate::executor::Run;
+use crate::load::{Diagnostics, Loader};
+use crate::tree::{Status, TickError};
+use scripted::{Journal, Troupe};
+
+/// A tree whose leaves play their outcomes.
+///
+/// Its clock moves as an executor's does: to the next regular tick, or to a timer that expires before that.
+pub struct Sim {
+    run: Run,
+    journal: Arc<Journal>,
+    period: Duration,
+    /// The time of the latest tick, of the next one, and of the next regular one.
+    now: Duration,
+    next: Duration,
+    due: Duration,
+}
+
+impl Sim {
+    /// How far time moves when a node yields, so that a Timeout can end an endless loop of instant nodes.
+    const YIELD: Duration = Duration::from_micros(100);
+
+    /// Loads `tree`. With `record`, the leaves' events are kept for [`take_events`](Self::take_events).
+    pub fn load(
+        loader: &Loader,
+        tree: &str,
+        outcomes: &Outcomes,
+        period: Duration,
+        record: bool,
+    ) -> Result<Self, Diagnostics> {
+        let journal = Arc::new(Journal::default());
+        let loaded = loader.rehearse(tree, &Troupe { outcomes, journal: &journal, record })?;
+        let zero = Duration::ZERO;
+        Ok(Self { run: Run::new(loaded, zero), journal, period, now: zero, next: zero, due: period })
+    }
+
+    /// Ticks the root once. A finished tree starts again.
+    #[inline]
+    pub fn tick(&mut self) -> Result<Status, TickError> {
+        self.now = self.next;
+        if self.now >= self.due {
+            self.due = self.now + self.period;
+        }
+        let result = self.run.tick(self.now);
+        self.next = match self.run.tree().wake_time() {
+            Some(time) if time <= self.now => self.due.min(self.now + Self::YIELD),
+            Some(time) => self.due.min(time),
+            None => self.due,
+        };
+        result
+    }
+
+    /// Moves the next tick on to the next timer's expiry, if a timer is running.
+    pub fn skip_to_timer(&mut self) {
+        self.next = self.next.max(self.run.tree().wake_time().unwrap_or_default());
+    }
+
+    /// Halts the tree.
+    pub fn halt(&mut self) -> Result<(), TickError> {
+        self.run.halt()
+    }
+
+    /// The time of the latest tick.
+    pub fn now(&self) -> Duration {
+        self.now
+    }
+
+    /// The tree, with its outline and blackboard.
+    pub fn run(&self) -> &Run {
+        &self.run
+    }
+
+    /// How often scripted leaves have been ticked.
+    pub fn leaf_ticks(&self) -> u64 {
+        self.journal.leaf_ticks()
+    }
+
+    /// What the scripted leaves have done since the previous call.
+    pub fn take_events(&mut self) -> Vec<Event> {
+        self.journal.take_events()
+    }
+}

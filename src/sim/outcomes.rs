@@ -1,0 +1,101 @@
+//! The file that says what each scripted leaf does.
+
+use std::fmt;
+use std::path::Path;
+use std::sync::Arc;
+
+use indexmap::IndexMap;
+use rustc_hash::FxBuildHasher;
+use serde::Deserialize;
+use serde::de::{self, Deserializer};
+
+use crate::blackboard::{Text, Value};
+use crate::load::decode_file;
+use crate::tree::Status;
+
+/// The statuses that a leaf returns, one a tick.
+pub(super) struct Letters {
+    pub statuses: Arc<[Status]>,
+    /// Where it goes on after the last one.
+    pub restart: usize,
+}
+
+impl Letters {
+    fn parse<E: de::Error>(text: &str) -> Result<Self, E> {
+        let (letters, cycles) = text.strip_suffix('*').map_or((text, false), |letters| (letters, true));
+        let status = |letter| match letter {
+            'S' => Some(Status::Success),
+            'F' => Some(Status::Failure),
+            'R' => Some(Status::Running),
+            _ => None,
+        };
+        match letters.chars().map(status).collect::<Option<Arc<[_]>>>() {
+            Some(statuses) if !statuses.is_empty() => {
+                Ok(Self { restart: if cycles { 0 } else { statuses.len() - 1 }, statuses })
+            }
+            _ => Err(E::invalid_value(
+                de::Unexpected::Str(text),
+                &"the letters S, F and R, with `*` at the end to cycle",
+            )),
+        }
+    }
+}
+
+pub(super) struct Part {
+    pub letters: Letters,
+    /// Entries of the main tree that the leaf writes whenever it finishes.
+    pub writes: IndexMap<Text, Value>,
+}
+
+/// What each leaf plays, by its name or ID. `*` covers all others that are not built in.
+#[derive(Default, Deserialize)]
+#[serde(transparent)]
+pub struct Outcomes(pub(super) IndexMap<Text, Part, FxBuildHasher>);
+
+impl Outcomes {
+    /// Reads a file of YAML or JSON. An error names the file, line and cause.
+    pub fn read(path: &Path) -> Result<Self, String> {
+        let (text, _) = decode_file(path)?;
+        Self::parse(&text).map_err(|cause| {
+            let line = cause.location().map_or(1, |location| location.line());
+            format!("{}:{line}: {cause}", path.display())
+        })
+    }
+
+    /// Parses YAML or JSON.
+    pub fn parse(text: &str) -> Result<Self, serde_yaml::Error> {
+        serde_yaml::from_str::<Option<Self>>(text).map(Option::unwrap_or_default)
+    }
+}
+
+impl<'de> Deserialize<'de> for Part {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        deserializer.deserialize_any(PartVisitor)
+    }
+}
+
+struct PartVisitor;
+
+impl<'de> de::Visitor<'de> for PartVisitor {
+    type Value = Part;
+
+    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("letters such as RRS, or a mapping with `play` and `set`")
+    }
+
+    fn visit_str<E: de::Error>(self, text: &str) -> Result<Part, E> {
+        Ok(Part { letters: Letters::parse(text)?, writes: IndexMap::new() })
+    }
+
+    fn visit_map<A: de::MapAccess<'de>>(self, map: A) -> Result<Part, A::Error> {
+        #[derive(Deserialize)]
+        #[serde(deny_unknown_fields)]
+        struct Long {
+            play: String,
+            #[serde(default)]
+            set: IndexMap<Text, Value>,
+        }
+        let Long { play, set } = Long::deserialize(de::value::MapAccessDeserializer::new(map))?;
+        Ok(Part { letters: Letters::parse(&play)?, writes: set })
+    }
+}

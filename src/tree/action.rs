@@ -1,0 +1,109 @@
+//! The built-in leaves. A bad port or script in one of them ends the run.
+
+use std::time::Duration;
+
+use super::decorator::EntryWatch;
+use super::{Code, EntryName, Failure, Input, Leaf, LeafContext, Status};
+use crate::blackboard::{Text, Value};
+
+/// AlwaysSuccess and AlwaysFailure.
+pub(crate) struct Always(pub Status);
+
+impl Leaf for Always {
+    fn tick(&mut self, _: &mut LeafContext) -> Result<Status, Failure> {
+        Ok(self.0)
+    }
+}
+
+/// Script: runs its code and succeeds.
+pub(crate) struct RunScript(pub Code);
+
+impl Leaf for RunScript {
+    fn tick(&mut self, cx: &mut LeafContext) -> Result<Status, Failure> {
+        let script = self.0.script(cx.blackboard())?;
+        script.run(cx.blackboard()).map_err(|cause| Failure::fatal(script.blame(&cause)))?;
+        Ok(Status::Success)
+    }
+}
+
+/// Succeeds if its code is true.
+pub(crate) struct ScriptCondition {
+    code: Code,
+    reason: Text,
+}
+
+impl ScriptCondition {
+    pub fn new(code: Code) -> Self {
+        Self { reason: code.when_false(), code }
+    }
+}
+
+impl Leaf for ScriptCondition {
+    fn tick(&mut self, cx: &mut LeafContext) -> Result<Status, Failure> {
+        let script = self.code.script(cx.blackboard())?;
+        Ok(if cx.test(script)? { Status::Success } else { cx.explain(Status::Failure, &self.reason) })
+    }
+}
+
+/// Writes `value` to an entry. Copying from an entry that is declared but empty is FAILURE.
+pub(crate) struct SetBlackboard {
+    pub output_key: EntryName,
+    pub value: Input<Value>,
+}
+
+impl Leaf for SetBlackboard {
+    fn tick(&mut self, cx: &mut LeafContext) -> Result<Status, Failure> {
+        let slot = self.output_key.resolve(cx.blackboard()).map_err(Failure::fatal)?;
+        let value = cx.get(&self.value).map_err(|cause| match self.value {
+            Input::Key(source) if cx.blackboard().exists(source) => cause.into(),
+            _ => Failure::fatal(cause),
+        })?;
+        cx.set(slot.into(), value).map_err(Failure::fatal)?;
+        Ok(Status::Success)
+    }
+}
+
+/// Removes an entry.
+pub(crate) struct UnsetBlackboard(pub EntryName);
+
+impl Leaf for UnsetBlackboard {
+    fn tick(&mut self, cx: &mut LeafContext) -> Result<Status, Failure> {
+        let slot = self.0.resolve(cx.blackboard()).map_err(Failure::fatal)?;
+        cx.blackboard().unset(slot);
+        Ok(Status::Success)
+    }
+}
+
+/// Succeeds if the entry has been written since its previous tick.
+pub(crate) struct WasEntryUpdated(pub EntryWatch);
+
+impl Leaf for WasEntryUpdated {
+    fn tick(&mut self, cx: &mut LeafContext) -> Result<Status, Failure> {
+        Ok(self.0.take_update(cx.blackboard()).into())
+    }
+}
+
+/// RUNNING for `msec`, then SUCCESS until it is reset.
+pub(crate) struct Sleep {
+    msec: Input<u32>,
+    end: Duration,
+}
+
+impl Sleep {
+    pub fn new(msec: Input<u32>) -> Self {
+        Self { msec, end: Duration::ZERO }
+    }
+}
+
+impl Leaf for Sleep {
+    fn tick(&mut self, cx: &mut LeafContext) -> Result<Status, Failure> {
+        if cx.previous().is_none() {
+            self.end = cx.now() + Duration::from_millis(cx.get(&self.msec).map_err(Failure::fatal)?.into());
+        }
+        if cx.now() >= self.end {
+            return Ok(Status::Success);
+        }
+        cx.wake_at(self.end);
+        Ok(Status::Running)
+    }
+}

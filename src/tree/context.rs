@@ -1,0 +1,148 @@
+//! What all nodes share during a tick.
+
+use std::fmt::Display;
+use std::time::Duration;
+
+use super::{Input, Me, Node, NodeId, Shown, Status};
+use crate::blackboard::{Blackboard, FromValue, Text, Value};
+
+/// A fault that ends a run, such as a script's error.
+#[derive(Clone, Debug, thiserror::Error)]
+#[error("{cause}")]
+pub struct TickError {
+    /// The node at fault.
+    pub node: NodeId,
+    /// What went wrong.
+    pub cause: Text,
+}
+
+/// Ends the tick. The [`TickError`] is in the context.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Abort;
+
+/// What a node said about the status that it returned in one tick.
+#[derive(Clone)]
+struct Note {
+    text: Text,
+    tick: u32,
+    status: Status,
+}
+
+pub(crate) struct Context {
+    pub blackboard: Blackboard,
+    pub now: Duration,
+    pub(super) tick: u64,
+    pub(super) failures: Vec<(NodeId, Text)>,
+    pub(super) garbage: Vec<Value>,
+    notes: Box<[Option<Note>]>,
+    error: Option<TickError>,
+    wake: Duration,
+    timeout: Duration,
+}
+
+impl Context {
+    const NEVER: Duration = Duration::MAX;
+    /// Bounds `failures` where nobody takes them.
+    const MAX_FAILURES: usize = 1024;
+
+    pub(super) fn new(blackboard: Blackboard, nodes: usize) -> Self {
+        Self {
+            blackboard,
+            now: Duration::ZERO,
+            tick: 0,
+            failures: Vec::new(),
+            garbage: Vec::new(),
+            notes: vec![None; nodes].into(),
+            error: None,
+            wake: Self::NEVER,
+            timeout: Self::NEVER,
+        }
+    }
+
+    /// Returns whether a Timeout may have expired.
+    #[inline]
+    pub(super) fn begin_tick(&mut self, now: Duration) -> bool {
+        self.tick += 1;
+        (self.now, self.wake) = (now, Self::NEVER);
+        self.failures.truncate(Self::MAX_FAILURES);
+        self.garbage.clear();
+        let expired = now >= self.timeout;
+        if expired {
+            self.timeout = Self::NEVER;
+        }
+        expired
+    }
+
+    /// Asks for a tick at `time`. The request lasts until the next tick.
+    #[inline]
+    pub fn wake_at(&mut self, time: Duration) {
+        self.wake = self.wake.min(time);
+    }
+
+    /// Asks for another tick at once, and gives the status to return meanwhile.
+    #[inline]
+    pub fn yield_now(&mut self) -> Status {
+        self.wake_at(self.now);
+        Status::Running
+    }
+
+    /// Asks for a tick at `time`, and for `Behavior::expire` to be called before it.
+    pub fn expire_at(&mut self, time: Duration) {
+        self.timeout = self.timeout.min(time);
+    }
+
+    pub(super) fn wake_time(&self) -> Option<Duration> {
+        Some(self.wake.min(self.timeout)).filter(|&time| time != Self::NEVER)
+    }
+
+    /// Reads a port of a built-in node, for which a bad value is an error.
+    #[inline]
+    pub fn read<T: FromValue>(&mut self, me: Me, input: &Input<T>) -> Result<T, Abort> {
+        input.get(&self.blackboard).map_err(|cause| self.abort(me, cause))
+    }
+
+    /// Gives `status` a reason, and returns it. Repeating a text costs no allocation.
+    #[inline]
+    pub fn explain(&mut self, me: Me, status: Status, text: &Text) -> Status {
+        let tick = self.tick as u32;
+        match &mut self.notes[me.id.index()] {
+            Some(note)
+                if note.status == status && tick.wrapping_sub(note.tick) <= 1 && note.text == *text =>
+            {
+                note.tick = tick;
+            }
+            other => {
+                *other = Some(Note { text: text.clone(), tick, status });
+                if status == Status::Failure {
+                    self.failures.push((me.id, text.clone()));
+                }
+            }
+        }
+        status
+    }
+
+    /// What `node` said in its latest tick, if it said it of the status `shown`.
+    pub(super) fn note_on(&self, node: &Node, shown: Shown) -> Option<&Text> {
+        let note = self.notes[node.id().index()].as_ref()?;
+        (note.tick == node.last_tick() && shown == note.status.into()).then_some(&note.text)
+    }
+
+    /// Records an error. The first one of a tick is kept.
+    #[cold]
+    pub fn abort(&mut self, me: Me, cause: impl Display) -> Abort {
+        let cause = arcstr::format!("{cause}");
+        self.notes[me.id.index()] =
+            Some(Note { text: cause.clone(), tick: self.tick as u32, status: Status::Failure });
+        self.error.get_or_insert(TickError { node: me.id, cause });
+        Abort
+    }
+
+    #[inline]
+    pub(super) fn has_error(&self) -> bool {
+        self.error.is_some()
+    }
+
+    pub(super) fn take_error(&mut self) -> Option<TickError> {
+        self.error.take()
+    }
+}

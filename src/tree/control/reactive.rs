@@ -1,0 +1,41 @@
+//! ReactiveSequence and ReactiveFallback.
+
+use crate::tree::{Behavior, Children, Context, Me, Status, Tick};
+
+/// Starts at its first child on every tick, and goes on for as long as they return `proceed_on` or are skipped.
+/// The first other result is its own, and a later child that was running is then halted.
+pub(crate) struct Reactive {
+    /// SUCCESS for a sequence, FAILURE for a fallback.
+    proceed_on: Status,
+    /// The child that the previous tick ended at. No other can be running.
+    reached: usize,
+}
+
+impl Reactive {
+    pub fn new(proceed_on: Status) -> Self {
+        Self { proceed_on, reached: 0 }
+    }
+}
+
+impl Behavior for Reactive {
+    fn tick(&mut self, _: Me, mut children: Children, cx: &mut Context) -> Tick {
+        let count = children.len();
+        let mut result = Status::Skipped;
+        for index in 0..count {
+            let status = children.tick(index, cx)?;
+            if status != Status::Running {
+                children.reset(index, cx);
+            }
+            if status == self.proceed_on {
+                result = status;
+            } else if status != Status::Skipped {
+                let earlier = std::mem::replace(&mut self.reached, index);
+                if earlier != index {
+                    children.reset(earlier, cx);
+                }
+                return Ok(status);
+            }
+        }
+        Ok(result)
+    }
+}

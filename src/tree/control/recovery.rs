@@ -1,0 +1,57 @@
+//! Nav2's RecoveryNode.
+
+use crate::tree::{Behavior, Children, Context, Input, Me, Status, Tick};
+
+/// Runs its first child. When that fails, it runs the second, and after its success tries the first again, at most
+/// `number_of_retries` times.
+pub(crate) struct Recovery {
+    number_of_retries: Input<u32>,
+    retries: u32,
+}
+
+impl Recovery {
+    /// Instant children are retried within one tick. This many rounds end it, so that a huge count cannot keep a
+    /// stop from being heard.
+    const ROUNDS_PER_TICK: usize = 1000;
+
+    pub fn new(number_of_retries: Input<u32>) -> Self {
+        Self { number_of_retries, retries: 0 }
+    }
+
+    fn finish(&mut self, status: Status, mut children: Children) -> Tick {
+        children.clear(2);
+        self.retries = 0;
+        Ok(status)
+    }
+}
+
+impl Behavior for Recovery {
+    fn tick(&mut self, me: Me, mut children: Children, cx: &mut Context) -> Tick {
+        let limit = cx.read(me, &self.number_of_retries)?;
+        for _ in 0..Self::ROUNDS_PER_TICK {
+            if !children.is_running(1) {
+                match children.tick_and_reset(0, cx)? {
+                    Status::Running => return Ok(Status::Running),
+                    Status::Failure if self.retries < limit => {}
+                    status => return self.finish(status, children),
+                }
+            }
+            match children.tick_and_reset(1, cx)? {
+                Status::Running => return Ok(Status::Running),
+                Status::Success => self.retries += 1,
+                Status::Failure => return self.finish(Status::Failure, children),
+                Status::Skipped => {
+                    // Nav2 keeps the count here.
+                    children.clear(2);
+                    return Ok(Status::Failure);
+                }
+            }
+        }
+        Ok(cx.yield_now())
+    }
+
+    fn halt(&mut self, _: Me, mut children: Children, cx: &mut Context) {
+        children.reset_all(cx);
+        self.retries = 0;
+    }
+}

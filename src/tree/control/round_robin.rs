@@ -1,0 +1,40 @@
+//! Nav2's RoundRobin.
+
+use crate::tree::{Behavior, Children, Context, Me, Status, Tick};
+
+/// Tries its children in turn until one succeeds, and starts after that one the next time.
+/// It fails once all have failed or been skipped.
+#[derive(Default)]
+pub(crate) struct RoundRobin {
+    position: usize,
+    failures: usize,
+}
+
+impl Behavior for RoundRobin {
+    fn tick(&mut self, me: Me, mut children: Children, cx: &mut Context) -> Tick {
+        let (count, mut skips) = (children.len(), 0);
+        while self.failures + skips < count {
+            let status = children.tick(self.position, cx)?;
+            if status == Status::Running {
+                return Ok(status);
+            }
+            children.reset(self.position, cx);
+            self.position = (self.position + 1) % count;
+            match status {
+                Status::Failure => self.failures += 1,
+                Status::Skipped => skips += 1,
+                _ => {
+                    self.failures = 0;
+                    return Ok(status);
+                }
+            }
+        }
+        self.halt(me, children, cx);
+        Ok(if skips == count { Status::Skipped } else { Status::Failure })
+    }
+
+    fn halt(&mut self, _: Me, mut children: Children, cx: &mut Context) {
+        children.reset_all(cx);
+        *self = Self::default();
+    }
+}

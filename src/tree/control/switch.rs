@@ -1,0 +1,53 @@
+//! Switch2 to Switch6.
+
+use crate::blackboard::{Blackboard, Value};
+use crate::script::nearly_equal;
+use crate::tree::{Behavior, Children, Context, Input, Me, Status, Tick};
+
+/// Ticks the child of the first case that equals `variable`, or else the last child.
+/// A branch that was running is halted before another is ticked.
+pub(crate) struct Switch {
+    variable: Option<Input<Value>>,
+    cases: Vec<Option<Input<Value>>>,
+    chosen: usize,
+}
+
+impl Switch {
+    pub fn new(variable: Option<Input<Value>>, cases: Vec<Option<Input<Value>>>) -> Self {
+        Self { variable, cases, chosen: 0 }
+    }
+
+    fn matching_case(&self, blackboard: &Blackboard) -> Option<usize> {
+        let variable = self.variable.as_ref()?.peek(blackboard)?;
+        let matches = |case: &Input<Value>| case.peek(blackboard).is_some_and(|case| same(variable, case));
+        self.cases.iter().position(|case| case.as_ref().is_some_and(matches))
+    }
+}
+
+/// Equal as text, or as numbers.
+fn same(left: &Value, right: &Value) -> bool {
+    let number = |value: &Value| match value {
+        Value::Text(text) => text.parse().ok(),
+        other => other.as_number(),
+    };
+    match (left, right) {
+        (Value::Text(left), Value::Text(right)) if left == right => true,
+        (Value::Bool(bit), Value::Text(text)) if text == if *bit { "true" } else { "false" } => true,
+        _ => number(left).is_some_and(|left| number(right).is_some_and(|right| nearly_equal(left, right))),
+    }
+}
+
+impl Behavior for Switch {
+    fn tick(&mut self, _: Me, mut children: Children, cx: &mut Context) -> Tick {
+        let chosen = self.matching_case(&cx.blackboard).unwrap_or(self.cases.len());
+        let earlier = std::mem::replace(&mut self.chosen, chosen);
+        if earlier != chosen && children.is_running(earlier) {
+            children.reset(earlier, cx);
+        }
+        let status: Status = children.tick(chosen, cx)?;
+        if status.is_finished() {
+            children.clear(children.len());
+        }
+        Ok(status)
+    }
+}

@@ -1,0 +1,87 @@
+//! Loop, LoopInt, LoopDouble, LoopBool and LoopString.
+
+use crate::blackboard::{FromValue, Mismatch, Text, Type, Value};
+use crate::tree::{Abort, Behavior, Children, Context, Input, Me, Output, Status, Tick};
+
+/// A list, or text that spells one: `a;b;c`.
+#[derive(Clone)]
+pub(crate) struct Queue(Value);
+
+impl Queue {
+    /// Makes a queue of `value`. Items that are given as text are checked against `item`.
+    pub fn new(value: &Value, item: Type) -> Result<Self, Mismatch> {
+        let Value::Text(text) = value else {
+            return value.length().map(|_| Self(value.clone())).ok_or_else(|| Mismatch::new(value, "a list"));
+        };
+        let items = if item != Type::Text && text.trim_start().starts_with('[') {
+            serde_yaml::from_str(text).map_err(|_| Mismatch::new(value, "a list in YAML flow syntax"))?
+        } else {
+            text.split_terminator(';').map(Value::from).collect::<Vec<_>>()
+        };
+        let items: Result<Vec<_>, _> = items.into_iter().map(|value| item.convert(value)).collect();
+        Ok(Self(items?.into()))
+    }
+}
+
+impl FromValue for Queue {
+    const TYPE: Type = Type::Any;
+
+    fn from_value(value: &Value) -> Result<Self, Mismatch> {
+        Self::new(value, Type::Any)
+    }
+}
+
+/// Writes each item of a queue to `value` and runs its child for it, one item a tick at most. It fails when the
+/// child does, and returns `if_empty` at the tick after the last item. The queue is read at the start, and not changed.
+pub(crate) struct Loop {
+    source: Input<Queue>,
+    item: Type,
+    value: Output,
+    if_empty: Input<Status>,
+    queue: Option<Queue>,
+    position: usize,
+}
+
+impl Loop {
+    pub fn new(source: Input<Queue>, item: Type, value: Output, if_empty: Input<Status>) -> Self {
+        Self { source, item, value, if_empty, queue: None, position: 0 }
+    }
+
+    fn read_queue(&self, me: Me, cx: &mut Context) -> Result<Queue, Abort> {
+        match &self.source {
+            Input::Literal(queue) => Ok(queue.clone()),
+            Input::Key(slot) => {
+                let value = cx.read(me, &Input::Key(*slot))?;
+                Queue::new(&value, self.item).map_err(|cause| cx.abort(me, format_args!("queue: {cause}")))
+            }
+        }
+    }
+}
+
+impl Behavior for Loop {
+    fn tick(&mut self, me: Me, mut children: Children, cx: &mut Context) -> Tick {
+        const EMPTY: Text = arcstr::literal!("the queue is empty");
+        if me.previous.is_none() || self.position == 0 {
+            (self.queue, self.position) = (Some(self.read_queue(me, cx)?), 0);
+        }
+        let was_running = children.is_running(0);
+        if !was_running {
+            let Some(item) = self.queue.as_ref().and_then(|queue| queue.0.item(self.position)) else {
+                let status = cx.read(me, &self.if_empty)?;
+                return Ok(cx.explain(me, status, &EMPTY));
+            };
+            self.position += 1;
+            let item =
+                self.item.convert(item).map_err(|cause| cx.abort(me, format_args!("queue: {cause}")))?;
+            if let Some(slot) = self.value.slot() {
+                cx.blackboard.set(slot, item).map_err(|cause| cx.abort(me, cause))?;
+            }
+        }
+        Ok(match children.tick_and_reset(0, cx)? {
+            Status::Failure => Status::Failure,
+            // The next goal need not wait for the next period.
+            Status::Success if was_running => cx.yield_now(),
+            _ => Status::Running,
+        })
+    }
+}

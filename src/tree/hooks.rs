@@ -1,0 +1,120 @@
+//! Pre- and post-conditions: the scripts that any node can carry.
+
+use super::{Abort, Behavior, Children, Context, Me, Status, Tick};
+use crate::blackboard::Text;
+use crate::script::Script;
+
+/// When a script runs. Scripts that run at the same point do so in this order.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Hook {
+    FailureIf,
+    SuccessIf,
+    SkipIf,
+    While,
+    OnSuccess,
+    OnFailure,
+    Post,
+    OnHalted,
+}
+
+impl Hook {
+    /// Each hook, under its attribute's name.
+    pub const ALL: [(&str, Self); 8] = [
+        ("_failureIf", Self::FailureIf),
+        ("_successIf", Self::SuccessIf),
+        ("_skipIf", Self::SkipIf),
+        ("_while", Self::While),
+        ("_onSuccess", Self::OnSuccess),
+        ("_onFailure", Self::OnFailure),
+        ("_post", Self::Post),
+        ("_onHalted", Self::OnHalted),
+    ];
+
+    pub fn named(attribute: &str) -> Option<Self> {
+        Self::ALL.iter().find(|(name, _)| *name == attribute).map(|(_, hook)| *hook)
+    }
+}
+
+/// A node with hooks. One without any pays nothing for them.
+pub(crate) struct Hooked {
+    inner: Box<dyn Behavior>,
+    before: Box<[(Hook, Script)]>,
+    after: Box<[(Hook, Script)]>,
+    failure_reason: Text,
+    /// Whether a precondition, not the node, gave the latest status.
+    preempted: bool,
+}
+
+impl Hooked {
+    pub fn new(inner: Box<dyn Behavior>, mut hooks: Vec<(Hook, Script)>) -> Self {
+        hooks.sort_by_key(|(hook, _)| *hook);
+        let after = hooks.split_off(hooks.partition_point(|(hook, _)| *hook <= Hook::While));
+        let failure_reason = match hooks.first() {
+            Some((Hook::FailureIf, script)) => arcstr::format!("_failureIf `{}` is true", script.text()),
+            _ => Text::new(),
+        };
+        Self { inner, before: hooks.into(), after: after.into(), failure_reason, preempted: false }
+    }
+
+    /// The status that a precondition gives in place of the node's.
+    #[inline]
+    fn preempt(&self, me: Me, cx: &mut Context) -> Result<Option<Status>, Abort> {
+        if me.previous.is_some_and(Status::is_finished) {
+            return Ok(None);
+        }
+        for (hook, script) in self.before.iter().filter(|(hook, _)| !me.was_running() || *hook == Hook::While)
+        {
+            let holds =
+                script.test(&mut cx.blackboard).map_err(|cause| cx.abort(me, script.blame(&cause)))?;
+            match (hook, holds) {
+                (Hook::FailureIf, true) => {
+                    return Ok(Some(cx.explain(me, Status::Failure, &self.failure_reason)));
+                }
+                (Hook::SuccessIf, true) => return Ok(Some(Status::Success)),
+                (Hook::SkipIf, true) | (Hook::While, false) => return Ok(Some(Status::Skipped)),
+                _ => {}
+            }
+        }
+        Ok(None)
+    }
+
+    #[inline]
+    fn run(&self, wanted: impl Fn(Hook) -> bool, me: Me, cx: &mut Context) -> Result<(), Abort> {
+        self.after.iter().filter(|(hook, _)| wanted(*hook)).try_for_each(|(_, script)| {
+            script.run(&mut cx.blackboard).map_err(|cause| cx.abort(me, script.blame(&cause)))
+        })
+    }
+}
+
+impl Behavior for Hooked {
+    fn tick(&mut self, me: Me, children: Children, cx: &mut Context) -> Tick {
+        let preempted = self.preempt(me, cx)?;
+        let previous = me.previous.filter(|_| !self.preempted);
+        self.preempted = preempted.is_some();
+        let status = match preempted {
+            None => self.inner.tick(Me { previous, ..me }, children, cx)?,
+            Some(status) => {
+                if me.was_running() {
+                    self.halt(me, children, cx);
+                }
+                status
+            }
+        };
+        match status {
+            Status::Success => self.run(|hook| matches!(hook, Hook::OnSuccess | Hook::Post), me, cx)?,
+            Status::Failure => self.run(|hook| matches!(hook, Hook::OnFailure | Hook::Post), me, cx)?,
+            Status::Running | Status::Skipped => {}
+        }
+        Ok(status)
+    }
+
+    fn halt(&mut self, me: Me, children: Children, cx: &mut Context) {
+        self.inner.halt(me, children, cx);
+        // The context keeps the error, and the halt goes on.
+        let _ = self.run(|hook| hook == Hook::OnHalted, me, cx);
+    }
+
+    fn expire(&mut self, children: Children, cx: &mut Context) {
+        self.inner.expire(children, cx);
+    }
+}

@@ -1,0 +1,146 @@
+//! The interface between the tree and its leaves.
+
+use std::any::Any;
+use std::fmt::Display;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::time::Duration;
+
+use super::{Behavior, Children, Context, Input, Me, NodeId, Output, Status, Tick};
+use crate::blackboard::{Blackboard, EntryError, FromValue, Text, Value};
+use crate::script::Script;
+
+/// A node without children, called on the tick thread. It must not block.
+///
+/// An error or a panic is FAILURE, with its text as the reason.
+pub trait Leaf: Send + 'static {
+    /// Does one step of the leaf's work.
+    fn tick(&mut self, cx: &mut LeafContext) -> Result<Status, Failure>;
+
+    /// Stops a leaf that is running. Its next tick is a fresh start.
+    fn halt(&mut self, _cx: &mut LeafContext) {}
+}
+
+/// Why a leaf failed. Anything that can be displayed converts to one, so `?` works on any error.
+#[derive(Clone, Debug)]
+pub struct Failure {
+    reason: Text,
+    fatal: bool,
+}
+
+impl Failure {
+    /// An error that no Fallback may recover from: it halts the tree and ends the run.
+    #[cold]
+    pub fn fatal(cause: impl Display) -> Self {
+        Self { fatal: true, ..cause.into() }
+    }
+
+    /// The reason, as it is shown.
+    pub fn reason(&self) -> &Text {
+        &self.reason
+    }
+}
+
+impl<E: Display> From<E> for Failure {
+    #[cold]
+    fn from(cause: E) -> Self {
+        Self { reason: arcstr::format!("{cause}"), fatal: false }
+    }
+}
+
+#[cold]
+pub(crate) fn panic_reason(panic: Box<dyn Any + Send>) -> Failure {
+    let text =
+        panic.downcast_ref::<&str>().copied().or_else(|| panic.downcast_ref::<String>().map(String::as_str));
+    format_args!("panicked: {}", text.unwrap_or("no message")).into()
+}
+
+/// What a leaf can reach during its tick.
+pub struct LeafContext<'a> {
+    pub(super) me: Me,
+    pub(super) cx: &'a mut Context,
+}
+
+impl LeafContext<'_> {
+    /// The leaf's place in the tree.
+    pub fn node(&self) -> NodeId {
+        self.me.id
+    }
+
+    /// What the leaf's previous tick returned, or `None` if it has been reset since.
+    #[inline]
+    pub fn previous(&self) -> Option<Status> {
+        self.me.previous
+    }
+
+    /// The time of this tick, on the tree's clock.
+    pub fn now(&self) -> Duration {
+        self.cx.now
+    }
+
+    /// Asks for a tick at `time`, on the tree's clock. The request lasts until the next tick.
+    pub fn wake_at(&mut self, time: Duration) {
+        self.cx.wake_at(time);
+    }
+
+    /// The tree's entries.
+    pub fn blackboard(&mut self) -> &mut Blackboard {
+        &mut self.cx.blackboard
+    }
+
+    /// Reads an input port.
+    #[inline]
+    pub fn get<T: FromValue>(&self, input: &Input<T>) -> Result<T, EntryError> {
+        input.get(&self.cx.blackboard)
+    }
+
+    /// Writes an output port. Does nothing if the XML leaves the port out.
+    pub fn set(&mut self, output: Output, value: impl Into<Value>) -> Result<(), EntryError> {
+        if let Some(slot) = output.slot() {
+            let replaced = self.cx.blackboard.set(slot, value.into())?;
+            self.cx.garbage.extend(replaced.filter(Value::is_large));
+        }
+        Ok(())
+    }
+
+    /// Evaluates a condition. An error in it is [fatal](Failure::fatal).
+    #[inline]
+    pub fn test(&mut self, script: &Script) -> Result<bool, Failure> {
+        script.test(&mut self.cx.blackboard).map_err(|cause| Failure::fatal(script.blame(&cause)))
+    }
+
+    /// Returns `status`, with a text that viewers show beside it: why the leaf failed, or what it is doing.
+    /// Unlike an error, a text that is kept and given again costs no allocation.
+    #[inline]
+    pub fn explain(&mut self, status: Status, text: &Text) -> Status {
+        self.cx.explain(self.me, status, text)
+    }
+}
+
+/// Adapts a leaf, so that ticking it takes one virtual call.
+pub(crate) struct LeafNode<L>(pub L);
+
+impl<L: Leaf> Behavior for LeafNode<L> {
+    fn tick(&mut self, me: Me, _: Children, cx: &mut Context) -> Tick {
+        match catch_unwind(AssertUnwindSafe(|| self.0.tick(&mut LeafContext { me, cx }))) {
+            Ok(Ok(status)) => Ok(status),
+            Ok(Err(failure)) => fail(me, failure, cx),
+            Err(panic) => fail(me, panic_reason(panic), cx),
+        }
+    }
+
+    fn halt(&mut self, me: Me, _: Children, cx: &mut Context) {
+        // The other nodes must still be halted.
+        if let Err(panic) = catch_unwind(AssertUnwindSafe(|| self.0.halt(&mut LeafContext { me, cx }))) {
+            cx.explain(me, Status::Failure, panic_reason(panic).reason());
+        }
+    }
+}
+
+#[cold]
+fn fail(me: Me, failure: Failure, cx: &mut Context) -> Tick {
+    if failure.fatal {
+        Err(cx.abort(me, failure.reason))
+    } else {
+        Ok(cx.explain(me, Status::Failure, &failure.reason))
+    }
+}

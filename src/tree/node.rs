@@ -1,0 +1,199 @@
+//! Nodes in flat storage, and how a parent ticks and resets its children.
+
+use super::{Abort, Context, NodeId, NodeState, Shown, Status};
+
+pub(crate) type Tick = Result<Status, Abort>;
+
+/// The node whose behavior is being called.
+#[derive(Clone, Copy)]
+pub(crate) struct Me {
+    pub id: NodeId,
+    /// What its previous tick returned, unless it has been reset since.
+    pub previous: Option<Status>,
+}
+
+impl Me {
+    #[inline]
+    pub fn was_running(self) -> bool {
+        self.previous == Some(Status::Running)
+    }
+}
+
+/// What one kind of node does. A node that does not return RUNNING leaves no child running.
+pub(crate) trait Behavior: Send {
+    fn tick(&mut self, me: Me, children: Children, cx: &mut Context) -> Tick;
+
+    /// Stops a node that is running.
+    fn halt(&mut self, _me: Me, mut children: Children, cx: &mut Context) {
+        children.reset_all(cx);
+    }
+
+    /// Lets each running Timeout halt its child, even one that the coming tick will not reach.
+    fn expire(&mut self, mut children: Children, cx: &mut Context) {
+        children.expire(cx);
+    }
+}
+
+pub(crate) struct Node {
+    behavior: Box<dyn Behavior>,
+    id: NodeId,
+    /// How many nodes lie between this one and its first child, or [`Node::CHILDLESS`].
+    gap: u32,
+    /// How many children its parent has.
+    siblings: u32,
+    /// The tick that last reached it, wrapped.
+    ticked: u32,
+    /// Its status, until the parent resets it to IDLE, which is `None`.
+    status: Option<Status>,
+    latest: Option<Status>,
+}
+
+impl Node {
+    const CHILDLESS: u32 = u32::MAX;
+
+    /// `gap` counts the nodes that are stored between this one and its first child, if it has children.
+    pub fn new(behavior: Box<dyn Behavior>, id: NodeId, siblings: usize, gap: Option<usize>) -> Self {
+        let gap = gap.map_or(Self::CHILDLESS, |gap| gap as u32);
+        Self { behavior, id, gap, siblings: siblings as u32, ticked: 0, status: None, latest: None }
+    }
+
+    pub(super) fn id(&self) -> NodeId {
+        self.id
+    }
+
+    pub(super) fn last_tick(&self) -> u32 {
+        self.ticked
+    }
+
+    pub(super) fn state(&self, tick: u64) -> NodeState {
+        let shown = match (self.latest, self.status) {
+            (None, _) => Shown::Idle,
+            (Some(Status::Running), None) => Shown::Halted,
+            (Some(latest), _) => latest.into(),
+        };
+        NodeState { shown, ticked: self.latest.is_some() && self.ticked == tick as u32 }
+    }
+}
+
+/// A node's children, side by side, followed in storage by all that lies below them.
+pub(crate) struct Children<'a>(&'a mut [Node]);
+
+impl<'a> Children<'a> {
+    pub(super) fn new(nodes: &'a mut [Node]) -> Self {
+        Self(nodes)
+    }
+
+    #[inline]
+    pub fn len(&self) -> usize {
+        self.0.first().map_or(0, |first| first.siblings as usize)
+    }
+
+    /// The child's status, or `None` if it is IDLE.
+    #[inline]
+    pub fn status(&self, index: usize) -> Option<Status> {
+        self.0[index].status
+    }
+
+    #[inline]
+    pub fn is_running(&self, index: usize) -> bool {
+        self.status(index) == Some(Status::Running)
+    }
+
+    #[inline(always)]
+    fn child(&mut self, index: usize) -> (&mut Node, Children<'_>) {
+        let (node, after) = self.0[index..].split_first_mut().expect("a child's index is in range");
+        let below = after.get_mut(node.gap as usize..).unwrap_or_default();
+        (node, Children(below))
+    }
+
+    #[inline(always)]
+    pub fn tick(&mut self, index: usize, cx: &mut Context) -> Tick {
+        let (node, children) = self.child(index);
+        node.ticked = cx.tick as u32;
+        let result = node.behavior.tick(Me { id: node.id, previous: node.status }, children, cx);
+        (node.status, node.latest) = match result {
+            Ok(status) => (Some(status), Some(status)),
+            // Left running, so that the halt that follows an error reaches all below it.
+            Err(Abort) => (Some(Status::Running), Some(Status::Failure)),
+        };
+        result
+    }
+
+    /// Ticks a child, and resets it if it finishes, as decorators do.
+    #[inline(always)]
+    pub fn tick_and_reset(&mut self, index: usize, cx: &mut Context) -> Tick {
+        let status = self.tick(index, cx)?;
+        if status.is_finished() {
+            self.0[index].status = None;
+        }
+        Ok(status)
+    }
+
+    /// Halts the child if it is running, and makes it IDLE.
+    #[inline]
+    pub fn reset(&mut self, index: usize, cx: &mut Context) {
+        if self.is_running(index) {
+            self.halt(index, cx);
+        }
+        self.0[index].status = None;
+    }
+
+    /// Resets the children in `range`, left to right.
+    #[inline]
+    pub fn reset_range(&mut self, range: std::ops::Range<usize>, cx: &mut Context) {
+        range.for_each(|index| self.reset(index, cx));
+    }
+
+    #[inline]
+    pub fn reset_all(&mut self, cx: &mut Context) {
+        self.reset_range(0..self.len(), cx);
+    }
+
+    /// Makes the first `count` children IDLE. None of them may be running.
+    #[inline]
+    pub fn clear(&mut self, count: usize) {
+        self.0[..count].iter_mut().for_each(|child| child.status = None);
+    }
+
+    #[cold]
+    fn halt(&mut self, index: usize, cx: &mut Context) {
+        let (node, children) = self.child(index);
+        node.behavior.halt(Me { id: node.id, previous: node.status }, children, cx);
+    }
+
+    pub fn expire(&mut self, cx: &mut Context) {
+        for index in 0..self.len() {
+            if self.is_running(index) {
+                let (node, children) = self.child(index);
+                node.behavior.expire(children, cx);
+            }
+        }
+    }
+}
+
+/// Follows failures down from the root, taking at each level the child that failed last, until a node has a reason
+/// of its own. Under a Timeout, it goes on to the leaf that was halted.
+pub(super) fn failure_trail(nodes: &[Node], cx: &Context) -> Vec<NodeId> {
+    let shown = |node: &Node| node.state(cx.tick).shown;
+    let (mut trail, mut at, mut wanted) = (Vec::new(), 0, Shown::Failure);
+    loop {
+        let node = &nodes[at];
+        trail.push(node.id);
+        if node.gap == Node::CHILDLESS {
+            return trail;
+        }
+        if cx.note_on(node, Shown::Failure).is_some() {
+            wanted = Shown::Halted;
+        }
+        let first = at + 1 + node.gap as usize;
+        let children = first..first + nodes[first].siblings as usize;
+        let age = |child: usize| node.ticked.wrapping_sub(nodes[child].ticked);
+        // Halted just now, not in an earlier pass through this branch.
+        let is_cause =
+            |&child: &usize| shown(&nodes[child]) == wanted && (wanted == Shown::Failure || age(child) <= 1);
+        match children.rev().filter(is_cause).min_by_key(|&child| age(child)) {
+            Some(child) => at = child,
+            None => return trail,
+        }
+    }
+}

@@ -1,0 +1,100 @@
+//! A worker's side of its mailbox.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use super::mailbox::{self, Phase};
+use super::{Bell, Outcome};
+use crate::blackboard::{Text, Value};
+use crate::tree::{Failure, Output};
+
+/// What a worker has to tell its leaf.
+#[derive(Default)]
+pub(super) struct Report {
+    /// The leaf's result. The first one stands.
+    pub outcome: Option<Outcome>,
+    /// Written with the result.
+    pub outputs: Vec<(Output, Value)>,
+    /// Written at the next tick.
+    pub feedback: Vec<(Output, Value)>,
+    pub note: Option<Text>,
+}
+
+pub(super) type Mailbox = mailbox::Mailbox<Report>;
+
+/// A running worker's link to its leaf. Once the leaf is halted, whatever is sent through it is discarded.
+#[derive(Clone)]
+pub struct Job {
+    pub(super) mailbox: Arc<Mailbox>,
+    pub(super) bell: Bell,
+}
+
+impl Job {
+    /// Whether the leaf has been halted. The worker should then stop what it is doing, and return.
+    pub fn is_halted(&self) -> bool {
+        self.mailbox.is_halted()
+    }
+
+    /// Blocks the thread until the leaf is halted or `timeout` has passed. Returns whether it was halted.
+    pub fn wait_for_halt(&self, timeout: Duration) -> bool {
+        self.mailbox.wait_for_halt(timeout)
+    }
+
+    /// Completes when the leaf is halted.
+    pub async fn halted(&self) {
+        std::future::poll_fn(|cx| self.mailbox.poll_halted(cx.waker())).await;
+    }
+
+    /// Sets an output, to be written when the leaf gets its result, whether that is SUCCESS or FAILURE.
+    pub fn output(&self, port: Output, value: impl Into<Value>) {
+        self.put(port, value.into(), |report| &mut report.outputs);
+    }
+
+    /// Sets an output that is written at the next tick, while the worker goes on. Only the newest value is kept.
+    pub fn feedback(&self, port: Output, value: impl Into<Value>) {
+        self.put(port, value.into(), |report| &mut report.feedback);
+    }
+
+    /// Says what the worker is doing, for viewers, and for the report if it gets stuck.
+    pub fn note(&self, text: impl Into<Text>) {
+        let text = text.into();
+        self.mailbox.post(None, |report| report.note = Some(text));
+    }
+
+    /// Fails the leaf now, while the worker goes on to undo what it began. The leaf then halts the worker, which
+    /// holds up later ones until it returns.
+    pub fn give_up(&self, reason: impl Into<Failure>) {
+        self.conclude(None, Err(reason.into()));
+    }
+
+    /// Fails the leaf now, unless it has a result or has been halted. The worker goes on but holds nothing up, as
+    /// it waits for something that may never come back. Until it returns, it is reported as not known to have ended.
+    pub fn detach(&self, reason: impl Into<Failure>) {
+        let failure = reason.into();
+        self.note(failure.reason());
+        self.conclude(Some(Phase::Detached), Err(failure));
+    }
+
+    /// Undoes [`detach`](Self::detach), when what the worker waited for is back: the worker is halting again.
+    pub fn reattach(&self) {
+        self.mailbox.post(Some(Phase::Working), |_| {});
+        self.bell.ring();
+    }
+
+    pub(super) fn conclude(&self, phase: Option<Phase>, outcome: Outcome) {
+        self.mailbox.post(phase, |report| _ = report.outcome.get_or_insert(outcome));
+        self.bell.ring();
+    }
+
+    fn put(&self, port: Output, value: Value, list: impl FnOnce(&mut Report) -> &mut Vec<(Output, Value)>) {
+        // Freed after the lock is released, since it may be large.
+        let mut replaced = None;
+        self.mailbox.post(None, |report| {
+            let list = list(report);
+            match list.iter_mut().find(|(known, _)| *known == port) {
+                Some((_, held)) => replaced = Some(std::mem::replace(held, value)),
+                None => list.push((port, value)),
+            }
+        });
+    }
+}

@@ -1,0 +1,105 @@
+//! The leaf that stands for a worker in the tree.
+
+use std::sync::Arc;
+use std::sync::mpsc::Sender;
+use std::time::Duration;
+
+use super::job::Mailbox;
+use super::{Outcome, Request, Work};
+use crate::blackboard::Text;
+use crate::tree::{Failure, Leaf, LeafContext, Status};
+
+/// A leaf whose work runs off the tick thread.
+pub trait Action: Send + 'static {
+    /// Reads the inputs, on the tick thread, and says what the worker is to do. The work may be dropped unlaunched.
+    fn prepare(&mut self, cx: &mut LeafContext) -> Result<Work, Failure>;
+
+    /// Gives the leaf's status, on the tick thread, once the worker's outputs have been written.
+    fn conclude(&mut self, outcome: Outcome, _cx: &mut LeafContext) -> Result<Status, Failure> {
+        outcome.map(|()| Status::Success)
+    }
+}
+
+/// Ticked while IDLE, it asks for a worker, and is RUNNING until that has a result, which it keeps until it is reset.
+pub(crate) struct WorkerLeaf<A> {
+    action: A,
+    crew: Sender<Request>,
+    urgent: bool,
+    halt_timeout: Option<Duration>,
+    worker: Option<Engagement>,
+    /// What the worker is doing, or why it failed.
+    note: Option<Text>,
+}
+
+/// A worker that the leaf has asked for. Dropping this halts it, so no path can leave one running unowned.
+struct Engagement {
+    mailbox: Arc<Mailbox>,
+    crew: Sender<Request>,
+    halt: Option<Request>,
+}
+
+impl Drop for Engagement {
+    fn drop(&mut self) {
+        if let (true, Some(request)) = (self.mailbox.halt(), self.halt.take()) {
+            // Without a crew, nothing was launched.
+            let _ = self.crew.send(request);
+        }
+    }
+}
+
+impl<A: Action> WorkerLeaf<A> {
+    pub fn new(action: A, crew: Sender<Request>, urgent: bool, halt_timeout: Option<Duration>) -> Self {
+        Self { action, crew, urgent, halt_timeout, worker: None, note: None }
+    }
+
+    fn start(&mut self, cx: &mut LeafContext) -> Result<Status, Failure> {
+        self.note = None;
+        let work = self.action.prepare(cx)?;
+        let mailbox = Arc::new(Mailbox::default());
+        let halt = Request::halt(cx.node(), &mailbox, &work, self.halt_timeout);
+        self.crew
+            .send(Request::launch(cx.node(), &mailbox, work, self.urgent))
+            .map_err(|_| "the run is over")?;
+        self.worker = Some(Engagement { mailbox, crew: self.crew.clone(), halt: Some(halt) });
+        Ok(Status::Running)
+    }
+
+    fn poll(&mut self, worker: Engagement, cx: &mut LeafContext) -> Result<Status, Failure> {
+        let news = worker.mailbox.collect(|report| {
+            let mut writes = std::mem::take(&mut report.feedback);
+            if report.outcome.is_some() {
+                writes.append(&mut report.outputs);
+            }
+            (writes, report.note.clone(), report.outcome.clone())
+        });
+        if let Some((writes, note, outcome)) = news {
+            self.note = note;
+            writes.into_iter().try_for_each(|(port, value)| cx.set(port, value))?;
+            if let Some(outcome) = outcome {
+                self.note = None;
+                return self.action.conclude(outcome, cx);
+            }
+        }
+        self.worker = Some(worker);
+        Ok(self.repeat(Status::Running, cx))
+    }
+
+    fn repeat(&self, status: Status, cx: &mut LeafContext) -> Status {
+        self.note.as_ref().map_or(status, |note| cx.explain(status, note))
+    }
+}
+
+impl<A: Action> Leaf for WorkerLeaf<A> {
+    fn tick(&mut self, cx: &mut LeafContext) -> Result<Status, Failure> {
+        let result = match (self.worker.take(), cx.previous()) {
+            (Some(worker), _) => self.poll(worker, cx),
+            (None, Some(status)) if status.is_finished() => Ok(self.repeat(status, cx)),
+            (None, _) => self.start(cx),
+        };
+        result.inspect_err(|failure| self.note = Some(failure.reason().clone()))
+    }
+
+    fn halt(&mut self, _: &mut LeafContext) {
+        self.worker = None;
+    }
+}
