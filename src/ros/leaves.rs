@@ -1,1 +1,138 @@
-//! The ROS leaves.
+//! RosAction, RosService, RosPublish and RosSubscribe.
+
+mod feed;
+mod fields;
+mod outlet;
+mod publish;
+mod qos;
+mod request;
+mod subscribe;
+mod topics;
+
+use std::sync::{Arc, LazyLock};
+use std::time::Duration;
+
+use tokio::runtime::{self, Handle, Runtime};
+
+use super::client::{Clients, Identity};
+use super::rcl::{self, Clock, Context, Name, Node};
+use crate::blackboard::Text;
+use crate::load::{Built, Fault, Registry, Spec};
+use topics::Topics;
+
+/// The leaves' presence in the ROS graph, which outlives the trees that use it. Clones share it.
+#[derive(Clone)]
+pub struct Leaves(Arc<Shared>);
+
+struct Shared {
+    node: Node,
+    clock: Clock,
+    clients: Clients,
+    topics: Topics,
+}
+
+/// The timeouts of the leaves that set none.
+#[derive(Clone, Copy, Debug)]
+pub struct Timeouts {
+    /// For a server to appear, and again to answer.
+    pub server: Duration,
+    /// For a goal to end once it is cancelled.
+    pub halt: Duration,
+}
+
+/// What a leaf of a tree that will run is built with.
+struct Live {
+    ros: Arc<Shared>,
+    timeouts: Timeouts,
+}
+
+/// Checks a leaf's attributes and, if the tree will run, connects it.
+type Builder = fn(&mut Spec, Option<&Live>) -> Result<Built, Fault>;
+
+const BUILDERS: [(&str, Builder); 4] = [
+    ("RosAction", request::build_action),
+    ("RosService", request::build_service),
+    ("RosPublish", publish::build),
+    ("RosSubscribe", subscribe::build),
+];
+
+impl Leaves {
+    /// Joins the graph on behalf of the node that, after remapping, is `name` in `namespace`.
+    pub fn new(context: Context, name: &str, namespace: &str, clock: Clock) -> rcl::Result<Self> {
+        let identity = Identity::new(name, namespace);
+        let node = Node::new(context, &identity.hidden_name(), name, namespace)?;
+        let clients = Clients::new(node.clone(), identity, runtime().clone());
+        let topics = Topics::new(&node, clock.clone())?;
+        Ok(Self(Arc::new(Shared { node, clock, clients, topics })))
+    }
+
+    /// Lets the trees that are loaded with `registry` run their ROS leaves. Loading one makes its clients, which
+    /// then cancel the goals that a dead process of this node's name left on their servers.
+    pub fn register(&self, registry: &mut Registry, timeouts: Timeouts) {
+        for (id, build) in BUILDERS {
+            let live = Live { ros: self.0.clone(), timeouts };
+            registry.implement(id, move |spec| build(spec, spec.will_run().then_some(&live)));
+        }
+    }
+
+    /// The hidden node.
+    pub fn node(&self) -> &Node {
+        &self.0.node
+    }
+
+    /// Destroys the publishers and subscriptions that no loaded tree uses.
+    pub fn release_unused(&self) {
+        self.0.topics.release_unused();
+    }
+
+    /// Describes each live goal that belongs to no leaf, such as a dead process's, and that is being cancelled.
+    pub fn strays(&self) -> Vec<String> {
+        self.0.clients.strays()
+    }
+
+    /// Delivers what has been published, for half a second at most, and leaves the graph.
+    pub fn shutdown(&self) {
+        self.0.topics.flush(Duration::from_millis(500));
+        self.0.node.shutdown();
+    }
+}
+
+/// Has the ROS leaves' types, fields and literals checked against the installed interfaces. No graph is needed.
+pub fn register_checks(registry: &mut Registry) {
+    for (id, build) in BUILDERS {
+        registry.implement(id, move |spec| build(spec, None));
+    }
+}
+
+/// Where goals and calls are followed. No user's leaf runs here, so none can delay a cancel.
+fn runtime() -> &'static Handle {
+    static RUNTIME: LazyLock<Runtime> = LazyLock::new(|| {
+        // With two threads, the conversion of one large message holds up no other goal.
+        let runtime = runtime::Builder::new_multi_thread()
+            .worker_threads(2)
+            .thread_name("ros-leaves")
+            .enable_time()
+            .build();
+        runtime.expect("the system can start two threads")
+    });
+    RUNTIME.handle()
+}
+
+/// Loads the leaf's `type`.
+fn load_type<T>(spec: &mut Spec, load: fn(&str) -> rcl::Result<T>) -> Result<T, Fault> {
+    let name: Text = spec.constant("type")?.unwrap_or_default();
+    load(name.trim()).map_err(|cause| spec.fault("type", cause))
+}
+
+/// The leaf's `topic`, resolved if the tree will run.
+fn topic<'a>(spec: &mut Spec, live: Option<&'a Live>) -> Result<Option<(&'a Shared, Name)>, Fault> {
+    let Some(Live { ros, .. }) = live else { return check_name(spec, "topic").map(|()| None) };
+    let name: Text = spec.constant("topic")?.unwrap_or_default();
+    Ok(Some((ros, ros.node.topic_name(&name).map_err(|cause| spec.fault("topic", cause))?)))
+}
+
+/// Checks the spelling of a literal name, without a node.
+fn check_name(spec: &mut Spec, port: &str) -> Result<(), Fault> {
+    let name = spec.input::<Text>(port)?;
+    name.literal().map_or(Ok(()), |name| Name::check(name)).map_err(|cause| spec.fault(port, cause))
+}

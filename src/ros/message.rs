@@ -13,7 +13,8 @@ pub use path::Path;
 pub use read::{read, summary};
 pub use selection::Selection;
 
-use super::rcl::{MessageType, nearest};
+use super::rcl::MessageType;
+use crate::load::nearest;
 
 /// Why a field cannot be named, read or written.
 #[derive(Clone, Debug, PartialEq, thiserror::Error)]

@@ -94,10 +94,3 @@ unsafe fn items<'a, T>(data: *const T, count: usize) -> &'a [T] {
     // SAFETY: the caller's promise.
     if data.is_null() { &[] } else { unsafe { slice::from_raw_parts(data, count) } }
 }
-
-/// The candidate that `word` is most likely a misspelling of.
-pub(super) fn nearest<'a>(word: &str, candidates: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
-    let word: String = word.to_lowercase().chars().take(100).collect();
-    let scored = candidates.into_iter().map(|name| (strsim::jaro_winkler(&word, &name.to_lowercase()), name));
-    scored.filter(|(score, _)| *score > 0.8).max_by(|a, b| a.0.total_cmp(&b.0)).map(|(_, name)| name)
-}

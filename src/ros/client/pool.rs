@@ -44,35 +44,38 @@ impl<K: Hash + Eq, T> Pool<K, T> {
             excess -= usize::from(goes);
             !goes
         });
-        self.evict(&mut entries, name, ty);
-        if let Some((_, other, _)) = entries.keys().find(|(known, other, _)| known == name && *other != ty) {
-            return Err(rcl::Error::new(format!(
-                "`{name}` cannot have the type {ty}: it is in use as {other}"
-            )));
-        }
+        self.evict(&mut entries, name, ty)?;
         let entity = make()?;
         entries.insert(key, entity.clone());
         Ok(entity)
     }
 
     /// Destroys the unused entities that give `name` a type other than `ty`, since DDS allows only one.
-    pub fn make_way(&self, name: &Name, ty: &str) {
-        self.evict(&mut self.entries.lock(), name, ty);
+    /// Fails if one of them is in use.
+    pub fn make_way(&self, name: &Name, ty: &str) -> rcl::Result<()> {
+        self.evict(&mut self.entries.lock(), name, ty)
     }
 
-    fn evict(&self, entries: &mut Entries<K, T>, name: &Name, ty: &str) {
+    fn evict(&self, entries: &mut Entries<K, T>, name: &Name, ty: &str) -> rcl::Result<()> {
+        let clashes = |(known, other, _): &(Name, &str, K)| known == name && *other != ty;
+        if let Some(((_, other, _), _)) =
+            entries.iter().find(|(key, entity)| clashes(key) && !is_idle(entity))
+        {
+            return Err(rcl::Error::new(format!(
+                "`{name}` cannot have the type {ty}: it is in use as {other}"
+            )));
+        }
         let before = entries.len();
-        entries.retain(|(known, other, _), entity| !(known == name && *other != ty && is_idle(entity)));
+        entries.retain(|key, _| !clashes(key));
         if entries.len() < before {
             self.node.settle();
         }
+        Ok(())
     }
 
-    /// Destroys the entities that nobody uses, and returns the others.
-    pub fn sweep(&self) -> Vec<Arc<T>> {
-        let mut entries = self.entries.lock();
-        entries.retain(|_, entity| !is_idle(entity));
-        entries.values().cloned().collect()
+    /// Destroys the entities that nobody uses.
+    pub fn sweep(&self) {
+        self.entries.lock().retain(|_, entity| !is_idle(entity));
     }
 
     /// All entities, used or not.

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use futures::FutureExt;
 use parking_lot::Mutex;
 use rustc_hash::FxHashMap;
 use tokio::sync::{oneshot, watch};
@@ -81,6 +82,12 @@ impl Service {
         self.pending.lock().remove(&number);
         if outcome.is_ok() {
             self.window.answered();
+        }
+        if caller.halted().now_or_never().is_some() {
+            match &outcome {
+                Ok(_) => tracing::info!("dropped the reply of {} to a halted call", self.name),
+                Err(reason) => tracing::warn!("dropped a halted call: {reason}"),
+            }
         }
         outcome
     }

@@ -7,7 +7,8 @@ use parking_lot::Mutex;
 
 use super::scalar;
 use crate::blackboard::Value;
-use crate::ros::rcl::{Element, MessageType, TypeName, nearest};
+use crate::load::nearest;
+use crate::ros::rcl::{Element, MessageType, TypeName};
 
 type Constants = [(String, Value)];
 

@@ -88,6 +88,10 @@ impl Path {
         Ok(())
     }
 
+    pub(super) fn is_list(&self) -> bool {
+        self.kind.length != Length::Single
+    }
+
     /// How many steps it takes. Where parts overlap, write the shallower one first.
     pub fn depth(&self) -> usize {
         self.steps.len() + usize::from(self.yaw)

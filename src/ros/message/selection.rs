@@ -19,10 +19,15 @@ enum Part {
 }
 
 impl Selection {
-    /// Checks the paths against the type. A list is selected whole.
+    /// Checks the paths against the type. A list is selected whole, also by a path to its `length`.
     pub fn new(ty: &'static MessageType, paths: &[impl AsRef<str>]) -> Result<Self> {
         let paths: Vec<_> = paths.iter().map(AsRef::as_ref).collect();
-        paths.iter().try_for_each(|path| Path::parse(ty, path).map(drop))?;
+        for path in &paths {
+            let measured = path.strip_suffix(".length").and_then(|list| Path::parse(ty, list).ok());
+            if !measured.is_some_and(|list| list.is_list()) {
+                Path::parse(ty, path)?;
+            }
+        }
         Ok(Self(Part::new(ty, &paths)))
     }
 

@@ -225,6 +225,6 @@ fn a_selection_converts_only_what_it_names() {
         select(&["header.stamp.sec", "header.stamp"]).unwrap(),
         "{header: {stamp: {sec: 0, nanosec: 0}}}"
     );
-    assert!(select(&["pose.covariance[0]"]).unwrap().starts_with("{pose: {covariance: [0, 0,"));
+    assert!(select(&["pose.covariance.length"]).unwrap().starts_with("{pose: {covariance: [0, 0,"));
     assert!(select(&["pose.pos"]).unwrap_err().to_string().contains("did you mean `pose`?"));
 }

@@ -5,7 +5,7 @@ use std::ptr;
 
 use r2r_rcl::*;
 
-use super::{Result, allocator, c_string, check, text};
+use super::{Error, Result, allocator, c_string, check, text};
 
 // These are public in rcl/expand_topic_name.h and rcl/remap.h, which r2r_rcl does not bind.
 unsafe extern "C" {
@@ -75,33 +75,59 @@ impl Context {
 
     /// Expands and remaps `name` as rcl does for the node `node` in `namespace`.
     pub(super) fn resolve(&self, name: &str, node: &str, namespace: &str, remap: Remap) -> Result<String> {
-        let (name, node, namespace) = (c_string(name)?, c_string(node)?, c_string(namespace)?);
-        let (name, node, namespace) = (name.as_ptr(), node.as_ptr(), namespace.as_ptr());
-        let (mut expanded, mut remapped) = (ptr::null_mut(), ptr::null_mut());
-        // SAFETY: the strings outlive the calls. Each output is null or ours to free, and `expanded` is set on success.
+        let expanded = expand(name, node, namespace)?;
+        let (name, node, namespace) = (c_string(&expanded)?, c_string(node)?, c_string(namespace)?);
+        let mut remapped = ptr::null_mut();
+        // SAFETY: the strings outlive the call, and the output is null or ours.
         unsafe {
-            let mut substitutions = rcutils_get_zero_initialized_string_map();
-            check(rcutils_string_map_init(&mut substitutions, 0, allocator()))?;
             let rules = &raw const (*self.0).global_arguments;
-            let resolved = check(rcl_expand_topic_name(
-                name,
-                node,
-                namespace,
-                &substitutions,
+            check(remap(
+                ptr::null(),
+                rules,
+                name.as_ptr(),
+                node.as_ptr(),
+                namespace.as_ptr(),
                 allocator(),
-                &mut expanded,
-            ))
-            .and_then(|()| {
-                check(remap(ptr::null(), rules, expanded, node, namespace, allocator(), &mut remapped))
-            })
-            .map(|()| text(if remapped.is_null() { expanded } else { remapped }));
-            let free = allocator().deallocate.expect("the default allocator is complete");
-            free(expanded.cast(), allocator().state);
-            free(remapped.cast(), allocator().state);
-            check(rcutils_string_map_fini(&mut substitutions))?;
-            resolved
+                &mut remapped,
+            ))?;
+            Ok(into_text(remapped).unwrap_or(expanded))
         }
     }
+}
+
+/// Checks `name`, and makes it fully qualified.
+pub(super) fn expand(name: &str, node: &str, namespace: &str) -> Result<String> {
+    let (written, node, namespace) = (c_string(name)?, c_string(node)?, c_string(namespace)?);
+    let mut expanded = ptr::null_mut();
+    // SAFETY: the strings outlive the calls. An expanded name is ours.
+    unsafe {
+        let mut substitutions = rcutils_get_zero_initialized_string_map();
+        check(rcutils_string_map_init(&mut substitutions, 0, allocator()))?;
+        let outcome = check(rcl_expand_topic_name(
+            written.as_ptr(),
+            node.as_ptr(),
+            namespace.as_ptr(),
+            &substitutions,
+            allocator(),
+            &mut expanded,
+        ));
+        check(rcutils_string_map_fini(&mut substitutions))?;
+        let expanded = outcome.ok().and_then(|()| into_text(expanded)).filter(|name| !name.contains("//"));
+        expanded.ok_or_else(|| {
+            Error(format!("\"{:.100}\" is not a valid ROS name: it takes words of letters, digits and _, none starting with a digit, joined by /", name.escape_debug().to_string()))
+        })
+    }
+}
+
+/// # Safety
+/// `string` is null, or a string from the default allocator that nothing else uses.
+unsafe fn into_text(string: *mut c_char) -> Option<String> {
+    // SAFETY: the caller's promise.
+    (!string.is_null()).then(|| unsafe {
+        let copy = text(string);
+        allocator().deallocate.expect("the default allocator is complete")(string.cast(), allocator().state);
+        copy
+    })
 }
 
 impl Drop for Context {

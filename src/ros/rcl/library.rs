@@ -7,7 +7,8 @@ use std::{env, fmt, fs};
 use libloading::Library;
 use parking_lot::Mutex;
 
-use super::{Error, Result, nearest};
+use super::{Error, Result};
+use crate::load::nearest;
 
 const INDEX: &str = "share/ament_index/resource_index/rosidl_interfaces";
 

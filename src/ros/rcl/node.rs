@@ -6,11 +6,11 @@ use std::thread::{self, JoinHandle};
 
 use parking_lot::Mutex;
 
-use super::context::{rcl_remap_service_name, rcl_remap_topic_name};
+use super::context::{expand, rcl_remap_service_name, rcl_remap_topic_name};
 use super::graph::Graph;
 use super::handle::RawNode;
 use super::wait::{Lane, Waited};
-use super::{Context, Error, GraphWatcher, Result};
+use super::{Context, GraphWatcher, Result};
 use crate::blackboard::Text;
 
 /// A node with a name of its own, which resolves names as another node does. Clones share it.
@@ -70,7 +70,6 @@ impl Node {
         let remap = if service { rcl_remap_service_name } else { rcl_remap_topic_name };
         raw.with(|open| open.context.resolve(name, visible_name, namespace, remap))
             .map(|name| Name(name.into()))
-            .map_err(|cause| Error(format!("{name:?} is not a valid ROS name: {cause}")))
     }
 
     /// Tells `watcher` of each change in the ROS graph, for as long as it lives.
@@ -122,6 +121,11 @@ impl Drop for Shared {
 }
 
 impl Name {
+    /// Checks the spelling of a name that is yet to be resolved.
+    pub fn check(name: &str) -> Result<()> {
+        expand(name, "node", "/").map(drop)
+    }
+
     /// The name as text.
     pub fn as_text(&self) -> &Text {
         &self.0

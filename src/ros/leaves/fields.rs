@@ -1,0 +1,166 @@
+//! A leaf's dotted attributes: those that fill a message, and those that take values from one.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use crate::blackboard::{Text, Value};
+use crate::load::{Binding, Field, Spec};
+use crate::ros::message::{self, Path, Selection, constant_within};
+use crate::ros::rcl::{MessageType, Native};
+use crate::tree::{Condition, Failure, Input, LeafContext, Output};
+
+/// An attribute, and the part of a message that it names.
+struct Part<T> {
+    attribute: Text,
+    path: Path,
+    port: T,
+}
+
+impl<T> Part<T> {
+    /// The parts that the attributes of `port` name. Each faulty one is reported to `spec`, and left out.
+    fn all(
+        spec: &mut Spec,
+        port: &str,
+        ty: &'static MessageType,
+        bind: impl Fn(&Path, Binding) -> message::Result<T>,
+    ) -> Vec<Self> {
+        let fields = spec.fields(port);
+        let part = |Field { attribute, path, binding }| {
+            let bound = Path::parse(ty, &path).and_then(|path| Ok((bind(&path, binding)?, path)));
+            let (port, path) = bound.map_err(|cause| spec_fault(spec, &attribute, &cause)).ok()?;
+            Some(Self { attribute, path, port })
+        };
+        fields.into_iter().filter_map(part).collect()
+    }
+
+    fn blame(&self, cause: impl std::fmt::Display) -> String {
+        format!("`{}`: {cause}", self.attribute)
+    }
+}
+
+fn spec_fault(spec: &mut Spec, attribute: &str, cause: &message::Error) {
+    spec.report(spec.fault(attribute, format_args!("`{attribute}`: {cause}")));
+}
+
+/// How a leaf fills its message.
+pub(super) struct Template {
+    ty: &'static MessageType,
+    /// The shallowest comes first, so that a field overrides the message that it is in.
+    parts: Vec<Part<Input<Value>>>,
+}
+
+/// A template, with the values that its keys had at one tick.
+pub(super) struct Draft {
+    template: Arc<Template>,
+    values: Vec<Value>,
+}
+
+impl Template {
+    pub(super) fn of(spec: &mut Spec, port: &str, ty: &'static MessageType) -> Arc<Self> {
+        let mut parts = Part::all(spec, port, ty, |path, binding| match binding {
+            Binding::Literal(text) => path.literal(&text).map(Input::Literal),
+            Binding::Key(slot) => Ok(Input::Key(slot)),
+        });
+        parts.sort_by_key(|part| part.path.depth());
+        Arc::new(Self { ty, parts })
+    }
+
+    /// Reads the keys. The time does not depend on the size of their values.
+    pub(super) fn draft(self: &Arc<Self>, cx: &LeafContext) -> Result<Draft, Failure> {
+        let values = self.parts.iter().map(|part| cx.get(&part.port).map_err(|cause| part.blame(cause)));
+        Ok(Draft { template: self.clone(), values: values.collect::<Result<_, _>>()? })
+    }
+}
+
+impl Draft {
+    fn parts(&self) -> impl Iterator<Item = (&Part<Input<Value>>, &Value)> {
+        self.template.parts.iter().zip(&self.values)
+    }
+
+    /// Says whether the keys' values fit, without converting them.
+    pub(super) fn check(&self) -> Result<(), String> {
+        let mut keys = self.parts().filter(|(part, _)| part.port.literal().is_none());
+        keys.try_for_each(|(part, value)| part.path.check(value).map_err(|cause| part.blame(cause)))
+    }
+
+    pub(super) fn build(&self, now: Duration) -> Result<Native, String> {
+        let mut message = Native::new(self.template.ty);
+        for (part, value) in self.parts() {
+            part.path.write(&mut message, value, now).map_err(|cause| part.blame(cause))?;
+        }
+        Ok(message)
+    }
+}
+
+/// What a leaf takes from a message.
+pub(super) struct Reader {
+    parts: Vec<Part<Output>>,
+    /// What its condition reads.
+    subject: Option<Selection>,
+}
+
+/// What a reader took from one message.
+#[derive(Default)]
+pub(super) struct Reading {
+    pub(super) outputs: Vec<(Output, Value)>,
+    /// Why an output is missing, if one is.
+    pub(super) gap: Option<Text>,
+    pub(super) subject: Option<Value>,
+}
+
+impl Reader {
+    pub(super) fn of(spec: &mut Spec, port: &str, ty: &'static MessageType) -> Self {
+        let parts = Part::all(spec, port, ty, |_, binding| match binding {
+            Binding::Key(slot) => Ok(slot.into()),
+            Binding::Literal(_) => Ok(Output::default()),
+        });
+        Self { parts, subject: None }
+    }
+
+    /// A reader that also serves the leaf's `condition`, which knows the message by the name of `port`.
+    pub(super) fn with_condition(
+        spec: &mut Spec,
+        port: &str,
+        ty: &'static MessageType,
+    ) -> (Self, Option<Test>) {
+        let mut reader = Self::of(spec, port, ty);
+        let condition = spec.condition("condition", port, |name| constant_within(ty, name));
+        let test = condition.map_err(|fault| spec.report(fault)).unwrap_or_default().map(|condition| {
+            reader.subject = Selection::new(ty, condition.reads())
+                .map_err(|cause| spec_fault(spec, "condition", &cause))
+                .ok();
+            Test {
+                refusal: arcstr::format!("the condition `{}` is false", condition.text().trim()),
+                condition,
+            }
+        });
+        (reader, test)
+    }
+
+    pub(super) fn read(&self, message: &Native) -> Reading {
+        let mut reading = Reading {
+            subject: self.subject.as_ref().map(|subject| subject.read(message.view())),
+            ..Reading::default()
+        };
+        for part in &self.parts {
+            match part.path.read(message.view()) {
+                Ok(value) => reading.outputs.push((part.port, value)),
+                Err(cause) => _ = reading.gap.get_or_insert_with(|| part.blame(cause).into()),
+            }
+        }
+        reading
+    }
+}
+
+/// A leaf's condition.
+pub(super) struct Test {
+    condition: Condition,
+    refusal: Text,
+}
+
+impl Test {
+    /// The reason to fail, if the condition is false of `subject`.
+    pub(super) fn objection(&self, subject: &Value, cx: &mut LeafContext) -> Result<Option<&Text>, Failure> {
+        Ok((!self.condition.holds(subject, cx)?).then_some(&self.refusal))
+    }
+}

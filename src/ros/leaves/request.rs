@@ -1,0 +1,223 @@
+//! RosAction and RosService: workers that send one request, and judge its answer.
+
+use std::sync::{Arc, OnceLock};
+
+use super::fields::{Draft, Reader, Template, Test};
+use super::{Live, Shared, check_name, load_type, runtime};
+use crate::blackboard::{Text, Value};
+use crate::load::{Built, Fault, Spec};
+use crate::ros::client::{self, Caller, Terms};
+use crate::ros::message::summary;
+use crate::ros::rcl::{self, ActionType, GoalStatus, Name, Native, ServiceType};
+use crate::tree::{Failure, Input, LeafContext, Status};
+use crate::worker::{Action, Job, Outcome, Work};
+
+pub(super) fn build_action(spec: &mut Spec, live: Option<&Live>) -> Result<Built, Fault> {
+    let ty = load_type(spec, ActionType::load)?;
+    let feedback = Reader::of(spec, "feedback", ty.feedback);
+    build(spec, live, Protocol::Action(ty, feedback))
+}
+
+pub(super) fn build_service(spec: &mut Spec, live: Option<&Live>) -> Result<Built, Fault> {
+    let ty = load_type(spec, ServiceType::load)?;
+    build(spec, live, Protocol::Service(ty))
+}
+
+fn build(spec: &mut Spec, live: Option<&Live>, protocol: Protocol) -> Result<Built, Fault> {
+    let (port, (sent, request), (received, answer)) = match &protocol {
+        Protocol::Action(ty, _) => ("action", ("goal", ty.goal), ("result", ty.result)),
+        Protocol::Service(ty) => ("service", ("request", ty.request()), ("response", ty.response())),
+    };
+    let template = Template::of(spec, sent, request);
+    let (answer, test) = Reader::with_condition(spec, received, answer);
+    let Some(Live { ros, timeouts }) = live else {
+        return check_name(spec, port).map(|()| Built::placeholder().working());
+    };
+    let terms = Terms {
+        server_timeout: spec.constant("server_timeout")?.unwrap_or(timeouts.server),
+        halt_timeout: spec.constant("halt_timeout")?.unwrap_or(timeouts.halt),
+        urgent: spec.constant("urgent")?.unwrap_or(false),
+    };
+    let plan = Arc::new(Plan { ros: ros.clone(), protocol, answer, terms });
+    let name = spec.input::<Text>(port)?;
+    let connect = |name: Text| {
+        let target = plan.target(name)?;
+        plan.client(&target)?;
+        rcl::Result::Ok(target)
+    };
+    // A key's value at load is only a guess at the server, so a bad one is no fault yet.
+    let target = match spec.constant(port).ok().flatten().map(connect) {
+        Some(Err(cause)) if name.literal().is_some() => return Err(spec.fault(port, cause)),
+        target => target.and_then(Result::ok),
+    };
+    spec.worker(Request { plan, name, target, template, test, subject: Arc::default() })
+}
+
+enum Protocol {
+    /// With what is taken from its feedback.
+    Action(ActionType, Reader),
+    Service(ServiceType),
+}
+
+/// What the workers of one leaf have in common.
+struct Plan {
+    ros: Arc<Shared>,
+    protocol: Protocol,
+    answer: Reader,
+    terms: Terms,
+}
+
+/// A server, and its client once that has been needed.
+struct Target {
+    written: Text,
+    name: Name,
+    client: OnceLock<Client>,
+}
+
+enum Client {
+    Action(Arc<client::Action>),
+    Service(Arc<client::Service>),
+}
+
+struct Request {
+    plan: Arc<Plan>,
+    name: Input<Text>,
+    /// The latest one.
+    target: Option<Arc<Target>>,
+    template: Arc<Template>,
+    test: Option<Test>,
+    /// What the condition reads of the current worker's answer.
+    subject: Arc<OnceLock<Value>>,
+}
+
+impl Action for Request {
+    fn prepare(&mut self, cx: &mut LeafContext) -> Result<Work, Failure> {
+        let name = cx.get(&self.name)?;
+        let target = match self.target.take().filter(|target| target.written == name) {
+            Some(target) => target,
+            None => self.plan.target(name)?,
+        };
+        let target = self.target.insert(target).clone();
+        let (draft, server) = (self.template.draft(cx)?, target.name.as_text().clone());
+        self.subject = Arc::default();
+        let (plan, subject) = (self.plan.clone(), self.subject.clone());
+        let work =
+            Work::task(
+                runtime(),
+                move |job| async move { plan.perform(&target, draft, &subject, job).await },
+            );
+        Ok(work.on_server(server))
+    }
+
+    fn conclude(&mut self, outcome: Outcome, cx: &mut LeafContext) -> Result<Status, Failure> {
+        outcome?;
+        match (&self.test, self.subject.get()) {
+            (Some(test), Some(subject)) => {
+                test.objection(subject, cx)?.map_or(Ok(Status::Success), |reason| Err(reason.into()))
+            }
+            _ => Ok(Status::Success),
+        }
+    }
+}
+
+impl Plan {
+    fn target(&self, written: Text) -> rcl::Result<Arc<Target>> {
+        let name = match self.protocol {
+            Protocol::Action(..) => self.ros.node.topic_name(&written)?,
+            Protocol::Service(_) => self.ros.node.service_name(&written)?,
+        };
+        Ok(Arc::new(Target { written, name, client: OnceLock::new() }))
+    }
+
+    fn client<'a>(&self, target: &'a Target) -> rcl::Result<&'a Client> {
+        if let Some(client) = target.client.get() {
+            return Ok(client);
+        }
+        let client = match self.protocol {
+            Protocol::Action(ty, _) => Client::Action(self.ros.clients.action(&target.name, ty)?),
+            Protocol::Service(ty) => Client::Service(self.ros.clients.service(&target.name, ty)?),
+        };
+        Ok(target.client.get_or_init(|| client))
+    }
+
+    async fn perform(&self, target: &Target, draft: Draft, subject: &OnceLock<Value>, job: Job) -> Outcome {
+        let request = draft.build((self.ros.clock)())?;
+        let (name, caller) = (&target.name, Worker { job, protocol: &self.protocol });
+        let (status, answer) = match self.client(target)? {
+            Client::Action(action) => action.run(request, self.terms, &caller).await?,
+            Client::Service(service) => {
+                (GoalStatus::Succeeded, service.call(request, self.terms, &caller).await?)
+            }
+        };
+        if caller.job.is_halted() {
+            return Ok(());
+        }
+        let reading = self.answer.read(&answer);
+        reading.outputs.into_iter().for_each(|(port, value)| caller.job.output(port, value));
+        if let Some(value) = reading.subject {
+            subject.get_or_init(|| value);
+        }
+        let reason = match status {
+            GoalStatus::Succeeded if reports_failure(&answer) => {
+                format!("{name} answered with success = false")
+            }
+            GoalStatus::Succeeded => return reading.gap.map_or(Ok(()), |gap| Err(gap.into())),
+            GoalStatus::Canceled => format!("goal on {name} was cancelled by someone else"),
+            _ => format!("goal aborted by action server {name}"),
+        };
+        Err(format_args!("{reason}{}", explanation(&answer)).into())
+    }
+}
+
+fn reports_failure(answer: &Native) -> bool {
+    let success = answer.ty().position("success").map(|index| answer.view().field(index));
+    success.is_some_and(|field| {
+        field.kind() == rcl::Kind::single(rcl::Element::Bool) && field.scalar() == false.into()
+    })
+}
+
+/// What an answer says of its failure, in the fields that interfaces commonly have for that.
+fn explanation(answer: &Native) -> String {
+    let part = |name| {
+        let text = summary(answer.view().field(answer.ty().position(name)?), 200);
+        (!text.is_empty() && text != "0").then(|| format!("; {name}: {text}"))
+    };
+    ["error_code", "error_msg", "error_string", "message"].into_iter().filter_map(part).collect()
+}
+
+struct Worker<'a> {
+    job: Job,
+    protocol: &'a Protocol,
+}
+
+impl Caller for Worker<'_> {
+    async fn halted(&self) {
+        self.job.halted().await;
+    }
+
+    fn note(&self, note: String) {
+        self.job.note(note);
+    }
+
+    fn feedback(&self, feedback: &Native) {
+        if let Protocol::Action(_, reader) = self.protocol {
+            reader
+                .read(feedback)
+                .outputs
+                .into_iter()
+                .for_each(|(port, value)| self.job.feedback(port, value));
+        }
+    }
+
+    fn give_up(&self, reason: String) {
+        self.job.give_up(reason);
+    }
+
+    fn lose(&self, reason: String) {
+        self.job.detach(reason);
+    }
+
+    fn regain(&self) {
+        self.job.reattach();
+    }
+}

@@ -1,0 +1,177 @@
+//! RosSubscribe.
+
+use std::collections::VecDeque;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use arc_swap::ArcSwapOption;
+use parking_lot::Mutex;
+
+use super::feed::{Arrival, Feed, Listener};
+use super::fields::{Reader, Reading, Test};
+use super::qos::Wish;
+use super::topics::Topics;
+use super::{Live, load_type, topic};
+use crate::blackboard::Text;
+use crate::load::{Built, Fault, Spec};
+use crate::ros::rcl::MessageType;
+use crate::tree::{Failure, Leaf, LeafContext, Status};
+use crate::worker::Bell;
+
+/// How many messages a waiting leaf keeps from one tick to the next.
+const BACKLOG: usize = 1000;
+/// The least time between two early ticks for one leaf, so that a fast topic does not set the tick rate.
+const WAKE_PERIOD: Duration = Duration::from_millis(10);
+
+pub(super) fn build(spec: &mut Spec, live: Option<&Live>) -> Result<Built, Fault> {
+    let wish = Wish::of(spec);
+    let ty = load_type(spec, MessageType::load)?;
+    let (reader, test) = Reader::with_condition(spec, "msg", ty);
+    let Some((ros, topic)) = topic(spec, live)? else {
+        return Ok(if spec.has("wait") { Built::placeholder().waiting() } else { Built::placeholder() });
+    };
+    let max_age = spec.constant::<Duration>("max_age")?;
+    let wait = spec.constant::<Duration>("wait")?.filter(|wait| !wait.is_zero());
+    let feed = ros.topics.feed(&topic, ty, wish).map_err(|cause| spec.fault("topic", cause))?;
+    let tap = Arc::new(Tap {
+        reader,
+        latest: ArcSwapOption::empty(),
+        backlog: Mutex::default(),
+        bell: spec.bell(),
+    });
+    feed.listen(tap.clone());
+    spec.ready_when(Topics::feed_readiness(&feed));
+    let limit = |age: Duration| {
+        (age, arcstr::format!("the latest message on {topic} is older than {} s", age.as_secs_f64()))
+    };
+    let note = arcstr::format!("waiting for a message on {topic}");
+    let leaf =
+        Built::leaf(Subscribe { feed, tap, test, max_age: max_age.map(limit), wait, note, waiting: None });
+    Ok(if wait.is_some() { leaf.waiting() } else { leaf })
+}
+
+/// What a leaf needs of one message.
+struct Sample {
+    reading: Reading,
+    received: Instant,
+    age: Duration,
+}
+
+/// Converts messages for one leaf, on the thread that receives them.
+struct Tap {
+    reader: Reader,
+    latest: ArcSwapOption<Sample>,
+    /// Present while the leaf waits.
+    backlog: Mutex<Option<Backlog>>,
+    bell: Bell,
+}
+
+#[derive(Default)]
+struct Backlog {
+    samples: VecDeque<Arc<Sample>>,
+    rung: Option<Instant>,
+}
+
+impl Listener for Tap {
+    fn hear(&self, arrivals: &[Arrival]) {
+        let needed = if self.backlog.lock().is_some() { arrivals.len() } else { 1 };
+        for Arrival { message, received, age } in &arrivals[arrivals.len().saturating_sub(needed)..] {
+            let sample =
+                Arc::new(Sample { reading: self.reader.read(message), received: *received, age: *age });
+            self.latest.store(Some(sample.clone()));
+            if let Some(backlog) = &mut *self.backlog.lock() {
+                backlog.samples.drain(..(backlog.samples.len() + 1).saturating_sub(BACKLOG));
+                backlog.samples.push_back(sample);
+                if backlog.rung.is_none_or(|rung| *received >= rung + WAKE_PERIOD) {
+                    backlog.rung = Some(*received);
+                    self.bell.ring();
+                }
+            }
+        }
+    }
+}
+
+/// SUCCESS if the latest message passes. Otherwise FAILURE or, with `wait`, RUNNING until one does.
+struct Subscribe {
+    feed: Arc<Feed>,
+    tap: Arc<Tap>,
+    test: Option<Test>,
+    /// With the reason that it gives.
+    max_age: Option<(Duration, Text)>,
+    wait: Option<Duration>,
+    note: Text,
+    /// When the wait ends.
+    waiting: Option<Instant>,
+}
+
+impl Subscribe {
+    /// The reason why the latest message does not pass, if it does not.
+    fn judge_latest(&self, cx: &mut LeafContext) -> Result<Option<Text>, Failure> {
+        if let Some(silence) = self.feed.silence() {
+            return Ok(Some(silence));
+        }
+        let latest = self.tap.latest.load();
+        let sample = latest.as_ref().ok_or("no message")?;
+        self.judge(sample, || sample.age + sample.received.elapsed(), cx)
+    }
+
+    fn judge(
+        &self,
+        sample: &Sample,
+        age: impl FnOnce() -> Duration,
+        cx: &mut LeafContext,
+    ) -> Result<Option<Text>, Failure> {
+        if let Some((_, reason)) = self.max_age.as_ref().filter(|(limit, _)| age() > *limit) {
+            return Ok(Some(reason.clone()));
+        }
+        let Reading { outputs, gap, subject } = &sample.reading;
+        outputs.iter().try_for_each(|(port, value)| cx.set(*port, value.clone()))?;
+        match (gap, &self.test, subject) {
+            (None, Some(test), Some(subject)) => Ok(test.objection(subject, cx)?.cloned()),
+            _ => Ok(gap.clone()),
+        }
+    }
+
+    fn wait(&mut self, wait: Duration, cx: &mut LeafContext) -> Result<Status, Failure> {
+        let now = Instant::now();
+        let deadline = *self.waiting.get_or_insert(now + wait);
+        let arrived = std::mem::take(&mut self.tap.backlog.lock().get_or_insert_default().samples);
+        for sample in arrived {
+            // It counts as of its arrival, even if its publisher has left since.
+            if self.judge(&sample, || sample.age, cx)?.is_none() {
+                return Ok(Status::Success);
+            }
+        }
+        // The condition may also depend on the blackboard, so the latest message is tried at each tick.
+        let Some(reason) = self.judge_latest(cx)? else { return Ok(Status::Success) };
+        if now >= deadline {
+            return Err(format_args!(
+                "timed out: no message passed within {} s; {reason}",
+                wait.as_secs_f64()
+            )
+            .into());
+        }
+        cx.wake_at(cx.now() + (deadline - now));
+        Ok(cx.explain(Status::Running, &self.note))
+    }
+}
+
+impl Leaf for Subscribe {
+    fn tick(&mut self, cx: &mut LeafContext) -> Result<Status, Failure> {
+        let Some(wait) = self.wait else {
+            return Ok(self
+                .judge_latest(cx)?
+                .map_or(Status::Success, |reason| cx.explain(Status::Failure, &reason)));
+        };
+        let result = self.wait(wait, cx);
+        if !matches!(result, Ok(Status::Running)) {
+            self.halt(cx);
+        }
+        result
+    }
+
+    fn halt(&mut self, _: &mut LeafContext) {
+        self.waiting = None;
+        *self.tap.backlog.lock() = None;
+    }
+}
