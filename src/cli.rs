@@ -57,6 +57,9 @@ enum Command {
 struct TreeArguments {
     /// A path, package://pkg/path, or the XML itself
     tree: String,
+    /// The tree to run, in place of the file's main_tree_to_execute
+    #[arg(long, value_name = "ID")]
+    main: Option<String>,
     /// A manifest (YAML) or a node model (XML)
     #[arg(long = "nodes", value_name = "FILE")]
     nodes: Vec<String>,
@@ -67,7 +70,8 @@ struct TreeArguments {
 
 impl TreeArguments {
     fn loader<'a>(&self, registry: &'a Registry) -> Loader<'a> {
-        Loader::new(registry).node_files(&self.nodes).entries(self.entries.clone())
+        let loader = Loader::new(registry).main_tree(self.main.as_deref().unwrap_or_default());
+        loader.node_files(&self.nodes).entries(self.entries.clone())
     }
 }
 

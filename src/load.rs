@@ -94,6 +94,7 @@ enum Purpose<'a> {
 #[derive(Clone)]
 pub struct Loader<'a> {
     registry: &'a Registry,
+    main: Option<String>,
     node_files: Vec<String>,
     entries: Vec<(Text, Value)>,
     supplied: Vec<Text>,
@@ -102,7 +103,12 @@ pub struct Loader<'a> {
 impl<'a> Loader<'a> {
     /// A loader for trees of the nodes in `registry`.
     pub fn new(registry: &'a Registry) -> Self {
-        Self { registry, node_files: Vec::new(), entries: Vec::new(), supplied: Vec::new() }
+        Self { registry, main: None, node_files: Vec::new(), entries: Vec::new(), supplied: Vec::new() }
+    }
+
+    /// Names the tree to run, in place of the file's `main_tree_to_execute`. An empty name changes nothing.
+    pub fn main_tree(self, id: &str) -> Self {
+        Self { main: (!id.is_empty()).then(|| id.to_owned()), ..self }
     }
 
     /// Adds manifests (YAML) and node models (XML), each by a path or `package://pkg/path`.
@@ -149,7 +155,7 @@ impl<'a> Loader<'a> {
     fn load_for(&self, purpose: Purpose, tree: &str) -> Result<Loaded, Diagnostics> {
         let mut faults = Faults::default();
         let catalog = Catalog::read(self.registry, &self.node_files, &mut faults);
-        let loaded = document::read(tree, &mut faults)
+        let loaded = document::read(tree, self.main.as_deref(), purpose, &mut faults)
             .map(|document| definition::define(document, &catalog, purpose, &mut faults))
             .and_then(|library| build::build(&library, &catalog, self, purpose, &mut faults));
         match loaded {

@@ -65,7 +65,11 @@ impl Mismatch {
     /// `expected` has its article: "an integer".
     #[cold]
     pub fn new(found: &Value, expected: &'static str) -> Self {
-        Self { expected, found: format!("{} (`{}`)", found.type_name(), found.abridged(40)).into() }
+        let found = match found.abridged(40) {
+            text if text.is_empty() => "an empty string".into(),
+            text => format!("{} (`{text}`)", found.type_name()).into(),
+        };
+        Self { expected, found }
     }
 }
 

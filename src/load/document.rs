@@ -8,7 +8,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::diagnostic::{Fault, Faults};
 use super::source::{self, Place};
 use super::xml::{self, Element};
-use super::{Port, limits, model};
+use super::{Port, Purpose, limits, model};
 use crate::blackboard::Text;
 
 pub(super) struct TreeSource {
@@ -27,7 +27,12 @@ pub(super) struct Document {
 }
 
 /// Reads `tree`: XML text, a path or a `package://` name. `None` if nothing could be read.
-pub(super) fn read(tree: &str, faults: &mut Faults) -> Option<Document> {
+pub(super) fn read(
+    tree: &str,
+    main: Option<&str>,
+    purpose: Purpose,
+    faults: &mut Faults,
+) -> Option<Document> {
     let mut reader =
         Reader { faults, document: Document::default(), open: Vec::new(), done: FxHashSet::default() };
     let text = tree.trim_start_matches('\u{feff}').trim_start();
@@ -42,22 +47,47 @@ pub(super) fn read(tree: &str, faults: &mut Faults) -> Option<Document> {
     };
     let Reader { faults, mut document, .. } = reader;
     let root = root.map_err(|fault| faults.malformed(fault)).ok()?;
-    document.main = main_tree(&root, &document).map_err(|fault| faults.malformed(fault)).ok();
+    if document.trees.is_empty() {
+        faults.malformed(Fault::at(root.place, "there is no <BehaviorTree>"));
+        return None;
+    }
+    let named = root.attribute("main_tree_to_execute").map(|main| (main.value.as_str(), main.place));
+    document.main = match main.map(|main| (main, root.place)).or(named) {
+        Some((id, place)) => {
+            let missing = || Fault::at(place, format_args!("there is no tree `{id}`")).suggest(id, document.trees.keys());
+            document.trees.get_index_of(id).ok_or_else(missing).map_err(|fault| faults.malformed(fault)).ok()
+        }
+        None => outermost_tree(&document)
+            .map_err(|candidates| {
+                let message = format_args!(
+                    "`main_tree_to_execute`, the parameter `main_tree` or --main must say which tree to run: {candidates}"
+                );
+                // Such a file is sound, as a library.
+                let report = if matches!(purpose, Purpose::Check { .. }) { Faults::warn } else { Faults::malformed };
+                report(faults, Fault::at(root.place, message));
+            })
+            .ok(),
+    };
     Some(document)
 }
 
-fn main_tree(root: &Element, document: &Document) -> Result<usize, Fault> {
-    match (root.attribute("main_tree_to_execute"), document.trees.len()) {
-        (_, 0) => Err(Fault::at(root.place, "there is no <BehaviorTree>")),
-        (Some(main), _) => document.trees.get_index_of(&main.value).ok_or_else(|| {
-            main.fault(format_args!("there is no tree `{}`", main.value))
-                .suggest(&main.value, document.trees.keys())
-        }),
-        (None, 1) => Ok(0),
-        (None, count) => Err(Fault::at(
-            root.place,
-            format_args!("`main_tree_to_execute` must name one of the {count} trees"),
-        )),
+/// The one tree that no other uses. If there is not exactly one, the error lists the candidates.
+fn outermost_tree(document: &Document) -> Result<usize, String> {
+    if document.trees.len() == 1 {
+        return Ok(0);
+    }
+    let mut used = FxHashSet::default();
+    let mut pending: Vec<_> = document.trees.values().flat_map(|tree| &tree.element.children).collect();
+    while let Some(element) = pending.pop() {
+        used.insert(element.attribute("ID").map_or(&element.tag, |id| &id.value));
+        pending.extend(&element.children);
+    }
+    let ids = || document.trees.keys().map(Text::as_str);
+    let unused: Vec<_> = document.trees.keys().enumerate().filter(|(_, id)| !used.contains(id)).collect();
+    match unused[..] {
+        [(only, _)] => Ok(only),
+        [] => Err(ids().collect::<Vec<_>>().join(", ")),
+        _ => Err(unused.iter().map(|(_, id)| id.as_str()).collect::<Vec<_>>().join(", ")),
     }
 }
 
