@@ -1,0 +1,118 @@
+"""The plugin's connection to ROS."""
+
+import time
+import uuid
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import rclpy
+from rclpy.executors import SingleThreadedExecutor
+from rclpy.qos import DurabilityPolicy, QoSProfile
+from std_msgs.msg import String
+from std_srvs.srv import Trigger
+
+OUTLINE_TOPIC = "/view/outline"
+TICKS_TOPIC = "/view/ticks"
+# Seconds for a service to appear. Its answer may take as long as the slowest halt.
+SERVICE_WAIT = 3.0
+
+OnReply = Callable[[bool, str], None]
+
+
+@dataclass
+class _Call:
+    client: Any
+    on_reply: OnReply
+    last_seen: float
+    future: Any = None
+
+
+class Link:
+    """A node of our own, spun only by `poll`, so that everything happens on the GUI thread.
+
+    rqt's shared node will not do: other plugins take it off its executor.
+    """
+
+    def __init__(self, context: Any) -> None:
+        self._context = context
+        self._node = rclpy.create_node(
+            f"bt_exec_rqt_{uuid.uuid4().hex[:8]}",
+            context=context,
+            use_global_arguments=False,
+            start_parameter_services=False,
+            enable_rosout=False,
+        )
+        self._executor = SingleThreadedExecutor(context=context)
+        self._executor.add_node(self._node)
+        self._subscriptions: list[Any] = []
+        self._clients: dict[str, Any] = {}
+        self._calls: list[_Call] = []
+        self._messages: list[str] = []
+
+    def executors(self) -> list[str]:
+        """The names of the executors that are up."""
+        if not self._context.ok():
+            return []
+        topics = (topic for topic, _ in self._node.get_topic_names_and_types())
+        ours = (topic for topic in topics if topic.endswith(TICKS_TOPIC))
+        return sorted(topic.removesuffix(TICKS_TOPIC) for topic in ours if self._node.count_publishers(topic))
+
+    def watch(self, executor: str | None) -> None:
+        """Listens to this executor alone. Raises ValueError if that is no node name."""
+        for subscription in self._subscriptions:
+            self._node.destroy_subscription(subscription)
+        for client in self._clients.values():
+            self._node.destroy_client(client)
+        self._subscriptions, self._clients, self._calls, self._messages = [], {}, [], []
+        if executor is None:
+            return
+        latched = QoSProfile(depth=16, durability=DurabilityPolicy.TRANSIENT_LOCAL)
+        try:
+            for topic, qos in ((OUTLINE_TOPIC, latched), (TICKS_TOPIC, QoSProfile(depth=100))):
+                subscription = self._node.create_subscription(String, executor + topic, self._receive, qos)
+                self._subscriptions.append(subscription)
+        except rclpy.exceptions.InvalidTopicNameException as error:
+            raise ValueError(f"{executor} is not a node name") from error
+        for service in ("start", "stop"):
+            self._clients[service] = self._node.create_client(Trigger, f"{executor}/{service}")
+
+    def call(self, service: str, on_reply: OnReply) -> None:
+        """Calls `start` or `stop` on the watched executor."""
+        self._calls.append(_Call(self._clients[service], on_reply, time.monotonic()))
+
+    def poll(self) -> list[str]:
+        """The messages that have arrived. Never waits."""
+        if not self._context.ok():
+            return []
+        self._calls = [call for call in self._calls if self._advance(call)]
+        quiet = 0
+        # Each spin runs one callback at most, and a quiet one may have served a client.
+        while quiet < 2 and len(self._messages) < 100:
+            before = len(self._messages)
+            self._executor.spin_once(timeout_sec=0)
+            quiet = quiet + 1 if len(self._messages) == before else 0
+        messages, self._messages = self._messages, []
+        return messages
+
+    def close(self) -> None:
+        self._executor.shutdown(timeout_sec=0)
+        self._node.destroy_node()
+
+    def _receive(self, message: Any) -> None:
+        self._messages.append(message.data)
+
+    def _advance(self, call: _Call) -> bool:
+        """Whether the call is still open."""
+        if call.future is not None and call.future.done():
+            call.on_reply(call.future.result().success, call.future.result().message)
+            return False
+        if call.client.service_is_ready():
+            call.last_seen = time.monotonic()
+            if call.future is None:
+                call.future = call.client.call_async(Trigger.Request())
+        elif time.monotonic() - call.last_seen > SERVICE_WAIT:
+            problem = "is not available" if call.future is None else "went away without answering"
+            call.on_reply(False, f"{call.client.srv_name} {problem}")
+            return False
+        return True

@@ -1,0 +1,114 @@
+"""The tables beside the graph. Item views show text as it is, never as markup."""
+
+from collections.abc import Sequence
+
+from PyQt5.QtCore import QEvent, Qt
+from PyQt5.QtGui import QHelpEvent, QKeyEvent, QKeySequence
+from PyQt5.QtWidgets import QApplication, QPlainTextEdit, QToolTip, QTreeWidget, QTreeWidgetItem
+
+from . import style
+from .run import STATUS_NAMES, Frame, Run
+
+MAX_FAILURE_ROWS = 100
+
+
+class Table(QTreeWidget):
+    """Rows of text, updated in place so that scrolling and selection survive."""
+
+    def __init__(self, headers: list[str], widths: list[int]) -> None:
+        super().__init__()
+        self.setHeaderLabels(headers)
+        self.setRootIsDecorated(False)
+        self.setUniformRowHeights(True)
+        self.setAlternatingRowColors(True)
+        for column, width in enumerate(widths):
+            self.setColumnWidth(column, width)
+        self.rows: Sequence[tuple[str, ...]] = []
+        self._items: list[QTreeWidgetItem] = []
+
+    def show_rows(self, rows: Sequence[tuple[str, ...]]) -> None:
+        while len(self._items) > len(rows):
+            self._items.pop()
+            self.takeTopLevelItem(len(self._items))
+        self._items += [QTreeWidgetItem(self) for _ in rows[len(self._items) :]]
+        for at, row in enumerate(rows):
+            if at >= len(self.rows) or row != self.rows[at]:
+                for column, text in enumerate(row):
+                    self._items[at].setText(column, text.replace("\n", " "))
+        self.rows = rows
+
+    def viewportEvent(self, event: QEvent | None) -> bool:
+        if isinstance(event, QHelpEvent) and (at := self.indexAt(event.pos()).row()) >= 0:
+            QToolTip.showText(event.globalPos(), style.tooltip("\n".join(self.rows[at])), self)
+            return True
+        return super().viewportEvent(event)
+
+    def keyPressEvent(self, event: QKeyEvent | None) -> None:
+        clipboard, at = QApplication.clipboard(), self.currentIndex().row()
+        if event and clipboard and at >= 0 and event.matches(QKeySequence.StandardKey.Copy):
+            clipboard.setText("\t".join(self.rows[at]))
+        else:
+            super().keyPressEvent(event)
+
+
+class BlackboardPane(Table):
+    """The entries that have a value."""
+
+    def __init__(self) -> None:
+        super().__init__(["Blackboard", "Value"], [130])
+        self.setTextElideMode(Qt.TextElideMode.ElideMiddle)
+
+    def show_frame(self, run: Run, frame: Frame) -> None:
+        self.show_rows([(run.outline.keys[key], text) for key, text in sorted(frame.blackboard.items())])
+
+
+class FailurePane(Table):
+    """The nodes that have failed in the run, the latest first."""
+
+    def __init__(self) -> None:
+        super().__init__(["Failed", "Times", "Latest reason"], [130, 48])
+        self.setTextElideMode(Qt.TextElideMode.ElideMiddle)
+        self.targets: list[tuple[int, int]] = []
+
+    def show_run(self, run: Run) -> None:
+        latest = sorted(run.failures.items(), key=lambda item: -item[1].tick)[:MAX_FAILURE_ROWS]
+        self.targets = [(node, failures.tick) for node, failures in latest]
+        now = run.frames[-1].tick
+        self.show_rows([(run.outline.label(node), str(it.total(now)), it.reason) for node, it in latest])
+
+
+class NodePane(QPlainTextEdit):
+    """All that is known of the selected node."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.setReadOnly(True)
+        self.setPlaceholderText("Click a node to see its ports, its goal and why it failed.")
+
+    def show_node(self, run: Run, frame: Frame, index: int | None) -> None:
+        text = "" if index is None else "\n".join(_describe(run, frame, index))
+        bar = self.verticalScrollBar()
+        # Replacing the text would drop what the user is selecting to copy.
+        if bar and text != self.toPlainText() and not (self.hasFocus() and self.textCursor().hasSelection()):
+            position = bar.value()
+            self.setPlainText(text)
+            bar.setValue(position)
+
+
+def _describe(run: Run, frame: Frame, index: int) -> list[str]:
+    node, status = run.outline.nodes[index], frame.status(index)
+    earlier = "" if frame.ticked(index) or status in "irc" else ", from an earlier tick"
+    lines = [f"{node.name} ({node.id}): {STATUS_NAMES[status]}{earlier}"]
+    lines += [f"{label.capitalize()}: {text}" for label, text in frame.notes.get(index, {}).items()]
+    if status != "f" and (failures := run.failures.get(index)):
+        tick, reason = failures.tick, failures.reason
+        if tick > frame.tick:
+            failed = run.last_failure(index, frame.tick)
+            tick, reason = (failed.tick, failed.notes.get(index, {}).get("reason", "")) if failed else (0, "")
+        if tick:
+            lines.append(f"Latest failure, at tick {tick}" + (f": {reason}" if reason else ""))
+    ports = []
+    for name, text in node.attributes.items():
+        value = frame.blackboard.get(node.bindings.get(name, -1))
+        ports.append(f"{name} = {text}" + ("" if value is None else f"  →  {value}"))
+    return [*lines, *(["", *ports] if ports else []), "", run.outline.path(index)]

@@ -1,0 +1,205 @@
+"""A run: its tree, and its state tick by tick."""
+
+import re
+import sys
+from bisect import bisect_right
+from dataclasses import dataclass, field
+from itertools import islice
+
+# One letter a node, in upper case if the node was ticked in that tick.
+STATUS_NAMES = {
+    "i": "IDLE",
+    "r": "RUNNING",
+    "c": "HALTING",
+    "s": "SUCCESS",
+    "f": "FAILURE",
+    "k": "SKIPPED",
+    "h": "HALTED",
+}
+
+Note = dict[str, str]
+
+
+def flags(statuses: bytes, letters: bytes) -> int:
+    """The set of nodes whose status is among `letters`, a byte each, for fast set operations."""
+    table = bytearray(256)
+    for letter in letters:
+        table[letter] = 1
+    return int.from_bytes(statuses.translate(table), "little")
+
+
+def members(nodes: int) -> list[int]:
+    """The indices in a set made by `flags`."""
+    data = nodes.to_bytes((nodes.bit_length() + 7) // 8, "little")
+    return [match.start() for match in re.finditer(b"\x01", data)]
+
+
+@dataclass(slots=True)
+class Node:
+    """A node. Its descendants are the nodes after it, up to `end`."""
+
+    name: str
+    id: str
+    kind: str
+    parent: int | None
+    attributes: dict[str, str]
+    # For an attribute that names a blackboard entry, the entry's index in the outline's keys.
+    bindings: dict[str, int]
+    end: int = 0
+    children: list[int] = field(default_factory=list)
+
+
+@dataclass
+class Outline:
+    """What does not change in a run."""
+
+    tree: str
+    number: int
+    nodes: list[Node]
+    keys: list[str]
+
+    def ancestors(self, index: int) -> list[int]:
+        """From the node's parent up to the root."""
+        found = []
+        while (parent := self.nodes[index].parent) is not None:
+            found.append(parent)
+            index = parent
+        return found
+
+    def label(self, index: int) -> str:
+        """The node's name, and that of the subtree it is in."""
+        around = (self.nodes[node] for node in self.ancestors(index))
+        subtree = next((node.name for node in around if node.kind == "SubTree"), None)
+        return self.nodes[index].name + (f" in {subtree}" if subtree else "")
+
+    def path(self, index: int) -> str:
+        names = [self.nodes[node].name for node in reversed([index, *self.ancestors(index)])]
+        return "/".join(["", self.tree, *names])
+
+
+@dataclass(slots=True)
+class Frame:
+    """The state after a tick. Frames share the parts that did not change, so never modify one."""
+
+    tick: int = 0
+    seconds: float = 0.0
+    wall: float = 0.0
+    state: str = "IDLE"
+    message: str = ""
+    cause: int | None = None
+    overruns: int = 0
+    after_gap: bool = False
+    statuses: bytes = b""
+    notes: dict[int, Note] = field(default_factory=dict)
+    blackboard: dict[int, str] = field(default_factory=dict)
+
+    def status(self, index: int) -> str:
+        return chr(self.statuses[index]).lower()
+
+    def ticked(self, index: int) -> bool:
+        return chr(self.statuses[index]).isupper()
+
+    def busy_leaf(self, outline: Outline, under: int = 0) -> int | None:
+        """The first running or halting node at or below `under` with no such child."""
+        busy = re.compile(b"[rRcC]")
+        found, start, end = None, under, outline.nodes[under].end
+        while match := busy.search(self.statuses, start, end):
+            found = match.start()
+            start, end = found + 1, outline.nodes[found].end
+        return found
+
+
+@dataclass(slots=True)
+class Failures:
+    """A node's failures. It may fail in many ticks in a row, the latest such streak from `tick` on."""
+
+    count: int
+    tick: int
+    reason: str
+    ongoing: bool
+
+    def total(self, now: int) -> int:
+        return self.count + (now - self.tick if self.ongoing else 0)
+
+
+class Run:
+    """The frames of a run. The oldest are dropped once they take more than `budget` bytes."""
+
+    def __init__(self, run_id: str, outline: Outline, budget: int) -> None:
+        self.id = run_id
+        self.outline = outline
+        self.frames: list[Frame] = []
+        self.failures: dict[int, Failures] = {}
+        self.failure_ticks: list[int] = []
+        self.gap_ticks: list[int] = []
+        self._budget = budget
+        self._size = 0
+
+    def add(self, frame: Frame) -> None:
+        previous = self.frames[-1] if self.frames else Frame()
+        if frame == previous:
+            return
+        self.frames.append(frame)
+        self._count_failures(frame, previous)
+        if frame.after_gap:
+            self.gap_ticks.append(frame.tick)
+        self._size += 300
+        for part in ("statuses", "notes", "blackboard"):
+            if getattr(frame, part) is not getattr(previous, part):
+                self._size += 2 * sys.getsizeof(getattr(frame, part))
+        if self._size > self._budget:
+            self._forget()
+
+    def at(self, tick: int) -> Frame:
+        """The frame that holds at `tick`, or the first one."""
+        return self.frames[max(0, self.position(tick))]
+
+    def position(self, tick: int) -> int:
+        return bisect_right(self.frames, tick, key=lambda frame: frame.tick) - 1
+
+    def next_change(self, tick: int, step: int, node: int | None) -> int | None:
+        """The nearest tick after (`step` 1) or before (-1) `tick` at which `node`, or any, changed."""
+
+        def shown(frame: Frame) -> object:
+            return (frame.statuses.lower(), frame.state) if node is None else frame.status(node)
+
+        frames = self.frames
+        start = self.position(tick) + 1 if step > 0 else self.position(tick - 1)
+        for at in range(start, len(frames) if step > 0 else -1, step):
+            if at == 0 or shown(frames[at]) != shown(frames[at - 1]):
+                return frames[at].tick
+        return None
+
+    def next_failure(self, tick: int, step: int) -> int | None:
+        """The nearest tick after or before `tick` at which a node turned to FAILURE."""
+        ticks = self.failure_ticks
+        at = bisect_right(ticks, tick) if step > 0 else bisect_right(ticks, tick - 1) - 1
+        return ticks[at] if 0 <= at < len(ticks) else None
+
+    def last_failure(self, node: int, tick: int) -> Frame | None:
+        """The latest frame up to `tick` in which `node` showed FAILURE."""
+        earlier = islice(reversed(self.frames), len(self.frames) - 1 - self.position(tick), None)
+        return next((frame for frame in earlier if frame.statuses[node] in b"fF"), None)
+
+    def _count_failures(self, frame: Frame, previous: Frame) -> None:
+        if frame.statuses is previous.statuses:
+            return
+        failing, was_failing = flags(frame.statuses, b"F"), flags(previous.statuses, b"F")
+        for node in members(was_failing & ~failing):
+            if failures := self.failures.get(node):
+                failures.count, failures.ongoing = failures.total(max(frame.tick - 1, previous.tick)), False
+        fresh = failing & ~was_failing | flags(frame.statuses, b"f") & ~flags(previous.statuses, b"fF")
+        for node in members(fresh):
+            reason = frame.notes.get(node, {}).get("reason", "")
+            # A control node that only passes on its child's failure is not news.
+            if reason or not self.outline.nodes[node].children:
+                count = self.failures[node].count if node in self.failures else 0
+                self.failures[node] = Failures(count + 1, frame.tick, reason, frame.ticked(node))
+        if fresh:
+            self.failure_ticks.append(frame.tick)
+
+    def _forget(self) -> None:
+        del self.frames[: len(self.frames) // 4]
+        self._size = self._size * 3 // 4
+        for ticks in (self.failure_ticks, self.gap_ticks):
+            del ticks[: bisect_right(ticks, self.frames[0].tick - 1)]

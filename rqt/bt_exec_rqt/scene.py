@@ -1,0 +1,161 @@
+"""Draws a laid-out tree in the state of one frame."""
+
+from dataclasses import dataclass, field
+
+from PyQt5.QtCore import QPointF, QRectF, Qt
+from PyQt5.QtGui import QFont, QFontMetricsF, QPainter, QPen
+
+from . import style
+from .layout import Layout
+from .run import Frame, Node, Outline
+
+MAX_TEXT_WIDTH = 190.0
+# Below this scale text cannot be read, and boxes are drawn as plain blocks.
+TEXT_SCALE = 0.35
+TEXT_FLAGS = int(Qt.AlignmentFlag.AlignVCenter) | int(Qt.TextFlag.TextSingleLine)
+
+
+def _font(size: int, bold: bool) -> QFont:
+    font = QFont()
+    font.setPixelSize(size)
+    font.setBold(bold)
+    font.setHintingPreference(QFont.HintingPreference.PreferNoHinting)
+    return font
+
+
+def _subtitle(node: Node) -> str:
+    """The node's type, unless its name says it, and its ports."""
+    ports = [(name, text) for name, text in node.attributes.items() if name not in ("name", "ID", "type")]
+    parts = [text if name in ("code", "action", "service", "topic") else f"{name}={text}" for name, text in ports]
+    return " ".join(parts if node.name.startswith(node.id) else [node.id, *parts])[:200]
+
+
+@dataclass
+class Marks:
+    """What is drawn on top of the statuses."""
+
+    selected: int | None = None
+    found: set[int] = field(default_factory=set)
+    # Results that are too recent to have been seen, but no longer show.
+    recent: dict[int, str] = field(default_factory=dict)
+
+
+class Scene:
+    """The labels of a tree's nodes, and the painting of them."""
+
+    def __init__(self, outline: Outline) -> None:
+        self.outline = outline
+        self._title_font, self._small_font = _font(13, True), _font(11, False)
+        title, self._small = QFontMetricsF(self._title_font), QFontMetricsF(self._small_font)
+        self._labels: list[tuple[str, str]] = []
+        self.widths: list[float] = []
+        for node in outline.nodes:
+            name = title.elidedText(node.name[:200], Qt.TextElideMode.ElideMiddle, MAX_TEXT_WIDTH)
+            subtitle = _subtitle(node)
+            wanted = 110.0 if node.kind == "SubTree" else min(self._small.horizontalAdvance(subtitle) + 1, 140.0)
+            room = max(title.horizontalAdvance(name), wanted)
+            self._labels.append((name, self._small.elidedText(subtitle, Qt.TextElideMode.ElideRight, room)))
+            self.widths.append(room + 46)
+
+    def paint(self, painter: QPainter, area: QRectF, layout: Layout, frame: Frame, marks: Marks) -> None:
+        """Paints the part of the tree within `area`."""
+        scale = painter.transform().m11()
+        painter.setRenderHint(QPainter.RenderHint.Antialiasing, False)
+        self._edges(painter, area, layout, frame, scale)
+        area = area.adjusted(-30, -12, 30, 12)
+        shown = [node for node, box in layout.boxes.items() if area.intersects(box)]
+        if scale < TEXT_SCALE:
+            self.paint_blocks(painter, shown, layout, frame, marks)
+            return
+        painter.setRenderHint(QPainter.RenderHint.Antialiasing)
+        for node in shown:
+            self._box(painter, node, layout, frame, marks)
+
+    def paint_blocks(self, painter: QPainter, nodes: list[int], layout: Layout, frame: Frame, marks: Marks) -> None:
+        """Paints nodes as blocks of colour, at least a pixel large, with the urgent ones on top."""
+        groups: dict[str, list[QRectF]] = {status: [] for status in "ikhsfcr"}
+        statuses = frame.statuses.lower().decode()
+        for node in nodes:
+            groups["f" if marks.recent.get(node) == "f" else statuses[node]].append(layout.boxes[node])
+        for status, boxes in groups.items():
+            painter.setPen(QPen(style.STRONG[status], 0))
+            painter.setBrush(style.STRONG[status])
+            painter.drawRects(boxes)
+        painter.setBrush(Qt.BrushStyle.NoBrush)
+        for color, marked in ((style.HIGHLIGHT, marks.found), (style.SELECTION, {marks.selected})):
+            pen = QPen(color, 2)
+            pen.setCosmetic(True)
+            painter.setPen(pen)
+            painter.drawRects([layout.boxes[node] for node in nodes if node in marked])
+
+    def _edges(self, painter: QPainter, area: QRectF, layout: Layout, frame: Frame, scale: float) -> None:
+        busy = []
+        painter.setPen(QPen(style.EDGE, 0))
+        for node, box in layout.boxes.items():
+            parent = self.outline.nodes[node].parent
+            if parent is not None and area.intersects(box | layout.boxes[parent]):
+                painter.drawPolyline(layout.edge(parent, node))
+                if frame.statuses[node] in b"rRcC":
+                    busy.append((parent, node, frame.status(node)))
+        if frame.cause is not None:
+            path = [frame.cause, *self.outline.ancestors(frame.cause)]
+            busy += [(up, node, "f") for node, up in zip(path, path[1:], strict=False) if node in layout.boxes]
+        for parent, node, status in busy:
+            painter.setPen(QPen(style.STRONG[status], max(3.0, 2 / scale)))
+            painter.drawPolyline(layout.edge(parent, node))
+
+    def _box(self, painter: QPainter, index: int, layout: Layout, frame: Frame, marks: Marks) -> None:
+        node, box, status = self.outline.nodes[index], layout.boxes[index], frame.status(index)
+        current = frame.ticked(index) or status in "rc"
+        folded = bool(node.children) and node.children[0] not in layout.boxes
+        radius = {"Condition": box.height() / 2, "Action": 7.0}.get(node.kind, 1.0)
+
+        if index in marks.found or index == marks.selected:
+            painter.setPen(QPen(style.SELECTION, 2.5) if index == marks.selected else QPen(Qt.PenStyle.NoPen))
+            painter.setBrush(style.HIGHLIGHT if index in marks.found else style.CANVAS)
+            painter.drawRoundedRect(box.adjusted(-4, -4, 4, 4), radius + 3, radius + 3)
+        pen = QPen(style.STRONG[status], 2 if current else 1)
+        painter.setPen(pen)
+        painter.setBrush(style.PALE[status])
+        painter.drawRoundedRect(box, radius, radius)
+        if node.kind == "SubTree":
+            painter.drawRect(box.adjusted(3, 3, -3, -3))
+        style.draw_mark(painter, QPointF(box.left() + 18, box.center().y()), status, solid=current)
+
+        title, subtitle = self._labels[index]
+        text = box.adjusted(33, 3, -8, -3)
+        if news := self._news(index, folded, frame):
+            subtitle = self._small.elidedText(news[:200], Qt.TextElideMode.ElideRight, text.width())
+        painter.setPen(style.INK)
+        painter.setFont(self._title_font)
+        painter.drawText(text.adjusted(0, 0, 8, -14 if subtitle else 0), TEXT_FLAGS, title)
+        painter.setFont(self._small_font)
+        painter.setPen(style.STRONG[status].darker(125) if news else style.FAINT_INK)
+        painter.drawText(text.adjusted(0, 17, 0, 0), TEXT_FLAGS, subtitle)
+
+        if folded:
+            self._fold_badge(painter, layout, index)
+        if recent := marks.recent.get(index):
+            painter.save()
+            painter.translate(box.topRight() + QPointF(-5, 3))
+            painter.scale(0.8, 0.8)
+            style.draw_mark(painter, QPointF(), recent)
+            painter.restore()
+
+    def _news(self, index: int, folded: bool, frame: Frame) -> str:
+        """What matters more than a node's ports: why it failed or waits, or what runs inside it."""
+        if folded and (leaf := frame.busy_leaf(self.outline, index)) not in (None, index):
+            return f"› {self.outline.nodes[leaf or 0].name}"
+        note = frame.notes.get(index, {})
+        return note.get("reason", "") if frame.status(index) == "f" else note.get("waiting", "")
+
+    def _fold_badge(self, painter: QPainter, layout: Layout, index: int) -> None:
+        label = f"+{self.outline.nodes[index].end - index - 1}"
+        badge = QRectF(0, 0, self._small.horizontalAdvance(label) + 10, 16)
+        offset = QPointF(badge.width() / 2 - 4, 0) if layout.sideways else QPointF(0, 6)
+        badge.moveCenter(layout.outlet(index) + offset)
+        painter.setPen(Qt.PenStyle.NoPen)
+        painter.setBrush(style.FAINT_INK)
+        painter.drawRoundedRect(badge, 8, 8)
+        painter.setPen(style.WHITE)
+        painter.drawText(badge, Qt.AlignmentFlag.AlignCenter, label)
