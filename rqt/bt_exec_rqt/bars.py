@@ -26,7 +26,8 @@ class Notice(QLabel):
             return
         if status != self._shown[1]:
             colors = f"color: {style.INK.name()}; background: {style.PALE[status].name()}"
-            self.setStyleSheet(f"QLabel {{ {colors}; padding: 3px; border-left: 5px solid {style.STRONG[status].name()} }}")
+            border = f"border-left: 5px solid {style.STRONG[status].name()}"
+            self.setStyleSheet(f"QLabel {{ {colors}; {border}; padding: 3px }}")
         self._shown = (text, status)
         self.setText(text if len(text) <= MAX_NOTICE else text[:MAX_NOTICE] + "…")
         self.setToolTip(style.tooltip(text) if len(text) > MAX_NOTICE else "")

@@ -56,10 +56,14 @@ class Graph(QWidget):
 
     def show_tree(self, outline: Outline | None) -> None:
         """Keeps the folds, the view and the selection if the tree is the same as before."""
-        if outline is not None and self.scene is not None and outline.nodes == self.scene.outline.nodes:
+        if (
+            outline is not None
+            and self.scene is not None
+            and outline.nodes == self.scene.outline.nodes
+        ):
             self.scene.outline = outline
             return
-        self.scene = outline and Scene(outline)
+        self.scene = Scene(outline) if outline else None
         self.marks, self._peeked, self._followed = Marks(), set(), (None, 0.0)
         self.placed = Layout({}, QRectF(), False)
         if outline is not None:
@@ -69,11 +73,18 @@ class Graph(QWidget):
         self.update()
 
     def show_frame(self, frame: Frame, recent: dict[int, str]) -> None:
-        """`recent` holds results to flag although they no longer show. Folded nodes take on failures."""
+        """`recent` holds results that no longer show. A folded node flags its hidden failures."""
         flagged = {self._stand_in(node): "f" for node, status in recent.items() if status == "f"}
-        flagged = {node: status for node, status in recent.items() if node in self.placed.boxes} | flagged
+        flagged = {
+            node: status for node, status in recent.items() if node in self.placed.boxes
+        } | flagged
         old = self.frame
-        if (frame.statuses, frame.notes, frame.cause, flagged) != (old.statuses, old.notes, old.cause, self.marks.recent):
+        if (frame.statuses, frame.notes, frame.cause, flagged) != (
+            old.statuses,
+            old.notes,
+            old.cause,
+            self.marks.recent,
+        ):
             self.update()
         self.frame, self.marks.recent = frame, flagged
 
@@ -87,7 +98,11 @@ class Graph(QWidget):
         """Brings the cause of the run's failure, or else the running leaf, into view."""
         if self.scene is None or time.monotonic() - self._followed[1] < FOLLOW_PAUSE:
             return
-        node = self.frame.busy_leaf(self.scene.outline) if self.frame.cause is None else self.frame.cause
+        node = (
+            self.frame.busy_leaf(self.scene.outline)
+            if self.frame.cause is None
+            else self.frame.cause
+        )
         if node is not None and node != self._followed[0]:
             self._followed = (node, time.monotonic())
             self.reveal(node)
@@ -148,8 +163,9 @@ class Graph(QWidget):
     def zoom(self, factor: float, around: QPointF | None = None) -> None:
         around = QRectF(self.rect()).center() if around is None else around
         scale = min(max(self.scale * factor, min(0.2, self._fitting_scale(self.placed))), 4.0)
-        self._origin = around - (around - self._origin) * (scale / self.scale)
+        point = self._transform().inverted()[0].map(around)
         self.scale, self._framing = scale, False
+        self._origin += around - self._transform().map(point)
         self.update()
 
     def on_screen(self, node: int) -> QRectF:
@@ -174,12 +190,14 @@ class Graph(QWidget):
             self._frame_tree()
             return
         before = self.on_screen(anchor).topLeft()
-        self.placed = arrange(self.scene.outline, self.scene.widths, self._folded - self._peeked, self.placed.sideways)
+        self.placed = arrange(
+            self.scene.outline, self.scene.widths, self._folded - self._peeked, self.placed.sideways
+        )
         self._origin += before - self.on_screen(anchor).topLeft()
         self.update()
 
     def _frame_tree(self) -> None:
-        """Picks the direction and scale, until the user does: as much of the tree as stays readable."""
+        """Picks the direction and scale, until the user does: as much as stays readable."""
         if self.scene is None:
             return
         outline, widths = self.scene.outline, self.scene.widths
@@ -195,17 +213,24 @@ class Graph(QWidget):
         return min(self.width() / width, self.height() / height, MAX_FIT_SCALE)
 
     def _centre_on(self, point: QPointF) -> None:
-        self._origin = QRectF(self.rect()).center() - point * self.scale
+        self._origin += QRectF(self.rect()).center() - self._transform().map(point)
         self.update()
 
     def _fill_view(self) -> None:
         """Pans so that no room is left empty on one side while the tree is cut off on the other."""
 
         def shift(low: float, high: float, room: int) -> float:
-            return (room - low - high) / 2 if high - low <= room else min(-low, 0) + max(room - high, 0)
+            return (
+                (room - low - high) / 2
+                if high - low <= room
+                else min(-low, 0) + max(room - high, 0)
+            )
 
         tree = self._transform().mapRect(self.placed.bounds)
-        self._origin += QPointF(shift(tree.left(), tree.right(), self.width()), shift(tree.top(), tree.bottom(), self.height()))
+        self._origin += QPointF(
+            shift(tree.left(), tree.right(), self.width()),
+            shift(tree.top(), tree.bottom(), self.height()),
+        )
 
     def _transform(self) -> QTransform:
         return QTransform(self.scale, 0, 0, self.scale, self._origin.x(), self._origin.y())
@@ -217,15 +242,19 @@ class Graph(QWidget):
     def _minimap(self) -> tuple[QRectF, QTransform] | None:
         """Where the map of the whole tree is drawn, while some of the tree is out of view."""
         bounds = self.placed.bounds
-        if self.scene is None or QRectF(self.rect()).adjusted(-30, -30, 30, 30).contains(self._transform().mapRect(bounds)):
+        if self.scene is None or QRectF(self.rect()).adjusted(-30, -30, 30, 30).contains(
+            self._transform().mapRect(bounds)
+        ):
             return None
         scale = min(170 / bounds.width(), 170 / bounds.height())
         width, height = max(bounds.width() * scale, 70), max(bounds.height() * scale, 50)
         area = QRectF(8, self.height() - height - 8, width, height)
         mapping = QTransform.fromTranslate(area.left(), area.top())
-        return area, mapping.scale(width / bounds.width(), height / bounds.height()).translate(-bounds.left(), -bounds.top())
+        return area, mapping.scale(width / bounds.width(), height / bounds.height()).translate(
+            -bounds.left(), -bounds.top()
+        )
 
-    def paintEvent(self, event: QPaintEvent | None) -> None:
+    def paintEvent(self, event: QPaintEvent) -> None:
         painter = QPainter(self)
         painter.fillRect(self.rect(), style.CANVAS)
         if self.scene is None:
@@ -243,28 +272,27 @@ class Graph(QWidget):
             painter.setBrush(style.WHITE)
             painter.drawRect(area)
             painter.setTransform(mapping)
-            self.scene.paint_blocks(painter, list(self.placed.boxes), self.placed, self.frame, self.marks)
+            self.scene.paint_blocks(
+                painter, list(self.placed.boxes), self.placed, self.frame, self.marks
+            )
             painter.resetTransform()
             painter.setPen(QPen(style.INK, 1))
             painter.drawRect(mapping.mapRect(in_view) & area)
         if self.dimmed:
             painter.fillRect(self.rect(), QColor(200, 200, 200, 140))
 
-    def resizeEvent(self, event: QResizeEvent | None) -> None:
+    def resizeEvent(self, event: QResizeEvent) -> None:
         if self._framing:
             self._frame_tree()
 
-    def wheelEvent(self, event: QWheelEvent | None) -> None:
-        if event is not None:
-            self.zoom(1.0015 ** event.angleDelta().y(), event.position())
+    def wheelEvent(self, event: QWheelEvent) -> None:
+        self.zoom(1.0015 ** event.angleDelta().y(), event.position())
 
-    def mousePressEvent(self, event: QMouseEvent | None) -> None:
-        if event is not None and not self._pan_by_minimap(event.localPos()):
+    def mousePressEvent(self, event: QMouseEvent) -> None:
+        if not self._pan_by_minimap(event.localPos()):
             self._drag = (event.localPos(), QPointF(self._origin))
 
-    def mouseMoveEvent(self, event: QMouseEvent | None) -> None:
-        if event is None:
-            return
+    def mouseMoveEvent(self, event: QMouseEvent) -> None:
         if self._drag is None:
             self._pan_by_minimap(event.localPos())
         elif (moved := event.localPos() - self._drag[0]).manhattanLength() > 4:
@@ -272,22 +300,30 @@ class Graph(QWidget):
             self.taken_over.emit()
             self.update()
 
-    def mouseReleaseEvent(self, event: QMouseEvent | None) -> None:
-        if event is not None and self._drag is not None and (event.localPos() - self._drag[0]).manhattanLength() <= 4:
+    def mouseReleaseEvent(self, event: QMouseEvent) -> None:
+        if (
+            event is not None
+            and self._drag is not None
+            and (event.localPos() - self._drag[0]).manhattanLength() <= 4
+        ):
             self.select(self._node_at(event.localPos()))
         self._drag = None
 
-    def mouseDoubleClickEvent(self, event: QMouseEvent | None) -> None:
-        if event is not None and (node := self._node_at(event.localPos())) is not None:
+    def mouseDoubleClickEvent(self, event: QMouseEvent) -> None:
+        if (node := self._node_at(event.localPos())) is not None:
             self.toggle_fold(node)
 
-    def keyPressEvent(self, event: QKeyEvent | None) -> None:
-        if event is not None and event.key() == Qt.Key.Key_Space and self.marks.selected in self.placed.boxes:
+    def keyPressEvent(self, event: QKeyEvent) -> None:
+        if (
+            event is not None
+            and event.key() == Qt.Key.Key_Space
+            and self.marks.selected in self.placed.boxes
+        ):
             self.toggle_fold(self.marks.selected or 0)
         else:
             super().keyPressEvent(event)
 
-    def event(self, event: QEvent | None) -> bool:
+    def event(self, event: QEvent) -> bool:
         if not (isinstance(event, QHelpEvent) and self.scene):
             return super().event(event)
         node = self._node_at(QPointF(event.pos()))

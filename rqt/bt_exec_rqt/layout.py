@@ -8,7 +8,7 @@ from PyQt5.QtGui import QPolygonF
 from .run import Outline
 
 BOX_HEIGHT = 38.0
-# Gaps between siblings and between levels, for a tree that grows downwards and one that grows sideways.
+# Gaps between siblings and between levels, by whether the tree grows sideways.
 GAPS = {False: (12.0, 36.0), True: (7.0, 38.0)}
 
 
@@ -23,7 +23,11 @@ class Layout:
     def outlet(self, node: int) -> QPointF:
         """Where the edges to a node's children start."""
         box = self.boxes[node]
-        return QPointF(box.right(), box.center().y()) if self.sideways else QPointF(box.center().x(), box.bottom())
+        return (
+            QPointF(box.right(), box.center().y())
+            if self.sideways
+            else QPointF(box.center().x(), box.bottom())
+        )
 
     def edge(self, parent: int, child: int) -> QPolygonF:
         start, box = self.outlet(parent), self.boxes[child]
@@ -82,7 +86,7 @@ def arrange(outline: Outline, widths: list[float], folded: set[int], sideways: b
 
 
 def overview(outline: Outline, room: int) -> set[int]:
-    """Folds that leave about `room` leaves showing. Subtrees are opened last, and a level at a time."""
+    """Folds that leave about `room` leaves showing. Levels open in turn, and subtrees last."""
     nodes = outline.nodes
     rank = [(0, 0)] * len(nodes)
     levels: dict[tuple[int, int], list[int]] = {}
@@ -100,7 +104,9 @@ def overview(outline: Outline, room: int) -> set[int]:
     else:
         return set()
     # Half a subtree says less than its name, so they are all shown whole or not at all.
-    subtrees_left = {index for index, node in enumerate(nodes) if node.kind == "SubTree" and node.children}
+    subtrees_left = {
+        index for index, node in enumerate(nodes) if node.kind == "SubTree" and node.children
+    }
     if opened[0] > 0:
         return {index for index in subtrees_left if rank[index][0] >= opened[0]}
     return subtrees_left | {index for index in levels.get((0, opened[1] + 1), [])}

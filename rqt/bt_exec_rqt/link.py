@@ -56,7 +56,9 @@ class Link:
             return []
         topics = (topic for topic, _ in self._node.get_topic_names_and_types())
         ours = (topic for topic in topics if topic.endswith(TICKS_TOPIC))
-        return sorted(topic.removesuffix(TICKS_TOPIC) for topic in ours if self._node.count_publishers(topic))
+        return sorted(
+            topic.removesuffix(TICKS_TOPIC) for topic in ours if self._node.count_publishers(topic)
+        )
 
     def watch(self, executor: str | None) -> None:
         """Listens to this executor alone. Raises ValueError if that is no node name."""
@@ -70,7 +72,9 @@ class Link:
         latched = QoSProfile(depth=16, durability=DurabilityPolicy.TRANSIENT_LOCAL)
         try:
             for topic, qos in ((OUTLINE_TOPIC, latched), (TICKS_TOPIC, QoSProfile(depth=100))):
-                subscription = self._node.create_subscription(String, executor + topic, self._receive, qos)
+                subscription = self._node.create_subscription(
+                    String, executor + topic, self._receive, qos
+                )
                 self._subscriptions.append(subscription)
         except rclpy.exceptions.InvalidTopicNameException as error:
             raise ValueError(f"{executor} is not a node name") from error

@@ -37,15 +37,15 @@ class Table(QTreeWidget):
                     self._items[at].setText(column, text.replace("\n", " "))
         self.rows = rows
 
-    def viewportEvent(self, event: QEvent | None) -> bool:
+    def viewportEvent(self, event: QEvent) -> bool:
         if isinstance(event, QHelpEvent) and (at := self.indexAt(event.pos()).row()) >= 0:
             QToolTip.showText(event.globalPos(), style.tooltip("\n".join(self.rows[at])), self)
             return True
         return super().viewportEvent(event)
 
-    def keyPressEvent(self, event: QKeyEvent | None) -> None:
+    def keyPressEvent(self, event: QKeyEvent) -> None:
         clipboard, at = QApplication.clipboard(), self.currentIndex().row()
-        if event and clipboard and at >= 0 and event.matches(QKeySequence.StandardKey.Copy):
+        if clipboard and at >= 0 and event.matches(QKeySequence.StandardKey.Copy):
             clipboard.setText("\t".join(self.rows[at]))
         else:
             super().keyPressEvent(event)
@@ -59,7 +59,9 @@ class BlackboardPane(Table):
         self.setTextElideMode(Qt.TextElideMode.ElideMiddle)
 
     def show_frame(self, run: Run, frame: Frame) -> None:
-        self.show_rows([(run.outline.keys[key], text) for key, text in sorted(frame.blackboard.items())])
+        self.show_rows(
+            [(run.outline.keys[key], text) for key, text in sorted(frame.blackboard.items())]
+        )
 
 
 class FailurePane(Table):
@@ -74,7 +76,9 @@ class FailurePane(Table):
         latest = sorted(run.failures.items(), key=lambda item: -item[1].tick)[:MAX_FAILURE_ROWS]
         self.targets = [(node, failures.tick) for node, failures in latest]
         now = run.frames[-1].tick
-        self.show_rows([(run.outline.label(node), str(it.total(now)), it.reason) for node, it in latest])
+        self.show_rows(
+            [(run.outline.label(node), str(it.total(now)), it.reason) for node, it in latest]
+        )
 
 
 class NodePane(QPlainTextEdit):
@@ -89,7 +93,11 @@ class NodePane(QPlainTextEdit):
         text = "" if index is None else "\n".join(_describe(run, frame, index))
         bar = self.verticalScrollBar()
         # Replacing the text would drop what the user is selecting to copy.
-        if bar and text != self.toPlainText() and not (self.hasFocus() and self.textCursor().hasSelection()):
+        if (
+            bar
+            and text != self.toPlainText()
+            and not (self.hasFocus() and self.textCursor().hasSelection())
+        ):
             position = bar.value()
             self.setPlainText(text)
             bar.setValue(position)
@@ -104,7 +112,9 @@ def _describe(run: Run, frame: Frame, index: int) -> list[str]:
         tick, reason = failures.tick, failures.reason
         if tick > frame.tick:
             failed = run.last_failure(index, frame.tick)
-            tick, reason = (failed.tick, failed.notes.get(index, {}).get("reason", "")) if failed else (0, "")
+            tick, reason = (
+                (failed.tick, failed.notes.get(index, {}).get("reason", "")) if failed else (0, "")
+            )
         if tick:
             lines.append(f"Latest failure, at tick {tick}" + (f": {reason}" if reason else ""))
     ports = []

@@ -13,7 +13,7 @@ from .widget import TreeWidget
 RQT_FIRST_SIZE = QSize(600, 450)
 
 
-class TreePlugin(Plugin):  # type: ignore[misc]
+class TreePlugin(Plugin):
     """Shows a `TreeWidget` in rqt."""
 
     def __init__(self, context: Any) -> None:
@@ -42,4 +42,6 @@ class TreePlugin(Plugin):  # type: ignore[misc]
         """Enlarges rqt's window if it still has its first size, which is too small for a tree."""
         window, screen = self._widget.window(), self._widget.screen()
         if window and screen and window.size() == RQT_FIRST_SIZE:
-            window.resize(self._widget.sizeHint().boundedTo(screen.availableSize() * 0.9))
+            window.resize(
+                self._widget.sizeHint().boundedTo(screen.availableSize() - QSize(100, 100))
+            )

@@ -111,7 +111,7 @@ class Frame:
 
 @dataclass(slots=True)
 class Failures:
-    """A node's failures. It may fail in many ticks in a row, the latest such streak from `tick` on."""
+    """A node's failures. The latest streak of them began at `tick`, and may be `ongoing`."""
 
     count: int
     tick: int
@@ -158,7 +158,7 @@ class Run:
         return bisect_right(self.frames, tick, key=lambda frame: frame.tick) - 1
 
     def next_change(self, tick: int, step: int, node: int | None) -> int | None:
-        """The nearest tick after (`step` 1) or before (-1) `tick` at which `node`, or any, changed."""
+        """The nearest tick after (`step` 1) or before (-1) at which `node`, or any, changed."""
 
         def shown(frame: Frame) -> object:
             return (frame.statuses.lower(), frame.state) if node is None else frame.status(node)
@@ -187,8 +187,13 @@ class Run:
         failing, was_failing = flags(frame.statuses, b"F"), flags(previous.statuses, b"F")
         for node in members(was_failing & ~failing):
             if failures := self.failures.get(node):
-                failures.count, failures.ongoing = failures.total(max(frame.tick - 1, previous.tick)), False
-        fresh = failing & ~was_failing | flags(frame.statuses, b"f") & ~flags(previous.statuses, b"fF")
+                failures.count, failures.ongoing = (
+                    failures.total(max(frame.tick - 1, previous.tick)),
+                    False,
+                )
+        fresh = failing & ~was_failing | flags(frame.statuses, b"f") & ~flags(
+            previous.statuses, b"fF"
+        )
         for node in members(fresh):
             reason = frame.notes.get(node, {}).get("reason", "")
             # A control node that only passes on its child's failure is not news.

@@ -1,6 +1,7 @@
 """Draws a laid-out tree in the state of one frame."""
 
 from dataclasses import dataclass, field
+from itertools import pairwise
 
 from PyQt5.QtCore import QPointF, QRectF, Qt
 from PyQt5.QtGui import QFont, QFontMetricsF, QPainter, QPen
@@ -25,8 +26,13 @@ def _font(size: int, bold: bool) -> QFont:
 
 def _subtitle(node: Node) -> str:
     """The node's type, unless its name says it, and its ports."""
-    ports = [(name, text) for name, text in node.attributes.items() if name not in ("name", "ID", "type")]
-    parts = [text if name in ("code", "action", "service", "topic") else f"{name}={text}" for name, text in ports]
+    ports = [
+        (name, text) for name, text in node.attributes.items() if name not in ("name", "ID", "type")
+    ]
+    parts = [
+        text if name in ("code", "action", "service", "topic") else f"{name}={text}"
+        for name, text in ports
+    ]
     return " ".join(parts if node.name.startswith(node.id) else [node.id, *parts])[:200]
 
 
@@ -52,12 +58,20 @@ class Scene:
         for node in outline.nodes:
             name = title.elidedText(node.name[:200], Qt.TextElideMode.ElideMiddle, MAX_TEXT_WIDTH)
             subtitle = _subtitle(node)
-            wanted = 110.0 if node.kind == "SubTree" else min(self._small.horizontalAdvance(subtitle) + 1, 140.0)
+            wanted = (
+                110.0
+                if node.kind == "SubTree"
+                else min(self._small.horizontalAdvance(subtitle) + 1, 140.0)
+            )
             room = max(title.horizontalAdvance(name), wanted)
-            self._labels.append((name, self._small.elidedText(subtitle, Qt.TextElideMode.ElideRight, room)))
+            self._labels.append(
+                (name, self._small.elidedText(subtitle, Qt.TextElideMode.ElideRight, room))
+            )
             self.widths.append(room + 46)
 
-    def paint(self, painter: QPainter, area: QRectF, layout: Layout, frame: Frame, marks: Marks) -> None:
+    def paint(
+        self, painter: QPainter, area: QRectF, layout: Layout, frame: Frame, marks: Marks
+    ) -> None:
         """Paints the part of the tree within `area`."""
         scale = painter.transform().m11()
         painter.setRenderHint(QPainter.RenderHint.Antialiasing, False)
@@ -71,24 +85,32 @@ class Scene:
         for node in shown:
             self._box(painter, node, layout, frame, marks)
 
-    def paint_blocks(self, painter: QPainter, nodes: list[int], layout: Layout, frame: Frame, marks: Marks) -> None:
+    def paint_blocks(
+        self, painter: QPainter, nodes: list[int], layout: Layout, frame: Frame, marks: Marks
+    ) -> None:
         """Paints nodes as blocks of colour, at least a pixel large, with the urgent ones on top."""
         groups: dict[str, list[QRectF]] = {status: [] for status in "ikhsfcr"}
         statuses = frame.statuses.lower().decode()
         for node in nodes:
-            groups["f" if marks.recent.get(node) == "f" else statuses[node]].append(layout.boxes[node])
+            groups["f" if marks.recent.get(node) == "f" else statuses[node]].append(
+                layout.boxes[node]
+            )
         for status, boxes in groups.items():
             painter.setPen(QPen(style.STRONG[status], 0))
             painter.setBrush(style.STRONG[status])
-            painter.drawRects(boxes)
+            for box in boxes:
+                painter.drawRect(box)
         painter.setBrush(Qt.BrushStyle.NoBrush)
         for color, marked in ((style.HIGHLIGHT, marks.found), (style.SELECTION, {marks.selected})):
             pen = QPen(color, 2)
             pen.setCosmetic(True)
             painter.setPen(pen)
-            painter.drawRects([layout.boxes[node] for node in nodes if node in marked])
+            for node in filter(marked.__contains__, nodes):
+                painter.drawRect(layout.boxes[node])
 
-    def _edges(self, painter: QPainter, area: QRectF, layout: Layout, frame: Frame, scale: float) -> None:
+    def _edges(
+        self, painter: QPainter, area: QRectF, layout: Layout, frame: Frame, scale: float
+    ) -> None:
         busy = []
         painter.setPen(QPen(style.EDGE, 0))
         for node, box in layout.boxes.items():
@@ -99,19 +121,23 @@ class Scene:
                     busy.append((parent, node, frame.status(node)))
         if frame.cause is not None:
             path = [frame.cause, *self.outline.ancestors(frame.cause)]
-            busy += [(up, node, "f") for node, up in zip(path, path[1:], strict=False) if node in layout.boxes]
+            busy += [(up, node, "f") for node, up in pairwise(path) if node in layout.boxes]
         for parent, node, status in busy:
             painter.setPen(QPen(style.STRONG[status], max(3.0, 2 / scale)))
             painter.drawPolyline(layout.edge(parent, node))
 
-    def _box(self, painter: QPainter, index: int, layout: Layout, frame: Frame, marks: Marks) -> None:
+    def _box(
+        self, painter: QPainter, index: int, layout: Layout, frame: Frame, marks: Marks
+    ) -> None:
         node, box, status = self.outline.nodes[index], layout.boxes[index], frame.status(index)
         current = frame.ticked(index) or status in "rc"
         folded = bool(node.children) and node.children[0] not in layout.boxes
         radius = {"Condition": box.height() / 2, "Action": 7.0}.get(node.kind, 1.0)
 
         if index in marks.found or index == marks.selected:
-            painter.setPen(QPen(style.SELECTION, 2.5) if index == marks.selected else QPen(Qt.PenStyle.NoPen))
+            painter.setPen(
+                QPen(style.SELECTION, 2.5) if index == marks.selected else QPen(Qt.PenStyle.NoPen)
+            )
             painter.setBrush(style.HIGHLIGHT if index in marks.found else style.CANVAS)
             painter.drawRoundedRect(box.adjusted(-4, -4, 4, 4), radius + 3, radius + 3)
         pen = QPen(style.STRONG[status], 2 if current else 1)
@@ -144,8 +170,8 @@ class Scene:
 
     def _news(self, index: int, folded: bool, frame: Frame) -> str:
         """What matters more than a node's ports: why it failed or waits, or what runs inside it."""
-        if folded and (leaf := frame.busy_leaf(self.outline, index)) not in (None, index):
-            return f"› {self.outline.nodes[leaf or 0].name}"
+        if folded and (leaf := frame.busy_leaf(self.outline, index)) and leaf != index:
+            return f"at {self.outline.nodes[leaf].name}"
         note = frame.notes.get(index, {})
         return note.get("reason", "") if frame.status(index) == "f" else note.get("waiting", "")
 

@@ -77,7 +77,7 @@ class Session:
             self._results.append((time.monotonic() + AFTERGLOW, succeeded, failed))
 
     def recent_results(self) -> dict[int, str]:
-        """The results that nodes had a moment ago and no longer show, however briefly they lasted."""
+        """The results that nodes had a moment ago, however briefly, and no longer show."""
         if self.position is not None:
             return {}
         succeeded = failed = 0

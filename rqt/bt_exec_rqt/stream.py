@@ -21,7 +21,7 @@ class FormatError(Exception):
 
 
 class Reader:
-    """Turns messages into runs. It picks up at the next key frame after joining late or losing a batch."""
+    """Turns messages into runs. After a late start or a lost batch it waits for a key frame."""
 
     def __init__(self, budget: int = LIVE_BUDGET) -> None:
         self.run: Run | None = None
@@ -37,16 +37,27 @@ class Reader:
             message = json.loads(text)
             version = _typed(message["bt_exec"], int)
             if version > VERSION:
-                raise FormatError(f"format version {version} needs a newer bt_exec; this one reads {VERSION}")
+                raise FormatError(
+                    f"format version {version} needs a newer bt_exec; this one reads {VERSION}"
+                )
             if "outline" not in message:
                 return self._batch(message)
             recent = list(self._outlines.items())[-15:]
-            self._outlines = dict([*recent, (_typed(message["run"], str), _outline(message["outline"]))])
+            self._outlines = dict(
+                [*recent, (_typed(message["run"], str), _outline(message["outline"]))]
+            )
             early, self._early = self._early, deque(maxlen=self._early.maxlen)
             return [frame for batch in early for frame in self._batch(batch)]
         except KeyError as error:
             raise FormatError(f"not a bt_exec message: it has no field {error}") from error
-        except (ValueError, TypeError, IndexError, AttributeError, OverflowError, RecursionError) as error:
+        except (
+            ValueError,
+            TypeError,
+            IndexError,
+            AttributeError,
+            OverflowError,
+            RecursionError,
+        ) as error:
             raise FormatError(f"not a bt_exec message: {error}") from error
 
     def _batch(self, batch: Any) -> list[tuple[Run, Frame]]:
@@ -85,7 +96,10 @@ def read_recording(path: Path) -> tuple[Run, str]:
                     if reader.run is None:
                         raise FormatError(f"{path}:{number}: {error}") from error
                     cut = not line.endswith(b"\n")
-                    remark = remark or f"{path}:{number}: {'the file ends in mid-line' if cut else error}"
+                    remark = (
+                        remark
+                        or f"{path}:{number}: {'the file ends in mid-line' if cut else error}"
+                    )
     except OSError as error:
         raise FormatError(f"{path}: {error.strerror}") from error
     if reader.run is None:
@@ -141,7 +155,10 @@ def _apply(previous: Frame, change: Any, outline: Outline) -> Frame:
     frame.after_gap = bool(change.get("lost"))
     frame.overruns = _typed(change.get("overruns", frame.overruns), int)
     if summary := change.get("summary"):
-        frame.state, frame.message = _typed(summary["state"], str), _typed(summary.get("message", ""), str)
+        frame.state, frame.message = (
+            _typed(summary["state"], str),
+            _typed(summary.get("message", ""), str),
+        )
         frame.cause = _index(summary["cause"], count) if "cause" in summary else None
     if spans := change.get("statuses"):
         statuses = bytearray(frame.statuses)
@@ -155,7 +172,10 @@ def _apply(previous: Frame, change: Any, outline: Outline) -> Frame:
         changed = {_index(node, count): note and _texts(note) for node, note in notes.items()}
         frame.notes = _merged(frame.notes, changed)
     if entries := change.get("blackboard"):
-        values = {_index(key, len(outline.keys)): text and _typed(text, str) for key, text in entries.items()}
+        values = {
+            _index(key, len(outline.keys)): text and _typed(text, str)
+            for key, text in entries.items()
+        }
         frame.blackboard = _merged(frame.blackboard, values)
     return frame
 

@@ -23,7 +23,10 @@ class Timeline(QWidget):
         self.setFixedHeight(44)
         self.setMinimumWidth(160)
         self.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Fixed)
-        self.setToolTip("Drag to go back in time; the wheel zooms.\nCrosses are failures. The lane is the selected node.")
+        self.setToolTip(
+            "Drag to go back in time; the wheel zooms.\n"
+            "Crosses are failures. The lane is the selected node."
+        )
         self._run: Run | None = None
         self._tick = 0
         self._node = 0
@@ -50,7 +53,7 @@ class Timeline(QWidget):
         first, last = self._range(run)
         return MARGIN + (self.width() - 2 * MARGIN) * (tick - first) / (last - first)
 
-    def paintEvent(self, event: QPaintEvent | None) -> None:
+    def paintEvent(self, event: QPaintEvent) -> None:
         painter, run = QPainter(self), self._run
         painter.fillRect(self.rect(), style.CANVAS)
         if run is None:
@@ -75,7 +78,9 @@ class Timeline(QWidget):
         first, last = (f"{run.at(int(tick)).seconds:.2f} s" for tick in self._range(run))
         labels = QRectF(MARGIN, LANE.bottom(), right - MARGIN, 16)
         painter.drawText(labels, Qt.AlignmentFlag.AlignLeft, first)
-        painter.drawText(labels, Qt.AlignmentFlag.AlignHCenter, run.outline.nodes[self._node].name[:40])
+        painter.drawText(
+            labels, Qt.AlignmentFlag.AlignHCenter, run.outline.nodes[self._node].name[:40]
+        )
         painter.drawText(labels, Qt.AlignmentFlag.AlignRight, last)
         painter.setPen(QPen(style.INK, 2))
         cursor = self._x(run, self._tick + 0.5)
@@ -90,16 +95,16 @@ class Timeline(QWidget):
             at = max(at + 1, bisect_left(ticks, self._tick_at(run, found[-1] + 8)))
         return found
 
-    def mousePressEvent(self, event: QMouseEvent | None) -> None:
+    def mousePressEvent(self, event: QMouseEvent) -> None:
         self.mouseMoveEvent(event)
 
-    def mouseMoveEvent(self, event: QMouseEvent | None) -> None:
-        if event is not None and (run := self._run) is not None:
+    def mouseMoveEvent(self, event: QMouseEvent) -> None:
+        if (run := self._run) is not None:
             tick = int(self._tick_at(run, event.localPos().x()))
             self.tick_chosen.emit(min(max(tick, run.frames[0].tick), run.frames[-1].tick))
 
-    def wheelEvent(self, event: QWheelEvent | None) -> None:
-        if event is None or (run := self._run) is None:
+    def wheelEvent(self, event: QWheelEvent) -> None:
+        if (run := self._run) is None:
             return
         first, last = self._range(run)
         start, end = run.frames[0].tick, run.frames[-1].tick + 1

@@ -54,8 +54,18 @@ class TreeWidget(QWidget):
 
         self.graph, self.timeline = Graph(), Timeline()
         self.node_pane, self.blackboard, self.failures = NodePane(), BlackboardPane(), FailurePane()
-        self.headline, self.message, self.warning, self.reply = Notice(wrap=False), Notice(), Notice(), Notice()
-        self.sources, self.run_list, self.search_box, self.matches = QComboBox(), QComboBox(), QLineEdit(), QLabel()
+        self.headline, self.message, self.warning, self.reply = (
+            Notice(wrap=False),
+            Notice(),
+            Notice(),
+            Notice(),
+        )
+        self.sources, self.run_list, self.search_box, self.matches = (
+            QComboBox(),
+            QComboBox(),
+            QLineEdit(),
+            QLabel(),
+        )
         self.commands: dict[str, QAction] = {}
         self._assemble()
 
@@ -119,14 +129,20 @@ class TreeWidget(QWidget):
         for box in (self.sources, self.run_list):
             box.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToContents)
         top.addWidget(self.sources)
-        self._command(top, "Start", "Load the tree and run it", lambda: self._call("start")).setIcon(style.icon("r"))
-        self._command(top, "Stop", "Halt the run", lambda: self._call("stop")).setIcon(style.icon("h"))
+        self._command(
+            top, "Start", "Load the tree and run it", lambda: self._call("start")
+        ).setIcon(style.icon("r"))
+        self._command(top, "Stop", "Halt the run", lambda: self._call("stop")).setIcon(
+            style.icon("h")
+        )
         self._command(top, "Open…", "Open a recording", self._choose_recording, "Ctrl+O")
         top.addSeparator()
         self._command(top, "Fit", "Show the whole tree", graph.fit, "F")
         self._command(top, "+", "Zoom in", lambda: graph.zoom(1.3), "+")
-        self._command(top, "−", "Zoom out", lambda: graph.zoom(1 / 1.3), "-")
-        self._command(top, "Fold", "Fold all subtrees. A double click folds one node", graph.fold_subtrees)
+        self._command(top, "-", "Zoom out", lambda: graph.zoom(1 / 1.3), "-")
+        self._command(
+            top, "Fold", "Fold all subtrees. A double click folds one node", graph.fold_subtrees
+        )
         self._command(top, "Unfold", "Unfold everything", graph.unfold_all)
         self._command(top, "Turn", "Grow the tree downwards or sideways", graph.turn)
         follow = self._command(top, "Follow", "Keep the running leaf in view", self._refresh_now)
@@ -140,11 +156,25 @@ class TreeWidget(QWidget):
         self._command(None, "Search", "", self.search_box.setFocus, "Ctrl+F")
 
         steps.addWidget(self.run_list)
-        self._command(steps, "‹✕", "Previous failure", lambda: self._step(-1, failure=True), "Shift+Left")
-        self._command(steps, "‹", "Previous change, of the selected node if any", lambda: self._step(-1), "Left")
-        self._command(steps, "›", "Next change, of the selected node if any", lambda: self._step(1), "Right")
-        self._command(steps, "✕›", "Next failure", lambda: self._step(1, failure=True), "Shift+Right")
-        self._command(steps, "Latest", "Stay at the latest tick", self._toggle_latest, "End").setCheckable(True)
+        self._command(
+            steps, "◀✕", "Previous failure", lambda: self._step(-1, failure=True), "Shift+Left"
+        )
+        self._command(
+            steps,
+            "◀",
+            "Previous change, of the selected node if any",
+            lambda: self._step(-1),
+            "Left",
+        )
+        self._command(
+            steps, "▶", "Next change, of the selected node if any", lambda: self._step(1), "Right"
+        )
+        self._command(
+            steps, "✕▶", "Next failure", lambda: self._step(1, failure=True), "Shift+Right"
+        )
+        self._command(
+            steps, "Latest", "Stay at the latest tick", self._toggle_latest, "End"
+        ).setCheckable(True)
 
         side, middle = QSplitter(Qt.Orientation.Vertical), QSplitter()
         for pane in (self.node_pane, self.blackboard, self.failures):
@@ -175,7 +205,9 @@ class TreeWidget(QWidget):
         column.addWidget(middle, 1)
         column.addLayout(footer)
 
-    def _command(self, bar: QToolBar | None, name: str, tip: str, run: Callable[[], object], key: str = "") -> QAction:
+    def _command(
+        self, bar: QToolBar | None, name: str, tip: str, run: Callable[[], None], key: str = ""
+    ) -> QAction:
         action = self.commands[name] = QAction(name, self)
         action.setToolTip(f"{tip} ({key})" if key else tip)
         action.setShortcut(QKeySequence(key))
@@ -196,7 +228,9 @@ class TreeWidget(QWidget):
         self._link.call(service, on_reply)
 
     def _choose_recording(self) -> None:
-        name, _ = QFileDialog.getOpenFileName(self, "Open a recording", "", "Recordings (*.jsonl);;All files (*)")
+        name, _ = QFileDialog.getOpenFileName(
+            self, "Open a recording", "", "Recordings (*.jsonl);;All files (*)"
+        )
         if name:
             self.open_recording(Path(name))
 
@@ -228,7 +262,11 @@ class TreeWidget(QWidget):
     def _step(self, step: int, failure: bool = False) -> None:
         run, tick = self.session.run, self.session.frame.tick
         if run is not None:
-            self.go_to(run.next_failure(tick, step) if failure else run.next_change(tick, step, self.graph.marks.selected))
+            self.go_to(
+                run.next_failure(tick, step)
+                if failure
+                else run.next_change(tick, step, self.graph.marks.selected)
+            )
 
     def _toggle_latest(self) -> None:
         if self.session.position is None:
@@ -266,7 +304,7 @@ class TreeWidget(QWidget):
         run, frame = session.run, session.frame
         if run is not self._shown_run:
             self._shown_run, self._panes_due = run, 0.0
-            self.graph.show_tree(run and run.outline)
+            self.graph.show_tree(run.outline if run else None)
             self._search(self.search_box.text())
         if run is not None:
             self.graph.show_frame(frame, session.recent_results())
@@ -280,13 +318,21 @@ class TreeWidget(QWidget):
     def _refresh_notices(self, run: Run | None, frame: Frame) -> None:
         session, status = self.session, style.STATE_STATUS.get(frame.state, "k")
         stale = session.silence is not None
-        warnings = [f"STALE: nothing from {self._executor} for {session.silence:.0f} s"] if stale else []
+        warnings = (
+            [f"STALE: nothing from {self._executor} for {session.silence:.0f} s"] if stale else []
+        )
         if session.position is not None and session.recording is None:
             warnings.append("Showing the past. Press Latest to return.")
         self.warning.say("\n".join(filter(None, [*warnings, session.problem])), "c")
         self.message.say(frame.message, status)
-        self.headline.say(_headline(run, frame, session.recording) if run else "", "k" if stale else status)
-        placeholder = f"Waiting for {self._executor} to load a tree" if self._executor else "Looking for executors…"
+        self.headline.say(
+            _headline(run, frame, session.recording) if run else "", "k" if stale else status
+        )
+        placeholder = (
+            f"Waiting for {self._executor} to load a tree"
+            if self._executor
+            else "Looking for executors…"
+        )
         self.graph.show_condition(placeholder, dimmed=stale and session.position is None)
         for name in ("Start", "Stop"):
             self.commands[name].setEnabled(self._executor is not None)
@@ -322,4 +368,6 @@ def _headline(run: Run, frame: Frame, recording: Path | None) -> str:
         parts += [f"tick {frame.tick}", f"{frame.seconds:.2f} s", when]
     if frame.overruns:
         parts.append(f"{frame.overruns} overruns")
-    return "  ·  ".join([*parts, recording.name if recording else f"{len(run.outline.nodes)} nodes"])
+    return "  ·  ".join(
+        [*parts, recording.name if recording else f"{len(run.outline.nodes)} nodes"]
+    )
