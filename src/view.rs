@@ -1,1 +1,70 @@
-//! Viewers of a run.
+//! Viewers of a run: the live topics, recordings and their report, the terminal view and Groot2's protocol.
+//!
+//! Each works on a thread of its own from the executor's snapshots, so none can delay a tick.
+
+mod background;
+mod capture;
+mod decode;
+mod encode;
+mod format;
+mod groot2;
+mod live;
+mod record;
+mod report;
+mod scopes;
+mod state;
+#[cfg(test)]
+mod tests;
+mod text;
+mod watch;
+
+use std::io;
+use std::net::SocketAddr;
+use std::path::PathBuf;
+
+pub use groot2::Groot2;
+pub use live::{Live, OUTLINE_TOPIC, Outlet, TICKS_TOPIC};
+pub use record::{Recorder, Storage};
+pub use report::report;
+pub use watch::watch;
+
+/// Why a viewer cannot do its work.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum Error {
+    /// A recording cannot be opened or read.
+    #[error("{}: {cause}", path.display())]
+    Read {
+        /// The recording.
+        path: PathBuf,
+        /// What the system said.
+        cause: io::Error,
+    },
+    /// A file is damaged, of a newer version, or no recording.
+    #[error("{}:{line}: {}", path.display(), text::printable(cause))]
+    Damaged {
+        /// The file.
+        path: PathBuf,
+        /// Counts from 1.
+        line: usize,
+        /// What is wrong there.
+        cause: String,
+    },
+    /// The limit for one recording is zero, or above that for all of them.
+    #[error("the limit for one recording must be above 0 and at most the limit for the folder")]
+    Limits,
+    /// Groot2's port cannot be opened.
+    #[error("cannot serve Groot2 on {address}: {cause}")]
+    Bind {
+        /// The address asked for.
+        address: SocketAddr,
+        /// Why not.
+        cause: String,
+    },
+    /// A viewer's thread cannot be started.
+    #[error("cannot start a viewer: {0}")]
+    Start(io::Error),
+    /// The terminal cannot be used.
+    #[error("cannot use the terminal: {0}")]
+    Terminal(io::Error),
+}

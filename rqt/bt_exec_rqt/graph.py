@@ -331,7 +331,7 @@ class Graph(QWidget):
             QToolTip.hideText()
         else:
             lines = [self.scene.outline.path(node), STATUS_NAMES[self.frame.status(node)]]
-            lines += self.frame.notes.get(node, {}).values()
+            lines += filter(None, [self.frame.notes.get(node)])
             QToolTip.showText(event.globalPos(), style.tooltip("\n".join(lines)), self)
         return True
 

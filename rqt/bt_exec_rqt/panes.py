@@ -58,10 +58,8 @@ class BlackboardPane(Table):
         super().__init__(["Blackboard", "Value"], [130])
         self.setTextElideMode(Qt.TextElideMode.ElideMiddle)
 
-    def show_frame(self, run: Run, frame: Frame) -> None:
-        self.show_rows(
-            [(run.outline.keys[key], text) for key, text in sorted(frame.blackboard.items())]
-        )
+    def show_frame(self, frame: Frame) -> None:
+        self.show_rows(sorted(frame.blackboard.items(), key=lambda row: ("/" in row[0], row[0])))
 
 
 class FailurePane(Table):
@@ -107,18 +105,17 @@ def _describe(run: Run, frame: Frame, index: int) -> list[str]:
     node, status = run.outline.nodes[index], frame.status(index)
     earlier = "" if frame.ticked(index) or status in "irc" else ", from an earlier tick"
     lines = [f"{node.name} ({node.id}): {STATUS_NAMES[status]}{earlier}"]
-    lines += [f"{label.capitalize()}: {text}" for label, text in frame.notes.get(index, {}).items()]
+    lines += filter(None, [frame.notes.get(index)])
     if status != "f" and (failures := run.failures.get(index)):
         tick, reason = failures.tick, failures.reason
         if tick > frame.tick:
             failed = run.last_failure(index, frame.tick)
-            tick, reason = (
-                (failed.tick, failed.notes.get(index, {}).get("reason", "")) if failed else (0, "")
-            )
+            tick, reason = (failed.tick, failed.notes.get(index, "")) if failed else (0, "")
         if tick:
             lines.append(f"Latest failure, at tick {tick}" + (f": {reason}" if reason else ""))
     ports = []
     for name, text in node.attributes.items():
-        value = frame.blackboard.get(node.bindings.get(name, -1))
+        value = frame.blackboard.get(node.bindings.get(name, ""))
         ports.append(f"{name} = {text}" + ("" if value is None else f"  →  {value}"))
-    return [*lines, *(["", *ports] if ports else []), "", run.outline.path(index)]
+    place = [run.outline.path(index), f"{node.file}:{node.line}"]
+    return [*lines, *(["", *ports] if ports else []), "", *place]

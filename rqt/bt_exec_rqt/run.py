@@ -17,8 +17,6 @@ STATUS_NAMES = {
     "h": "HALTED",
 }
 
-Note = dict[str, str]
-
 
 def flags(statuses: bytes, letters: bytes) -> int:
     """The set of nodes whose status is among `letters`, a byte each, for fast set operations."""
@@ -43,8 +41,10 @@ class Node:
     kind: str
     parent: int | None
     attributes: dict[str, str]
-    # For an attribute that names a blackboard entry, the entry's index in the outline's keys.
-    bindings: dict[str, int]
+    # For an attribute that names a blackboard entry, the entry's name.
+    bindings: dict[str, str]
+    file: str = field(compare=False)
+    line: int = field(compare=False)
     end: int = 0
     children: list[int] = field(default_factory=list)
 
@@ -56,7 +56,6 @@ class Outline:
     tree: str
     number: int
     nodes: list[Node]
-    keys: list[str]
 
     def ancestors(self, index: int) -> list[int]:
         """From the node's parent up to the root."""
@@ -90,8 +89,8 @@ class Frame:
     overruns: int = 0
     after_gap: bool = False
     statuses: bytes = b""
-    notes: dict[int, Note] = field(default_factory=dict)
-    blackboard: dict[int, str] = field(default_factory=dict)
+    notes: dict[int, str] = field(default_factory=dict)
+    blackboard: dict[str, str] = field(default_factory=dict)
 
     def status(self, index: int) -> str:
         return chr(self.statuses[index]).lower()
@@ -195,7 +194,7 @@ class Run:
             previous.statuses, b"fF"
         )
         for node in members(fresh):
-            reason = frame.notes.get(node, {}).get("reason", "")
+            reason = frame.notes.get(node, "")
             # A control node that only passes on its child's failure is not news.
             if reason or not self.outline.nodes[node].children:
                 count = self.failures[node].count if node in self.failures else 0

@@ -95,11 +95,8 @@ def read_recording(path: Path) -> tuple[Run, str]:
                 except FormatError as error:
                     if reader.run is None:
                         raise FormatError(f"{path}:{number}: {error}") from error
-                    cut = not line.endswith(b"\n")
-                    remark = (
-                        remark
-                        or f"{path}:{number}: {'the file ends in mid-line' if cut else error}"
-                    )
+                    cause = error if line.endswith(b"\n") else "the file ends in mid-line"
+                    remark = remark or f"{path}:{number}: {cause}"
     except OSError as error:
         raise FormatError(f"{path}: {error.strerror}") from error
     if reader.run is None:
@@ -136,13 +133,15 @@ def _outline(data: Any) -> Outline:
             nodes[parent].children.append(index)
         name, node_id, kind = (_typed(item[part], str) for part in ("name", "id", "kind"))
         attributes = _texts(item.get("attributes", {}))
-        bindings = {port: _typed(key, int) for port, key in item.get("bindings", {}).items()}
-        nodes.append(Node(name, node_id, kind, parent, attributes, bindings, len(data["nodes"])))
+        bindings = _texts(item.get("bindings", {}))
+        file = item["file"] if "file" in item or parent is None else nodes[parent].file
+        node = Node(name, node_id, kind, parent, attributes, bindings, file, item["line"])
+        node.end = len(data["nodes"])
+        nodes.append(node)
         open_nodes.append(index)
     if not nodes:
         raise ValueError("the tree has no nodes")
-    keys = [_typed(key, str) for key in data["keys"]]
-    return Outline(_typed(data["tree"], str), _typed(data["number"], int), nodes, keys)
+    return Outline(_typed(data["tree"], str), _typed(data["number"], int), nodes)
 
 
 def _apply(previous: Frame, change: Any, outline: Outline) -> Frame:
@@ -155,10 +154,8 @@ def _apply(previous: Frame, change: Any, outline: Outline) -> Frame:
     frame.after_gap = bool(change.get("lost"))
     frame.overruns = _typed(change.get("overruns", frame.overruns), int)
     if summary := change.get("summary"):
-        frame.state, frame.message = (
-            _typed(summary["state"], str),
-            _typed(summary.get("message", ""), str),
-        )
+        frame.state = _typed(summary["state"], str)
+        frame.message = _typed(summary.get("message", ""), str)
         frame.cause = _index(summary["cause"], count) if "cause" in summary else None
     if spans := change.get("statuses"):
         statuses = bytearray(frame.statuses)
@@ -169,22 +166,17 @@ def _apply(previous: Frame, change: Any, outline: Outline) -> Frame:
             raise ValueError("a status is not one of the known letters")
         frame.statuses = bytes(statuses)
     if notes := change.get("notes"):
-        changed = {_index(node, count): note and _texts(note) for node, note in notes.items()}
-        frame.notes = _merged(frame.notes, changed)
+        frame.notes = _merged(frame.notes, {_index(node, count): notes[node] for node in notes})
     if entries := change.get("blackboard"):
-        values = {
-            _index(key, len(outline.keys)): text and _typed(text, str)
-            for key, text in entries.items()
-        }
-        frame.blackboard = _merged(frame.blackboard, values)
+        frame.blackboard = _merged(frame.blackboard, entries)
     return frame
 
 
-def _merged(old: dict[int, T], changes: dict[int, T | None]) -> dict[int, T]:
+def _merged(old: dict[T, str], changes: dict[T, Any]) -> dict[T, str]:
     new = old.copy()
     for index, value in changes.items():
         if value is None:
             new.pop(index, None)
         else:
-            new[index] = value
+            new[index] = _typed(value, str)
     return new

@@ -329,9 +329,7 @@ class TreeWidget(QWidget):
             _headline(run, frame, session.recording) if run else "", "k" if stale else status
         )
         placeholder = (
-            f"Waiting for {self._executor} to load a tree"
-            if self._executor
-            else "Looking for executors…"
+            f"Waiting for {self._executor}" if self._executor else "Looking for executors…"
         )
         self.graph.show_condition(placeholder, dimmed=stale and session.position is None)
         for name in ("Start", "Stop"):
@@ -356,7 +354,7 @@ class TreeWidget(QWidget):
             self.failures.show_rows([])
         else:
             self.node_pane.show_node(run, frame, self.graph.marks.selected)
-            self.blackboard.show_frame(run, frame)
+            self.blackboard.show_frame(frame)
             self.failures.show_run(run)
 
 

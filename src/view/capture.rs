@@ -1,0 +1,102 @@
+//! Turns the executor's snapshots into the outlines and states that are encoded.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+use std::time::{Duration, UNIX_EPOCH};
+
+use tokio::sync::broadcast::Receiver;
+use tokio::sync::broadcast::error::TryRecvError;
+
+use super::format::{Node, Outline, Summary};
+use super::scopes::Scopes;
+use super::state::State;
+use crate::blackboard::{Text, Value};
+use crate::executor::{Entry, Snapshot};
+use crate::tree::{self, NodeId};
+
+const MAX_VALUE: usize = 300;
+const MAX_NOTE: usize = 1000;
+
+/// The snapshots that are waiting now. Those that come meanwhile are left, so that this always ends.
+pub fn drain(feed: &mut Receiver<Arc<Snapshot>>) -> impl Iterator<Item = Arc<Snapshot>> {
+    (0..feed.len()).map_while(|_| match feed.try_recv() {
+        Err(TryRecvError::Lagged(_)) => feed.try_recv().ok(),
+        result => result.ok(),
+    })
+}
+
+pub fn microseconds(time: Duration) -> u64 {
+    time.as_micros().try_into().unwrap_or(u64::MAX)
+}
+
+pub fn wall_time(snapshot: &Snapshot) -> u64 {
+    microseconds(snapshot.time.duration_since(UNIX_EPOCH).unwrap_or_default())
+}
+
+/// Converts the snapshots of one run.
+pub struct Capture {
+    run: u64,
+    tree: Arc<tree::Outline>,
+    scopes: Scopes,
+    /// The latest entries, and their text.
+    blackboard: (Arc<Vec<Entry>>, Arc<BTreeMap<Text, Text>>),
+}
+
+impl Capture {
+    pub fn new(snapshot: &Snapshot) -> Self {
+        let tree = snapshot.outline.clone();
+        Self { run: snapshot.run, scopes: Scopes::new(&tree), tree, blackboard: Default::default() }
+    }
+
+    pub fn covers(&self, snapshot: &Snapshot) -> bool {
+        self.run == snapshot.run && Arc::ptr_eq(&self.tree, &snapshot.outline)
+    }
+
+    pub fn outline(&self) -> Outline {
+        let last_part = |path: String| Text::from(path.rsplit('/').next().unwrap_or_default());
+        let node = |(index, info): (u32, &tree::NodeInfo)| {
+            let binding = |(port, text): &(Text, Text)| {
+                Some((port.clone(), self.scopes.entry(&self.tree, info.scope, port, text)?.into()))
+            };
+            Node {
+                name: last_part(self.tree.path(NodeId(index))),
+                id: info.id.clone(),
+                kind: info.category.as_str().into(),
+                parent: info.parent.map(NodeId::index),
+                line: info.line,
+                file: info.parent.is_none_or(|up| self.tree.nodes[up.index()].file != info.file).then(|| info.file.clone()),
+                attributes: info.attributes.iter().cloned().collect(),
+                bindings: info.attributes.iter().filter_map(binding).collect(),
+            }
+        };
+        let nodes = (0..).zip(&self.tree.nodes).map(node).collect();
+        Outline { tree: last_part(self.tree.root_path()), number: self.run, nodes }
+    }
+
+    pub fn state(&mut self, snapshot: &Snapshot) -> State {
+        if !Arc::ptr_eq(&self.blackboard.0, &snapshot.blackboard) {
+            let entry = |entry: &Entry| {
+                (self.scopes.qualify(entry.scope, &entry.key).into(), entry.value.abridged(MAX_VALUE).into())
+            };
+            self.blackboard = (snapshot.blackboard.clone(), Arc::new(snapshot.blackboard.iter().map(entry).collect()));
+        }
+        let note = |(node, text): &(NodeId, Text)| {
+            let is_long = text.len() > MAX_NOTE;
+            (node.index(), if is_long { Value::Text(text.clone()).abridged(MAX_NOTE).into() } else { text.clone() })
+        };
+        State {
+            tick: snapshot.tick,
+            time: microseconds(snapshot.elapsed),
+            wall: wall_time(snapshot),
+            overruns: snapshot.overruns,
+            summary: Summary {
+                state: snapshot.state.as_str().into(),
+                message: snapshot.message.clone(),
+                cause: snapshot.cause.map(NodeId::index),
+            },
+            nodes: snapshot.nodes.clone(),
+            notes: snapshot.notes.iter().map(note).collect(),
+            blackboard: self.blackboard.1.clone(),
+        }
+    }
+}

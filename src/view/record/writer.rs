@@ -1,0 +1,57 @@
+//! Writes one run as it goes, and carries on after any failure.
+
+use super::file::Recording;
+use super::folder::Folder;
+use crate::view::encode::Encoder;
+use crate::view::format::Outline;
+use crate::view::state::State;
+
+pub struct Writer {
+    encoder: Encoder,
+    recording: Recording,
+    behind: bool,
+    failing: bool,
+    warned: bool,
+}
+
+impl Writer {
+    pub fn new(outline: Outline, first: State, folder: &Folder, limit: u64) -> Self {
+        let tree = outline.tree.clone();
+        let (mut encoder, header) = Encoder::new(outline);
+        let recording = Recording::new(folder.path_for(first.wall, &tree, encoder.run()), header, limit);
+        encoder.push(first);
+        Self { encoder, recording, behind: true, failing: false, warned: false }
+    }
+
+    pub fn push(&mut self, state: State) {
+        self.encoder.push(state);
+        self.behind = true;
+    }
+
+    /// Whether the file lacks the latest tick.
+    pub fn is_behind(&self) -> bool {
+        self.behind
+    }
+
+    /// Whether there is something to write that is worth more than a heartbeat.
+    pub fn has_news(&self) -> bool {
+        self.encoder.has_news() && !self.failing
+    }
+
+    pub fn flush(&mut self, folder: &mut Folder) {
+        // If the batch does not fit, the latest state alone still may.
+        let result = self.recording.append(self.encoder.batch(), folder).or_else(|_| {
+            self.encoder.request_key();
+            self.recording.append(self.encoder.batch(), folder)
+        });
+        (self.behind, self.failing) = (result.is_err(), result.is_err());
+        if self.failing || self.recording.wants_key() {
+            self.encoder.request_key();
+        }
+        if let Err(error) = result
+            && !std::mem::replace(&mut self.warned, true)
+        {
+            tracing::warn!("cannot record to {}: {error}; the run goes on", self.recording.path().display());
+        }
+    }
+}

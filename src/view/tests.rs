@@ -1,0 +1,125 @@
+//! Tests of the encoding, and what the other tests of the viewers share.
+
+mod record;
+mod report;
+
+use std::sync::Arc;
+
+use proptest::prelude::*;
+
+use super::decode::Decoder;
+use super::encode::Encoder;
+use super::format::{Frame, Node, Outline, Summary};
+use super::state::State;
+
+/// A Sequence over leaves of these names.
+pub fn outline(leaves: &[&str]) -> Outline {
+    let node = |name: &str, kind: &str, parent| Node {
+        name: name.into(),
+        id: name.into(),
+        kind: kind.into(),
+        parent,
+        ..Node::default()
+    };
+    let leaves = leaves.iter().map(|name| node(name, "Action", Some(0)));
+    let nodes = std::iter::once(node("Sequence", "Control", None)).chain(leaves).collect();
+    Outline { tree: "Main".into(), number: 1, nodes }
+}
+
+/// A tick of a run at 100 Hz.
+pub fn state(tick: u64, letters: &str) -> State {
+    let frame = Frame {
+        key: true,
+        tick,
+        time: tick * 10_000,
+        wall: 1_800_000_000_000_000 + tick * 10_000,
+        summary: Some(Summary { state: "RUNNING".into(), ..Summary::default() }),
+        statuses: vec![(0, letters.into())],
+        ..Frame::default()
+    };
+    State::default().after(frame, &outline(&vec!["leaf"; letters.len() - 1])).unwrap()
+}
+
+pub fn with_reason(mut state: State, node: usize, reason: &str) -> State {
+    state.notes.insert(node, reason.into());
+    state
+}
+
+/// Each step's state and lost ticks.
+fn decode<'a>(messages: impl IntoIterator<Item = &'a String>) -> Vec<(State, u64)> {
+    let (mut decoder, mut steps) = (Decoder::default(), Vec::new());
+    for message in messages {
+        decoder.read(message.as_bytes(), &mut |step| steps.push((step.after.clone(), step.lost))).unwrap();
+    }
+    steps
+}
+
+/// An outline, then a batch for each of six ticks. The first and the fifth are key frames.
+fn six_ticks() -> Vec<String> {
+    let (mut encoder, outline) = Encoder::new(outline(&["a"]));
+    let batches = ["RR", "RF", "RR", "RS", "RR", "SS"].into_iter().zip(1..).map(|(letters, tick)| {
+        if tick == 5 {
+            encoder.request_key();
+        }
+        encoder.push(state(tick, letters));
+        encoder.batch().json
+    });
+    std::iter::once(outline).chain(batches).collect()
+}
+
+fn ticks_decoded(order: &[usize]) -> Vec<(u64, u64)> {
+    let messages = six_ticks();
+    decode(order.iter().map(|&at| &messages[at])).iter().map(|(state, lost)| (state.tick, *lost)).collect()
+}
+
+#[test]
+fn a_late_reader_starts_at_the_next_key_frame() {
+    assert_eq!(ticks_decoded(&[0, 3, 4, 5, 6]), [(5, 4), (6, 0)]);
+}
+
+#[test]
+fn a_reader_that_misses_a_batch_waits_for_a_key_frame_and_knows_the_gap() {
+    assert_eq!(ticks_decoded(&[0, 1, 2, 4, 5, 6]), [(1, 0), (2, 0), (5, 2), (6, 0)]);
+}
+
+#[test]
+fn batches_that_overtake_their_outline_are_kept() {
+    assert_eq!(ticks_decoded(&[1, 2, 0, 3]), [(1, 0), (2, 0), (3, 0)]);
+}
+
+#[test]
+fn ticks_that_change_nothing_take_no_room_and_differ_from_lost_ones() {
+    let (mut encoder, outline) = Encoder::new(outline(&["a"]));
+    (1..=500).chain(511..=1000).for_each(|tick| encoder.push(state(tick, "RR")));
+    let steps = decode([&outline, &encoder.batch().json]);
+    let steps: Vec<_> = steps.iter().map(|(state, lost)| (state.tick, *lost)).collect();
+    assert_eq!(steps, [(1, 0), (511, 10), (1000, 0)]);
+}
+
+proptest! {
+    #[test]
+    fn every_tick_is_decoded_as_it_was(
+        ticks in prop::collection::vec(("[rrrrrrrrrrRiIcsSfFkKh]{30}", prop::option::of(".{0,3}"), 0..6), 1..30),
+    ) {
+        let (mut encoder, outline) = Encoder::new(outline(&["a"; 29]));
+        let (mut messages, mut states) = (vec![outline], Vec::new());
+        for ((letters, text, action), tick) in ticks.into_iter().zip(1..) {
+            let mut state = state(tick, &letters);
+            if let Some(text) = text {
+                state = with_reason(state, text.len(), &text);
+                state.blackboard = Arc::new([("x".into(), text.into())].into());
+            }
+            states.push((state.clone(), 0));
+            encoder.push(state);
+            match action {
+                0 => encoder.request_key(),
+                1 => messages.push(encoder.batch().json),
+                _ => {}
+            }
+        }
+        messages.push(encoder.batch().json);
+        let mut decoded = decode(&messages);
+        decoded.dedup();
+        prop_assert_eq!(decoded, states);
+    }
+}

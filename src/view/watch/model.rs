@@ -1,0 +1,52 @@
+//! What the terminal view knows of an executor.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use crate::view::decode::{Decoder, Step};
+use crate::view::format::Outline;
+use crate::tree::Shown;
+use crate::view::state::State;
+
+/// An executor sends at least once a second.
+const STALE_AFTER: Duration = Duration::from_millis(2500);
+
+pub struct Run {
+    pub outline: Arc<Outline>,
+    pub state: State,
+    /// The run's time and the reason when each node last failed, however briefly that showed.
+    pub failures: HashMap<usize, (u64, String)>,
+    heard: Instant,
+}
+
+#[derive(Default)]
+pub struct Model {
+    decoder: Decoder,
+    pub run: Option<Run>,
+    /// Why the latest message could not be read.
+    pub problem: Option<String>,
+}
+
+impl Model {
+    /// Applies a message, and shows each of its steps to `visit`.
+    pub fn receive(&mut self, message: &str, now: Instant, mut visit: impl FnMut(&Step<'_>)) {
+        let result = self.decoder.read(message.as_bytes(), &mut |step: Step<'_>| {
+            let earlier = self.run.take().filter(|_| !step.first);
+            let mut failures = earlier.map(|run| run.failures).unwrap_or_default();
+            for (index, (old, new)) in step.before.nodes.iter().zip(&step.after.nodes).enumerate() {
+                if new.shown == Shown::Failure && (new.ticked || old.shown != new.shown) {
+                    failures.insert(index, (step.after.time, step.after.note(index).to_owned()));
+                }
+            }
+            self.run = Some(Run { outline: step.outline.clone(), state: step.after.clone(), failures, heard: now });
+            visit(&step);
+        });
+        self.problem = result.err();
+    }
+
+    /// How long the executor has been silent, if that makes the data stale.
+    pub fn silence(&self, now: Instant) -> Option<Duration> {
+        self.run.as_ref().map(|run| now.saturating_duration_since(run.heard)).filter(|time| *time > STALE_AFTER)
+    }
+}

@@ -1,0 +1,65 @@
+use std::time::Duration;
+
+use unicode_width::UnicodeWidthStr;
+
+use super::*;
+use crate::view::encode::Encoder;
+use crate::view::state::State;
+use crate::view::tests::{outline, state, with_reason};
+
+fn model(leaves: &[&str], states: impl IntoIterator<Item = State>, now: Instant) -> Model {
+    let (mut encoder, outline) = Encoder::new(outline(leaves));
+    states.into_iter().for_each(|state| encoder.push(state));
+    let mut model = Model::default();
+    for message in [outline, encoder.batch().json] {
+        model.receive(&message, now, |_| {});
+    }
+    model
+}
+
+fn text(screen: &mut Screen, model: &Model, now: Instant) -> String {
+    screen.draw("/bt_exec", model, now, 80, 12).iter().map(|line| format!("{}\n", line.text)).collect()
+}
+
+#[test]
+fn mentions_a_failure_that_lasted_one_tick() {
+    let now = Instant::now();
+    let model = model(&["drive"], [with_reason(state(1, "RF"), 1, "blocked"), state(2, "RR"), state(51, "RR")], now);
+    let text = text(&mut Screen::default(), &model, now);
+    assert!(text.contains(">RUNNING   drive  (failed 0.5 s ago: blocked)"), "{text}");
+}
+
+#[test]
+fn says_when_the_data_is_stale() {
+    let now = Instant::now();
+    let model = model(&["drive"], [state(1, "RR")], now);
+    assert!(!text(&mut Screen::default(), &model, now + Duration::from_secs(2)).contains("STALE"));
+    assert!(text(&mut Screen::default(), &model, now + Duration::from_secs(3)).starts_with("STALE"));
+}
+
+#[test]
+fn follows_the_running_leaf_until_the_user_moves() {
+    let names: Vec<_> = (1..=50).map(|n| format!("leaf{n}")).collect();
+    let names: Vec<_> = names.iter().map(String::as_str).collect();
+    let (now, mut screen) = (Instant::now(), Screen::default());
+    let model = model(&names, [state(1, &format!("R{}R{}", "s".repeat(39), "i".repeat(10)))], now);
+    let mut after = |key| {
+        screen.press(key);
+        text(&mut screen, &model, now)
+    };
+    assert!(after(KeyCode::Null).contains(">RUNNING   leaf40"));
+    assert!(after(KeyCode::End).contains(">·         leaf50"));
+    assert!(after(KeyCode::Left).contains(">RUNNING Sequence [+]"));
+    assert!(after(KeyCode::Char('f')).contains(">RUNNING   leaf40"));
+}
+
+#[test]
+fn fits_any_terminal_and_sends_it_no_control_character() {
+    let now = Instant::now();
+    let model = model(&["移動\x1b[2J\u{9b}移動移動移動"], [with_reason(state(1, "FF"), 1, "a\nb")], now);
+    for (width, height) in [(2, 1), (5, 3), (21, 8), (200, 60)] {
+        let lines = Screen::default().draw("/bt_exec", &model, now, width, height);
+        assert_eq!(lines.len(), height);
+        assert!(lines.iter().all(|line| line.text.width() <= width && !line.text.contains(char::is_control)));
+    }
+}

@@ -1,0 +1,128 @@
+"""Groot2's protocol, as the independent client btview speaks it."""
+
+import socket
+import struct
+from pathlib import Path
+
+import pytest
+import zmq
+from btview.client import Groot2Client
+from harness import wait_for
+
+TREE = """<root BTCPP_format="4" main_tree_to_execute="Main">
+  <BehaviorTree ID="Main"><Sequence>
+    <Script name="set &lt;up&gt;" code="speed := 0.5; legs := 4; place := 'dock'"/>
+    <SubTree ID="Leg" name="first" wait="0"/><SubTree ID="Leg" name="second" wait="600000"/>
+    <AlwaysSuccess name="last"/>
+  </Sequence></BehaviorTree>
+  <BehaviorTree ID="Leg"><Sleep name="nap" msec="{wait}"/></BehaviorTree></root>"""
+
+
+@pytest.fixture
+def port():
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        return probe.getsockname()[1]
+
+
+@pytest.fixture
+def node(executor, port):
+    node = executor(TREE, {"groot2_port": port})
+    node.start()
+    node.wait_node("second/nap", "RUNNING")
+    return node
+
+
+@pytest.fixture
+def client(node, port):
+    client = Groot2Client("127.0.0.1", port, timeout_ms=20_000)
+    yield client
+    client.close()
+
+
+@pytest.fixture
+def ask(node, port):
+    """Sends frames as they are, for the requests that btview does not make."""
+    with zmq.Context() as context, context.socket(zmq.REQ) as request:
+        request.rcvtimeo, request.linger = 20_000, 0
+        request.connect(f"tcp://127.0.0.1:{port}")
+        yield lambda *frames: request.send_multipart(frames) or request.recv_multipart()
+
+
+def header(letter):
+    return struct.pack("<BcI", 2, letter, 0x01020304)
+
+
+def listening(pid):
+    """The TCP addresses that a process listens on, as /proc writes them."""
+    sockets = {str(link.readlink()) for link in Path(f"/proc/{pid}/fd").iterdir()}
+    tables = (table.read_text() for table in Path(f"/proc/{pid}/net").glob("tcp*"))
+    rows = [line.split() for table in tables for line in table.splitlines()[1:]]
+    return [row[1] for row in rows if row[3] == "0A" and f"socket:[{row[9]}]" in sockets]
+
+
+def test_is_off_by_default_and_on_loopback_when_on(executor, node, port):
+    assert listening(executor(TREE, name="plain").process.pid) == []
+    assert listening(node.process.pid) == [f"0100007F:{port:04X}"]
+
+
+def test_btview_reads_the_tree_and_its_statuses(client):
+    tree, states = client.fetch_tree(), client.poll().statuses
+    seen = [(node.uid, node.display_name, states[node.uid].status.name) for node in tree.walk()]
+    assert seen == [
+        (1, "Sequence", "RUNNING"),
+        (2, "set <up>", "SUCCESS"),
+        (3, "Leg", "SUCCESS"),
+        (4, "nap", "IDLE"),
+        (5, "Leg", "RUNNING"),
+        (6, "nap", "RUNNING"),
+        (7, "last", "IDLE"),
+    ]
+    assert states[4].previous.name == "SUCCESS"
+
+
+def test_btview_reads_the_blackboards(client):
+    wait_for(lambda: client.fetch_blackboard(["Main"])["Main"], "a sample of the blackboard")
+    boards = client.fetch_blackboard(["Main", "second", "unknown"])
+    assert boards == {
+        "Main": {"speed": 0.5, "legs": 4, "place": "dock"},
+        "second": {"wait": "600000"},
+    }
+
+
+def test_another_tree_gets_another_identity(node, client):
+    client.poll()
+    first = client.tree_uuid
+    node.stop()
+    node.start()
+    client.poll()
+    assert client.tree_uuid == first
+    node.stop()
+    node.write_tree('<AlwaysFailure name="other"/>')
+    node.run()
+    assert [node.display_name for node in client.fetch_tree().walk()] == ["other"]
+    assert client.tree_uuid != first
+
+
+def test_hands_out_transitions_once(node, ask):
+    reply, began = ask(header(b"r"), b"start")
+    assert (reply[:6], len(reply)) == (header(b"r"), 22)
+    assert began.isdigit()
+    node.stop()
+    node.wait_end()
+    transitions = ask(header(b"t"))[1]
+    changes = {(uid, status) for _, uid, status in struct.iter_unpack("<6sHB", transitions)}
+    assert changes >= {(1, 0), (5, 0), (6, 0)}
+    assert ask(header(b"t"))[1] == b""
+
+
+def test_refuses_hooks_and_malformed_requests_and_carries_on(node, ask):
+    hook = b'{"uid": 6, "enabled": true, "mode": 1, "desired_status": "FAILURE"}'
+    for frames in ([header(b"I"), hook], [header(b"?")], [header(b"B")], [b"\x02S"], [b""]):
+        assert ask(*frames)[0] == b"error"
+    assert ask(header(b"D"))[1] == b"[]"
+    assert node.wait_ticks(5)["second/nap"].state == "RUNNING"
+
+
+def test_a_port_in_use_is_named(executor, node, port):
+    second = executor(TREE, {"groot2_port": port}, name="second", wait=False)
+    second.wait_log(f"127.0.0.1:{port}")

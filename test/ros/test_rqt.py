@@ -1,0 +1,295 @@
+"""The rqt plugin's widget, against a running node. It needs PyQt5, but not rqt."""
+
+import shutil
+import subprocess
+
+import pytest
+from bt_exec_rqt.link import Link
+from bt_exec_rqt.widget import TreeWidget
+from harness import ROOT, wait_for, work
+from PyQt5.QtCore import QEvent, QPoint, QPointF, Qt
+from PyQt5.QtGui import QHelpEvent, QMouseEvent, QTextDocument, QWheelEvent
+from PyQt5.QtTest import QTest
+from PyQt5.QtWidgets import QApplication, QToolTip
+
+FIXTURE = ROOT / "src/view/tests/version-1.bt.jsonl"
+FOREVER = '<Sleep name="rest" msec="600000"/>'
+LEFT = Qt.MouseButton.LeftButton
+
+
+@pytest.fixture(scope="module")
+def application():
+    """Qt on an Xvfb of its own, or off screen where there is none."""
+    server, arguments = None, ["-platform", "offscreen"]
+    if shutil.which("Xvfb"):
+        command = ["Xvfb", "-displayfd", "1", "-nolisten", "tcp", "-terminate"]
+        server = subprocess.Popen(command, stdout=subprocess.PIPE, text=True)
+        arguments = ["-platform", "xcb", "-display", f":{server.stdout.readline().strip()}"]
+    # Qt aborts if its display goes, so the server is left to end itself when this process does.
+    KEPT.extend([server, QApplication(["test", *arguments])])
+
+
+KEPT = []
+
+
+class Window(TreeWidget):
+    """The widget, with the questions that a person looking at it would answer."""
+
+    def until(self, condition, what):
+        __tracebackhide__ = True
+        return wait_for(lambda: QApplication.processEvents() or condition(), what)
+
+    def until_state(self, text):
+        self.until(lambda: text in self.headline.text(), f"{text} in the headline")
+
+    def index(self, name):
+        return [node.name for node in self.graph.scene.outline.nodes].index(name)
+
+    def status(self, name):
+        return self.graph.frame.status(self.index(name))
+
+    def centre(self, name):
+        return self.graph.on_screen(self.index(name)).center().toPoint()
+
+    def click(self, name):
+        QTest.mouseClick(self.graph, LEFT, pos=self.centre(name))
+
+    def press(self, command):
+        self.commands[command].trigger()
+
+    def picture(self, name):
+        return self.graph.grab(self.graph.on_screen(self.index(name)).toRect()).toImage()
+
+
+@pytest.fixture
+def window(application, graph, monkeypatch):
+    # PyQt aborts on an exception in a slot unless there is a hook.
+    errors = []
+    monkeypatch.setattr("sys.excepthook", lambda _kind, error, _trace: errors.append(error))
+    link = Link(graph.context)
+    window = Window(link)
+    window.resize(1100, 700)
+    window.show()
+    yield window
+    window.shut_down()
+    window.close()
+    link.close()
+    if errors:
+        raise errors[0]
+
+
+def stations(count):
+    """A tree of `count` subtrees of five nodes, then a leaf that runs on."""
+    calls = "".join(f'<SubTree ID="Station" name="station{n}"/>' for n in range(count))
+    return f"""<root BTCPP_format="4" main_tree_to_execute="Main">
+      <BehaviorTree ID="Main"><Sequence>{calls}{FOREVER}</Sequence></BehaviorTree>
+      <BehaviorTree ID="Station"><Fallback>
+        <AlwaysFailure name="quick"/><AlwaysSuccess name="careful"/><AlwaysSuccess name="spare"/>
+      </Fallback></BehaviorTree></root>"""
+
+
+def test_finds_the_executor_and_starts_and_stops_it(window, executor, action_server):
+    server = action_server("move")
+    executor(work("move"), name="pilot", namespace="/robot")
+    window.until(lambda: window.sources.currentText() == "/robot/pilot", "the executor")
+
+    window.press("Start")
+    window.until(lambda: window.reply.text().startswith("Start succeeded"), "the reply")
+    window.until_state("RUNNING")
+    goal = server.wait_goal(0, "executing")
+    window.press("Start")
+    window.until(lambda: window.reply.text().startswith("Start failed: "), "the refusal")
+
+    window.press("Stop")
+    window.until(lambda: window.reply.text().startswith("Stop succeeded"), "the reply")
+    assert goal.state == "canceled"
+    window.until_state("STOPPED")
+    assert window.status("move") == "h"
+
+
+def test_says_when_a_service_is_missing(window):
+    window.watch("/nobody")
+    window.press("Start")
+    window.until(lambda: "/nobody/start is not available" in window.reply.text(), "the problem")
+
+
+def test_switches_between_executors(window, executor):
+    executor('<AlwaysSuccess name="a"/>', name="first").run()
+    executor('<AlwaysFailure name="b"/>', name="second").run()
+    window.until(lambda: window.sources.count() == 2, "both executors")
+    for name, state in (("/second", "FAILURE"), ("/first", "SUCCESS")):
+        window.sources.textActivated.emit(name)
+        window.until_state(state)
+
+
+def test_shows_a_goal_its_feedback_the_blackboard_and_the_reason(window, executor, action_server):
+    server = action_server("move", feedback={"count": 7}, feedback_period=0.05)
+    leaf = work("move", **{"goal.amount": "{far}", "feedback.count": "{steps}"})
+    node = executor(leaf, {"blackboard.far": 2.5})
+    node.start()
+    window.until_state("RUNNING")
+    window.click("move")
+    text = window.node_pane.toPlainText
+    window.until(lambda: "count: 7" in text(), "the feedback")
+    assert "goal.amount = {far}  →  2.5" in text()
+    assert "executing" in text().lower()
+    window.until(lambda: ("steps", "7") in window.blackboard.rows, "the blackboard")
+
+    server.finish(server.goals[0], "aborted")
+    window.until(lambda: "FAILURE" in text() and "aborted" in text(), "the reason")
+    assert "/Main/move" in window.message.text()
+
+
+def test_flags_a_result_that_lasted_one_tick_and_goes_back_to_it(window, executor, action_server):
+    server = action_server("move")
+    node = executor(f'<RetryUntilSuccessful num_attempts="2">{work("move")}</RetryUntilSuccessful>')
+    node.start()
+    window.until_state("RUNNING")
+    server.finish(server.wait_goal(0, "executing"), "aborted")
+    move = window.index("move")
+    window.until(lambda: window.graph.marks.recent.get(move) == "f", "the flag")
+    assert window.status("move") == "r"
+    window.click("move")
+    assert "aborted" in window.node_pane.toPlainText()
+    assert window.failures.rows[0][:2] == ("move", "1")
+
+    failed_at = node.wait_status(lambda status: status["move"].state == "FAILURE").tick
+    window.press("◀✕")
+    assert (window.session.frame.tick, window.status("move")) == (failed_at, "f")
+    assert "Showing the past" in window.warning.text()
+    window.press("▶")
+    assert window.status("move") == "r"
+    window.press("Latest")
+    assert window.warning.isHidden()
+
+
+def test_says_when_stale_and_follows_a_restart_and_a_new_tree(window, executor):
+    node = executor(FOREVER)
+    node.start()
+    window.until_state("RUNNING")
+    node.kill()
+    window.until(lambda: window.warning.text().startswith("STALE"), "the warning")
+    assert window.graph.dimmed
+
+    node = executor('<AlwaysSuccess name="second"/>')
+    node.run()
+    window.until_state("SUCCESS")
+    assert window.status("second") == "s"
+    assert window.warning.isHidden()
+    node.write_tree('<AlwaysFailure name="third"/>')
+    node.run()
+    window.until_state("FAILURE")
+    assert window.status("third") == "f"
+
+    window.run_list.activated.emit(0)
+    assert window.status("rest") == "r"
+
+
+def test_shows_every_node_of_a_large_tree_to_a_late_viewer(window, executor):
+    node = executor(stations(200), watch=False)
+    node.start()
+    window.until_state("RUNNING")
+    assert "1002 nodes" in window.headline.text()
+    assert window.graph.frame.statuses.lower() == b"r" + b"ssfsi" * 200 + b"r"
+    window.until(lambda: window.graph.rect().contains(window.centre("rest")), "the running leaf")
+
+    assert len(window.graph.placed.boxes) == 202
+    window.press("Unfold")
+    boxes = [window.graph.on_screen(index) for index in range(1002)]
+    assert all(window.graph.rect().contains(box.center().toPoint()) for box in boxes)
+    assert not any(a.intersects(b) for at, a in enumerate(boxes) for b in boxes[:at])
+    window.graph.grab()
+
+
+def test_searches_folds_zooms_and_pans(window, executor):
+    executor(stations(40)).start()
+    window.until_state("RUNNING")
+    graph = window.graph
+    QTest.keyClicks(window.search_box, "CAREFUL")
+    assert window.matches.text().strip() == "40 found"
+    for _ in range(2):
+        QTest.keyClick(window.search_box, Qt.Key.Key_Return)
+    assert "/Main/Sequence/station1/Fallback/careful" in window.node_pane.toPlainText()
+    assert graph.rect().contains(graph.on_screen(graph.marks.selected).center().toPoint())
+
+    QTest.mouseDClick(graph, LEFT, pos=window.centre("station1"))
+    assert window.index("station1") + 1 not in graph.placed.boxes
+
+    spot, scale, plain = QPointF(window.centre("station1")), graph.scale, Qt.NoModifier
+    turn = QWheelEvent(spot, spot, QPoint(), QPoint(0, 120), LEFT, plain, Qt.NoScrollPhase, False)
+    QApplication.sendEvent(graph, turn)
+    assert graph.scale > scale
+    assert (window.centre("station1") - spot).manhattanLength() <= 2
+
+    before = window.centre("station1")
+    QTest.mousePress(graph, LEFT, pos=QPoint(600, 20))
+    drag = QMouseEvent(QEvent.MouseMove, QPointF(650, 50), Qt.NoButton, LEFT, plain)
+    QApplication.sendEvent(graph, drag)
+    assert window.centre("station1") == before + QPoint(50, 30)
+
+
+def test_shows_markup_as_text(window, executor):
+    executor('<AlwaysFailure name="&lt;b&gt;bold&lt;img src=x&gt;"/>').run()
+    window.until_state("FAILURE")
+    name = "<b>bold<img src=x>"
+    assert name in window.message.text()
+    assert window.message.textFormat() == Qt.TextFormat.PlainText
+    window.click(name)
+    assert name in window.node_pane.toPlainText()
+    spot = window.centre(name)
+    QApplication.sendEvent(window.graph, QHelpEvent(QEvent.ToolTip, spot, spot))
+    rendered = QTextDocument()
+    rendered.setHtml(QToolTip.text())
+    assert name in rendered.toPlainText()
+
+
+def test_statuses_differ_in_shape_and_not_only_in_colour(window):
+    from bt_exec_rqt import style
+
+    def shape(status):
+        image = style.icon(status).pixmap(44, 44).toImage()
+        pixels = (image.pixelColor(x, y) for x in range(44) for y in range(44))
+        return tuple(pixel.alpha() > 0 and pixel.lightness() > 240 for pixel in pixels)
+
+    assert len({shape(status) for status in style.STRONG}) == 7
+
+
+def test_opens_what_the_node_recorded(window, executor, tmp_path):
+    tree = '<Sequence><Sleep name="nap" msec="50"/><AlwaysFailure name="trip"/></Sequence>'
+    node = executor(tree, {"record": str(tmp_path / "runs")})
+    last = node.run().tick
+    node.signal(2)
+    node.wait_exit()
+    (recording,) = (tmp_path / "runs").iterdir()
+    window.open_recording(recording)
+    assert f"FAILURE  ·  tick {last} " in window.headline.text()
+    assert window.graph.frame.cause == window.index("trip")
+    assert not window.commands["Start"].isEnabled()
+    QTest.mouseClick(window.timeline, LEFT, pos=QPoint(1, 20))
+    assert (window.status("nap"), window.status("trip")) == ("r", "i")
+
+
+def test_opens_a_version_1_recording_and_one_cut_short(window, tmp_path):
+    window.open_recording(FIXTURE)
+    assert "FAILURE" in window.headline.text()
+    assert window.failures.rows[0][:2] == ("grasp", "2")
+
+    (tmp_path / "cut").write_bytes(FIXTURE.read_bytes()[:-20])
+    window.open_recording(tmp_path / "cut")
+    assert "RUNNING" in window.headline.text()
+    assert "ends in mid-line" in window.warning.text()
+
+
+@pytest.mark.parametrize(
+    ("content", "problem"),
+    [
+        (b'{"bt_exec":2}\n', "bad:1: format version 2 needs a newer bt_exec"),
+        (b"\xff\x00junk\n", "bad:1: not a bt_exec message"),
+        (b"[1]\n", "bad:1: not a bt_exec message"),
+        (b"", "bad: it holds no tick"),
+    ],
+)
+def test_refuses_a_file_that_is_no_recording(window, tmp_path, content, problem):
+    (tmp_path / "bad").write_bytes(content)
+    window.open_recording(tmp_path / "bad")
+    assert problem in window.reply.text()
