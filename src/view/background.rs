@@ -38,7 +38,11 @@ impl Background {
     }
 
     /// Calls `step(false)` every `period`, and `step(true)` at the end.
-    pub fn repeat(name: &str, period: Duration, mut step: impl FnMut(bool) + Send + 'static) -> Result<Self, Error> {
+    pub fn repeat(
+        name: &str,
+        period: Duration,
+        mut step: impl FnMut(bool) + Send + 'static,
+    ) -> Result<Self, Error> {
         Self::spawn(name, async move |mut stop| {
             while tokio::time::timeout(period, &mut stop).await.is_err() {
                 step(false);

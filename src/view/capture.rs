@@ -64,7 +64,10 @@ impl Capture {
                 kind: info.category.as_str().into(),
                 parent: info.parent.map(NodeId::index),
                 line: info.line,
-                file: info.parent.is_none_or(|up| self.tree.nodes[up.index()].file != info.file).then(|| info.file.clone()),
+                file: info
+                    .parent
+                    .is_none_or(|up| self.tree.nodes[up.index()].file != info.file)
+                    .then(|| info.file.clone()),
                 attributes: info.attributes.iter().cloned().collect(),
                 bindings: info.attributes.iter().filter_map(binding).collect(),
             }
@@ -78,11 +81,15 @@ impl Capture {
             let entry = |entry: &Entry| {
                 (self.scopes.qualify(entry.scope, &entry.key).into(), entry.value.abridged(MAX_VALUE).into())
             };
-            self.blackboard = (snapshot.blackboard.clone(), Arc::new(snapshot.blackboard.iter().map(entry).collect()));
+            self.blackboard =
+                (snapshot.blackboard.clone(), Arc::new(snapshot.blackboard.iter().map(entry).collect()));
         }
         let note = |(node, text): &(NodeId, Text)| {
             let is_long = text.len() > MAX_NOTE;
-            (node.index(), if is_long { Value::Text(text.clone()).abridged(MAX_NOTE).into() } else { text.clone() })
+            (
+                node.index(),
+                if is_long { Value::Text(text.clone()).abridged(MAX_NOTE).into() } else { text.clone() },
+            )
         };
         State {
             tick: snapshot.tick,

@@ -91,7 +91,9 @@ fn parse(json: &[u8]) -> Result<Message, String> {
         return Err(format!("format version {version} needs a newer bt_exec; this one reads {VERSION}"));
     }
     // A message is one line, so the parser's line number would only mislead.
-    parsed.map_err(|error| format!("not a bt_exec message: {error}").replace(" at line 1 column ", " at column "))
+    parsed.map_err(|error| {
+        format!("not a bt_exec message: {error}").replace(" at line 1 column ", " at column ")
+    })
 }
 
 fn check(outline: &Outline) -> Result<(), String> {

@@ -31,7 +31,8 @@ impl Groot2 {
         let (report, bound) = std::sync::mpsc::channel();
         let thread = Background::spawn("bt_groot2", async move |mut stop| {
             let mut socket = RepSocket::new();
-            let _ = report.send(socket.bind(&format!("tcp://{address}")).await.map_err(|error| error.to_string()));
+            let _ = report
+                .send(socket.bind(&format!("tcp://{address}")).await.map_err(|error| error.to_string()));
             loop {
                 let request = tokio::select! {
                     _ = &mut stop => return,
@@ -40,7 +41,8 @@ impl Groot2 {
                 };
                 drain(&mut feed).for_each(|snapshot| publisher.observe(snapshot));
                 if let Some(request) = request {
-                    let (first, second) = publisher.answer(&request.iter().map(AsRef::as_ref).collect::<Vec<_>>());
+                    let (first, second) =
+                        publisher.answer(&request.iter().map(AsRef::as_ref).collect::<Vec<_>>());
                     let mut reply = ZmqMessage::from(first);
                     second.into_iter().for_each(|frame| reply.push_back(frame.into()));
                     // A client that has gone needs no reply.

@@ -38,7 +38,8 @@ pub struct Live {
 impl Live {
     /// Starts the thread.
     pub fn start(executor: &Executor, outlet: impl Outlet) -> Result<Self, Error> {
-        let mut stream = Stream { executor: executor.clone(), outlet, feed: None, run: None, keyed: Instant::now() };
+        let mut stream =
+            Stream { executor: executor.clone(), outlet, feed: None, run: None, keyed: Instant::now() };
         Ok(Self { _thread: Background::repeat("bt_view", BATCH_PERIOD, move |_| stream.send())? })
     }
 }

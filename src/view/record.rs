@@ -44,7 +44,9 @@ impl Recorder {
         }
         // Passing `ulimit -f` must fail the write, and not kill the process. The handler stays installed.
         let too_large = SignalKind::from_raw(rustix::process::Signal::XFSZ.as_raw());
-        runtime().and_then(|runtime| runtime.block_on(async { signal(too_large).map(drop) })).map_err(Error::Start)?;
+        runtime()
+            .and_then(|runtime| runtime.block_on(async { signal(too_large).map(drop) }))
+            .map_err(Error::Start)?;
         if let Err(error) = std::fs::create_dir_all(&storage.folder) {
             tracing::warn!("cannot record to {}: {error}", storage.folder.display());
         }
@@ -53,7 +55,9 @@ impl Recorder {
         let folder = Folder::new(storage.folder, storage.total_bytes);
         let mut runs = Runs { folder, limit: storage.run_bytes, current: None, written: Instant::now() };
         let step = move |last| {
-            drain(&mut feed).filter(|snapshot| snapshot.state != RunState::Idle).for_each(|snapshot| runs.push(&snapshot));
+            drain(&mut feed)
+                .filter(|snapshot| snapshot.state != RunState::Idle)
+                .for_each(|snapshot| runs.push(&snapshot));
             runs.write(last);
         };
         Ok(Self { _thread: Background::repeat("bt_record", WRITE_PERIOD, step)? })
@@ -74,7 +78,8 @@ impl Runs {
             _ => {
                 self.write(true);
                 let mut capture = Capture::new(snapshot);
-                let writer = Writer::new(capture.outline(), capture.state(snapshot), &self.folder, self.limit);
+                let writer =
+                    Writer::new(capture.outline(), capture.state(snapshot), &self.folder, self.limit);
                 self.current = Some((capture, writer));
             }
         }

@@ -68,24 +68,37 @@ fn read(path: &Path) -> Result<(Tally, bool), Error> {
 fn overview(tally: &Tally, cut: bool) -> Vec<String> {
     let (outline, last) = (&tally.outline, &tally.last);
     let (state, time) = (&last.summary.state, seconds(last.time));
-    let mut lines = vec![format!("{}, run {}: {state} at tick {}, after {time}", outline.tree, outline.number, last.tick)];
+    let mut lines = vec![format!(
+        "{}, run {}: {state} at tick {}, after {time}",
+        outline.tree, outline.number, last.tick
+    )];
     if !last.summary.message.is_empty() {
         lines.push(last.summary.message.to_string());
     }
     lines.push(format!("Last tick at {:.3}. Overruns: {}.", timestamp(last.wall), last.overruns));
     if !last.summary.is_final() {
-        lines.push("The recording ends before the run did: it is still on, the process died or the disk was full.".into());
-        let busy = (0..last.nodes.len()).filter(|&node| outline.is_leaf(node) && is_busy(last.nodes[node].shown));
-        lines.extend(busy.map(|node| format!("  {} {}", status_name(last.nodes[node].shown), outline.path(node))));
+        lines.push(
+            "The recording ends before the run did: it is still on, the process died or the disk was full."
+                .into(),
+        );
+        let busy =
+            (0..last.nodes.len()).filter(|&node| outline.is_leaf(node) && is_busy(last.nodes[node].shown));
+        lines.extend(
+            busy.map(|node| format!("  {} {}", status_name(last.nodes[node].shown), outline.path(node))),
+        );
     }
     if cut {
         lines.push("The file's last line is incomplete, and is left out.".into());
     }
     if tally.first_tick > 1 {
-        lines.push(format!("The recording starts at tick {}; the figures below count from there.", tally.first_tick));
+        lines.push(format!(
+            "The recording starts at tick {}; the figures below count from there.",
+            tally.first_tick
+        ));
     }
     if tally.lost > 0 {
-        lines.push(format!("{} ticks are missing from the recording, and from the counts below.", tally.lost));
+        lines
+            .push(format!("{} ticks are missing from the recording, and from the counts below.", tally.lost));
     }
     lines
 }
@@ -116,9 +129,11 @@ fn table(tally: &Tally) -> Vec<String> {
         let padding = " ".repeat(width.saturating_sub(name.width()));
         format!("{name}{padding} {ticks:>8} {successes:>8} {failures:>8} {halts:>7} {busy:>12} {longest:>12}")
     };
-    let heading = row("node", ["ticks", "success", "failure", "halted", "running", "longest"].map(String::from));
+    let heading =
+        row("node", ["ticks", "success", "failure", "halted", "running", "longest"].map(String::from));
     let rows = names.iter().zip(&tally.nodes).map(|(name, node)| {
-        let [ticks, successes, failures, halts] = [node.ticks, node.successes, node.failures, node.halts].map(|n| n.to_string());
+        let [ticks, successes, failures, halts] =
+            [node.ticks, node.successes, node.failures, node.halts].map(|n| n.to_string());
         row(name, [ticks, successes, failures, halts, seconds(node.busy), seconds(node.longest)])
     });
     std::iter::once(heading).chain(rows).collect()

@@ -22,7 +22,8 @@ const LETTERS: [(Shown, u8); 7] = [
 ];
 
 fn letter(node: &NodeState) -> char {
-    let (_, letter) = LETTERS.into_iter().find(|(shown, _)| *shown == node.shown).expect("every status has a letter");
+    let (_, letter) =
+        LETTERS.into_iter().find(|(shown, _)| *shown == node.shown).expect("every status has a letter");
     char::from(if node.ticked { letter.to_ascii_uppercase() } else { letter })
 }
 
@@ -93,8 +94,11 @@ impl State {
             return Err(format!("tick {} follows tick {}", frame.tick, self.tick));
         }
         let cause = frame.summary.as_ref().and_then(|summary| summary.cause);
-        let span_ends = frame.statuses.iter().map(|(start, letters)| start.saturating_add(letters.len().max(1) - 1));
-        if let Some(node) = span_ends.chain(cause).chain(frame.notes.keys().copied()).find(|&node| node >= count) {
+        let span_ends =
+            frame.statuses.iter().map(|(start, letters)| start.saturating_add(letters.len().max(1) - 1));
+        if let Some(node) =
+            span_ends.chain(cause).chain(frame.notes.keys().copied()).find(|&node| node >= count)
+        {
             return Err(format!("the tree has no node {node}"));
         }
 

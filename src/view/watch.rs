@@ -51,7 +51,8 @@ impl FullScreen {
 impl Drop for FullScreen {
     fn drop(&mut self) {
         // A terminal that is gone needs no restoring.
-        let _ = execute!(io::stdout(), cursor::Show, terminal::EnableLineWrap, terminal::LeaveAlternateScreen);
+        let _ =
+            execute!(io::stdout(), cursor::Show, terminal::EnableLineWrap, terminal::LeaveAlternateScreen);
         let _ = terminal::disable_raw_mode();
     }
 }
@@ -89,7 +90,10 @@ async fn interact(executor: &str, messages: &Receiver<String>) -> io::Result<()>
 }
 
 fn quits(key: KeyEvent) -> bool {
-    matches!((key.code, key.modifiers), (KeyCode::Char('q') | KeyCode::Esc, _) | (KeyCode::Char('c'), KeyModifiers::CONTROL))
+    matches!(
+        (key.code, key.modifiers),
+        (KeyCode::Char('q') | KeyCode::Esc, _) | (KeyCode::Char('c'), KeyModifiers::CONTROL)
+    )
 }
 
 /// Sends only the lines that changed, since the link to a robot may be slow.

@@ -40,7 +40,8 @@ impl Publisher {
             let xml = xml::write(&snapshot.outline);
             let same = self.tree.take().filter(|tree| tree.xml == xml);
             let uuid = same.map_or_else(|| uuid::Uuid::new_v4().into_bytes(), |tree| tree.uuid);
-            self.tree = Some(Tree { snapshot: Arc::new(Snapshot::idle(snapshot.outline.clone())), xml, uuid });
+            self.tree =
+                Some(Tree { snapshot: Arc::new(Snapshot::idle(snapshot.outline.clone())), xml, uuid });
         }
         let Some(tree) = &mut self.tree else { return };
         if let Some(began) = self.recording {
@@ -63,7 +64,9 @@ impl Publisher {
     }
 
     fn try_answer(&mut self, request: &[&[u8]]) -> Result<Reply, &'static str> {
-        let Some(&&[_, letter, a, b, c, d]) = request.first() else { return Err("a request starts with 6 bytes") };
+        let Some(&&[_, letter, a, b, c, d]) = request.first() else {
+            return Err("a request starts with 6 bytes");
+        };
         let argument = request.get(1).copied().ok_or("this request needs a second frame");
         let tree = self.tree.as_ref().ok_or("no tree is loaded")?;
         if tree.snapshot.nodes.len() > usize::from(u16::MAX) {
@@ -71,7 +74,9 @@ impl Publisher {
         }
         let payload = match letter {
             b'T' => Some(tree.xml.clone()),
-            b'S' => Some(statuses(&tree.snapshot).flat_map(|([low, high], status)| [low, high, status]).collect()),
+            b'S' => {
+                Some(statuses(&tree.snapshot).flat_map(|([low, high], status)| [low, high, status]).collect())
+            }
             b'B' => Some(blackboards(&tree.snapshot, &String::from_utf8_lossy(argument?))),
             b'r' if argument? == b"start" => {
                 let now = microseconds(UNIX_EPOCH.elapsed().unwrap_or_default());
@@ -85,7 +90,9 @@ impl Publisher {
             b't' => Some(self.transitions.drain(..).flatten().collect()),
             b'D' => Some(b"[]".into()),
             b'A' | b'X' => None,
-            b'I' | b'R' | b'U' => return Err("this server is read-only: it has no breakpoints or substitutions"),
+            b'I' | b'R' | b'U' => {
+                return Err("this server is read-only: it has no breakpoints or substitutions");
+            }
             _ => return Err("unknown request"),
         };
         Ok(([&[PROTOCOL, letter, a, b, c, d][..], &tree.uuid].concat(), payload))
@@ -120,5 +127,6 @@ fn blackboards(snapshot: &Snapshot, names: &str) -> Vec<u8> {
             board.get_or_insert_default().insert(&entry.key, &entry.value);
         }
     }
-    rmp_serde::to_vec(&Some(boards).filter(|boards| !boards.is_empty())).expect("every value has a MessagePack form")
+    rmp_serde::to_vec(&Some(boards).filter(|boards| !boards.is_empty()))
+        .expect("every value has a MessagePack form")
 }

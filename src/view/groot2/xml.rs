@@ -15,7 +15,8 @@ type Xml = Writer<Vec<u8>>;
 pub fn write(outline: &Outline) -> Vec<u8> {
     let mut xml = Writer::new(Vec::new());
     let root = xml.create_element("root").with_attribute(("BTCPP_format", "4"));
-    root.write_inner_content(|xml| blocks(xml, outline).and_then(|()| model(xml, outline))).expect("a Vec takes every write");
+    root.write_inner_content(|xml| blocks(xml, outline).and_then(|()| model(xml, outline)))
+        .expect("a Vec takes every write");
     xml.into_inner()
 }
 
@@ -25,11 +26,14 @@ fn blocks(xml: &mut Xml, outline: &Outline) -> io::Result<()> {
     let (mut owners, mut blocks) = (Vec::<Option<usize>>::new(), BTreeMap::<_, Vec<usize>>::new());
     for (index, node) in nodes.iter().enumerate() {
         let parent = node.parent.map(|parent| parent.index());
-        owners.push(parent.and_then(|up| if nodes[up].category == Category::SubTree { Some(up) } else { owners[up] }));
+        owners.push(
+            parent.and_then(|up| if nodes[up].category == Category::SubTree { Some(up) } else { owners[up] }),
+        );
         blocks.entry(owners[index]).or_default().push(index);
     }
     for (owner, members) in blocks {
-        let (id, path) = owner.map_or((&outline.tree_id, ""), |owner| (&nodes[owner].id, scopes.instance(owner)));
+        let (id, path) =
+            owner.map_or((&outline.tree_id, ""), |owner| (&nodes[owner].id, scopes.instance(owner)));
         xml.write_event(Event::Start(element("BehaviorTree", [("ID", id.as_str()), ("_fullpath", path)])))?;
         let mut open: Vec<usize> = Vec::new();
         for index in members {
@@ -40,7 +44,11 @@ fn blocks(xml: &mut Xml, outline: &Outline) -> io::Result<()> {
             let is_subtree = node.category == Category::SubTree;
             let own = [
                 (tag(node) == node.category.as_str()).then_some(("ID", node.id.as_str())),
-                Some(if is_subtree { ("_fullpath", scopes.instance(index)) } else { ("name", node.name.as_str()) }),
+                Some(if is_subtree {
+                    ("_fullpath", scopes.instance(index))
+                } else {
+                    ("name", node.name.as_str())
+                }),
                 Some(("_uid", uid.as_str())),
             ];
             xml.write_event(Event::Start(element(tag(node), own.into_iter().flatten().chain(ports(node)))))?;
@@ -90,5 +98,6 @@ fn ports(node: &NodeInfo) -> impl Iterator<Item = (&str, &str)> {
 }
 
 fn is_name(text: &str) -> bool {
-    text.starts_with(|c: char| c.is_alphabetic() || c == '_') && text.chars().all(|c| c.is_alphanumeric() || "_.-".contains(c))
+    text.starts_with(|c: char| c.is_alphabetic() || c == '_')
+        && text.chars().all(|c| c.is_alphanumeric() || "_.-".contains(c))
 }

@@ -46,7 +46,8 @@ impl Recording {
             let room = self.limit.checked_sub(header + size).ok_or_else(|| self.too_small())?;
             let half = self.keys.iter().copied().find(|key| self.length - key <= room / 2);
             let last = if batch.key { Some(self.length) } else { self.keys.last().copied() };
-            let from = half.or(last).filter(|from| self.length - from <= room).ok_or_else(|| self.too_small())?;
+            let from =
+                half.or(last).filter(|from| self.length - from <= room).ok_or_else(|| self.too_small())?;
             folder.reserve(header + self.length - from + BLOCK)?;
             self.rewrite(from)?;
         }

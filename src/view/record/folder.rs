@@ -58,8 +58,11 @@ impl Folder {
     }
 
     fn recordings(&self) -> io::Result<Vec<(PathBuf, u64)>> {
-        let ours = fs::read_dir(&self.path)?.flatten().filter(|entry| entry.file_name().to_str().is_some_and(is_our_name));
-        let measured = ours.filter_map(|entry| Some((entry.path(), entry.metadata().ok().filter(|it| it.is_file())?)));
+        let ours = fs::read_dir(&self.path)?
+            .flatten()
+            .filter(|entry| entry.file_name().to_str().is_some_and(is_our_name));
+        let measured =
+            ours.filter_map(|entry| Some((entry.path(), entry.metadata().ok().filter(|it| it.is_file())?)));
         Ok(measured.map(|(path, metadata)| (path, metadata.len().next_multiple_of(BLOCK))).collect())
     }
 }
@@ -73,7 +76,8 @@ pub fn claim(file: &File) -> io::Result<()> {
 fn is_our_name(name: &str) -> bool {
     let stem = name.strip_suffix(PARTIAL).unwrap_or(name).strip_suffix(EXTENSION);
     let Some((start, run)) = stem.and_then(|stem| stem.rsplit_once('_')) else { return false };
-    let fits = |(found, wanted): (u8, u8)| if wanted == b'0' { found.is_ascii_digit() } else { found == wanted };
+    let fits =
+        |(found, wanted): (u8, u8)| if wanted == b'0' { found.is_ascii_digit() } else { found == wanted };
     start.len() >= STAMP.len()
         && start.bytes().zip(STAMP.bytes()).all(fits)
         && start[STAMP.len()..].chars().all(|c| c.is_alphanumeric() || c == '-')

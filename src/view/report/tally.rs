@@ -4,9 +4,9 @@ use std::sync::Arc;
 
 use indexmap::IndexMap;
 
+use crate::tree::Shown;
 use crate::view::decode::Step;
 use crate::view::format::Outline;
-use crate::tree::Shown;
 use crate::view::state::{State, is_busy};
 
 #[derive(Clone, Debug, Default, PartialEq)]

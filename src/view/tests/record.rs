@@ -47,7 +47,10 @@ fn the_oldest_recordings_make_room() {
     for start in 0..20 {
         record(&mut folder, 20_000, start, 70, |_| assert!(size(root.path()) <= 60_000));
     }
-    let seconds: Vec<_> = files(root.path()).iter().map(|file| file.file_name().unwrap().to_str().unwrap()[13..15].to_owned()).collect();
+    let seconds: Vec<_> = files(root.path())
+        .iter()
+        .map(|file| file.file_name().unwrap().to_str().unwrap()[13..15].to_owned())
+        .collect();
     assert_eq!(seconds, ["16", "17", "18", "19"]);
 }
 

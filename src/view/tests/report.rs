@@ -81,8 +81,14 @@ fn names_the_line_and_the_fault() {
     let cases = [
         (String::new(), "run:1: the file ends before the first tick of a run"),
         (format!("{header}\n"), "run:1: the file ends before the first tick of a run"),
-        ("{\"bt_exec\":2,\"run\":[]}\n".into(), "run:1: format version 2 needs a newer bt_exec; this one reads 1"),
-        (VERSION_1.replacen("\"tick\":1,", "\"tick\":,", 1), "run:2: not a bt_exec message: expected value at column"),
+        (
+            "{\"bt_exec\":2,\"run\":[]}\n".into(),
+            "run:1: format version 2 needs a newer bt_exec; this one reads 1",
+        ),
+        (
+            VERSION_1.replacen("\"tick\":1,", "\"tick\":,", 1),
+            "run:2: not a bt_exec message: expected value at column",
+        ),
         (VERSION_1.replacen("[[0,\"", "[[90,\"", 1), "run:2: the tree has no node"),
         (VERSION_1.replacen("[[0,\"R", "[[0,\"X", 1), "run:2: 'X' is no status"),
         (VERSION_1.replacen("\"parent\":0", "\"parent\":3", 1), "run:1: node 1 is not in pre-order"),

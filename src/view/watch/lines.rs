@@ -5,8 +5,8 @@ use std::sync::mpsc::{Receiver, RecvTimeoutError};
 use std::time::{Duration, Instant};
 
 use super::model::Model;
-use crate::view::decode::Step;
 use crate::tree::Shown;
+use crate::view::decode::Step;
 use crate::view::state::status_name;
 use crate::view::text::{printable, remark, seconds};
 
@@ -32,18 +32,30 @@ pub fn print(executor: &str, messages: &Receiver<String>, out: &mut impl Write) 
 
 fn describe(step: &Step<'_>, lines: &mut Vec<String>) {
     let (outline, before, after) = (step.outline, step.before, step.after);
-    let mut add = |text: String| lines.push(format!("{:>10}  tick {:<6} {text}", seconds(after.time), after.tick));
+    let mut add =
+        |text: String| lines.push(format!("{:>10}  tick {:<6} {text}", seconds(after.time), after.tick));
     if step.lost > 0 && !step.first {
         add(format!("({} ticks were not received)", step.lost));
     }
     for (index, (old, new)) in before.nodes.iter().zip(&after.nodes).enumerate() {
         let failed_again = new.shown == Shown::Failure && new.ticked && !old.ticked;
         if new.shown != old.shown || failed_again {
-            add(format!("{:<7} {}{}", status_name(new.shown), outline.path(index), remark(after.note(index))));
+            add(format!(
+                "{:<7} {}{}",
+                status_name(new.shown),
+                outline.path(index),
+                remark(after.note(index))
+            ));
         }
     }
     if after.summary != before.summary {
         let summary = &after.summary;
-        add(format!("{:<7} run {} of {}{}", summary.state.as_str(), outline.number, outline.tree, remark(&summary.message)));
+        add(format!(
+            "{:<7} run {} of {}{}",
+            summary.state.as_str(),
+            outline.number,
+            outline.tree,
+            remark(&summary.message)
+        ));
     }
 }

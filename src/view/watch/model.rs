@@ -4,9 +4,9 @@ use std::collections::HashMap;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
+use crate::tree::Shown;
 use crate::view::decode::{Decoder, Step};
 use crate::view::format::Outline;
-use crate::tree::Shown;
 use crate::view::state::State;
 
 /// An executor sends at least once a second.
@@ -39,7 +39,8 @@ impl Model {
                     failures.insert(index, (step.after.time, step.after.note(index).to_owned()));
                 }
             }
-            self.run = Some(Run { outline: step.outline.clone(), state: step.after.clone(), failures, heard: now });
+            self.run =
+                Some(Run { outline: step.outline.clone(), state: step.after.clone(), failures, heard: now });
             visit(&step);
         });
         self.problem = result.err();
@@ -47,6 +48,9 @@ impl Model {
 
     /// How long the executor has been silent, if that makes the data stale.
     pub fn silence(&self, now: Instant) -> Option<Duration> {
-        self.run.as_ref().map(|run| now.saturating_duration_since(run.heard)).filter(|time| *time > STALE_AFTER)
+        self.run
+            .as_ref()
+            .map(|run| now.saturating_duration_since(run.heard))
+            .filter(|time| *time > STALE_AFTER)
     }
 }

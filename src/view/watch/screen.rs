@@ -9,8 +9,8 @@ use crossterm::style::{Color, ContentStyle, Stylize};
 use unicode_width::UnicodeWidthChar;
 
 use super::model::{Model, Run};
-use crate::view::format::Outline;
 use crate::tree::Shown;
+use crate::view::format::Outline;
 use crate::view::state::{is_busy, status_name};
 use crate::view::text::{printable, remark, seconds};
 
@@ -69,7 +69,8 @@ impl Screen {
         let (Some(outline), Some(&node)) = (&self.outline, self.rows.get(self.cursor)) else { return };
         match key {
             KeyCode::Left | KeyCode::Char('h') => {
-                let shows_children = !outline.is_leaf(node) && self.rows.get(self.cursor + 1) == Some(&(node + 1));
+                let shows_children =
+                    !outline.is_leaf(node) && self.rows.get(self.cursor + 1) == Some(&(node + 1));
                 let folded = if shows_children { node } else { outline.nodes[node].parent.unwrap_or(node) };
                 self.open.insert(folded, false);
                 self.chosen = Some(folded);
@@ -86,20 +87,34 @@ impl Screen {
     }
 
     /// Exactly `height` lines of plain text, none wider than `width`.
-    pub fn draw(&mut self, executor: &str, model: &Model, now: Instant, width: usize, height: usize) -> Vec<Line> {
+    pub fn draw(
+        &mut self,
+        executor: &str,
+        model: &Model,
+        now: Instant,
+        width: usize,
+        height: usize,
+    ) -> Vec<Line> {
         let plain = ContentStyle::new();
-        let stale = model.silence(now).map(|time| format!("STALE: nothing from {executor} for {} s", time.as_secs()));
+        let stale =
+            model.silence(now).map(|time| format!("STALE: nothing from {executor} for {} s", time.as_secs()));
         let warning = model.problem.clone().or(stale);
         let mut lines: Vec<_> = warning.iter().map(|text| line(text, plain.yellow().reverse())).collect();
         match &model.run {
             None => lines.push(line(format!("Waiting for {executor}"), plain)),
             Some(run) => {
                 let (state, outline) = (&run.state, &run.outline);
-                let overruns = if state.overruns > 0 { format!("  {} overruns", state.overruns) } else { String::new() };
+                let overruns =
+                    if state.overruns > 0 { format!("  {} overruns", state.overruns) } else { String::new() };
                 let (name, number, time) = (&outline.tree, outline.number, seconds(state.time));
-                let headline = format!("{name}: {}  run {number}  tick {}  {time}{overruns}  {executor}", state.summary.state, state.tick);
+                let headline = format!(
+                    "{name}: {}  run {number}  tick {}  {time}{overruns}  {executor}",
+                    state.summary.state, state.tick
+                );
                 lines.push(line(headline, plain.bold()));
-                lines.extend(wrap(&state.summary.message, width).into_iter().take(3).map(|text| line(text, plain)));
+                lines.extend(
+                    wrap(&state.summary.message, width).into_iter().take(3).map(|text| line(text, plain)),
+                );
                 self.page = height.saturating_sub(lines.len() + DETAIL_ROWS + 2).max(1);
                 let body = if self.blackboard.is_some() { self.entries(run) } else { self.tree(run, width) };
                 let fade = |row: Line| if warning.is_some() { line(row.text, plain.dim()) } else { row };
@@ -147,19 +162,25 @@ impl Screen {
         self.cursor = self.rows.partition_point(|&node| node <= focus) - 1;
         if !(self.top..self.top + self.page).contains(&self.cursor) {
             let next_to_it = if self.cursor < self.top { 0 } else { self.page - 1 };
-            self.top = self.cursor.saturating_sub(if self.chosen.is_some() { next_to_it } else { self.page / 2 });
+            self.top =
+                self.cursor.saturating_sub(if self.chosen.is_some() { next_to_it } else { self.page / 2 });
         }
         self.top = self.top.min(self.rows.len().saturating_sub(self.page));
 
         let depths = outline.depths();
         let shown = self.rows.iter().enumerate().skip(self.top).take(self.page);
         let mut lines: Vec<_> = shown
-            .map(|(at, &node)| row(run, node, (2 * depths[node]).min(width / 2), open[node], at == self.cursor))
+            .map(|(at, &node)| {
+                row(run, node, (2 * depths[node]).min(width / 2), open[node], at == self.cursor)
+            })
             .collect();
         let plain = ContentStyle::new();
         lines.resize(self.page, line("", plain));
         let node = self.rows[self.cursor];
-        lines.push(line(format!("── {}/{} {}", self.cursor + 1, self.rows.len(), outline.path(node)), plain.bold()));
+        lines.push(line(
+            format!("── {}/{} {}", self.cursor + 1, self.rows.len(), outline.path(node)),
+            plain.bold(),
+        ));
         let notes = state.notes.get(&node).into_iter().map(ToString::to_string);
         let ports = outline.nodes[node].attributes.iter().map(|(name, text)| format!("{name}=\"{text}\""));
         let details = notes.chain(ports).collect::<Vec<_>>().join("  ");
@@ -186,7 +207,8 @@ fn row(run: &Run, node: usize, indent: usize, open: bool, cursor: bool) -> Line 
     };
     let style = ContentStyle::new().with(color);
     let word = if status == Shown::Idle { "·" } else { status_name(status) };
-    let (pointer, fold) = (if cursor { '>' } else { ' ' }, if open || run.outline.is_leaf(node) { "" } else { " [+]" });
+    let (pointer, fold) =
+        (if cursor { '>' } else { ' ' }, if open || run.outline.is_leaf(node) { "" } else { " [+]" });
     let text = format!("{pointer}{word:<8}{:indent$}{}{fold}{news}", "", run.outline.nodes[node].name);
     line(text, if is_busy(status) { style.bold() } else { style })
 }

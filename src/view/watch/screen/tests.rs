@@ -24,7 +24,8 @@ fn text(screen: &mut Screen, model: &Model, now: Instant) -> String {
 #[test]
 fn mentions_a_failure_that_lasted_one_tick() {
     let now = Instant::now();
-    let model = model(&["drive"], [with_reason(state(1, "RF"), 1, "blocked"), state(2, "RR"), state(51, "RR")], now);
+    let model =
+        model(&["drive"], [with_reason(state(1, "RF"), 1, "blocked"), state(2, "RR"), state(51, "RR")], now);
     let text = text(&mut Screen::default(), &model, now);
     assert!(text.contains(">RUNNING   drive  (failed 0.5 s ago: blocked)"), "{text}");
 }
