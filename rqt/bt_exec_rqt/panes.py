@@ -1,6 +1,7 @@
 """The tables beside the graph. Item views show text as it is, never as markup."""
 
 from collections.abc import Sequence
+from heapq import nlargest
 
 from PyQt5.QtCore import QEvent, Qt
 from PyQt5.QtGui import QHelpEvent, QKeyEvent, QKeySequence
@@ -68,14 +69,17 @@ class FailurePane(Table):
     def __init__(self) -> None:
         super().__init__(["Failed", "Times", "Latest reason"], [130, 48])
         self.setTextElideMode(Qt.TextElideMode.ElideMiddle)
-        self.targets: list[tuple[int, int]] = []
+        self.targets: list[tuple[int, float]] = []
 
     def show_run(self, run: Run) -> None:
-        latest = sorted(run.failures.items(), key=lambda item: -item[1].tick)[:MAX_FAILURE_ROWS]
-        self.targets = [(node, failures.tick) for node, failures in latest]
+        latest = nlargest(MAX_FAILURE_ROWS, run.failures.items(), key=lambda it: it[1].frame.moment)
+        self.targets = [(node, failures.frame.moment) for node, failures in latest]
         now = run.frames[-1].tick
         self.show_rows(
-            [(run.outline.label(node), str(it.total(now)), it.reason) for node, it in latest]
+            [
+                (run.outline.label(node), str(it.total(now)), it.frame.notes.get(node, ""))
+                for node, it in latest
+            ]
         )
 
 
@@ -106,13 +110,9 @@ def _describe(run: Run, frame: Frame, index: int) -> list[str]:
     earlier = "" if frame.ticked(index) or status in "irc" else ", from an earlier tick"
     lines = [f"{node.name} ({node.id}): {STATUS_NAMES[status]}{earlier}"]
     lines += filter(None, [frame.notes.get(index)])
-    if status != "f" and (failures := run.failures.get(index)):
-        tick, reason = failures.tick, failures.reason
-        if tick > frame.tick:
-            failed = run.last_failure(index, frame.tick)
-            tick, reason = (failed.tick, failed.notes.get(index, "")) if failed else (0, "")
-        if tick:
-            lines.append(f"Latest failure, at tick {tick}" + (f": {reason}" if reason else ""))
+    if status != "f" and (failed := run.last_failure(index, frame.moment)):
+        reason = failed.notes.get(index, "no reason given")
+        lines.append(f"Latest failure, at tick {failed.tick}: {reason}")
     ports = []
     for name, text in node.attributes.items():
         value = frame.blackboard.get(node.bindings.get(name, ""))

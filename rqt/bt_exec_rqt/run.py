@@ -2,9 +2,8 @@
 
 import re
 import sys
-from bisect import bisect_right
+from bisect import bisect_left, bisect_right
 from dataclasses import dataclass, field
-from itertools import islice
 
 # One letter a node, in upper case if the node was ticked in that tick.
 STATUS_NAMES = {
@@ -81,6 +80,8 @@ class Frame:
     """The state after a tick. Frames share the parts that did not change, so never modify one."""
 
     tick: int = 0
+    # The tick, and a fraction that orders the frames of one tick. Set by the run.
+    moment: float = field(default=0.0, compare=False)
     seconds: float = 0.0
     wall: float = 0.0
     state: str = "IDLE"
@@ -110,15 +111,14 @@ class Frame:
 
 @dataclass(slots=True)
 class Failures:
-    """A node's failures. The latest streak of them began at `tick`, and may be `ongoing`."""
+    """A node's failures. The latest streak of them began in `frame`, and may be `ongoing`."""
 
     count: int
-    tick: int
-    reason: str
+    frame: Frame
     ongoing: bool
 
-    def total(self, now: int) -> int:
-        return self.count + (now - self.tick if self.ongoing else 0)
+    def total(self, tick: int) -> int:
+        return self.count + (max(tick - self.frame.tick, 0) if self.ongoing else 0)
 
 
 class Run:
@@ -129,19 +129,21 @@ class Run:
         self.outline = outline
         self.frames: list[Frame] = []
         self.failures: dict[int, Failures] = {}
-        self.failure_ticks: list[int] = []
-        self.gap_ticks: list[int] = []
+        self.failure_moments: list[float] = []
+        self.gap_moments: list[float] = []
         self._budget = budget
         self._size = 0
 
     def add(self, frame: Frame) -> None:
-        previous = self.frames[-1] if self.frames else Frame()
+        previous = self.frames[-1] if self.frames else Frame(tick=-1)
         if frame == previous:
             return
+        same_tick = frame.tick == previous.tick
+        frame.moment = (previous.moment + frame.tick + 1) / 2 if same_tick else frame.tick
         self.frames.append(frame)
         self._count_failures(frame, previous)
         if frame.after_gap:
-            self.gap_ticks.append(frame.tick)
+            self.gap_moments.append(frame.moment)
         self._size += 300
         for part in ("statuses", "notes", "blackboard"):
             if getattr(frame, part) is not getattr(previous, part):
@@ -149,36 +151,38 @@ class Run:
         if self._size > self._budget:
             self._forget()
 
-    def at(self, tick: int) -> Frame:
-        """The frame that holds at `tick`, or the first one."""
-        return self.frames[max(0, self.position(tick))]
+    def at(self, moment: float) -> Frame:
+        """The frame that holds at `moment`, or the first one."""
+        return self.frames[self._position(moment)]
 
-    def position(self, tick: int) -> int:
-        return bisect_right(self.frames, tick, key=lambda frame: frame.tick) - 1
-
-    def next_change(self, tick: int, step: int, node: int | None) -> int | None:
-        """The nearest tick after (`step` 1) or before (-1) at which `node`, or any, changed."""
+    def next_change(self, moment: float, step: int, node: int | None) -> float | None:
+        """The nearest moment after (`step` 1) or before (-1) at which `node`, or any, changed."""
 
         def shown(frame: Frame) -> object:
             return (frame.statuses.lower(), frame.state) if node is None else frame.status(node)
 
         frames = self.frames
-        start = self.position(tick) + 1 if step > 0 else self.position(tick - 1)
-        for at in range(start, len(frames) if step > 0 else -1, step):
+        for at in range(self._position(moment) + step, len(frames) if step > 0 else -1, step):
             if at == 0 or shown(frames[at]) != shown(frames[at - 1]):
-                return frames[at].tick
+                return frames[at].moment
         return None
 
-    def next_failure(self, tick: int, step: int) -> int | None:
-        """The nearest tick after or before `tick` at which a node turned to FAILURE."""
-        ticks = self.failure_ticks
-        at = bisect_right(ticks, tick) if step > 0 else bisect_right(ticks, tick - 1) - 1
-        return ticks[at] if 0 <= at < len(ticks) else None
+    def next_failure(self, moment: float, step: int) -> float | None:
+        """The nearest moment after or before at which a node began to fail."""
+        moments = self.failure_moments
+        at = bisect_right(moments, moment) if step > 0 else bisect_left(moments, moment) - 1
+        return moments[at] if 0 <= at < len(moments) else None
 
-    def last_failure(self, node: int, tick: int) -> Frame | None:
-        """The latest frame up to `tick` in which `node` showed FAILURE."""
-        earlier = islice(reversed(self.frames), len(self.frames) - 1 - self.position(tick), None)
-        return next((frame for frame in earlier if frame.statuses[node] in b"fF"), None)
+    def last_failure(self, node: int, moment: float) -> Frame | None:
+        """The latest frame up to `moment` in which `node` failed."""
+        failures = self.failures.get(node)
+        if failures is None or failures.frame.moment <= moment:
+            return failures.frame if failures else None
+        earlier = reversed(self.frames[: self._position(moment) + 1])
+        return next((frame for frame in earlier if frame.statuses[node] == ord("F")), None)
+
+    def _position(self, moment: float) -> int:
+        return max(bisect_right(self.frames, moment, key=lambda frame: frame.moment) - 1, 0)
 
     def _count_failures(self, frame: Frame, previous: Frame) -> None:
         if frame.statuses is previous.statuses:
@@ -186,24 +190,20 @@ class Run:
         failing, was_failing = flags(frame.statuses, b"F"), flags(previous.statuses, b"F")
         for node in members(was_failing & ~failing):
             if failures := self.failures.get(node):
-                failures.count, failures.ongoing = (
-                    failures.total(max(frame.tick - 1, previous.tick)),
-                    False,
-                )
-        fresh = failing & ~was_failing | flags(frame.statuses, b"f") & ~flags(
-            previous.statuses, b"fF"
-        )
+                failures.count = failures.total(max(frame.tick - 1, previous.tick))
+                failures.ongoing = False
+        unseen = flags(frame.statuses, b"f") & ~flags(previous.statuses, b"fF")
+        fresh = failing & ~was_failing | unseen
         for node in members(fresh):
-            reason = frame.notes.get(node, "")
             # A control node that only passes on its child's failure is not news.
-            if reason or not self.outline.nodes[node].children:
+            if node in frame.notes or not self.outline.nodes[node].children:
                 count = self.failures[node].count if node in self.failures else 0
-                self.failures[node] = Failures(count + 1, frame.tick, reason, frame.ticked(node))
+                self.failures[node] = Failures(count + 1, frame, frame.ticked(node))
         if fresh:
-            self.failure_ticks.append(frame.tick)
+            self.failure_moments.append(frame.moment)
 
     def _forget(self) -> None:
         del self.frames[: len(self.frames) // 4]
         self._size = self._size * 3 // 4
-        for ticks in (self.failure_ticks, self.gap_ticks):
-            del ticks[: bisect_right(ticks, self.frames[0].tick - 1)]
+        for moments in (self.failure_moments, self.gap_moments):
+            del moments[: bisect_left(moments, self.frames[0].moment)]

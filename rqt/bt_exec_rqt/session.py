@@ -22,8 +22,8 @@ class Session:
         self.recording = recording
         self.runs: deque[Run] = deque(maxlen=KEPT_RUNS)
         self.problem = ""
-        # The run and tick that the user went back to, or None to show the latest.
-        self.position: tuple[Run, int] | None = None
+        # The run and moment that the user went back to, or None to show the latest.
+        self.position: tuple[Run, float] | None = None
         self._reader = Reader()
         self._heard = time.monotonic()
         self._results: deque[tuple[float, int, int]] = deque()

@@ -16,7 +16,7 @@ LANE = QRectF(0, 13, 0, 14)
 class Timeline(QWidget):
     """Marks failures and lost ticks, over a lane with the status of one node. The wheel zooms."""
 
-    tick_chosen = pyqtSignal(int)
+    moment_chosen = pyqtSignal(float)
 
     def __init__(self) -> None:
         super().__init__()
@@ -60,22 +60,22 @@ class Timeline(QWidget):
             return
         right = self.width() - MARGIN
         for x in range(MARGIN, right, 3):
-            status = run.at(int(self._tick_at(run, x + 1.5))).status(self._node)
+            status = run.at(self._tick_at(run, x + 1.5)).status(self._node)
             color = style.PALE["k"] if status == "i" else style.STRONG[status]
             painter.fillRect(QRectF(x, LANE.top(), 3, LANE.height()), color)
         painter.setRenderHint(QPainter.RenderHint.Antialiasing)
         painter.setPen(QPen(style.STRONG["f"], 1.6))
-        for mark in self._marks(run, run.failure_ticks):
+        for mark in self._marks(run, run.failure_moments):
             painter.drawLine(QPointF(mark - 3, 3), QPointF(mark + 3, 9))
             painter.drawLine(QPointF(mark - 3, 9), QPointF(mark + 3, 3))
-        for mark in self._marks(run, run.gap_ticks):
+        for mark in self._marks(run, run.gap_moments):
             painter.fillRect(QRectF(mark - 3, LANE.top(), 5, LANE.height()), style.CANVAS)
 
         font = painter.font()
         font.setPixelSize(11)
         painter.setFont(font)
         painter.setPen(style.FAINT_INK)
-        first, last = (f"{run.at(int(tick)).seconds:.2f} s" for tick in self._range(run))
+        first, last = (f"{run.at(tick).seconds:.2f} s" for tick in self._range(run))
         labels = QRectF(MARGIN, LANE.bottom(), right - MARGIN, 16)
         painter.drawText(labels, Qt.AlignmentFlag.AlignLeft, first)
         painter.drawText(
@@ -86,12 +86,12 @@ class Timeline(QWidget):
         cursor = self._x(run, self._tick + 0.5)
         painter.drawLine(QPointF(cursor, 1), QPointF(cursor, LANE.bottom() + 3))
 
-    def _marks(self, run: Run, ticks: list[int]) -> list[float]:
+    def _marks(self, run: Run, ticks: list[float]) -> list[float]:
         """The positions of `ticks`, leaving out those that would overlap."""
         found, (first, last) = [], self._range(run)
         at = bisect_left(ticks, first)
         while at < len(ticks) and ticks[at] < last:
-            found.append(self._x(run, ticks[at] + 0.5))
+            found.append(self._x(run, int(ticks[at]) + 0.5))
             at = max(at + 1, bisect_left(ticks, self._tick_at(run, found[-1] + 8)))
         return found
 
@@ -100,8 +100,8 @@ class Timeline(QWidget):
 
     def mouseMoveEvent(self, event: QMouseEvent) -> None:
         if (run := self._run) is not None:
-            tick = int(self._tick_at(run, event.localPos().x()))
-            self.tick_chosen.emit(min(max(tick, run.frames[0].tick), run.frames[-1].tick))
+            moment = self._tick_at(run, event.localPos().x())
+            self.moment_chosen.emit(min(max(moment, run.frames[0].moment), run.frames[-1].moment))
 
     def wheelEvent(self, event: QWheelEvent) -> None:
         if (run := self._run) is None:

@@ -71,7 +71,7 @@ class TreeWidget(QWidget):
 
         self.graph.selection_changed.connect(self._refresh_now)
         self.graph.taken_over.connect(lambda: self.commands["Follow"].setChecked(False))
-        self.timeline.tick_chosen.connect(self.go_to)
+        self.timeline.moment_chosen.connect(self.go_to)
         self.failures.pressed.connect(self._show_failure)
         self.sources.textActivated.connect(self.watch)
         self.run_list.activated.connect(self._show_run)
@@ -110,10 +110,10 @@ class TreeWidget(QWidget):
         self._link.watch(None)
         self._switch(None, session)
 
-    def go_to(self, tick: int | None) -> None:
-        """Shows the current run as it was at `tick`."""
-        if self.session.run is not None and tick is not None:
-            self.session.position = (self.session.run, tick)
+    def go_to(self, moment: float | None) -> None:
+        """Shows the current run as it was then."""
+        if self.session.run is not None and moment is not None:
+            self.session.position = (self.session.run, moment)
             self._refresh_now()
 
     def _switch(self, executor: str | None, session: Session) -> None:
@@ -250,27 +250,28 @@ class TreeWidget(QWidget):
         self.graph.select(node)
 
     def _show_failure(self, row: QModelIndex) -> None:
-        node, tick = self.failures.targets[row.row()]
-        self.go_to(tick)
+        node, moment = self.failures.targets[row.row()]
+        self.go_to(moment)
         self._focus(node)
 
     def _show_run(self, at: int) -> None:
         run = self._listed_runs[at]
-        self.session.position = None if run is self.session.runs[-1] else (run, run.frames[-1].tick)
+        latest = run is self.session.runs[-1]
+        self.session.position = None if latest else (run, run.frames[-1].moment)
         self._refresh_now()
 
     def _step(self, step: int, failure: bool = False) -> None:
-        run, tick = self.session.run, self.session.frame.tick
+        run, moment = self.session.run, self.session.frame.moment
         if run is not None:
             self.go_to(
-                run.next_failure(tick, step)
+                run.next_failure(moment, step)
                 if failure
-                else run.next_change(tick, step, self.graph.marks.selected)
+                else run.next_change(moment, step, self.graph.marks.selected)
             )
 
     def _toggle_latest(self) -> None:
         if self.session.position is None:
-            self.go_to(self.session.frame.tick)
+            self.go_to(self.session.frame.moment)
         else:
             self.session.position = None
         self._refresh_now()

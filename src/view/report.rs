@@ -13,7 +13,8 @@ use super::Error;
 use super::decode::{Decoder, Step};
 use super::format::Node;
 use super::state::{is_busy, status_name};
-use super::text::{printable, remark, seconds, timestamp};
+use super::text::{remark, seconds, timestamp};
+use crate::load::printable;
 
 const MAX_LINE: u64 = 128 << 20;
 const SHOWN_FAILURES: usize = 50;

@@ -6,9 +6,9 @@ use std::io;
 use quick_xml::Writer;
 use quick_xml::events::{BytesEnd, BytesStart, Event};
 
+use crate::load::printable;
 use crate::tree::{Category, NodeInfo, Outline};
 use crate::view::scopes::Scopes;
-use crate::view::text::printable;
 
 type Xml = Writer<Vec<u8>>;
 

@@ -56,7 +56,10 @@ fn spells_out_control_characters() {
 fn reads_version_1() {
     let report = report(VERSION_1).unwrap();
     assert!(report.starts_with("Fetch, run 1: FAILURE at tick"), "{report}");
-    assert!(report.contains("2x /Fetch/ReactiveSequence/RetryUntilSuccessful/Sequence/grasp"), "{report}");
+    assert!(
+        report.contains("2x /Fetch/ReactiveSequence/RetryUntilSuccessful/pick/Sequence/grasp: no object")
+    );
+    assert!(report.contains("settle 25 0 0 2 0.241 s 0.120 s"), "{report}");
 }
 
 #[test]

@@ -5,10 +5,11 @@ use std::sync::mpsc::{Receiver, RecvTimeoutError};
 use std::time::{Duration, Instant};
 
 use super::model::Model;
+use crate::load::printable;
 use crate::tree::Shown;
 use crate::view::decode::Step;
 use crate::view::state::status_name;
-use crate::view::text::{printable, remark, seconds};
+use crate::view::text::{remark, seconds};
 
 pub fn print(executor: &str, messages: &Receiver<String>, out: &mut impl Write) -> io::Result<()> {
     let (mut model, mut warned) = (Model::default(), None);

@@ -9,10 +9,11 @@ use crossterm::style::{Color, ContentStyle, Stylize};
 use unicode_width::UnicodeWidthChar;
 
 use super::model::{Model, Run};
+use crate::load::printable;
 use crate::tree::Shown;
 use crate::view::format::Outline;
 use crate::view::state::{is_busy, status_name};
-use crate::view::text::{printable, remark, seconds};
+use crate::view::text::{remark, seconds};
 
 const HELP: &str = "q quit  ↑↓ PgUp PgDn move  ←→ fold  a unfold all  f follow  b blackboard";
 const DETAIL_ROWS: usize = 3;
