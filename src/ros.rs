@@ -3,4 +3,7 @@
 pub mod client;
 pub mod leaves;
 pub mod message;
+mod node;
 pub mod rcl;
+
+pub use node::{run, watch};

@@ -1,16 +1,25 @@
 //! The commands that need ROS, and what a build without it does in their place.
 
-use super::{ExitCode, Registry};
+#[cfg(not(feature = "ros"))]
+use super::ExitCode;
+use super::Registry;
+#[cfg(feature = "ros")]
+pub use crate::ros::{run, watch};
 
+#[cfg(not(feature = "ros"))]
 pub fn run(_: Registry) -> ExitCode {
     watch(None)
 }
 
+#[cfg(not(feature = "ros"))]
 pub fn watch(_: Option<String>) -> ExitCode {
     eprintln!("error: this build has no ROS support; see --help for the commands that need none");
     ExitCode::FAILURE
 }
 
-pub fn with_type_checks(registry: Registry) -> Registry {
+#[cfg_attr(not(feature = "ros"), expect(unused_mut))]
+pub fn with_type_checks(mut registry: Registry) -> Registry {
+    #[cfg(feature = "ros")]
+    crate::ros::leaves::register_checks(&mut registry);
     registry
 }

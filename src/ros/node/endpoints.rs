@@ -1,0 +1,180 @@
+//! The visible r2r node, and the thread that hands its requests and messages to their handlers.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::thread::{self, JoinHandle};
+use std::time::{Duration, SystemTime};
+
+use futures::executor::LocalPool;
+use futures::future::{self, BoxFuture};
+use futures::task::SpawnExt;
+use futures::{FutureExt, Stream, StreamExt};
+use r2r::builtin_interfaces::msg::Time;
+use r2r::{
+    Publisher, PublisherUntyped, QosProfile, ServiceRequest, WrappedServiceTypeSupport, WrappedTypesupport,
+};
+
+/// r2r's wait cannot be interrupted, so this is the longest delay in leaving the graph. Requests end it at once.
+const SPIN_TIMEOUT: Duration = Duration::from_millis(100);
+
+type Handler = BoxFuture<'static, ()>;
+/// Runs between waits, the only time at which r2r lets anyone use the node. It may add a handler.
+type Chore = Box<dyn FnMut(&mut r2r::Node) -> Option<Handler> + Send>;
+
+/// A node's name after remapping.
+#[derive(Clone)]
+pub struct Name {
+    pub base: String,
+    pub namespace: String,
+    pub full: String,
+}
+
+/// A node that is being given its services and topics. Handlers must not block.
+pub struct Endpoints {
+    node: r2r::Node,
+    name: Name,
+    handlers: Vec<Handler>,
+    chores: Vec<Chore>,
+}
+
+impl Endpoints {
+    pub fn new(name: &str) -> r2r::Result<Self> {
+        let node = r2r::Node::create(r2r::Context::create()?, name, "")?;
+        let name =
+            Name { base: node.name()?, namespace: node.namespace()?, full: node.fully_qualified_name()? };
+        Ok(Self { node, name, handlers: Vec::new(), chores: Vec::new() })
+    }
+
+    pub fn name(&self) -> &Name {
+        &self.name
+    }
+
+    pub fn publisher<T: WrappedTypesupport>(
+        &mut self,
+        topic: &str,
+        qos: QosProfile,
+    ) -> r2r::Result<Publisher<T>> {
+        self.node.create_publisher(topic, qos)
+    }
+
+    /// A publisher of messages that are already serialised.
+    pub fn raw_publisher(&mut self, topic: &str, ty: &str, qos: QosProfile) -> r2r::Result<PublisherUntyped> {
+        self.node.create_publisher_untyped(topic, ty, qos)
+    }
+
+    /// The topics of the ROS graph that have a publisher.
+    pub fn published_topics(&self) -> r2r::Result<Vec<String>> {
+        let published = |topic: &String| {
+            self.node.get_publishers_info_by_topic(topic, false).is_ok_and(|all| !all.is_empty())
+        };
+        Ok(self.node.get_topic_names_and_types()?.into_keys().filter(published).collect())
+    }
+
+    pub fn subscribe<T: WrappedTypesupport + Send + 'static>(
+        &mut self,
+        topic: &str,
+        qos: QosProfile,
+        handler: impl FnMut(T) + Send + 'static,
+    ) -> r2r::Result<()> {
+        self.handlers.push(handle(self.node.subscribe(topic, qos)?, handler));
+        Ok(())
+    }
+
+    /// Subscribes to a topic from the first time that it is `wanted`.
+    pub fn subscribe_when<T: WrappedTypesupport + Send + 'static>(
+        &mut self,
+        topic: &'static str,
+        wanted: impl Fn() -> bool + Send + 'static,
+        qos: QosProfile,
+        handler: impl FnMut(T) + Send + 'static,
+    ) {
+        let mut handler = Some(handler);
+        self.chores.push(Box::new(move |node| {
+            let handler = handler.take_if(|_| wanted())?;
+            let messages = node.subscribe(topic, qos.clone());
+            let messages =
+                messages.inspect_err(|cause| tracing::error!("cannot subscribe to {topic}: {cause}"));
+            Some(handle(messages.ok()?, handler))
+        }));
+    }
+
+    /// Offers a service whose handler passes each request to [`respond`], now or later.
+    pub fn offer<T: WrappedServiceTypeSupport + Send + 'static>(
+        &mut self,
+        service: &str,
+        handler: impl FnMut(ServiceRequest<T>) + Send + 'static,
+    ) -> r2r::Result<()> {
+        // A deep queue, so that a burst of requests loses none.
+        let requests = self.node.create_service(service, QosProfile::services_default().keep_last(1000))?;
+        self.handlers.push(handle(requests, handler));
+        Ok(())
+    }
+
+    /// Offers a service that answers at once.
+    pub fn answer<T: WrappedServiceTypeSupport + Send + 'static>(
+        &mut self,
+        service: &str,
+        handler: impl Fn(&T::Request) -> T::Response + Send + 'static,
+    ) -> r2r::Result<()> {
+        self.offer::<T>(service, move |request| {
+            let response = handler(&request.message);
+            respond(request, response);
+        })
+    }
+
+    /// Starts calling the handlers.
+    pub fn spin(self) -> std::io::Result<Spinning> {
+        let Self { mut node, mut handlers, mut chores, .. } = self;
+        let done = Arc::new(AtomicBool::new(false));
+        let seen = done.clone();
+        let thread = thread::Builder::new().name("bt_spin".into()).spawn(move || {
+            // r2r drops what overflows its short channels. Emptying them after every wait keeps them from filling.
+            let mut pool = LocalPool::new();
+            while !seen.load(Ordering::Relaxed) {
+                handlers.extend(chores.iter_mut().filter_map(|chore| chore(&mut node)));
+                handlers
+                    .drain(..)
+                    .for_each(|handler| pool.spawner().spawn(handler).expect("the pool is alive"));
+                node.spin_once(SPIN_TIMEOUT);
+                pool.run_until_stalled();
+            }
+        })?;
+        Ok(Spinning { done, thread: Some(thread) })
+    }
+}
+
+fn handle<T>(
+    items: impl Stream<Item = T> + Send + 'static,
+    mut handler: impl FnMut(T) + Send + 'static,
+) -> Handler {
+    let each = move |item| {
+        handler(item);
+        future::ready(())
+    };
+    items.for_each(each).boxed()
+}
+
+/// The node at work. Dropping this takes it off the ROS graph.
+pub struct Spinning {
+    done: Arc<AtomicBool>,
+    thread: Option<JoinHandle<()>>,
+}
+
+impl Drop for Spinning {
+    fn drop(&mut self) {
+        self.done.store(true, Ordering::Relaxed);
+        self.thread.take().map(JoinHandle::join);
+    }
+}
+
+/// Sends a response. A client that has left is no fault of ours.
+pub fn respond<T: WrappedServiceTypeSupport + 'static>(request: ServiceRequest<T>, response: T::Response) {
+    if let Err(error) = request.respond(response) {
+        tracing::debug!("a response was not delivered: {error}");
+    }
+}
+
+/// The system's time, whatever `use_sim_time` says.
+pub fn wall_stamp() -> Time {
+    r2r::Clock::to_builtin_time(&SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default())
+}

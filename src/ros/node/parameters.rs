@@ -1,0 +1,286 @@
+//! The node's parameters: their meanings, defaults and valid values.
+
+mod arguments;
+mod services;
+
+use std::time::Duration;
+
+use indexmap::IndexMap;
+use r2r::ParameterValue;
+
+pub use self::arguments::from_arguments;
+pub use self::services::serve;
+use crate::blackboard::{Text, Value};
+use crate::load::nearest;
+
+/// What a parameter may hold, with its default.
+#[derive(Clone, Copy)]
+enum Kind {
+    Flag,
+    Text(&'static str),
+    Texts,
+    Number { default: f64, min: f64, max: f64 },
+    Port,
+    Any,
+}
+
+/// One parameter, or all whose names extend a `name` that ends with a dot.
+struct Declaration {
+    name: &'static str,
+    kind: Kind,
+    read_only: bool,
+    description: &'static str,
+}
+
+/// A parameter that may be changed at any time. A run keeps the value that it started with.
+const fn per_run(name: &'static str, kind: Kind, description: &'static str) -> Declaration {
+    Declaration { name, kind, read_only: false, description }
+}
+
+const fn read_only(name: &'static str, kind: Kind, description: &'static str) -> Declaration {
+    Declaration { name, kind, read_only: true, description }
+}
+
+const fn megabytes(default: f64) -> Kind {
+    Kind::Number { default, min: 0.01, max: 1e6 }
+}
+
+/// The most parts in the name of a blackboard entry or a field.
+const MAX_DEPTH: usize = 64;
+
+const TIMEOUT: Kind = Kind::Number { default: 5.0, min: 0.001, max: 86_400.0 };
+
+const DECLARATIONS: &[Declaration] = &[
+    per_run("tree", Kind::Text(""), "The tree to run: a path, package://pkg/path, or the XML itself."),
+    per_run("main_tree", Kind::Text(""), "The ID of the tree to run. Empty for main_tree_to_execute."),
+    per_run("nodes", Kind::Texts, "Manifest files that name ROS leaves: paths or package://pkg/path."),
+    read_only("autostart", Kind::Flag, "Run the tree once at start-up, without waiting for ~/start."),
+    per_run("tick_rate", Kind::Number { default: 100.0, min: 0.001, max: 10_000.0 }, "Ticks per second."),
+    per_run(
+        "server_timeout",
+        TIMEOUT,
+        "Seconds for a server to appear, and again to accept a goal or answer.",
+    ),
+    per_run("halt_timeout", TIMEOUT, "Seconds for a halted goal to end before it is reported as stuck."),
+    per_run("use_sim_time", Kind::Flag, "Timer nodes and stamps follow /clock. Network timeouts do not."),
+    per_run("blackboard.", Kind::Any, "An entry of the root blackboard at the start of each run."),
+    read_only("record", Kind::Text(""), "A folder to record each run in. Empty for none."),
+    read_only("record_run_mb", megabytes(16.0), "The most megabytes that one run's recording takes."),
+    read_only("record_total_mb", megabytes(512.0), "The most megabytes that all recordings take."),
+    read_only("groot2_port", Kind::Port, "The TCP port for Groot2, usually 1667. 0 for none."),
+    read_only("groot2_address", Kind::Text("127.0.0.1"), "The IP address on which groot2_port listens."),
+    read_only(
+        "serve.action",
+        Kind::Text(""),
+        "The name of an action whose goals run the tree. Empty for none.",
+    ),
+    read_only("serve.type", Kind::Text(""), "The type of serve.action, such as pkg/action/Name."),
+    read_only("serve.goal.", Kind::Text(""), "The blackboard key that receives this field of the goal."),
+    read_only("serve.feedback.", Kind::Text(""), "The blackboard key that gives this field of the feedback."),
+    read_only("serve.result.", Kind::Text(""), "The blackboard key that gives this field of the result."),
+];
+
+impl Declaration {
+    fn of(name: &str) -> Option<&'static Self> {
+        DECLARATIONS.iter().find(|declaration| match name.strip_prefix(declaration.name) {
+            Some(rest) if declaration.is_family() => {
+                rest.split('.').enumerate().all(|(depth, part)| depth < MAX_DEPTH && !part.is_empty())
+            }
+            rest => rest == Some(""),
+        })
+    }
+
+    fn is_family(&self) -> bool {
+        self.name.ends_with('.')
+    }
+}
+
+impl Kind {
+    fn default_value(self) -> ParameterValue {
+        match self {
+            Self::Flag => ParameterValue::Bool(false),
+            Self::Text(default) => ParameterValue::String(default.into()),
+            Self::Texts => ParameterValue::StringArray(Vec::new()),
+            Self::Number { default, .. } => ParameterValue::Double(default),
+            Self::Port => ParameterValue::Integer(0),
+            Self::Any => ParameterValue::NotSet,
+        }
+    }
+
+    /// `value` in the form in which it is kept, if it is of this kind.
+    fn accept(self, value: &ParameterValue) -> Option<ParameterValue> {
+        use ParameterValue::{Bool, Double, Integer, NotSet, String, StringArray};
+        match (self, value) {
+            (Self::Any, _)
+            | (Self::Flag, Bool(_))
+            | (Self::Text(_), String(_))
+            | (Self::Texts, StringArray(_)) => Some(value.clone()),
+            (Self::Texts, String(one)) => Some(StringArray(vec![one.clone()])),
+            // An empty YAML list has no element type: rcl gives no value, and `ros2 param` any array.
+            (Self::Texts, _) if *value == NotSet || to_value(value) == Value::from(Vec::new()) => {
+                Some(self.default_value())
+            }
+            (Self::Number { .. }, Integer(number)) => self.accept(&Double(*number as f64)),
+            (Self::Number { min, max, .. }, Double(number)) => {
+                (min..=max).contains(number).then_some(Double(*number))
+            }
+            (Self::Port, Integer(0..=65_535)) => Some(value.clone()),
+            _ => None,
+        }
+    }
+
+    fn expectation(self) -> String {
+        match self {
+            Self::Flag => "true or false".into(),
+            Self::Text(_) => "a string".into(),
+            Self::Texts => "a list of strings".into(),
+            Self::Number { min, max, .. } => format!("a number from {min} to {max}"),
+            Self::Port => "an integer from 0 to 65535".into(),
+            Self::Any => "any value".into(),
+        }
+    }
+}
+
+/// Why a parameter was not set.
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    #[error("unknown parameter `{name}`{}", suggestion(name))]
+    Unknown { name: String },
+    #[error("parameter `{name}` must be {expected}, not {found}")]
+    Invalid { name: String, expected: String, found: String },
+    #[error("parameter `{0}` can be set only at start-up")]
+    ReadOnly(String),
+    #[error("parameters `{0}` and `{1}` cannot both be set, since one is a field of the other")]
+    Overlap(String, String),
+}
+
+fn suggestion(name: &str) -> String {
+    // A misspelt family is best known by the start of the name.
+    let starts = name.rmatch_indices('.').map(|(dot, _)| &name[..=dot]);
+    let known = || DECLARATIONS.iter().map(|declaration| declaration.name);
+    match [name].into_iter().chain(starts).take(MAX_DEPTH).find_map(|written| nearest(written, known())) {
+        Some(family) if family.ends_with('.') => format!("; did you mean `{family}<name>`?"),
+        Some(name) => format!("; did you mean `{name}`?"),
+        None => String::new(),
+    }
+}
+
+/// The values of all parameters. Each is valid.
+#[derive(Clone)]
+pub struct Parameters(IndexMap<String, ParameterValue>);
+
+impl Default for Parameters {
+    fn default() -> Self {
+        let single = DECLARATIONS.iter().filter(|declaration| !declaration.is_family());
+        Self(single.map(|declaration| (declaration.name.into(), declaration.kind.default_value())).collect())
+    }
+}
+
+impl Parameters {
+    /// Sets a parameter at start-up. A blackboard entry with no value is removed.
+    fn set(&mut self, name: &str, value: &ParameterValue) -> Result<(), Error> {
+        let declaration = Declaration::of(name).ok_or_else(|| Error::Unknown { name: name.into() })?;
+        let value = declaration.kind.accept(value).ok_or_else(|| Error::Invalid {
+            name: name.into(),
+            expected: declaration.kind.expectation(),
+            found: match value {
+                ParameterValue::NotSet => "empty".into(),
+                _ => format!("the {} `{}`", value.type_name(), to_value(value).abridged(40)),
+            },
+        })?;
+        if value == ParameterValue::NotSet {
+            self.0.shift_remove(name);
+            return Ok(());
+        }
+        if let Some(other) = self.0.keys().find(|other| is_under(name, other) || is_under(other, name)) {
+            return Err(Error::Overlap(name.into(), other.clone()));
+        }
+        self.0.insert(name.into(), value);
+        Ok(())
+    }
+
+    /// Sets a parameter of a running node.
+    fn change(&mut self, name: &str, value: &ParameterValue) -> Result<(), Error> {
+        let fixed = Declaration::of(name).is_some_and(|declaration| declaration.read_only);
+        if fixed && self.0.get(name) != Some(value) {
+            return Err(Error::ReadOnly(name.into()));
+        }
+        self.set(name, value)
+    }
+
+    fn get<T>(&self, name: &str) -> T
+    where
+        ParameterValue: TryInto<T, Error = r2r::WrongParameterType>,
+    {
+        self.0[name].clone().try_into().expect("a parameter is read as the kind that it is declared with")
+    }
+
+    pub fn flag(&self, name: &str) -> bool {
+        self.get(name)
+    }
+
+    pub fn text(&self, name: &str) -> String {
+        self.get(name)
+    }
+
+    pub fn texts(&self, name: &str) -> Vec<String> {
+        self.get(name)
+    }
+
+    pub fn number(&self, name: &str) -> f64 {
+        self.get(name)
+    }
+
+    pub fn port(&self, name: &str) -> u16 {
+        self.get::<i64>(name) as u16
+    }
+
+    pub fn seconds(&self, name: &str) -> Duration {
+        Duration::from_secs_f64(self.number(name))
+    }
+
+    /// The parameters whose names start with `prefix`, by the rest of their names.
+    pub fn family<'a>(&'a self, prefix: &'a str) -> impl Iterator<Item = (&'a str, Value)> {
+        self.0.iter().filter_map(move |(name, value)| Some((name.strip_prefix(prefix)?, to_value(value))))
+    }
+
+    /// The initial entries. ROS flattens a YAML mapping into dotted names, which become one value again.
+    pub fn blackboard(&self) -> Vec<(Text, Value)> {
+        nest(self.family("blackboard.").collect())
+    }
+}
+
+fn is_under(name: &str, parent: &str) -> bool {
+    name.strip_prefix(parent).is_some_and(|rest| rest.starts_with('.'))
+}
+
+fn nest(flat: Vec<(&str, Value)>) -> Vec<(Text, Value)> {
+    let mut entries = Vec::new();
+    let mut mappings = IndexMap::<&str, Vec<_>>::new();
+    for (name, value) in flat {
+        match name.split_once('.') {
+            Some((key, field)) => mappings.entry(key).or_default().push((field, value)),
+            None => entries.push((name.into(), value)),
+        }
+    }
+    entries.extend(mappings.into_iter().map(|(key, fields)| (key.into(), Value::mapping(nest(fields)))));
+    entries
+}
+
+fn to_value(value: &ParameterValue) -> Value {
+    fn list<T: Clone + Into<Value>>(items: &[T]) -> Value {
+        items.iter().cloned().map(Into::into).collect::<Vec<_>>().into()
+    }
+    match value {
+        ParameterValue::NotSet => "".into(),
+        ParameterValue::Bool(value) => (*value).into(),
+        ParameterValue::Integer(value) => (*value).into(),
+        ParameterValue::Double(value) => (*value).into(),
+        ParameterValue::String(text) => text.as_str().into(),
+        ParameterValue::ByteArray(bytes) => Value::Bytes(bytes.clone().into()),
+        ParameterValue::BoolArray(items) => list(items),
+        ParameterValue::IntegerArray(items) => list(items),
+        ParameterValue::DoubleArray(items) => list(items),
+        ParameterValue::StringArray(items) => list(items),
+    }
+}

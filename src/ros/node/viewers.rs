@@ -1,0 +1,78 @@
+//! Starts the viewers that the parameters ask for.
+
+use std::net::{IpAddr, SocketAddr};
+
+use r2r::std_msgs::msg::String as Json;
+use r2r::{Publisher, QosProfile};
+
+use super::Fault;
+use super::endpoints::Endpoints;
+use super::parameters::Parameters;
+use crate::executor::Executor;
+use crate::view::{Groot2, Live, OUTLINE_TOPIC, Outlet, Recorder, Storage, TICKS_TOPIC};
+
+pub const OUTLINE_QOS: QosProfile = QosProfile::default().transient_local().keep_last(1);
+pub const TICKS_QOS: QosProfile = QosProfile::default().keep_last(50);
+
+/// Dropping this ends them, after the last tick has gone out.
+pub struct Viewers {
+    _live: Live,
+    _recorder: Option<Recorder>,
+    _groot2: Option<Groot2>,
+}
+
+impl Viewers {
+    pub fn start(
+        endpoints: &mut Endpoints,
+        executor: &Executor,
+        parameters: &Parameters,
+    ) -> Result<Self, Fault> {
+        let topics = Topics {
+            outline: endpoints.publisher(&format!("~/{OUTLINE_TOPIC}"), OUTLINE_QOS)?,
+            ticks: endpoints.publisher(&format!("~/{TICKS_TOPIC}"), TICKS_QOS)?,
+        };
+        let folder = parameters.text("record");
+        let bytes = |name| (parameters.number(name) * 1e6) as u64;
+        let storage = (!folder.is_empty()).then(|| Storage {
+            folder: folder.into(),
+            run_bytes: bytes("record_run_mb"),
+            total_bytes: bytes("record_total_mb"),
+        });
+        let (address, port) = (parameters.text("groot2_address"), parameters.port("groot2_port"));
+        let address: IpAddr = address
+            .parse()
+            .map_err(|_| format!("parameter `groot2_address` must be an IP address, not `{address}`"))?;
+        Ok(Self {
+            _live: Live::start(executor, topics)?,
+            _recorder: storage.map(|storage| Recorder::start(executor, storage)).transpose()?,
+            _groot2: (port != 0)
+                .then(|| Groot2::start(executor, SocketAddr::new(address, port)))
+                .transpose()?,
+        })
+    }
+}
+
+struct Topics {
+    outline: Publisher<Json>,
+    ticks: Publisher<Json>,
+}
+
+impl Outlet for Topics {
+    fn watched(&self) -> bool {
+        self.ticks.get_inter_process_subscription_count().is_ok_and(|count| count > 0)
+    }
+
+    fn outline(&self, json: String) {
+        publish(&self.outline, json);
+    }
+
+    fn ticks(&self, json: String) {
+        publish(&self.ticks, json);
+    }
+}
+
+fn publish(topic: &Publisher<Json>, data: String) {
+    if let Err(cause) = topic.publish(&Json { data }) {
+        tracing::debug!("cannot publish the live view: {cause}");
+    }
+}
