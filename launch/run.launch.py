@@ -1,0 +1,118 @@
+"""Runs bt_exec. With no tree, it gets the demo tree and the demo servers."""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Callable, Iterator
+from pathlib import Path, PurePosixPath
+
+import yaml
+from ament_index_python.packages import get_package_share_path
+from launch import Action, LaunchContext, LaunchDescription
+from launch.actions import DeclareLaunchArgument, OpaqueFunction
+from launch_ros.actions import Node
+from launch_ros.parameter_descriptions import ParameterValue
+
+# Launch escalates to SIGTERM, which makes bt_exec give up on its goals, this long after `halt_timeout`.
+# The margin leaves room for leaves that have a longer timeout of their own.
+ESCALATION_MARGIN_SECONDS = 60.0
+DEFAULT_HALT_TIMEOUT_SECONDS = 5.0
+
+
+def flag(text: str) -> bool:
+    """Reads `true` or `false`."""
+    if text.lower() not in ("true", "false"):
+        raise ValueError("expected true or false")
+    return text.lower() == "true"
+
+
+def verbatim(text: str) -> ParameterValue:
+    """Keeps launch from reading a string as YAML."""
+    return ParameterValue(text, value_type=str)
+
+
+def files(text: str) -> ParameterValue:
+    """Reads `a.yaml,b.yaml`, with or without brackets."""
+    return ParameterValue([name.strip(" '\"") for name in text.strip("[]").split(",")], value_type=list[str])
+
+
+# Arguments that set the parameter of the same name, if they are given.
+PARAMETERS: dict[str, tuple[Callable[[str], object], str]] = {
+    "tree": (verbatim, "A path, package://pkg/path, or the XML itself."),
+    "main_tree": (verbatim, "The ID of the tree to run, of those in the file."),
+    "nodes": (files, "Manifest files, separated by commas."),
+    "autostart": (flag, "Run the tree without waiting for ~/start."),
+    "tick_rate": (float, "Ticks per second."),
+    "server_timeout": (float, "Seconds for a server to appear, and again to accept a goal or answer."),
+    "halt_timeout": (float, "Seconds for a halted goal to end."),
+    "use_sim_time": (flag, "Timer nodes follow /clock."),
+    "record": (verbatim, "A folder to record each run in."),
+}
+OPTIONS = {
+    "params_file": "A parameter file. Arguments that are given override it.",
+    "namespace": "The node's namespace.",
+    "log_level": "debug, info, warn or error.",
+    "rqt": "Open the live view in rqt.",
+}
+
+
+def find(document: object, name: str) -> Iterator[object]:
+    """Every value that a parameter file gives the parameter `name`, for whichever node."""
+    if isinstance(document, dict):
+        for key, section in document.items():
+            if key != "ros__parameters":
+                yield from find(section, name)
+            elif isinstance(section, dict) and name in section:
+                yield section[name]
+
+
+def processes(context: LaunchContext) -> list[Action]:
+    """What to start, given the arguments."""
+    given = context.launch_configurations
+
+    def read(name: str, convert: Callable[[str], object]) -> object:
+        try:
+            return convert(given[name])
+        except ValueError as error:
+            raise ValueError(f"{name}:={given[name]}: {error}") from None
+
+    overrides = {name: read(name, convert) for name, (convert, _) in PARAMETERS.items() if given[name]}
+    # Launch itself only warns about a missing file, and goes on without it.
+    params_files = [Path(given["params_file"]).expanduser().resolve()] if given["params_file"] else []
+    documents = dict(enumerate(yaml.safe_load(path.read_bytes()) for path in params_files))
+    timeouts = [DEFAULT_HALT_TIMEOUT_SECONDS, overrides.get("halt_timeout"), *find(documents, "halt_timeout")]
+    halt_timeout = max(timeout for timeout in timeouts if isinstance(timeout, int | float))
+    namespace = given["namespace"] or None
+    share = get_package_share_path("bt_exec")
+
+    actions: list[Action] = []
+    if "tree" not in overrides and not any(find(documents, "tree")):
+        overrides["tree"] = verbatim(str(share / "trees" / "demo.xml"))
+        servers = [str(share / "demo" / "servers.py")]
+        actions.append(
+            Node(executable=sys.executable, arguments=servers, exec_name="demo", namespace=namespace, output="screen")
+        )
+    actions.append(
+        Node(
+            package="bt_exec",
+            executable="bt_exec",
+            namespace=namespace,
+            parameters=[*params_files, *([overrides] if overrides else [])],
+            ros_arguments=["--log-level", given["log_level"]] if given["log_level"] else [],
+            output="screen",
+            sigterm_timeout=str(halt_timeout + ESCALATION_MARGIN_SECONDS),
+        )
+    )
+    if given["rqt"] and read("rqt", flag):
+        # rqt caches its list of plugins for a day.
+        plugin = ["--force-discover", "--standalone", "bt_exec_rqt.plugin.TreePlugin"]
+        node = PurePosixPath("/", given.get("ros_namespace", ""), given["namespace"], "bt_exec")
+        actions.append(Node(package="rqt_gui", executable="rqt_gui", arguments=[*plugin, "--args", str(node)]))
+    return actions
+
+
+def generate_launch_description() -> LaunchDescription:
+    """The entry point for `ros2 launch`."""
+    descriptions = {name: description for name, (_, description) in PARAMETERS.items()} | OPTIONS
+    arguments = [DeclareLaunchArgument(name, default_value="", description=text) for name, text in descriptions.items()]
+    return LaunchDescription([*arguments, OpaqueFunction(function=processes)])
