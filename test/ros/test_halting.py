@@ -64,7 +64,7 @@ def test_a_goal_halted_before_acceptance_is_cancelled_and_no_other(executor, act
 
     stopping = node.stop_async()
     node.wait_node("move", "HALTING")
-    node.wait_ticks(30)
+    node.wait_statuses(3)
     assert not stopping.done(), "a goal that is unknown to its server may yet be accepted"
     server.accept(ours)
 
@@ -207,7 +207,7 @@ def test_every_caller_of_stop_waits_for_the_goal(executor, action_server):
     first = node.stop_async()
     node.wait_node("move", "HALTING")
     second = node.stop_async()
-    node.wait_ticks(20)
+    node.wait_statuses(2)
     assert not first.done() and not second.done()
     server.finish(goal, "canceled")
     assert first.result(20).success and second.result(20).success
@@ -221,7 +221,7 @@ def test_a_run_is_not_over_until_its_halted_goals_are(executor, action_server):
     goal = loser.wait_goal(0, "executing")
     winner.finish(winner.wait_goal(0, "executing"))
     node.wait_node("loser", "HALTING")
-    assert node.wait_ticks(20).run.state == "RUNNING"
+    assert node.wait_statuses(2).run.state == "RUNNING"
     loser.finish(goal, "canceled")
     assert node.wait_end().run.state == "SUCCESS"
 

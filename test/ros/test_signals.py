@@ -30,7 +30,7 @@ def cancelling(executor, action_server):
 @each_signal
 def test_a_signal_cancels_the_goals_and_exits_once_they_have_ended(cancelling, number):
     node, server = cancelling(number)
-    node.wait_ticks(20)
+    node.wait_statuses(2)
     assert node.alive
     server.finish(server.goals[0], "canceled")
     assert node.wait_exit() == 0
@@ -71,7 +71,7 @@ def test_no_run_starts_after_a_signal(cancelling):
 def test_one_interrupt_delivered_twice_counts_once(cancelling):
     node, server = cancelling()
     node.signal(signal.SIGINT)
-    node.wait_ticks(20)
+    node.wait_statuses(2)
     server.finish(server.goals[0], "canceled")
     assert node.wait_exit() == 0
 

@@ -229,3 +229,9 @@ class Executor(Process):
         """Waits for the running tree to be ticked `count` more times."""
         target = self.status.tick + count
         return self.wait_status(lambda status: status.tick >= target, f"tick {target}")
+
+    def wait_statuses(self, count: int) -> Status:
+        """Waits for `count` more statuses. They go on coming, slowly, after the last tick."""
+        target = len(self.statuses) + count
+        wait_for(lambda: len(self.statuses) >= target, f"{count} more statuses")
+        return self.status
