@@ -6,7 +6,7 @@ use std::sync::Arc;
 use parking_lot::{Mutex, RwLock};
 use r2r_rcl::*;
 
-use super::{Context, Error, Result, c_string, check};
+use super::{Context, Error, Result, allocator, c_string, check};
 
 /// An rcl node that can be closed while handles to its entities still exist. After that, their calls fail.
 pub(super) struct RawNode {
@@ -34,13 +34,18 @@ impl RawNode {
         let (name, namespace) = (c_string(name)?, c_string(namespace)?);
         // SAFETY: rcl copies the strings and options. The context outlives the node, since `close` drops it last.
         let node = unsafe {
-            let options = rcl_node_options_t {
+            let mut options = rcl_node_options_t {
                 use_global_arguments: false,
                 enable_rosout: false,
                 ..rcl_node_get_default_options()
             };
             let mut node = Box::new(rcl_get_zero_initialized_node());
-            check(rcl_node_init(&mut *node, name.as_ptr(), namespace.as_ptr(), context.0, &options))?;
+            // Without the global arguments, rcl insists on local ones.
+            check(rcl_parse_arguments(0, std::ptr::null(), allocator(), &mut options.arguments))?;
+            let made =
+                check(rcl_node_init(&mut *node, name.as_ptr(), namespace.as_ptr(), context.0, &options));
+            report(rcl_node_options_fini(&mut options));
+            made?;
             Box::into_raw(node)
         };
         Ok(Self { open: RwLock::new(Some(Open { node, context })), entities: Mutex::default() })
