@@ -1,6 +1,7 @@
 //! XML text to elements. Like BehaviorTree.CPP, it takes a bare `<` or `&` in an attribute as it stands.
 
 use std::borrow::Cow;
+use std::error::Error;
 
 use quick_xml::Reader;
 use quick_xml::events::attributes::AttrError;
@@ -94,7 +95,11 @@ pub(super) fn parse(source: u32, sources: &mut Sources) -> Result<Element, Fault
             Ok(Event::End(_)) => open.pop(),
             Ok(Event::Eof) => break,
             Ok(_) => continue,
-            Err(cause) => return Err(Fault::at(parser.place(reader.error_position() as usize, 1), cause)),
+            Err(error) => {
+                let causes = std::iter::successors(Some(&error as &dyn Error), |&error| error.source());
+                let message = causes.map(ToString::to_string).collect::<Vec<_>>().join(": ");
+                return Err(Fault::at(parser.place(reader.error_position() as usize, 1), message));
+            }
         };
         match (open.last_mut(), closed) {
             (Some(parent), closed) => parent.children.extend(closed),

@@ -1,0 +1,15 @@
+//! Tests of everything that needs no ROS, through the library and the command line.
+
+mod check;
+mod commands;
+mod conformance;
+mod executor;
+mod files;
+mod format3;
+mod limits;
+mod manifests;
+mod nodes;
+mod properties;
+mod scripts;
+mod support;
+mod workers;

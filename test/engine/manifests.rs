@@ -1,0 +1,138 @@
+//! Manifests and node models.
+
+use std::sync::{Arc, Mutex};
+
+use bt_exec::{Built, Loader, Registry};
+
+use crate::support::{Folder, assert_says, document, lines};
+
+const MANIFEST: &str = "\
+GoTo:
+  description: Drives <somewhere> & stops
+  action: navigate
+  type: p/action/Navigate
+  server_timeout: 2.5
+  goal.stamp: now
+  goal.limits: {speed: 0.5, tags: [a, b]}
+  ports:
+    x: {field: goal.pose.x, required: true, description: Metres}
+    frame: {field: goal.frame, default: map}
+    target: {field: goal.target, default: {target}}
+    left: feedback.left
+";
+
+/// What the RosAction behind `tree` is given.
+fn expanded(manifest: impl AsRef<[u8]>, tree: &str) -> Result<Vec<String>, Vec<String>> {
+    let (folder, seen) = (Folder::new(), Arc::new(Mutex::new(Vec::new())));
+    let (mut registry, sink) = (Registry::new(), seen.clone());
+    registry.implement("RosAction", move |spec| {
+        let mut sink = sink.lock().unwrap();
+        sink.extend(["action", "server_timeout"].map(|port| format!("{port}={}", spec.text(port).unwrap())));
+        for field in [spec.fields("goal"), spec.fields("feedback")].concat() {
+            sink.push(format!("{}={}", field.attribute, spec.text(&field.attribute).unwrap()));
+            if field.path == "wrong" {
+                return Err(spec.fault(&field.attribute, "no such field"));
+            }
+        }
+        Ok(Built::placeholder())
+    });
+    let loader = Loader::new(&registry)
+        .node_files([folder.write("nodes.yaml", manifest)])
+        .supplied_keys(["target".into(), "x".into()]);
+    loader.load(&document(tree)).map_err(|faults| lines(&faults))?;
+    let mut seen = seen.lock().unwrap().clone();
+    seen.sort();
+    Ok(seen)
+}
+
+#[test]
+fn ports_become_the_fields_that_they_stand_for() {
+    let expected = [
+        "action=navigate",
+        "feedback.left={left}",
+        "goal.frame=map",
+        r#"goal.limits={"speed":0.5,"tags":["a","b"]}"#,
+        "goal.pose.x=2.0",
+        "goal.stamp=now",
+        "goal.target={target}",
+        "server_timeout=2.5",
+    ];
+    for saved in [MANIFEST.to_owned(), format!("\u{feff}{}", MANIFEST.replace('\n', "\r\n"))] {
+        assert_eq!(expanded(saved, r#"<GoTo x="2.0" left="{=}"/>"#).unwrap(), expected);
+    }
+}
+
+#[test]
+fn a_tree_overrides_defaults_and_timeouts() {
+    let given =
+        expanded(MANIFEST, r#"<GoTo x="{x}" frame="odom" action="other" server_timeout="9"/>"#).unwrap();
+    for expected in ["goal.frame=odom", "goal.pose.x={x}", "action=other", "server_timeout=9"] {
+        assert!(given.contains(&expected.to_owned()), "{given:?}");
+    }
+}
+
+#[test]
+fn a_use_is_checked_against_the_manifests_ports() {
+    let faults = expanded(MANIFEST, "<Sequence>\n<GoTo/>\n<GoTo x=\"1\" fram=\"a\" left=\"3\"/></Sequence>")
+        .unwrap_err();
+    assert_says(
+        &faults,
+        &[":2:…`GoTo` needs the port `x`", ":3:…did you mean `frame`?", ":3:…`left` is an output"],
+    );
+}
+
+#[test]
+fn a_fault_in_a_field_names_both_the_tree_and_the_manifest() {
+    let faults = expanded(MANIFEST.replace("goal.pose.x", "goal.wrong"), r#"<GoTo x="1"/>"#).unwrap_err();
+    assert_says(&faults, &["<text>:1:…no such field (declared at …nodes.yaml:9)"]);
+}
+
+#[test]
+fn faults_in_a_manifest_give_its_line() {
+    for (old, new, fault) in [
+        ("  action: navigate\n", "", ":1:…exactly one of `action`"),
+        ("  type: p/action/Navigate\n", "", ":1:…`GoTo` needs `type`"),
+        ("server_timeout", "server_timout", ":5:…did you mean `server_timeout`?"),
+        ("2.5", "soon", ":5:…expected a number of seconds"),
+        ("default: map", "defualt: map", ":10:…did you mean `default`?"),
+        ("feedback.left", "fedback.left", ":12:…did you mean `feedback`?"),
+        ("feedback.left", "goal.frame", ":12:…`frame` already stands for"),
+        ("    left:", "    name:", ":12:…cannot be the name of a port"),
+        ("    left:", "    frame:", "`frame` is written again on line 12"),
+        ("  ports:", "\tports:", ":8:"),
+        ("GoTo:", "Sequence:", ":1:…built-in node"),
+    ] {
+        assert_says(
+            &expanded(MANIFEST.replace(old, new), "<AlwaysSuccess/>").unwrap_err(),
+            &[&format!("nodes.yaml…{fault}")],
+        );
+    }
+}
+
+#[test]
+fn the_model_declares_what_the_manifest_does() {
+    let folder = Folder::new();
+    folder.write("nodes.yaml", MANIFEST);
+    let model = folder.run(&["model", "--nodes", "nodes.yaml"]).out;
+    for expected in [
+        r#"<input_port name="x">Metres</input_port>"#,
+        r#"<input_port name="frame" default="map">"#,
+        r#"<output_port name="left">"#,
+        r#"<input_port name="server_timeout" type="double" default="2.5">"#,
+        "Drives &lt;somewhere&gt; &amp; stops",
+        r#"<Control ID="RecoveryNode">"#,
+    ] {
+        assert!(model.contains(expected), "{model}");
+    }
+    assert!(!model.contains(r#"ID="Sequence""#));
+
+    let registry = Registry::new();
+    let loader = Loader::new(&registry)
+        .node_files([folder.write("model.xml", model)])
+        .supplied_keys(["target".into()]);
+    assert_says(
+        &lines(&loader.check(&document(r#"<GoTo x="1" y="2"/>"#), false)),
+        &["`GoTo` has no port `y`"],
+    );
+    assert_says(&lines(&loader.load(&document("<GoTo/>")).err().unwrap()), &["only in a node model"]);
+}

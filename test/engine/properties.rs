@@ -1,0 +1,181 @@
+//! Seeded property tests of the script parser, the loader and the tick. `PROPTEST_CASES` makes them longer.
+
+use std::collections::HashSet;
+
+use bt_exec::blackboard::{Blackboard, Scope};
+use bt_exec::script::Script;
+use bt_exec::sim::Sim;
+use bt_exec::tree::Shown;
+use bt_exec::{Loader, Registry, Status};
+use proptest::prelude::*;
+use proptest::sample::{Index, select};
+use proptest::test_runner::RngSeed;
+
+use crate::support::{document_with, try_sim};
+
+fn config() -> ProptestConfig {
+    ProptestConfig { rng_seed: RngSeed::Fixed(7), failure_persistence: None, ..ProptestConfig::default() }
+}
+
+/// An arithmetic expression with only the parentheses that it needs, its value, and how tightly it binds.
+fn arithmetic() -> impl Strategy<Value = (String, f64, u8)> {
+    (0..100u8).prop_map(|number| (number.to_string(), f64::from(number), 2)).prop_recursive(
+        5,
+        32,
+        2,
+        |inner| {
+            (inner.clone(), select(&['+', '-', '*'][..]), inner).prop_map(|(left, operator, right)| {
+                let (level, value) = match operator {
+                    '+' => (0, left.1 + right.1),
+                    '-' => (0, left.1 - right.1),
+                    _ => (1, left.1 * right.1),
+                };
+                let wrap = |side: (String, f64, u8), least| {
+                    if side.2 < least { format!("({})", side.0) } else { side.0 }
+                };
+                (format!("{}{operator}{}", wrap(left, level), wrap(right, level + 1)), value, level)
+            })
+        },
+    )
+}
+
+const CONTROLS: &[&str] = &[
+    "Sequence",
+    "AsyncSequence",
+    "SequenceWithMemory",
+    "ReactiveSequence",
+    "Fallback",
+    "AsyncFallback",
+    "ReactiveFallback",
+    "Parallel",
+    r#"Parallel success_count="1""#,
+    "ParallelAll",
+    "IfThenElse",
+    "WhileDoElse",
+    "TryCatch",
+    r#"TryCatch catch_on_halt="true""#,
+    r#"Switch2 variable="{u}" case_1="1" case_2="3""#,
+    "PipelineSequence",
+    "RoundRobin",
+];
+const DECORATORS: &[&str] = &[
+    "Inverter",
+    "ForceFailure",
+    "KeepRunningUntilFailure",
+    "RunOnce",
+    r#"Repeat num_cycles="{t}""#,
+    r#"RetryUntilSuccessful num_attempts="2""#,
+    r#"Timeout msec="15""#,
+    r#"Delay delay_msec="10""#,
+    r#"Precondition if="t != 2" else="SKIPPED""#,
+    r#"LoopInt queue="1;2""#,
+    r#"WaitValueUpdate entry="t""#,
+    r#"RateController hz="50""#,
+];
+const HOOKS: &[&str] = &[
+    "",
+    "",
+    "",
+    "",
+    "",
+    "",
+    r#"_skipIf="t == 1""#,
+    r#"_while="t != 3""#,
+    r#"_failureIf="t == 2""#,
+    r#"_onHalted="t = 0""#,
+    r#"_post="t == 4 ? missing : 0""#,
+];
+
+/// A document of any nodes. Each leaf has a name of its own, and one of the IDs of [`OUTCOMES`].
+fn tree() -> impl Strategy<Value = String> {
+    let element = |head: &str, hook: &str, children: &[String]| {
+        format!("<{head} {hook}>\n{}</{}>", children.concat(), head.split(' ').next().unwrap())
+    };
+    let leaf = (select(&["A", "B", "C", "D"][..]), select(HOOKS))
+        .prop_map(|(id, hook)| format!("<{id} NAME {hook}/>"));
+    let body = leaf.prop_recursive(5, 40, 3, move |inner| {
+        let parent = |heads, count| {
+            (select(heads), select(HOOKS), prop::collection::vec(inner.clone(), count))
+                .prop_map(move |(head, hook, children)| element(head, hook, &children))
+        };
+        prop_oneof![6 => parent(CONTROLS, 3), 4 => parent(DECORATORS, 1), 1 => parent(&["RecoveryNode"], 2)]
+    });
+    body.prop_map(|body| {
+        let body = body.split("NAME").enumerate().map(|(index, part)| format!("{}{part}", if index > 0 { format!("name='n{index}'") } else { String::new() }));
+        let main = r#"<ReactiveSequence><RunOnce><Script code="t := 0"/></RunOnce><Script code="t = t > 4 ? 0 : t + 1; u := t"/>
+            <SubTree ID="Body" t="{=}" u="{=}"/></ReactiveSequence>"#;
+        document_with(main, &format!(r#"<BehaviorTree ID="Body">{}</BehaviorTree>"#, body.collect::<String>()))
+    })
+}
+
+const OUTCOMES: &str = "{A: RRS*, B: SFRRF*, C: R, D: SSF*}";
+
+/// Follows the leaves' own view of which of them are running, and checks the tree's against it.
+fn check_running(sim: &mut Sim, running: &mut HashSet<bt_exec::Text>) -> Result<(), TestCaseError> {
+    for event in sim.take_events() {
+        running.remove(&event.leaf);
+        running.extend((event.status == Some(Status::Running)).then_some(event.leaf));
+    }
+    let snapshot = sim.run().snapshot();
+    for (info, node) in snapshot.outline.nodes.iter().zip(&snapshot.nodes) {
+        let is_running = node.shown == Shown::Running;
+        prop_assert!(!info.category.is_leaf() || is_running == running.contains(&info.name), "{}", info.name);
+        let parent = info.parent.map_or(Shown::Running, |parent| snapshot.nodes[parent.index()].shown);
+        prop_assert!(
+            !is_running || parent == Shown::Running,
+            "{} runs under a node that is {parent:?}",
+            info.name
+        );
+    }
+    Ok(())
+}
+
+proptest! {
+    #![proptest_config(config())]
+
+    #[test]
+    fn arithmetic_follows_precedence((text, value, _) in arithmetic()) {
+        let mut blackboard = Blackboard::default();
+        let out = blackboard.resolve(Scope::ROOT, "out");
+        let script = Script::compile(&format!("out := {text}").into(), &mut (&mut blackboard, Scope::ROOT)).unwrap();
+        script.run(&mut blackboard).unwrap();
+        prop_assert_eq!(blackboard.read::<f64>(out).unwrap(), value);
+    }
+
+    #[test]
+    fn any_script_compiles_or_points_into_its_text(text in r"(a|é|@|1|0x|e|\.|'|[-+*/&|^~!<>=?:;()\[\] ]|:=|\.\.){0,24}") {
+        let mut blackboard = Blackboard::default();
+        match Script::compile(&text.as_str().into(), &mut (&mut blackboard, Scope::ROOT)) {
+            Ok(script) => prop_assert!(script.test(&mut blackboard).err().is_none_or(|error| !error.to_string().is_empty())),
+            Err(error) => prop_assert!(text.is_char_boundary(error.offset)),
+        }
+    }
+
+    #[test]
+    fn a_damaged_tree_loads_or_gets_faults_on_its_own_lines(
+        tree in tree(),
+        edits in prop::collection::vec((any::<Index>(), 0..4usize, r#"[<>/"'&{}= é\n]{0,2}"#), 1..4),
+    ) {
+        let mut text: Vec<char> = tree.chars().collect();
+        for (at, removed, inserted) in edits {
+            let at = 1 + at.index(text.len() - removed - 1);
+            text.splice(at..at + removed, inserted.chars());
+        }
+        let text = String::from_iter(text);
+        for diagnostic in Loader::new(&Registry::new()).check(&text, true).0 {
+            let (_, line, _) = diagnostic.location.unwrap();
+            prop_assert!(line <= text.split('\n').count());
+        }
+    }
+
+    #[test]
+    fn nothing_runs_under_a_finished_or_halted_node(tree in tree(), halts in prop::collection::vec(prop::bool::weighted(0.1), 30)) {
+        let (mut sim, mut running) = (try_sim(&tree, OUTCOMES).unwrap(), HashSet::new());
+        for halt in halts {
+            let result = if halt { sim.halt().map(|()| None) } else { sim.tick().map(Some) };
+            let goes_on = matches!(result, Ok(Some(Status::Running)));
+            check_running(&mut sim, &mut running)?;
+            prop_assert!(goes_on || running.is_empty(), "{running:?} left running");
+        }
+    }
+}
