@@ -40,6 +40,8 @@ enum Declared {
 struct Entry {
     value: Option<Value>,
     declared: Option<Declared>,
+    /// The entry that this key is a part of, while it has no value of its own.
+    whole: Option<Slot>,
     writes: u64,
 }
 
@@ -54,8 +56,19 @@ impl Blackboard {
     /// The slot that `key` means in `scope`. A new key gets a slot without a value.
     pub fn resolve(&mut self, scope: Scope, key: &str) -> Slot {
         let slot = self.scopes.resolve(scope, key);
-        self.entries.resize_with(self.scopes.slots(), Entry::default);
+        if self.entries.len() < self.scopes.slots() {
+            self.entries.push(Entry::default());
+            let (owner, key) = self.scopes.owner(slot).clone();
+            if let Some((head, _)) = scope::split_path(&key) {
+                self.entries[slot.0 as usize].whole = Some(self.resolve(owner, head));
+            }
+        }
         slot
+    }
+
+    /// For a key such as `pose.x`, the slot of `pose`.
+    pub(crate) fn whole(&self, slot: Slot) -> Option<Slot> {
+        self.entries[slot.0 as usize].whole
     }
 
     /// Adds a subtree's scope. With `autoremap`, its keys are the parent's, except those that start with `_`.
@@ -79,6 +92,7 @@ impl Blackboard {
         self.entries.push(Entry {
             value: Some(value),
             declared: Some(Declared::Literal(declared)),
+            whole: None,
             writes: 1,
         });
         slot
@@ -106,10 +120,25 @@ impl Blackboard {
         &self.scopes.owner(slot).1
     }
 
-    /// The entry's value, if it has one.
+    /// The entry's value, if it has one. A key such as `path.poses[0].x` that has none is that part of `path`.
     #[inline]
     pub fn get(&self, slot: Slot) -> Option<&Value> {
-        self.entries[slot.0 as usize].value.as_ref()
+        self.own_value(slot).or_else(|| self.part(slot))
+    }
+
+    #[inline]
+    pub(crate) fn own_value(&self, slot: Slot) -> Option<&Value> {
+        self.entries.get(slot.0 as usize)?.value.as_ref()
+    }
+
+    #[inline(never)]
+    fn part(&self, slot: Slot) -> Option<&Value> {
+        let (whole, (_, path)) = (self.get(self.whole(slot)?)?, scope::split_path(self.key(slot))?);
+        path.split(['.', '[']).skip(1).try_fold(whole, |value, step| match value {
+            Value::Message(message) => message.get(step),
+            Value::List(items) => items.get(step.strip_suffix(']')?.parse::<usize>().ok()?),
+            _ => None,
+        })
     }
 
     /// The entry's value.

@@ -97,7 +97,9 @@ pub fn main(registry: Registry) -> ExitCode {
                 .model()
                 .map_err(|faults| format!("{faults:#}")),
         ),
-        Some(Command::Report { file }) => print(Err::<String, _>(file.display())),
+        Some(Command::Report { file }) => {
+            print(crate::view::report(&file).map_err(|cause| format!("error: {cause}")))
+        }
     };
     match result {
         Ok(true) => ExitCode::SUCCESS,

@@ -95,6 +95,11 @@ impl Tree {
         notes.sort_unstable_by_key(|(node, _)| *node);
     }
 
+    /// The results, with their notes, that nodes reached in the latest tick before that tick started them again.
+    pub fn replaced(&self) -> &[(NodeId, Shown, Option<Text>)] {
+        &self.context.replaced
+    }
+
     /// The nodes from the root down to the one that made it fail.
     pub fn failure_trail(&self) -> Vec<NodeId> {
         node::failure_trail(&self.nodes, &self.context)
@@ -106,7 +111,8 @@ impl Tree {
     }
 
     /// Takes the large values that leaves have replaced, to be freed off the tick thread.
-    pub(crate) fn take_garbage(&mut self) -> Vec<Value> {
-        std::mem::take(&mut self.context.garbage)
+    #[inline]
+    pub(crate) fn take_garbage(&mut self) -> Option<Vec<Value>> {
+        (!self.context.garbage.is_empty()).then(|| std::mem::take(&mut self.context.garbage))
     }
 }

@@ -4,7 +4,7 @@
     <Sequence>
       <RunOnce><Script code="n := 0; zone := 'aisle'; label := ''"/></RunOnce>
       <Script code="n = (n + 1) &amp; 15; label = zone .. '-' .. n"/>
-      <SetBlackboard output_key="shown" value="{label}"/>
+      <Script code="shown := label"/>
       <IfThenElse>
         <ScriptCondition code="label == 'aisle-7' || label == 'dock-9'"/>
         <Script code="zone = zone == 'aisle' ? 'dock' : 'aisle'"/>

@@ -7,7 +7,7 @@
         <Safe/>
         <Sequence>
           <Brake _post="faults += 1"/>
-          <SetBlackboard output_key="state" value="rest"/>
+          <Script code="state = 'rest'"/>
         </Sequence>
       </Fallback>
       <Switch3 variable="{state}" case_1="fetch" case_2="deliver" case_3="rest">

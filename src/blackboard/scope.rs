@@ -25,6 +25,17 @@ struct Keys {
     outer: Option<Scope>,
 }
 
+impl Keys {
+    fn has_whole_of(&self, key: &str) -> bool {
+        split_path(key).is_some_and(|(whole, _)| self.slots.contains_key(whole))
+    }
+}
+
+/// Splits `pose.position.x` into `pose` and `.position.x`.
+pub(super) fn split_path(key: &str) -> Option<(&str, &str)> {
+    key.find(['.', '[']).map(|at| key.split_at(at))
+}
+
 #[derive(Debug)]
 pub(super) struct Scopes {
     scopes: Vec<Keys>,
@@ -49,7 +60,7 @@ impl Scopes {
             let keys = &self.scopes[scope.index()];
             match (keys.slots.get(key), keys.outer) {
                 (Some(&slot), _) => return slot,
-                (None, Some(outer)) if !key.starts_with('_') => scope = outer,
+                (None, Some(outer)) if !key.starts_with('_') && !keys.has_whole_of(key) => scope = outer,
                 (None, _) => return self.add_slot(scope, key.into()),
             }
         }

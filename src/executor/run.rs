@@ -101,8 +101,7 @@ impl Run {
     pub(super) fn step(&mut self, now: Duration) -> (Result<Status, TickError>, bool) {
         let result = self.tree.tick(now);
         let halted = self.crew.settle();
-        let garbage: Vec<Value> = self.tree.take_garbage();
-        if !garbage.is_empty() {
+        if let Some(garbage) = self.tree.take_garbage() {
             runtime().spawn_blocking(move || drop(garbage));
         }
         (result, halted)
@@ -139,6 +138,9 @@ impl Run {
     pub(super) fn observe(&self, snapshot: &mut Snapshot) {
         (snapshot.tick, snapshot.time) = (self.tree.ticks(), SystemTime::now());
         self.tree.observe(&mut snapshot.nodes, &mut snapshot.notes);
+        self.tree.replaced().clone_into(&mut snapshot.replaced);
+        snapshot.replaced.sort_by_key(|(node, ..)| *node);
+        snapshot.replaced.dedup_by_key(|(node, ..)| *node);
         for (node, note) in self.crew.stragglers().iter().filter_map(|straggler| straggler.shown()) {
             // A leaf that has failed or started again shows that instead.
             let shown = &mut snapshot.nodes[node.index()].shown;

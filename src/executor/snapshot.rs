@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
 use crate::blackboard::{Scope, Text, Value};
-use crate::tree::{NodeId, NodeState, Outline};
+use crate::tree::{NodeId, NodeState, Outline, Shown};
 
 /// Where a run stands.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -70,6 +70,9 @@ pub struct Snapshot {
     pub nodes: Vec<NodeState>,
     /// What nodes say of their status: why they failed, or what they are doing. Sorted by node.
     pub notes: Vec<(NodeId, Text)>,
+    /// The first result, with its note, of each node in a branch that this tick finished and then started again, as a
+    /// retry does. Sorted by node. Where the branch did not get as far again, `nodes` still shows the same result.
+    pub replaced: Vec<(NodeId, Shown, Option<Text>)>,
     /// The entries, at most 0.1 s old, and current in a run's last snapshot. It is the same `Arc` until they change.
     pub blackboard: Arc<Vec<Entry>>,
 }
@@ -89,6 +92,7 @@ impl Snapshot {
             time: SystemTime::now(),
             elapsed: Duration::ZERO,
             notes: Vec::new(),
+            replaced: Vec::new(),
             blackboard: Arc::default(),
         }
     }

@@ -42,8 +42,11 @@ impl KeyUse {
         if self.has_unknown_writes || self.holders.iter().any(|holder| self.written.contains(holder)) {
             return;
         }
-        let mut unwritten: Vec<_> =
-            self.first_reads.iter().filter(|(slot, _)| !self.written.contains(slot)).collect();
+        let is_written = |slot| {
+            std::iter::successors(Some(slot), |&slot| blackboard.whole(slot))
+                .any(|slot| self.written.contains(&slot))
+        };
+        let mut unwritten: Vec<_> = self.first_reads.iter().filter(|(slot, _)| !is_written(**slot)).collect();
         unwritten.sort_by_key(|(slot, place)| (**place, blackboard.key(**slot)));
         unwritten.dedup_by_key(|(slot, place)| (**place, blackboard.key(**slot)));
         for (&slot, &place) in unwritten {

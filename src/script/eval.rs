@@ -38,8 +38,8 @@ impl Expr {
     #[inline(always)]
     fn plain_number(&self, board: &Blackboard) -> Option<f64> {
         match self {
-            Self::Number(number, _) => Some(*number),
-            Self::Key(slot) => match board.get(*slot)? {
+            Self::Real(number) | Self::Integer(number) => Some(*number),
+            Self::Key(slot) => match board.own_value(*slot)? {
                 Value::Float(float) => Some(*float),
                 Value::Int(int) => Some(*int as f64),
                 _ => None,
@@ -72,7 +72,7 @@ impl Expr {
             Self::Unary(Unary::Negate, operand) => Ok(-operand.number(board)?),
             Self::Unary(Unary::Not, operand) => Ok((operand.number(board)? == 0.0).into()),
             Self::Unary(Unary::Complement, operand) => Ok(!(operand.number(board)? as i64) as f64),
-            Self::Chain(first, links) => chain(first, links, board).map(f64::from),
+            Self::Chain(parts) => chain(&parts.0, &parts.1, board).map(f64::from),
             Self::Choice(parts) => choose(parts, board)?.number(board),
             Self::Key(slot) => entry_number(*slot, board),
             other => as_number(&other.value(board)?),
@@ -83,7 +83,7 @@ impl Expr {
     #[inline]
     fn plain<'a>(&'a self, board: &'a Blackboard) -> Option<&'a Value> {
         match self {
-            Self::Number(_, value) | Self::Constant(value) => Some(value),
+            Self::Constant(value) => Some(value),
             Self::Key(slot) => board.get(*slot),
             _ => None,
         }
@@ -91,9 +91,11 @@ impl Expr {
 
     fn value(&self, board: &mut Blackboard) -> Result<Value> {
         match self {
-            Self::Number(_, value) | Self::Constant(value) => Ok(value.clone()),
+            Self::Real(real) => Ok(Value::Float(*real)),
+            Self::Integer(int) => Ok(Value::Int(*int as i64)),
+            Self::Constant(value) => Ok(Value::clone(value)),
             Self::Key(slot) => Ok(board.require(*slot)?.clone()),
-            Self::Field(message, name) => field(&message.value(board)?, name),
+            Self::Field(parts) => field(&parts.0.value(board)?, &parts.1),
             Self::Item(parts) => item(&parts[0].value(board)?, parts[1].number(board)?),
             Self::Plus(sides) => match (sides[0].value(board)?, sides[1].value(board)?) {
                 (left @ Value::Text(_), right @ Value::Text(_)) => concat(&left, &right),

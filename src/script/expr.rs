@@ -46,12 +46,13 @@ pub(super) enum Assignment {
 #[derive(Debug)]
 #[repr(u8)]
 pub(super) enum Expr {
-    /// A number, with the value that it is stored as.
-    Number(f64, Value),
+    Real(f64),
+    /// An integer that a real number holds exactly.
+    Integer(f64),
     /// Any other constant.
-    Constant(Value),
+    Constant(Box<Value>),
     Key(Slot),
-    Field(Box<Expr>, Text),
+    Field(Box<(Expr, Text)>),
     Item(Box<[Expr; 2]>),
     Unary(Unary, Box<Expr>),
     Arithmetic(Arithmetic, Box<[Expr; 2]>),
@@ -60,16 +61,17 @@ pub(super) enum Expr {
     Concat(Box<[Expr; 2]>),
     Compare(Comparison, Box<[Expr; 2]>),
     /// `a < b < c`
-    Chain(Box<Expr>, Box<[(Comparison, Expr)]>),
+    Chain(Box<(Expr, Vec<(Comparison, Expr)>)>),
     Choice(Box<[Expr; 3]>),
     Assign(Assignment, Slot, Box<Expr>),
 }
 
 impl Expr {
     pub fn constant(value: Value) -> Self {
-        match value.as_number() {
-            Some(number) => Self::Number(number, value),
-            None => Self::Constant(value),
+        match value {
+            Value::Float(real) => Self::Real(real),
+            Value::Int(int) if int.unsigned_abs() < 1 << f64::MANTISSA_DIGITS => Self::Integer(int as f64),
+            other => Self::Constant(Box::new(other)),
         }
     }
 
@@ -82,7 +84,7 @@ impl Expr {
     /// Whether the result is always a number.
     pub fn is_number(&self) -> bool {
         match self {
-            Self::Number(..) => true,
+            Self::Real(_) | Self::Integer(_) => true,
             Self::Choice(parts) => parts[1].is_number() && parts[2].is_number(),
             other => other.is_real(),
         }

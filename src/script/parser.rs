@@ -124,7 +124,7 @@ impl<'a> Parser<'a> {
         }
         let expr = match <[_; 1]>::try_from(links) {
             Ok([(comparison, second)]) => Expr::Compare(comparison, Box::new([first, second])),
-            Err(links) => Expr::Chain(Box::new(first), links.into()),
+            Err(links) => Expr::Chain(Box::new((first, links))),
         };
         Ok((expr, depth))
     }
@@ -178,7 +178,7 @@ impl<'a> Parser<'a> {
                 if fields.len() == depth {
                     fields.push(field);
                 }
-                expr = Expr::Field(Box::new(expr), field.into());
+                expr = Expr::Field(Box::new((expr, field.into())));
             } else if self.accept(b'[')? {
                 let index = self.expression(0)?;
                 self.expect(b']', "`]`")?;

@@ -34,6 +34,7 @@ pub(crate) struct Context {
     pub(super) tick: u64,
     pub(super) failures: Vec<(NodeId, Text)>,
     pub(super) garbage: Vec<Value>,
+    pub(super) replaced: Vec<(NodeId, Shown, Option<Text>)>,
     notes: Box<[Option<Note>]>,
     error: Option<TickError>,
     wake: Duration,
@@ -52,6 +53,7 @@ impl Context {
             tick: 0,
             failures: Vec::new(),
             garbage: Vec::new(),
+            replaced: Vec::new(),
             notes: vec![None; nodes].into(),
             error: None,
             wake: Self::NEVER,
@@ -64,8 +66,7 @@ impl Context {
     pub(super) fn begin_tick(&mut self, now: Duration) -> bool {
         self.tick += 1;
         (self.now, self.wake) = (now, Self::NEVER);
-        self.failures.truncate(Self::MAX_FAILURES);
-        self.garbage.clear();
+        self.replaced.clear();
         let expired = now >= self.timeout;
         if expired {
             self.timeout = Self::NEVER;
@@ -113,7 +114,7 @@ impl Context {
             }
             other => {
                 *other = Some(Note { text: text.clone(), tick, status });
-                if status == Status::Failure {
+                if status == Status::Failure && self.failures.len() < Self::MAX_FAILURES {
                     self.failures.push((me.id, text.clone()));
                 }
             }

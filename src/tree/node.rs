@@ -149,6 +149,20 @@ impl<'a> Children<'a> {
         self.reset_range(0..self.len(), cx);
     }
 
+    /// Keeps the results that the children and all below them have reached in this tick, before it reaches them again.
+    pub fn remember_results(&mut self, cx: &mut Context) {
+        for index in 0..self.len() {
+            let (node, mut children) = self.child(index);
+            if node.ticked == cx.tick as u32 {
+                if let Some(status) = node.latest.filter(|status| status.is_finished()) {
+                    let note = cx.note_on(node, status.into()).cloned();
+                    cx.replaced.push((node.id, status.into(), note));
+                }
+                children.remember_results(cx);
+            }
+        }
+    }
+
     /// Makes the first `count` children IDLE. None of them may be running.
     #[inline]
     pub fn clear(&mut self, count: usize) {

@@ -267,6 +267,29 @@ fn nodes_show_their_latest_result_under_unique_paths() {
 }
 
 #[test]
+fn a_result_that_a_retry_replaces_within_its_tick_is_kept_for_viewers() {
+    let tree =
+        r#"<RetryUntilSuccessful num_attempts="2"><Sequence><A/><B/></Sequence></RetryUntilSuccessful>"#;
+    let mut sim = sim(tree, "{A: S, B: RFR}");
+    let replaced = [(); 3].map(|()| {
+        step(&mut sim);
+        sim.run().snapshot().replaced.iter().map(|(node, shown, _)| (node.0, *shown)).collect::<Vec<_>>()
+    });
+    assert_eq!(replaced, [vec![], vec![(1, Shown::Failure), (3, Shown::Failure)], vec![]]);
+}
+
+#[test]
+fn a_port_reads_a_field_of_an_entry() {
+    let main = r#"<Loop queue="[{at: {ms: 3}, more: [7]}, {at: {ms: 20}, more: [9]}]" value="{stop}">
+        <SubTree ID="Sub" _autoremap="true" at="{stop.at}" extra="{stop.more[0]}"/></Loop>"#;
+    let sub = r#"<BehaviorTree ID="Sub"><Delay delay_msec="{extra}"><Sleep msec="{at.ms}"/></Delay></BehaviorTree>"#;
+    assert_eq!(finish(&document_with(main, sub), ""), (39, "S".into()));
+    assert_eq!(crate::support::check(&document_with(main, sub)), [""; 0]);
+    let dotted = r#"<Sequence><SetBlackboard output_key="a.b" value="5"/><Sleep msec="{a.b}"/></Sequence>"#;
+    assert_eq!(finish(dotted, "").0, 5);
+}
+
+#[test]
 fn a_failure_is_traced_to_its_cause() {
     let cause = |xml: &str, outcomes| {
         let mut sim = sim(xml, outcomes);

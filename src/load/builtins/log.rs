@@ -30,7 +30,7 @@ pub(super) fn kind() -> Kind {
 fn next_key(text: &str) -> Option<(&str, &str, &str)> {
     text.match_indices('{').find_map(|(open, _)| {
         let inside = &text[open + 1..];
-        let end = inside.find(|c: char| !c.is_alphanumeric() && !"_@".contains(c))?;
+        let end = inside.find(|c: char| !c.is_alphanumeric() && !"_@.[]".contains(c))?;
         Some((&text[..open], &inside[..end], inside[end..].strip_prefix('}').filter(|_| end > 0)?))
     })
 }

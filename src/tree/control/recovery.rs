@@ -28,7 +28,10 @@ impl Recovery {
 impl Behavior for Recovery {
     fn tick(&mut self, me: Me, mut children: Children, cx: &mut Context) -> Tick {
         let limit = cx.read(me, &self.number_of_retries)?;
-        for _ in 0..Self::ROUNDS_PER_TICK {
+        for round in 0..Self::ROUNDS_PER_TICK {
+            if round == 1 {
+                children.remember_results(cx);
+            }
             if !children.is_running(1) {
                 match children.tick_and_reset(0, cx)? {
                     Status::Running => return Ok(Status::Running),

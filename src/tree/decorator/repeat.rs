@@ -23,10 +23,13 @@ impl Behavior for Repeat {
             self.count = 0;
         }
         let mut limit = cx.read(me, &self.limit)?;
-        let mut instant = false;
+        let (mut instant, mut restarting) = (false, false);
         while limit == -1 || self.count < limit {
             if instant {
                 return Ok(cx.yield_now());
+            }
+            if std::mem::replace(&mut restarting, true) {
+                children.remember_results(cx);
             }
             instant = !children.is_running(0);
             let status = children.tick(0, cx)?;
