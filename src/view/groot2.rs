@@ -1,12 +1,14 @@
 //! A read-only server of Groot2's protocol.
 
+mod gate;
 mod protocol;
 mod xml;
 
-use std::net::SocketAddr;
+use std::net::{Ipv4Addr, SocketAddr};
 use std::time::Duration;
 
-use zeromq::{RepSocket, Socket, SocketRecv, SocketSend, ZmqMessage};
+use tokio::net::TcpListener;
+use zeromq::{Endpoint, RepSocket, Socket, SocketRecv, SocketSend, ZmqMessage};
 
 use self::protocol::Publisher;
 use super::Error;
@@ -31,8 +33,7 @@ impl Groot2 {
         let (report, bound) = std::sync::mpsc::channel();
         let thread = Background::spawn("bt_groot2", async move |mut stop| {
             let mut socket = RepSocket::new();
-            let _ = report
-                .send(socket.bind(&format!("tcp://{address}")).await.map_err(|error| error.to_string()));
+            let _ = report.send(open(&mut socket, address).await.map_err(|error| error.to_string()));
             loop {
                 let request = tokio::select! {
                     _ = &mut stop => return,
@@ -54,4 +55,14 @@ impl Groot2 {
         outcome.map_err(|cause| Error::Bind { address, cause })?;
         Ok(Self { _thread: thread })
     }
+}
+
+/// Puts the socket on a loopback port of the system's choice, behind a gate on `address`.
+async fn open(socket: &mut RepSocket, address: SocketAddr) -> Result<(), Box<dyn std::error::Error>> {
+    let listener = TcpListener::bind(address).await?;
+    let Endpoint::Tcp(_, port) = socket.bind("tcp://127.0.0.1:0").await? else {
+        unreachable!("bound to TCP")
+    };
+    tokio::spawn(gate::admit(listener, (Ipv4Addr::LOCALHOST, port).into()));
+    Ok(())
 }

@@ -62,7 +62,9 @@ def listening(pid):
 
 def test_is_off_by_default_and_on_loopback_when_on(executor, node, port):
     assert listening(executor(TREE, name="plain").process.pid) == []
-    assert listening(node.process.pid) == [f"0100007F:{port:04X}"]
+    addresses = listening(node.process.pid)
+    assert f"0100007F:{port:04X}" in addresses
+    assert all(address.startswith("0100007F:") for address in addresses)
 
 
 def test_btview_reads_the_tree_and_its_statuses(client):
@@ -121,6 +123,15 @@ def test_refuses_hooks_and_malformed_requests_and_carries_on(node, ask):
         assert ask(*frames)[0] == b"error"
     assert ask(header(b"D"))[1] == b"[]"
     assert node.wait_ticks(5)["second/nap"].state == "RUNNING"
+
+
+def test_drops_a_client_that_announces_a_huge_message(node, port, ask):
+    greeting = b"\xff" + bytes(8) + b"\x7f\x03\x00NULL".ljust(55, b"\0")
+    with socket.create_connection(("127.0.0.1", port), timeout=20) as client:
+        client.sendall(greeting + b"\x06" + struct.pack(">Q", 1 << 60))
+        while client.recv(1000):
+            pass
+    assert ask(header(b"D"))[1] == b"[]"
 
 
 def test_a_port_in_use_is_named(executor, node, port):
