@@ -69,13 +69,13 @@ def test_is_off_by_default_and_on_loopback_when_on(executor, node, port):
 
 def test_btview_reads_the_tree_and_its_statuses(client):
     tree, states = client.fetch_tree(), client.poll().statuses
-    seen = [(node.uid, node.display_name, states[node.uid].status.name) for node in tree.walk()]
+    seen = [(node.uid, node.path or node.name, states[node.uid].status.name) for node in tree.walk()]
     assert seen == [
         (1, "Sequence", "RUNNING"),
         (2, "set <up>", "SUCCESS"),
-        (3, "Leg", "SUCCESS"),
+        (3, "first", "SUCCESS"),
         (4, "nap", "IDLE"),
-        (5, "Leg", "RUNNING"),
+        (5, "second", "RUNNING"),
         (6, "nap", "RUNNING"),
         (7, "last", "IDLE"),
     ]
@@ -87,7 +87,7 @@ def test_btview_reads_the_blackboards(client):
     boards = client.fetch_blackboard(["Main", "second", "unknown"])
     assert boards == {
         "Main": {"speed": 0.5, "legs": 4, "place": "dock"},
-        "second": {"wait": "600000"},
+        "second": {"wait": 600000},
     }
 
 
@@ -101,7 +101,7 @@ def test_another_tree_gets_another_identity(node, client):
     node.stop()
     node.write_tree('<AlwaysFailure name="other"/>')
     node.run()
-    assert [node.display_name for node in client.fetch_tree().walk()] == ["other"]
+    assert [node.name for node in client.fetch_tree().walk()] == ["other"]
     assert client.tree_uuid != first
 
 

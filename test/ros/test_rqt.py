@@ -89,7 +89,7 @@ def stations(count):
 
 
 def test_finds_the_executor_and_starts_and_stops_it(window, executor, action_server):
-    server = action_server("move")
+    server = action_server("/robot/move")
     executor(work("move"), name="pilot", namespace="/robot")
     window.until(lambda: window.sources.currentText() == "/robot/pilot", "the executor")
 
@@ -271,7 +271,7 @@ def test_opens_what_the_node_recorded(window, executor, tmp_path):
 def test_opens_a_version_1_recording_and_one_cut_short(window, tmp_path):
     window.open_recording(FIXTURE)
     assert "FAILURE" in window.headline.text()
-    assert window.failures.rows[0][:2] == ("grasp", "2")
+    assert window.failures.rows[0][:2] == ("grasp in pick", "2")
 
     (tmp_path / "cut").write_bytes(FIXTURE.read_bytes()[:-20])
     window.open_recording(tmp_path / "cut")
