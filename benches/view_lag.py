@@ -1,6 +1,8 @@
 """Measures how far the rqt plugin's picture is behind the executor, at 1,000 nodes and 100 Hz.
 
-With ROS sourced, and PyQt5 and a display at hand: python benches/view_lag.py target/release/bt_exec
+With ROS sourced, and PyQt5 and a display at hand:
+
+    PYTHONPATH=rqt:scripts:$PYTHONPATH python benches/view_lag.py target/release/bt_exec
 """
 
 import statistics
@@ -8,9 +10,6 @@ import subprocess
 import sys
 import time
 from collections.abc import Callable
-from pathlib import Path
-
-sys.path[:0] = [str(Path(__file__).parent.parent / folder) for folder in ("rqt", "scripts")]
 
 import rclpy
 from bt_exec_rqt.link import Link
@@ -86,7 +85,11 @@ def main() -> None:
             print(widget.headline.text())
             measure(widget, "as opened", application.processEvents)
             measure(widget, "all nodes in view", widget.graph.unfold_all)
-            measure(widget, "unfolded, readable", lambda: widget.graph.zoom(0.7 / widget.graph.scale))
+            measure(
+                widget,
+                "unfolded, readable",
+                lambda: widget.graph.zoom(0.7 / widget.graph.view.scale),
+            )
         finally:
             node.terminate()
             node.wait()

@@ -10,9 +10,7 @@ from PyQt5.QtGui import (
     QMouseEvent,
     QPainter,
     QPaintEvent,
-    QPen,
     QResizeEvent,
-    QTransform,
     QWheelEvent,
 )
 from PyQt5.QtWidgets import QToolTip, QWidget
@@ -21,11 +19,12 @@ from . import style
 from .layout import Layout, arrange, overview
 from .run import STATUS_NAMES, Frame, Outline
 from .scene import Marks, Scene
+from .viewport import READABLE_SCALE, Viewport
 
-READABLE_SCALE = 0.7
-MAX_FIT_SCALE = 1.25
 # Seconds between two moves of the view that the user did not ask for.
 FOLLOW_PAUSE = 0.7
+# Pixels that the pointer may move in a click.
+SLIP = 4
 
 
 class Graph(QWidget):
@@ -44,47 +43,36 @@ class Graph(QWidget):
         self.marks = Marks()
         self.frame = Frame()
         self.scene: Scene | None = None
-        self.placed = Layout({}, QRectF(), False)
-        self.scale = 1.0
-        self._origin = QPointF()
+        self.view = Viewport()
         self._folded: set[int] = set()
-        # Folded nodes that are open for now, to show the node being followed.
+        # Folded nodes that are open for now, to show the node last revealed.
         self._peeked: set[int] = set()
-        self._followed: tuple[int | None, float] = (None, 0.0)
+        self._revealed = 0
+        self._follow_due = 0.0
+        # Whether the direction and scale are still ours to choose.
         self._framing = True
         self._drag: tuple[QPointF, QPointF] | None = None
 
     def show_tree(self, outline: Outline | None) -> None:
         """Keeps the folds, the view and the selection if the tree is the same as before."""
-        if (
-            outline is not None
-            and self.scene is not None
-            and outline.nodes == self.scene.outline.nodes
-        ):
+        if outline and self.scene and outline.nodes == self.scene.outline.nodes:
             self.scene.outline = outline
             return
         self.scene = Scene(outline) if outline else None
-        self.marks, self._peeked, self._followed = Marks(), set(), (None, 0.0)
-        self.placed = Layout({}, QRectF(), False)
+        self.marks, self._peeked, self._revealed = Marks(), set(), 0
+        self.view.layout = Layout({}, {}, QRectF(), False)
         if outline is not None:
             self.frame = Frame(statuses=b"i" * len(outline.nodes))
             self._folded, self._framing = overview(outline, 24), True
-            self._frame_tree()
+            self._arrange(0)
         self.update()
 
     def show_frame(self, frame: Frame, recent: dict[int, str]) -> None:
         """`recent` holds results that no longer show. A folded node flags its hidden failures."""
-        flagged = {self._stand_in(node): "f" for node, status in recent.items() if status == "f"}
-        flagged = {
-            node: status for node, status in recent.items() if node in self.placed.boxes
-        } | flagged
-        old = self.frame
-        if (frame.statuses, frame.notes, frame.cause, flagged) != (
-            old.statuses,
-            old.notes,
-            old.cause,
-            self.marks.recent,
-        ):
+        flagged = {node: recent[node] for node in recent.keys() & self.view.layout.boxes.keys()}
+        flagged |= {self._stand_in(node): "f" for node in recent if recent[node] == "f"}
+        before = (self.frame.statuses, self.frame.notes, self.frame.cause, self.marks.recent)
+        if (frame.statuses, frame.notes, frame.cause, flagged) != before:
             self.update()
         self.frame, self.marks.recent = frame, flagged
 
@@ -95,35 +83,27 @@ class Graph(QWidget):
             self.update()
 
     def follow(self) -> None:
-        """Brings the cause of the run's failure, or else the running leaf, into view."""
-        if self.scene is None or time.monotonic() - self._followed[1] < FOLLOW_PAUSE:
-            return
-        node = (
-            self.frame.busy_leaf(self.scene.outline)
-            if self.frame.cause is None
-            else self.frame.cause
-        )
-        if node is not None and node != self._followed[0]:
-            self._followed = (node, time.monotonic())
-            self.reveal(node)
-
-    def reveal(self, node: int) -> None:
-        """Opens the folds above `node` until another node is revealed, and scrolls to it."""
-        if self.scene is None:
-            return
-        peeked = self._folded.intersection(self.scene.outline.ancestors(node))
-        if peeked != self._peeked:
-            anchor = self._stand_in(node)
-            self._peeked = peeked
-            self._arrange(anchor)
-        if not QRectF(self.rect()).contains(self.on_screen(node)):
-            self._centre_on(self.placed.boxes[node].center())
-            self._fill_view()
+        """Brings the node that matters most into view."""
+        if self.scene is not None and time.monotonic() >= self._follow_due:
+            node = self.frame.focus(self.scene.outline)
+            if node is not None and node != self._revealed:
+                before = (self.view.layout, self.view.origin)
+                self._reveal(node)
+                if self.view.layout is not before[0] or self.view.origin != before[1]:
+                    self._follow_due = time.monotonic() + FOLLOW_PAUSE
 
     def select(self, node: int | None) -> None:
         self.marks.selected = node
         self.selection_changed.emit()
         self.update()
+
+    def go_to(self, node: int) -> None:
+        """Selects a node, and shows it large enough to read."""
+        if self.view.scale < READABLE_SCALE:
+            self.view.scale = READABLE_SCALE
+            self.view.show(self.view.layout.boxes[self._stand_in(node)].center())
+        self._reveal(node)
+        self.select(node)
 
     def search(self, text: str) -> list[int]:
         """Marks the nodes whose name, type or ports contain `text`."""
@@ -152,28 +132,35 @@ class Graph(QWidget):
 
     def turn(self) -> None:
         """Switches between growing downwards and growing sideways."""
-        self.placed.sideways = not self.placed.sideways
+        self.view.layout.sideways = not self.view.layout.sideways
         self._refold(self._folded)
 
     def fit(self) -> None:
         self._framing = False
-        self.scale = self._fitting_scale(self.placed)
-        self._centre_on(self.placed.bounds.center())
-
-    def zoom(self, factor: float, around: QPointF | None = None) -> None:
-        around = QRectF(self.rect()).center() if around is None else around
-        scale = min(max(self.scale * factor, min(0.2, self._fitting_scale(self.placed))), 4.0)
-        point = self._transform().inverted()[0].map(around)
-        self.scale, self._framing = scale, False
-        self._origin += around - self._transform().map(point)
+        self.view.scale = self.view.fitting_scale(self.view.layout)
+        self.view.move(self.view.layout.bounds.center())
         self.update()
 
-    def on_screen(self, node: int) -> QRectF:
-        return self._transform().mapRect(self.placed.boxes[node])
+    def zoom(self, factor: float, around: QPointF | None = None) -> None:
+        self._framing = False
+        self.view.zoom(factor, self.view.screen.center() if around is None else around)
+        self.update()
+
+    def _reveal(self, node: int) -> None:
+        if self.scene is None:
+            return
+        self._revealed = node
+        peeked = self._folded.intersection(self.scene.outline.ancestors(node))
+        if peeked != self._peeked:
+            self._peeked = peeked
+            self._arrange(self._stand_in(node))
+        if not self.view.screen.contains(self.view.on_screen(node)):
+            self.view.show(self.view.layout.boxes[node].center())
+            self.update()
 
     def _stand_in(self, node: int) -> int:
         """The node itself, or the folded ancestor that hides it."""
-        while self.scene is not None and node not in self.placed.boxes:
+        while self.scene is not None and node not in self.view.layout.boxes:
             node = self.scene.outline.nodes[node].parent or 0
         return node
 
@@ -183,76 +170,41 @@ class Graph(QWidget):
         self.fit()
 
     def _arrange(self, anchor: int) -> None:
-        """Lays the tree out again, leaving `anchor` where it is on the screen."""
+        """Lays the tree out again. A view that the user chose keeps `anchor` where it is."""
         if self.scene is None:
             return
+        view, outline, widths = self.view, self.scene.outline, self.scene.widths
+        folded = self._folded - self._peeked
         if self._framing:
-            self._frame_tree()
-            return
-        before = self.on_screen(anchor).topLeft()
-        self.placed = arrange(
-            self.scene.outline, self.scene.widths, self._folded - self._peeked, self.placed.sideways
-        )
-        self._origin += before - self.on_screen(anchor).topLeft()
+            upright = not self._folded and arrange(outline, widths, folded, False)
+            fits = upright and view.fitting_scale(upright) >= READABLE_SCALE
+            view.layout = arrange(outline, widths, folded, not fits)
+            view.scale = max(view.fitting_scale(view.layout), READABLE_SCALE)
+            view.show(view.layout.boxes[self._stand_in(self._revealed)].center())
+        else:
+            position = view.on_screen(anchor).center()
+            view.layout = arrange(outline, widths, folded, view.layout.sideways)
+            view.move(view.layout.boxes[anchor].center(), position)
         self.update()
-
-    def _frame_tree(self) -> None:
-        """Picks the direction and scale, until the user does: as much as stays readable."""
-        if self.scene is None:
-            return
-        outline, widths = self.scene.outline, self.scene.widths
-        sideways = self._fitting_scale(arrange(outline, widths, self._folded, False)) < 0.85
-        self.placed = arrange(outline, widths, self._folded - self._peeked, sideways)
-        self.scale = max(self._fitting_scale(self.placed), READABLE_SCALE)
-        followed = self._followed[0]
-        self._centre_on(self.placed.boxes[self._stand_in(followed or 0)].center())
-        self._fill_view()
-
-    def _fitting_scale(self, layout: Layout) -> float:
-        width, height = max(layout.bounds.width(), 1), max(layout.bounds.height(), 1)
-        return min(self.width() / width, self.height() / height, MAX_FIT_SCALE)
-
-    def _centre_on(self, point: QPointF) -> None:
-        self._origin += QRectF(self.rect()).center() - self._transform().map(point)
-        self.update()
-
-    def _fill_view(self) -> None:
-        """Pans so that no room is left empty on one side while the tree is cut off on the other."""
-
-        def shift(low: float, high: float, room: int) -> float:
-            return (
-                (room - low - high) / 2
-                if high - low <= room
-                else min(-low, 0) + max(room - high, 0)
-            )
-
-        tree = self._transform().mapRect(self.placed.bounds)
-        self._origin += QPointF(
-            shift(tree.left(), tree.right(), self.width()),
-            shift(tree.top(), tree.bottom(), self.height()),
-        )
-
-    def _transform(self) -> QTransform:
-        return QTransform(self.scale, 0, 0, self.scale, self._origin.x(), self._origin.y())
 
     def _node_at(self, position: QPointF) -> int | None:
-        point = self._transform().inverted()[0].map(position)
-        return next((node for node, box in self.placed.boxes.items() if box.contains(point)), None)
+        point, boxes = self.view.in_layout(position), self.view.layout.boxes
+        found = (node for node in boxes if boxes[node].contains(point))
+        labels = self.scene.labels_on_screen if self.scene else {}
+        return next((node for node in labels if labels[node].contains(position)), next(found, None))
 
-    def _minimap(self) -> tuple[QRectF, QTransform] | None:
-        """Where the map of the whole tree is drawn, while some of the tree is out of view."""
-        bounds = self.placed.bounds
-        if self.scene is None or QRectF(self.rect()).adjusted(-30, -30, 30, 30).contains(
-            self._transform().mapRect(bounds)
-        ):
-            return None
-        scale = min(170 / bounds.width(), 170 / bounds.height())
-        width, height = max(bounds.width() * scale, 70), max(bounds.height() * scale, 50)
-        area = QRectF(8, self.height() - height - 8, width, height)
-        mapping = QTransform.fromTranslate(area.left(), area.top())
-        return area, mapping.scale(width / bounds.width(), height / bounds.height()).translate(
-            -bounds.left(), -bounds.top()
-        )
+    def _pan_by_minimap(self, position: QPointF) -> bool:
+        minimap = self.view.minimap()
+        if minimap is None or not minimap[0].contains(position):
+            return False
+        self.view.move(minimap[1].inverted()[0].map(position))
+        self._hand_over()
+        return True
+
+    def _hand_over(self) -> None:
+        self._framing = False
+        self.taken_over.emit()
+        self.update()
 
     def paintEvent(self, event: QPaintEvent) -> None:
         painter = QPainter(self)
@@ -261,51 +213,31 @@ class Graph(QWidget):
             painter.setPen(style.FAINT_INK)
             painter.drawText(self.rect(), Qt.AlignmentFlag.AlignCenter, self.placeholder)
             return
-        in_view = self._transform().inverted()[0].mapRect(QRectF(self.rect()))
-        painter.setTransform(self._transform())
-        self.scene.paint(painter, in_view, self.placed, self.frame, self.marks)
-        painter.resetTransform()
-        painter.setRenderHint(QPainter.RenderHint.Antialiasing, False)
-        if minimap := self._minimap():
-            area, mapping = minimap
-            painter.setPen(style.EDGE)
-            painter.setBrush(style.WHITE)
-            painter.drawRect(area)
-            painter.setTransform(mapping)
-            self.scene.paint_blocks(
-                painter, list(self.placed.boxes), self.placed, self.frame, self.marks
-            )
-            painter.resetTransform()
-            painter.setPen(QPen(style.INK, 1))
-            painter.drawRect(mapping.mapRect(in_view) & area)
+        self.scene.paint(painter, self.view, self.frame, self.marks)
         if self.dimmed:
             painter.fillRect(self.rect(), QColor(200, 200, 200, 140))
 
     def resizeEvent(self, event: QResizeEvent) -> None:
+        self.view.screen = QRectF(self.rect())
         if self._framing:
-            self._frame_tree()
+            self._arrange(0)
 
     def wheelEvent(self, event: QWheelEvent) -> None:
         self.zoom(1.0015 ** event.angleDelta().y(), event.position())
 
     def mousePressEvent(self, event: QMouseEvent) -> None:
         if not self._pan_by_minimap(event.localPos()):
-            self._drag = (event.localPos(), QPointF(self._origin))
+            self._drag = (event.localPos(), self.view.origin)
 
     def mouseMoveEvent(self, event: QMouseEvent) -> None:
         if self._drag is None:
             self._pan_by_minimap(event.localPos())
-        elif (moved := event.localPos() - self._drag[0]).manhattanLength() > 4:
-            self._origin, self._framing = self._drag[1] + moved, False
-            self.taken_over.emit()
-            self.update()
+        elif (moved := event.localPos() - self._drag[0]).manhattanLength() > SLIP:
+            self.view.origin = self._drag[1] + moved
+            self._hand_over()
 
     def mouseReleaseEvent(self, event: QMouseEvent) -> None:
-        if (
-            event is not None
-            and self._drag is not None
-            and (event.localPos() - self._drag[0]).manhattanLength() <= 4
-        ):
+        if self._drag and (event.localPos() - self._drag[0]).manhattanLength() <= SLIP:
             self.select(self._node_at(event.localPos()))
         self._drag = None
 
@@ -314,12 +246,8 @@ class Graph(QWidget):
             self.toggle_fold(node)
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
-        if (
-            event is not None
-            and event.key() == Qt.Key.Key_Space
-            and self.marks.selected in self.placed.boxes
-        ):
-            self.toggle_fold(self.marks.selected or 0)
+        if event.key() == Qt.Key.Key_Space and self.marks.selected is not None:
+            self.toggle_fold(self._stand_in(self.marks.selected))
         else:
             super().keyPressEvent(event)
 
@@ -333,13 +261,4 @@ class Graph(QWidget):
             lines = [self.scene.outline.path(node), STATUS_NAMES[self.frame.status(node)]]
             lines += filter(None, [self.frame.notes.get(node)])
             QToolTip.showText(event.globalPos(), style.tooltip("\n".join(lines)), self)
-        return True
-
-    def _pan_by_minimap(self, position: QPointF) -> bool:
-        minimap = self._minimap()
-        if minimap is None or not minimap[0].contains(position):
-            return False
-        self._framing = False
-        self._centre_on(minimap[1].inverted()[0].map(position))
-        self.taken_over.emit()
         return True

@@ -17,6 +17,8 @@ class Layout:
     """The boxes of the visible nodes, in pre-order."""
 
     boxes: dict[int, QRectF]
+    # How many times its own breadth each node could take without touching another branch.
+    room: dict[int, float]
     bounds: QRectF
     sideways: bool
 
@@ -58,10 +60,12 @@ def arrange(outline: Outline, widths: list[float], folded: set[int], sideways: b
     centre: dict[int, float] = {}
     start = {0: 0.0}
     for node in reversed(order):
-        used = 0.0
+        # Some space around a group of siblings, or two groups would read as one.
+        used = padding = gap if len(children[node]) > 1 else 0.0
         for child in children[node]:
             start[child] = used
             used += band[child]
+        used += padding
         ends = [start[child] + centre[child] for child in children[node][:1] + children[node][-1:]]
         half = (breadth[node] + gap) / 2
         middle = sum(ends) / 2
@@ -82,7 +86,9 @@ def arrange(outline: Outline, widths: list[float], folded: set[int], sideways: b
         for child in children[node]:
             start[child] += start[node]
             level[child] = level[node] + (widths[node] if sideways else BOX_HEIGHT) + level_gap
-    return Layout(boxes, bounds.adjusted(-24, -24, 36, 28), sideways)
+    margin = {node: min(centre[node], band[node] - centre[node]) for node in order}
+    room = {node: 2 * margin[node] / breadth[node] for node in order}
+    return Layout(boxes, room, bounds.adjusted(-24, -24, 36, 28), sideways)
 
 
 def overview(outline: Outline, room: int) -> set[int]:

@@ -67,8 +67,7 @@ class FailurePane(Table):
     """The nodes that have failed in the run, the latest first."""
 
     def __init__(self) -> None:
-        super().__init__(["Failed", "Times", "Latest reason"], [130, 48])
-        self.setTextElideMode(Qt.TextElideMode.ElideMiddle)
+        super().__init__(["Failed", "Times", "Latest reason"], [150, 48])
         self.targets: list[tuple[int, float]] = []
 
     def show_run(self, run: Run) -> None:
@@ -84,7 +83,7 @@ class FailurePane(Table):
 
 
 class NodePane(QPlainTextEdit):
-    """All that is known of the selected node."""
+    """All that is known of the selected node, or else of the one that matters most."""
 
     def __init__(self) -> None:
         super().__init__()
@@ -92,6 +91,7 @@ class NodePane(QPlainTextEdit):
         self.setPlaceholderText("Click a node to see its ports, its goal and why it failed.")
 
     def show_node(self, run: Run, frame: Frame, index: int | None) -> None:
+        index = frame.focus(run.outline) if index is None else index
         text = "" if index is None else "\n".join(_describe(run, frame, index))
         bar = self.verticalScrollBar()
         # Replacing the text would drop what the user is selecting to copy.
@@ -107,7 +107,7 @@ class NodePane(QPlainTextEdit):
 
 def _describe(run: Run, frame: Frame, index: int) -> list[str]:
     node, status = run.outline.nodes[index], frame.status(index)
-    earlier = "" if frame.ticked(index) or status in "irc" else ", from an earlier tick"
+    earlier = "" if frame.current(index) or status in "ih" else ", from an earlier tick"
     lines = [f"{node.name} ({node.id}): {STATUS_NAMES[status]}{earlier}"]
     lines += filter(None, [frame.notes.get(index)])
     if status != "f" and (failed := run.last_failure(index, frame.moment)):

@@ -99,6 +99,14 @@ class Frame:
     def ticked(self, index: int) -> bool:
         return chr(self.statuses[index]).isupper()
 
+    def current(self, index: int) -> bool:
+        """Whether the node's status is more than a result left from an earlier tick."""
+        return self.ticked(index) or self.status(index) in "rc"
+
+    def focus(self, outline: Outline) -> int | None:
+        """The node that matters most: the cause of the run's failure, or else the running leaf."""
+        return self.busy_leaf(outline) if self.cause is None else self.cause
+
     def busy_leaf(self, outline: Outline, under: int = 0) -> int | None:
         """The first running or halting node at or below `under` with no such child."""
         busy = re.compile(b"[rRcC]")
@@ -142,7 +150,7 @@ class Run:
         frame.moment = (previous.moment + frame.tick + 1) / 2 if same_tick else frame.tick
         self.frames.append(frame)
         self._count_failures(frame, previous)
-        if frame.after_gap:
+        if frame.after_gap and len(self.frames) > 1:
             self.gap_moments.append(frame.moment)
         self._size += 300
         for part in ("statuses", "notes", "blackboard"):

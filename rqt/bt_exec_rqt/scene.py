@@ -4,11 +4,12 @@ from dataclasses import dataclass, field
 from itertools import pairwise
 
 from PyQt5.QtCore import QPointF, QRectF, Qt
-from PyQt5.QtGui import QFont, QFontMetricsF, QPainter, QPen
+from PyQt5.QtGui import QColor, QFont, QFontMetricsF, QPainter, QPen, QTransform
 
 from . import style
 from .layout import Layout
 from .run import Frame, Node, Outline
+from .viewport import Viewport
 
 MAX_TEXT_WIDTH = 190.0
 # Below this scale text cannot be read, and boxes are drawn as plain blocks.
@@ -55,6 +56,8 @@ class Scene:
         title, self._small = QFontMetricsF(self._title_font), QFontMetricsF(self._small_font)
         self._labels: list[tuple[str, str]] = []
         self.widths: list[float] = []
+        # Where the nodes are that were last drawn larger than their place in the layout.
+        self.labels_on_screen: dict[int, QRectF] = {}
         for node in outline.nodes:
             name = title.elidedText(node.name[:200], Qt.TextElideMode.ElideMiddle, MAX_TEXT_WIDTH)
             subtitle = _subtitle(node)
@@ -69,50 +72,35 @@ class Scene:
             )
             self.widths.append(room + 46)
 
-    def paint(
-        self, painter: QPainter, area: QRectF, layout: Layout, frame: Frame, marks: Marks
-    ) -> None:
-        """Paints the part of the tree within `area`."""
-        scale = painter.transform().m11()
-        painter.setRenderHint(QPainter.RenderHint.Antialiasing, False)
-        self._edges(painter, area, layout, frame, scale)
-        area = area.adjusted(-30, -12, 30, 12)
+    def paint(self, painter: QPainter, view: Viewport, frame: Frame, marks: Marks) -> None:
+        layout, transform = view.layout, view.transform()
+        area = view.in_view().adjusted(-40, -40, 40, 40)
         shown = [node for node, box in layout.boxes.items() if area.intersects(box)]
-        if scale < TEXT_SCALE:
-            self.paint_blocks(painter, shown, layout, frame, marks)
-            return
+        painter.setTransform(transform)
+        self._edges(painter, area, layout, frame)
+
+        # Zoomed out, a node keeps its full size if its branch leaves room, and is else a block.
+        size = max(transform.m11(), transform.m22())
+        room = {node: layout.room[node] * view.scale / size for node in shown}
+        labelled = [node for node in shown if size >= TEXT_SCALE and room[node] >= 0.99]
+        _blocks(painter, set(shown).difference(labelled), layout, frame, marks)
         painter.setRenderHint(QPainter.RenderHint.Antialiasing)
-        for node in shown:
+        self.labels_on_screen = {}
+        for node in labelled:
+            centre = layout.boxes[node].center()
+            at = transform.map(centre)
+            x, y = at.x() - size * centre.x(), at.y() - size * centre.y()
+            painter.setTransform(QTransform(size, 0, 0, size, x, y))
             self._box(painter, node, layout, frame, marks)
+            if size > view.scale:
+                self.labels_on_screen[node] = painter.transform().mapRect(layout.boxes[node])
+        painter.setRenderHint(QPainter.RenderHint.Antialiasing, False)
+        painter.resetTransform()
+        _minimap(painter, view, frame, marks)
 
-    def paint_blocks(
-        self, painter: QPainter, nodes: list[int], layout: Layout, frame: Frame, marks: Marks
-    ) -> None:
-        """Paints nodes as blocks of colour, at least a pixel large, with the urgent ones on top."""
-        groups: dict[str, list[QRectF]] = {status: [] for status in "ikhsfcr"}
-        statuses = frame.statuses.lower().decode()
-        for node in nodes:
-            groups["f" if marks.recent.get(node) == "f" else statuses[node]].append(
-                layout.boxes[node]
-            )
-        for status, boxes in groups.items():
-            painter.setPen(QPen(style.STRONG[status], 0))
-            painter.setBrush(style.STRONG[status])
-            for box in boxes:
-                painter.drawRect(box)
-        painter.setBrush(Qt.BrushStyle.NoBrush)
-        for color, marked in ((style.HIGHLIGHT, marks.found), (style.SELECTION, {marks.selected})):
-            pen = QPen(color, 2)
-            pen.setCosmetic(True)
-            painter.setPen(pen)
-            for node in filter(marked.__contains__, nodes):
-                painter.drawRect(layout.boxes[node])
-
-    def _edges(
-        self, painter: QPainter, area: QRectF, layout: Layout, frame: Frame, scale: float
-    ) -> None:
+    def _edges(self, painter: QPainter, area: QRectF, layout: Layout, frame: Frame) -> None:
         busy = []
-        painter.setPen(QPen(style.EDGE, 0))
+        painter.setPen(_line(style.EDGE, 1))
         for node, box in layout.boxes.items():
             parent = self.outline.nodes[node].parent
             if parent is not None and area.intersects(box | layout.boxes[parent]):
@@ -123,14 +111,14 @@ class Scene:
             path = [frame.cause, *self.outline.ancestors(frame.cause)]
             busy += [(up, node, "f") for node, up in pairwise(path) if node in layout.boxes]
         for parent, node, status in busy:
-            painter.setPen(QPen(style.STRONG[status], max(3.0, 2 / scale)))
+            painter.setPen(_line(style.STRONG[status], 3))
             painter.drawPolyline(layout.edge(parent, node))
 
     def _box(
         self, painter: QPainter, index: int, layout: Layout, frame: Frame, marks: Marks
     ) -> None:
         node, box, status = self.outline.nodes[index], layout.boxes[index], frame.status(index)
-        current = frame.ticked(index) or status in "rc"
+        current = frame.current(index)
         folded = bool(node.children) and node.children[0] not in layout.boxes
         radius = {"Condition": box.height() / 2, "Action": 7.0}.get(node.kind, 1.0)
 
@@ -184,3 +172,40 @@ class Scene:
         painter.drawRoundedRect(badge, 8, 8)
         painter.setPen(style.WHITE)
         painter.drawText(badge, Qt.AlignmentFlag.AlignCenter, label)
+
+
+def _line(color: QColor, pixels: int) -> QPen:
+    pen = QPen(color, pixels)
+    pen.setCosmetic(True)
+    return pen
+
+
+def _blocks(painter: QPainter, nodes: set[int], layout: Layout, frame: Frame, marks: Marks) -> None:
+    """Paints nodes as blocks of colour, at least a pixel large, with the urgent ones on top."""
+    groups: dict[str, list[QRectF]] = {status: [] for status in "ikhsfcr"}
+    statuses = frame.statuses.lower().decode()
+    for node in nodes:
+        groups["f" if marks.recent.get(node) == "f" else statuses[node]].append(layout.boxes[node])
+    for status, boxes in groups.items():
+        painter.setPen(_line(style.STRONG[status], 1))
+        painter.setBrush(style.STRONG[status] if status in "fcr" else style.PALE[status])
+        for box in boxes:
+            painter.drawRect(box)
+    painter.setBrush(Qt.BrushStyle.NoBrush)
+    for color, marked in ((style.HIGHLIGHT, marks.found), (style.SELECTION, {marks.selected})):
+        painter.setPen(_line(color, 2))
+        for node in nodes & marked:
+            painter.drawRect(layout.boxes[node])
+
+
+def _minimap(painter: QPainter, view: Viewport, frame: Frame, marks: Marks) -> None:
+    if minimap := view.minimap():
+        area, mapping = minimap
+        painter.setPen(style.EDGE)
+        painter.setBrush(style.WHITE)
+        painter.drawRect(area)
+        painter.setTransform(mapping)
+        _blocks(painter, set(view.layout.boxes), view.layout, frame, marks)
+        painter.resetTransform()
+        painter.setPen(style.INK)
+        painter.drawRect(mapping.mapRect(view.in_view()) & area)

@@ -75,7 +75,7 @@ class Reader:
         for change in changes:
             previous = run.frames[-1] if run.frames else Frame()
             frame = _apply(previous, change, run.outline)
-            frame.after_gap |= not in_order and frame.tick > previous.tick + 1 and bool(run.frames)
+            frame.after_gap |= not in_order and frame.tick > previous.tick + 1
             in_order = True
             run.add(frame)
             added.append((run, frame))

@@ -60,8 +60,9 @@ class Timeline(QWidget):
             return
         right = self.width() - MARGIN
         for x in range(MARGIN, right, 3):
-            status = run.at(self._tick_at(run, x + 1.5)).status(self._node)
-            color = style.PALE["k"] if status == "i" else style.STRONG[status]
+            frame = run.at(self._tick_at(run, x + 1.5))
+            colors = style.STRONG if frame.current(self._node) else style.PALE
+            color = colors[frame.status(self._node)]
             painter.fillRect(QRectF(x, LANE.top(), 3, LANE.height()), color)
         painter.setRenderHint(QPainter.RenderHint.Antialiasing)
         painter.setPen(QPen(style.STRONG["f"], 1.6))

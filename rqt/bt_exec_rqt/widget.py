@@ -191,7 +191,7 @@ class TreeWidget(QWidget):
         middle.addWidget(left)
         middle.addWidget(side)
         middle.setStretchFactor(0, 1)
-        middle.setSizes([870, 330])
+        middle.setSizes([840, 360])
 
         header, footer, column = QHBoxLayout(), QHBoxLayout(), QVBoxLayout(self)
         header.addWidget(self.headline, 1)
@@ -246,8 +246,7 @@ class TreeWidget(QWidget):
 
     def _focus(self, node: int) -> None:
         self.commands["Follow"].setChecked(False)
-        self.graph.reveal(node)
-        self.graph.select(node)
+        self.graph.go_to(node)
 
     def _show_failure(self, row: QModelIndex) -> None:
         node, moment = self.failures.targets[row.row()]

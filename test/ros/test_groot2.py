@@ -69,7 +69,9 @@ def test_is_off_by_default_and_on_loopback_when_on(executor, node, port):
 
 def test_btview_reads_the_tree_and_its_statuses(client):
     tree, states = client.fetch_tree(), client.poll().statuses
-    seen = [(node.uid, node.path or node.name, states[node.uid].status.name) for node in tree.walk()]
+    seen = [
+        (node.uid, node.path or node.name, states[node.uid].status.name) for node in tree.walk()
+    ]
     assert seen == [
         (1, "Sequence", "RUNNING"),
         (2, "set <up>", "SUCCESS"),

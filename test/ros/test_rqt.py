@@ -49,16 +49,13 @@ class Window(TreeWidget):
         return self.graph.frame.status(self.index(name))
 
     def centre(self, name):
-        return self.graph.on_screen(self.index(name)).center().toPoint()
+        return self.graph.view.on_screen(self.index(name)).center().toPoint()
 
     def click(self, name):
         QTest.mouseClick(self.graph, LEFT, pos=self.centre(name))
 
     def press(self, command):
         self.commands[command].trigger()
-
-    def picture(self, name):
-        return self.graph.grab(self.graph.on_screen(self.index(name)).toRect()).toImage()
 
 
 @pytest.fixture
@@ -192,9 +189,9 @@ def test_shows_every_node_of_a_large_tree_to_a_late_viewer(window, executor):
     assert window.graph.frame.statuses.lower() == b"r" + b"ssfsi" * 200 + b"r"
     window.until(lambda: window.graph.rect().contains(window.centre("rest")), "the running leaf")
 
-    assert len(window.graph.placed.boxes) == 202
+    assert len(window.graph.view.layout.boxes) == 202
     window.press("Unfold")
-    boxes = [window.graph.on_screen(index) for index in range(1002)]
+    boxes = [window.graph.view.on_screen(index) for index in range(1002)]
     assert all(window.graph.rect().contains(box.center().toPoint()) for box in boxes)
     assert not any(a.intersects(b) for at, a in enumerate(boxes) for b in boxes[:at])
     window.graph.grab()
@@ -209,15 +206,15 @@ def test_searches_folds_zooms_and_pans(window, executor):
     for _ in range(2):
         QTest.keyClick(window.search_box, Qt.Key.Key_Return)
     assert "/Main/Sequence/station1/Fallback/careful" in window.node_pane.toPlainText()
-    assert graph.rect().contains(graph.on_screen(graph.marks.selected).center().toPoint())
+    assert graph.rect().contains(graph.view.on_screen(graph.marks.selected).center().toPoint())
 
     QTest.mouseDClick(graph, LEFT, pos=window.centre("station1"))
-    assert window.index("station1") + 1 not in graph.placed.boxes
+    assert window.index("station1") + 1 not in graph.view.layout.boxes
 
-    spot, scale, plain = QPointF(window.centre("station1")), graph.scale, Qt.NoModifier
+    spot, scale, plain = QPointF(window.centre("station1")), graph.view.scale, Qt.NoModifier
     turn = QWheelEvent(spot, spot, QPoint(), QPoint(0, 120), LEFT, plain, Qt.NoScrollPhase, False)
     QApplication.sendEvent(graph, turn)
-    assert graph.scale > scale
+    assert graph.view.scale > scale
     assert (window.centre("station1") - spot).manhattanLength() <= 2
 
     before = window.centre("station1")
