@@ -20,7 +20,7 @@ def move(attributes):
 def test_feedback_reaches_the_blackboard_while_the_goal_runs(executor, action_server):
     server = action_server("move")
     leaf = move('feedback.count="{count}" feedback="{all}"')
-    guard = '<ScriptCondition code="count != 3 || all.progress != 0.5"/>'
+    guard = '<ScriptCondition code="count == 3 ? all.progress != 0.5 : true"/>'
     node = executor(
         f"<ReactiveSequence>{guard}{leaf}</ReactiveSequence>", {"blackboard": {"count": 0}}
     )
