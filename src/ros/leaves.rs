@@ -85,14 +85,20 @@ impl Leaves {
         self.0.topics.release_unused();
     }
 
+    /// Waits until the loaded tree's topics have peers, or the node is old enough to know that they have none.
+    /// That takes time only in a process's first 3.3 s.
+    pub async fn discovered(&self) {
+        self.0.topics.discovered().await;
+    }
+
     /// Describes each live goal that belongs to no leaf, such as a dead process's, and that is being cancelled.
     pub fn strays(&self) -> Vec<String> {
         self.0.clients.strays()
     }
 
-    /// Delivers what has been published, for half a second at most, and leaves the graph.
+    /// Delivers what has been published, for 0.2 s at most, and leaves the graph.
     pub fn shutdown(&self) {
-        self.0.topics.flush(Duration::from_millis(500));
+        self.0.topics.flush(Duration::from_millis(200));
         self.0.node.shutdown();
     }
 }

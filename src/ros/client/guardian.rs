@@ -69,7 +69,7 @@ impl Guardian {
         let shared = &self.ledger.shared;
         let name = shared.identity.hidden_name_of(instance);
         let deadline = Instant::now() + DISCOVERY;
-        while Instant::now() < deadline {
+        while Instant::now() < deadline || shared.node.is_discovering() {
             // If the graph cannot be read, the process may be alive.
             if shared.node.node_names().map_or(true, |names| names.contains(&name)) {
                 return true;

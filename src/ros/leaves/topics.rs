@@ -62,6 +62,17 @@ impl Topics {
         }
     }
 
+    /// Waits while an entity has no peer and the node may not have found them all.
+    pub(super) async fn discovered(&self) {
+        let all_have_peers = || {
+            self.feeds.all().iter().all(|feed| feed.has_publishers())
+                && self.outlets.all().iter().all(|outlet| outlet.has_subscribers())
+        };
+        while self.node.is_discovering() && !all_have_peers() {
+            tokio::time::sleep(Duration::from_millis(10)).await;
+        }
+    }
+
     pub(super) fn release_unused(&self) {
         self.feeds.sweep();
         self.outlets.sweep();

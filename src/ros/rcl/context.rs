@@ -63,13 +63,30 @@ impl Context {
         let argv: Vec<_> = owned.iter().map(|argument| argument.as_ptr()).collect();
         let first = if argv.is_empty() { ptr::null() } else { argv.as_ptr() };
         // SAFETY: rcl copies the arguments and options. The context is on the heap because nodes point to it.
-        unsafe {
+        let context = unsafe {
             let mut options = rcl_get_zero_initialized_init_options();
             check(rcl_init_options_init(&mut options, allocator()))?;
             let mut context = Box::new(rcl_get_zero_initialized_context());
             let outcome = check(rcl_init(argv.len() as c_int, first, &options, &mut *context));
             check(rcl_init_options_fini(&mut options))?;
-            outcome.map(|()| Self(Box::into_raw(context)))
+            outcome.map(|()| Self(Box::into_raw(context)))?
+        };
+        match context.first_unknown_argument()?.and_then(|index| arguments.get(index)) {
+            Some(unknown) => {
+                Err(Error(format!("unknown ROS argument `{}`", unknown.as_ref().escape_debug())))
+            }
+            None => Ok(context),
+        }
+    }
+
+    fn first_unknown_argument(&self) -> Result<Option<usize>> {
+        let mut indices = ptr::null_mut();
+        // SAFETY: the array is null if there are no such arguments, and otherwise ours to free.
+        unsafe {
+            check(rcl_arguments_get_unparsed_ros(&(*self.0).global_arguments, allocator(), &mut indices))?;
+            let first = indices.as_ref().map(|index| *index as usize);
+            free(indices);
+            Ok(first)
         }
     }
 
@@ -125,9 +142,18 @@ unsafe fn into_text(string: *mut c_char) -> Option<String> {
     // SAFETY: the caller's promise.
     (!string.is_null()).then(|| unsafe {
         let copy = text(string);
-        allocator().deallocate.expect("the default allocator is complete")(string.cast(), allocator().state);
+        free(string);
         copy
     })
+}
+
+/// # Safety
+/// `memory` is null, or from the default allocator and no longer used.
+unsafe fn free<T>(memory: *mut T) {
+    // SAFETY: the caller's promise.
+    unsafe {
+        allocator().deallocate.expect("the default allocator is complete")(memory.cast(), allocator().state)
+    }
 }
 
 impl Drop for Context {

@@ -3,6 +3,7 @@
 use std::fmt;
 use std::sync::{Arc, Weak};
 use std::thread::{self, JoinHandle};
+use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
 
@@ -13,12 +14,17 @@ use super::wait::{Lane, Waited};
 use super::{Context, GraphWatcher, Result};
 use crate::blackboard::Text;
 
+/// Fast DDS can miss the answer to a new participant's announcement. It then finds that peer only by the peer's own
+/// next announcement, which comes every 3 s.
+const DISCOVERY: Duration = Duration::from_millis(3300);
+
 /// A node with a name of its own, which resolves names as another node does. Clones share it.
 #[derive(Clone)]
 pub struct Node(Arc<Shared>);
 
 struct Shared {
     raw: Arc<RawNode>,
+    created: Instant,
     visible_name: String,
     namespace: String,
     lanes: Lanes,
@@ -46,6 +52,7 @@ impl Node {
         let threads = ["ros-control", "ros-data", "ros-graph"].map(|name| Lane::spawn(&raw, name));
         let threads = threads.into_iter().collect::<Result<Vec<_>>>()?;
         Ok(Self(Arc::new(Shared {
+            created: Instant::now(),
             visible_name: visible_name.into(),
             namespace: namespace.into(),
             lanes: Lanes { control: threads[0].0.clone(), data: threads[1].0.clone() },
@@ -70,6 +77,11 @@ impl Node {
         let remap = if service { rcl_remap_service_name } else { rcl_remap_topic_name };
         raw.with(|open| open.context.resolve(name, visible_name, namespace, remap))
             .map(|name| Name(name.into()))
+    }
+
+    /// Whether the node is so new that processes which were there before it may still be missing from its graph.
+    pub fn is_discovering(&self) -> bool {
+        self.0.created.elapsed() < DISCOVERY
     }
 
     /// Tells `watcher` of each change in the ROS graph, for as long as it lives.
