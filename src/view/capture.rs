@@ -7,12 +7,13 @@ use std::time::{Duration, UNIX_EPOCH};
 use tokio::sync::broadcast::Receiver;
 use tokio::sync::broadcast::error::TryRecvError;
 
+use super::encode::Encoder;
 use super::format::{Node, Outline, Summary};
 use super::scopes::Scopes;
-use super::state::State;
+use super::state::{State, is_busy};
 use crate::blackboard::{Text, Value};
-use crate::executor::{Entry, Snapshot};
-use crate::tree::{self, NodeId};
+use crate::executor::{Entry, RunState, Snapshot};
+use crate::tree::{self, NodeId, NodeState, Shown};
 
 const MAX_VALUE: usize = 300;
 const MAX_NOTE: usize = 1000;
@@ -76,7 +77,17 @@ impl Capture {
         Outline { tree: last_part(self.tree.root_path()), number: self.run, nodes }
     }
 
-    pub fn state(&mut self, snapshot: &Snapshot) -> State {
+    /// A retry starts a branch again in the tick that finished it. Such a tick gets two states, so that viewers
+    /// see the branch's result.
+    pub fn encode(&mut self, snapshot: &Snapshot, encoder: &mut Encoder) {
+        let state = self.state(snapshot);
+        if !snapshot.replaced.is_empty() && state.tick > encoder.state().tick {
+            encoder.push(before_restart(snapshot, encoder.state(), state.clone()));
+        }
+        encoder.push(state);
+    }
+
+    fn state(&mut self, snapshot: &Snapshot) -> State {
         if !Arc::ptr_eq(&self.blackboard.0, &snapshot.blackboard) {
             let entry = |entry: &Entry| {
                 (self.scopes.qualify(entry.scope, &entry.key).into(), entry.value.abridged(MAX_VALUE).into())
@@ -84,13 +95,6 @@ impl Capture {
             self.blackboard =
                 (snapshot.blackboard.clone(), Arc::new(snapshot.blackboard.iter().map(entry).collect()));
         }
-        let note = |(node, text): &(NodeId, Text)| {
-            let is_long = text.len() > MAX_NOTE;
-            (
-                node.index(),
-                if is_long { Value::Text(text.clone()).abridged(MAX_NOTE).into() } else { text.clone() },
-            )
-        };
         State {
             tick: snapshot.tick,
             time: microseconds(snapshot.elapsed),
@@ -102,8 +106,34 @@ impl Capture {
                 cause: snapshot.cause.map(NodeId::index),
             },
             nodes: snapshot.nodes.clone(),
-            notes: snapshot.notes.iter().map(note).collect(),
+            notes: snapshot.notes.iter().map(|(node, text)| (node.index(), abridged(text))).collect(),
             blackboard: self.blackboard.1.clone(),
         }
+    }
+}
+
+fn abridged(note: &Text) -> Text {
+    if note.len() > MAX_NOTE { Value::Text(note.clone()).abridged(MAX_NOTE).into() } else { note.clone() }
+}
+
+/// `state`, with the branches that were started again as they were when they finished.
+fn before_restart(snapshot: &Snapshot, previous: &State, mut state: State) -> State {
+    let mut results = snapshot.replaced.iter().peekable();
+    let mut restarted = vec![false; state.nodes.len()];
+    for (index, info) in snapshot.outline.nodes.iter().enumerate() {
+        let (shown, ticked, note) = match results.next_if(|(node, ..)| node.index() == index) {
+            Some((_, shown, note)) => (*shown, true, note.as_ref().map(abridged)),
+            None if !info.parent.is_some_and(|parent| restarted[parent.index()]) => continue,
+            None if is_busy(previous.nodes[index].shown) => (Shown::Halted, false, None),
+            None => (previous.nodes[index].shown, false, previous.notes.get(&index).cloned()),
+        };
+        restarted[index] = true;
+        state.nodes[index] = NodeState { shown, ticked };
+        state.notes.remove(&index);
+        state.notes.extend(note.map(|note| (index, note)));
+    }
+    State {
+        summary: Summary { state: RunState::Running.as_str().into(), ..previous.summary.clone() },
+        ..state
     }
 }

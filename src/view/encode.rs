@@ -33,6 +33,11 @@ impl Encoder {
         &self.run
     }
 
+    /// The latest state pushed.
+    pub fn state(&self) -> &State {
+        &self.state
+    }
+
     pub fn push(&mut self, state: State) {
         let lost = state.tick.saturating_sub(self.state.tick + 1);
         let frame = Frame { lost, ..self.frame_to(&state) };

@@ -94,6 +94,6 @@ impl<O: Outlet> Stream<O> {
             self.outlet.outline(outline);
             (capture, encoder)
         });
-        encoder.push(capture.state(snapshot));
+        capture.encode(snapshot, encoder);
     }
 }

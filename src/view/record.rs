@@ -13,7 +13,7 @@ pub(super) use self::folder::Folder;
 pub(super) use self::writer::Writer;
 use super::Error;
 use super::background::{Background, runtime};
-use super::capture::{Capture, drain};
+use super::capture::{Capture, drain, wall_time};
 use crate::executor::{Executor, RunState, Snapshot};
 
 const WRITE_PERIOD: Duration = Duration::from_millis(100);
@@ -73,16 +73,16 @@ struct Runs {
 
 impl Runs {
     fn push(&mut self, snapshot: &Snapshot) {
-        match &mut self.current {
-            Some((capture, writer)) if capture.covers(snapshot) => writer.push(capture.state(snapshot)),
-            _ => {
-                self.write(true);
-                let mut capture = Capture::new(snapshot);
-                let writer =
-                    Writer::new(capture.outline(), capture.state(snapshot), &self.folder, self.limit);
-                self.current = Some((capture, writer));
-            }
+        if self.current.as_ref().is_some_and(|(capture, _)| !capture.covers(snapshot)) {
+            self.write(true);
+            self.current = None;
         }
+        let (capture, writer) = self.current.get_or_insert_with(|| {
+            let capture = Capture::new(snapshot);
+            let writer = Writer::new(capture.outline(), wall_time(snapshot), &self.folder, self.limit);
+            (capture, writer)
+        });
+        capture.encode(snapshot, writer.encoder());
     }
 
     fn write(&mut self, last_chance: bool) {

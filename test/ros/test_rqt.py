@@ -4,6 +4,7 @@ import shutil
 import subprocess
 
 import pytest
+from bt_exec_rqt import style
 from bt_exec_rqt.link import Link
 from bt_exec_rqt.widget import TreeWidget
 from harness import ROOT, wait_for, work
@@ -15,6 +16,7 @@ from PyQt5.QtWidgets import QApplication, QToolTip
 FIXTURE = ROOT / "src/view/tests/version-1.bt.jsonl"
 FOREVER = '<Sleep name="rest" msec="600000"/>'
 LEFT = Qt.MouseButton.LeftButton
+KEPT = []
 
 
 @pytest.fixture(scope="module")
@@ -27,9 +29,6 @@ def application():
         arguments = ["-platform", "xcb", "-display", f":{server.stdout.readline().strip()}"]
     # Qt aborts if its display goes, so the server is left to end itself when this process does.
     KEPT.extend([server, QApplication(["test", *arguments])])
-
-
-KEPT = []
 
 
 class Window(TreeWidget):
@@ -137,10 +136,24 @@ def test_shows_a_goal_its_feedback_the_blackboard_and_the_reason(window, executo
     assert "/Main/move" in window.message.text()
 
 
-def test_flags_a_result_that_lasted_one_tick_and_goes_back_to_it(window, executor, action_server):
+def test_shows_a_ports_value_through_remaps(window, executor):
+    tree = """<root BTCPP_format="4" main_tree_to_execute="Main">
+      <BehaviorTree ID="Main"><SubTree ID="Outer" _autoremap="true" own="2"/></BehaviorTree>
+      <BehaviorTree ID="Outer"><SubTree ID="Inner" msec="{top}" own="{=}"/></BehaviorTree>
+      <BehaviorTree ID="Inner"><Repeat name="again" num_cycles="{own}">
+        <Timeout name="limit" msec="{@long}"><Sleep name="rest" msec="{=}"/></Timeout>
+      </Repeat></BehaviorTree></root>"""
+    executor(tree, {"blackboard.top": 600000, "blackboard.long": 700000}).start()
+    window.until_state("RUNNING")
+    for name, value in (("again", 2), ("limit", 700000), ("rest", 600000)):
+        window.graph.go_to(window.index(name))
+        assert f"→  {value}\n" in window.node_pane.toPlainText()
+
+
+def test_flags_a_retried_failure_and_goes_back_to_it(window, executor, action_server):
     server = action_server("move")
-    node = executor(f'<RetryUntilSuccessful num_attempts="2">{work("move")}</RetryUntilSuccessful>')
-    node.start()
+    retry = f'<RetryUntilSuccessful num_attempts="2">{work("move")}</RetryUntilSuccessful>'
+    executor(retry).start()
     window.until_state("RUNNING")
     server.finish(server.wait_goal(0, "executing"), "aborted")
     move = window.index("move")
@@ -157,6 +170,21 @@ def test_flags_a_result_that_lasted_one_tick_and_goes_back_to_it(window, executo
     assert window.status("move") == "r"
     window.press("Latest")
     assert window.warning.isHidden()
+
+
+def test_flags_a_guard_that_failed_for_one_tick(window, executor, action_server):
+    server = action_server("move", result={"error_code": 1})
+    guard = '<ScriptCondition name="guard" code="code == 0" _onFailure="code = 0"/>'
+    move = work("move", **{"result.error_code": "{code}"})
+    tree = f"""<ReactiveSequence>
+      <ForceSuccess>{guard}</ForceSuccess><Sequence>{move}{FOREVER}</Sequence></ReactiveSequence>"""
+    executor(tree, {"blackboard.code": 0}).start()
+    window.until_state("RUNNING")
+    server.finish(server.wait_goal(0, "executing"))
+    window.until(lambda: window.graph.marks.recent.get(window.index("guard")) == "f", "the flag")
+    window.until(lambda: not window.graph.marks.recent, "the flag to fade")
+    assert window.status("guard") == "s"
+    assert [row[:2] for row in window.failures.rows] == [("guard", "1")]
 
 
 def test_says_when_stale_and_follows_a_restart_and_a_new_tree(window, executor):
@@ -240,8 +268,6 @@ def test_shows_markup_as_text(window, executor):
 
 
 def test_statuses_differ_in_shape_and_not_only_in_colour(window):
-    from bt_exec_rqt import style
-
     def shape(status):
         image = style.icon(status).pixmap(44, 44).toImage()
         pixels = (image.pixelColor(x, y) for x in range(44) for y in range(44))

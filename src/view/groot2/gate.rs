@@ -58,7 +58,8 @@ async fn pass_requests(mut from: BufReader<ReadHalf<'_>>, mut to: WriteHalf<'_>)
             return Err(io::ErrorKind::InvalidData.into());
         }
         let bytes = length.to_be_bytes();
-        to.write_all(&[&[flags][..], if flags & LONG == 0 { &bytes[7..] } else { &bytes[..] }].concat()).await?;
+        to.write_all(&[&[flags][..], if flags & LONG == 0 { &bytes[7..] } else { &bytes[..] }].concat())
+            .await?;
         copy(&mut (&mut from).take(length), &mut to).await?;
         if flags & MORE == 0 {
             size = 0;

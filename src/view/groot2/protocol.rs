@@ -13,6 +13,10 @@ use crate::view::scopes::Scopes;
 
 const PROTOCOL: u8 = 2;
 const KEPT_TRANSITIONS: usize = 1000;
+const IDLE: u8 = 0;
+const RUNNING: u8 = 1;
+const SUCCESS: u8 = 2;
+const FAILURE: u8 = 3;
 /// Added to a node's last status once it is IDLE again.
 const WAS: u8 = 10;
 
@@ -46,11 +50,17 @@ impl Publisher {
         let Some(tree) = &mut self.tree else { return };
         if let Some(began) = self.recording {
             let [a, b, c, d, e, f, ..] = wall_time(&snapshot).saturating_sub(began).to_le_bytes();
-            let plain = |status| if status < WAS { status } else { 0 };
-            for (([low, high], old), (_, new)) in statuses(&tree.snapshot).zip(statuses(&snapshot)) {
-                // A node that finished and was reset within the tick went through its result.
-                let passed = (new > WAS && old % WAS != new % WAS).then_some(new % WAS);
-                let reached = (passed.is_some() || plain(old) != plain(new)).then_some(plain(new));
+            let plain = |status| if status < WAS { status } else { IDLE };
+            let is_new_tick = snapshot.tick > tree.snapshot.tick;
+            let mut retried = snapshot.replaced.iter().filter(|_| is_new_tick).peekable();
+            let changes = statuses(&tree.snapshot).zip(statuses(&snapshot));
+            for (index, (([low, high], old), (_, new))) in changes.enumerate() {
+                // A node that finished, and was reset or started again within the tick, went through its result.
+                let result = retried.next_if(|(node, ..)| node.index() == index);
+                let result =
+                    result.map(|(_, shown, _)| if *shown == Shown::Success { SUCCESS } else { FAILURE });
+                let passed = result.or((new > WAS && old % WAS != new % WAS).then_some(new % WAS));
+                let reached = (passed.unwrap_or(plain(old)) != plain(new)).then_some(plain(new));
                 let steps = passed.into_iter().chain(reached);
                 self.transitions.extend(steps.map(|status| [a, b, c, d, e, f, low, high, status]));
             }
@@ -105,11 +115,11 @@ fn statuses(snapshot: &Snapshot) -> impl Iterator<Item = ([u8; 2], u8)> {
         let stands = info.parent.is_some_and(|parent| snapshot.nodes[parent.index()].shown == Shown::Running);
         let reset = if stands { 0 } else { WAS };
         let status = match state.shown {
-            Shown::Idle | Shown::Skipped => 0,
-            Shown::Running | Shown::Halting => 1,
-            Shown::Halted => 1 + WAS,
-            Shown::Success => 2 + reset,
-            Shown::Failure => 3 + reset,
+            Shown::Idle | Shown::Skipped => IDLE,
+            Shown::Running | Shown::Halting => RUNNING,
+            Shown::Halted => RUNNING + WAS,
+            Shown::Success => SUCCESS + reset,
+            Shown::Failure => FAILURE + reset,
         };
         (uid.to_le_bytes(), status)
     })

@@ -4,7 +4,6 @@ use super::file::Recording;
 use super::folder::Folder;
 use crate::view::encode::Encoder;
 use crate::view::format::Outline;
-use crate::view::state::State;
 
 pub struct Writer {
     encoder: Encoder,
@@ -15,17 +14,17 @@ pub struct Writer {
 }
 
 impl Writer {
-    pub fn new(outline: Outline, first: State, folder: &Folder, limit: u64) -> Self {
+    pub fn new(outline: Outline, wall: u64, folder: &Folder, limit: u64) -> Self {
         let tree = outline.tree.clone();
-        let (mut encoder, header) = Encoder::new(outline);
-        let recording = Recording::new(folder.path_for(first.wall, &tree, encoder.run()), header, limit);
-        encoder.push(first);
+        let (encoder, header) = Encoder::new(outline);
+        let recording = Recording::new(folder.path_for(wall, &tree, encoder.run()), header, limit);
         Self { encoder, recording, behind: true, failing: false, warned: false }
     }
 
-    pub fn push(&mut self, state: State) {
-        self.encoder.push(state);
+    /// For adding ticks.
+    pub fn encoder(&mut self) -> &mut Encoder {
         self.behind = true;
+        &mut self.encoder
     }
 
     /// Whether the file lacks the latest tick.

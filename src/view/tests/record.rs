@@ -17,11 +17,9 @@ fn size(folder: &Path) -> u64 {
 
 /// Records a run that starts at second `start`, and calls `check` after each write.
 fn record(folder: &mut Folder, limit: u64, start: u64, ticks: u64, check: impl Fn(u64)) -> Writer {
-    let mut first = state(1, "RR");
-    first.wall += start * 1_000_000;
-    let mut writer = Writer::new(outline(&["a"]), first, folder, limit);
-    for tick in 2..=ticks {
-        writer.push(state(tick, if tick % 2 == 0 { "RF" } else { "RR" }));
+    let mut writer = Writer::new(outline(&["a"]), start * 1_000_000, folder, limit);
+    for tick in 1..=ticks {
+        writer.encoder().push(state(tick, if tick % 2 == 0 { "RF" } else { "RR" }));
         writer.flush(folder);
         check(tick);
     }
