@@ -1,0 +1,162 @@
+"""A tree as an action server."""
+
+import signal
+
+import pytest
+from action_msgs.msg import GoalStatus
+from bt_exec_test_interfaces.action import Work
+from harness import WORK, wait_for, work
+from rclpy.action import ActionClient
+
+SERVE = {"serve.action": "job", "serve.type": WORK}
+
+
+def resolved(future):
+    wait_for(future.done, "the served action to answer")
+    return future.result()
+
+
+@pytest.fixture
+def send(graph):
+    """send(**fields) sends a goal to `job` and returns its handle. `send.feedback` collects."""
+    client = ActionClient(graph.node, Work, "job")
+
+    def send(**fields):
+        wait_for(client.server_is_ready, "the served action")
+        sent = client.send_goal_async(Work.Goal(**fields), lambda got: send.feedback.append(got.feedback))
+        return resolved(sent)
+
+    send.feedback = []
+    return send
+
+
+def outcome(handle):
+    return resolved(handle.get_result_async())
+
+
+def test_a_goal_runs_the_tree_with_its_fields_feedback_and_result(executor, action_server, send):
+    server = action_server("move", result={"error_code": 7})
+    ports = {"goal.amount": "{far}", "feedback.count": "{steps}", "result.error_code": "{code}"}
+    mapping = {"goal": {"amount": "far"}, "feedback": {"count": "steps"}, "result": {"error_code": "{code}"}}
+    executor(work("move", **ports), {**SERVE, "serve": mapping, "blackboard.far": 9.0})
+    for index, amount in enumerate((2.5, -1.0)):
+        handle = send(amount=amount)
+        goal = server.wait_goal(index, "executing")
+        assert goal.request.amount == amount
+        send.feedback.clear()
+        wait_for(lambda goal=goal: server.send_feedback(goal, count=4) or send.feedback, "feedback")
+        assert send.feedback[0].count == 4
+        server.finish(goal)
+        ended = outcome(handle)
+        assert ended.status == GoalStatus.STATUS_SUCCEEDED
+        assert ended.result.success and ended.result.error_code == 7
+
+
+def test_a_failed_tree_aborts_the_goal_with_its_result_and_reason(executor, send):
+    tree = '<Sequence><Script code="code := 3"/><AlwaysFailure name="culprit"/></Sequence>'
+    executor(tree, {**SERVE, "serve.result.error_code": "code"})
+    ended = outcome(send())
+    assert ended.status == GoalStatus.STATUS_ABORTED
+    assert ended.result.error_code == 3
+    assert not ended.result.success and "culprit" in ended.result.message
+
+
+def test_a_result_that_does_not_fit_aborts_the_goal(executor, send):
+    executor("""<Script code="code := 'none'"/>""", {**SERVE, "serve.result.error_code": "code"})
+    ended = outcome(send())
+    assert ended.status == GoalStatus.STATUS_ABORTED and "error_code" in ended.result.message
+
+
+def test_a_tree_that_does_not_load_aborts_the_goal(executor, send):
+    executor("<Nonsense/>", SERVE)
+    ended = outcome(send())
+    assert ended.status == GoalStatus.STATUS_ABORTED and "Nonsense" in ended.result.message
+
+
+def test_a_second_goal_is_rejected_while_one_runs(executor, action_server, send):
+    server = action_server("move")
+    node = executor(work("move"), SERVE)
+    first = send()
+    goal = server.wait_goal(0, "executing")
+    assert not send().accepted and not node.try_start().success
+    server.finish(goal)
+    assert outcome(first).status == GoalStatus.STATUS_SUCCEEDED
+    assert len(server.goals) == 1
+
+
+def test_a_cancel_is_confirmed_only_once_a_stuck_goal_has_ended(executor, action_server, send):
+    server = action_server("move", cancel_time=None)
+    node = executor(work("move"), {**SERVE, "halt_timeout": 0.2})
+    handle = send()
+    result = handle.get_result_async()
+    goal = server.wait_goal(0, "executing")
+    assert resolved(handle.cancel_goal_async()).goals_canceling
+    server.wait_goal(0, "canceling")
+    node.wait_end()
+    seen = len(node.statuses)
+    wait_for(lambda: len(node.statuses) > seen, "the next repeat of the status")
+    assert not result.done()
+    server.finish(goal, "canceled")
+    assert resolved(result).status == GoalStatus.STATUS_CANCELED
+
+
+def test_a_cancel_is_not_confirmed_if_a_server_is_lost_first(executor, action_server, send):
+    server = action_server("move", cancel_time=None)
+    executor(work("move"), SERVE)
+    handle = send()
+    server.wait_goal(0, "executing")
+    handle.cancel_goal_async()
+    server.wait_goal(0, "canceling")
+    server.close()
+    ended = outcome(handle)
+    assert ended.status == GoalStatus.STATUS_ABORTED and "/move" in ended.result.message
+
+
+def test_a_cancel_wins_over_a_tree_that_is_still_connecting(executor, action_server, send):
+    server = action_server("move")
+    quiet = '<RosSubscribe topic="quiet" type="std_msgs/msg/Empty"/>'
+    executor(f"<Sequence>{work('move')}{quiet}</Sequence>", SERVE)
+    handle = send()
+    handle.cancel_goal_async()
+    assert outcome(handle).status == GoalStatus.STATUS_CANCELED
+    assert not server.live
+
+
+@pytest.mark.parametrize("end", [lambda node: node.stop(), lambda node: node.signal(signal.SIGINT)])
+def test_a_stop_or_a_signal_aborts_the_goal(executor, action_server, send, end):
+    server = action_server("move", cancel_time=0.1)
+    node = executor(work("move"), SERVE)
+    result = send().get_result_async()
+    goal = server.wait_goal(0, "executing")
+    end(node)
+    assert resolved(result).status == GoalStatus.STATUS_ABORTED
+    assert goal.state == "canceled"
+
+
+def test_a_cancel_passes_through_two_executors(executor, action_server):
+    server = action_server("move", cancel_time=0.3)
+    inner = executor(work("move"), SERVE, name="inner")
+    outer = executor(work("job"), name="outer")
+    outer.start()
+    goal = server.wait_goal(0, "executing")
+    assert outer.stop().success
+    assert goal.state == "canceled"
+    assert [node.wait_end().run.state for node in (inner, outer)] == ["STOPPED", "STOPPED"]
+    server.script = type(server.script)(duration=0)
+    assert outer.run().run.state == "SUCCESS"
+
+
+@pytest.mark.parametrize(
+    ("settings", "cause"),
+    [
+        ({"serve.action": "job"}, "serve.type"),
+        ({"serve.type": WORK}, "serve.action"),
+        ({**SERVE, "serve.type": "no_such/action/Thing"}, "no_such"),
+        ({**SERVE, "serve.goal.amuont": "far"}, "amuont"),
+        ({**SERVE, "serve.result.message": ""}, "serve.result.message"),
+    ],
+)
+def test_a_bad_configuration_is_an_error_at_start_up(executor, settings, cause):
+    node = executor("<AlwaysSuccess/>", settings, wait=False)
+    assert node.wait_exit() == 2
+    assert cause in node.log
