@@ -39,6 +39,7 @@
   <exec_depend>launch_ros</exec_depend>
   <exec_depend>python3-yaml</exec_depend>
   <exec_depend>ros2launch</exec_depend>
+  <exec_depend>util-linux</exec_depend>
 
   <!-- The demo and the example trees -->
   <exec_depend>rclpy</exec_depend>

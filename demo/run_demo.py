@@ -22,6 +22,11 @@ EXPECTED = {"drive": "succeeded", "lift": "succeeded", "scan": "cancelled"}
 PATIENCE_SECONDS = 30.0
 
 
+def states(rows: list[tuple[str, str]]) -> list[str]:
+    """The word that each entry's message starts with."""
+    return [message.partition(":")[0] for _, message in rows]
+
+
 class Demo:
     """The servers, and a client of the bt_exec process `node`."""
 
@@ -49,7 +54,7 @@ class Demo:
 
     def _show(self, message: DiagnosticArray) -> None:
         rows = [(entry.name, entry.message) for entry in message.status]
-        if [text.split()[0] for _, text in rows] != [text.split()[0] for _, text in self._shown]:
+        if states(rows) != states(self._shown):
             print("\n" + "\n".join(f"  {name:24}{text}" for name, text in rows), flush=True)
         self._shown = rows
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import sys
 from collections.abc import Callable, Iterator
+from functools import partial
 from pathlib import Path, PurePosixPath
 
 import yaml
@@ -82,32 +83,34 @@ def processes(context: LaunchContext) -> list[Action]:
     documents = dict(enumerate(yaml.safe_load(path.read_bytes()) for path in params_files))
     timeouts = [DEFAULT_HALT_TIMEOUT_SECONDS, overrides.get("halt_timeout"), *find(documents, "halt_timeout")]
     halt_timeout = max(timeout for timeout in timeouts if isinstance(timeout, int | float))
-    namespace = given["namespace"] or None
     share = get_package_share_path("bt_exec")
+    node = partial(
+        Node,
+        namespace=given["namespace"] or None,
+        output="screen",
+        # A terminated launch leaves its processes running, so the kernel is asked to tell them.
+        prefix=None if given.get("launch-prefix") else "setpriv --pdeathsig TERM",
+    )
 
     actions: list[Action] = []
     if "tree" not in overrides and not any(find(documents, "tree")):
         overrides["tree"] = verbatim(str(share / "trees" / "demo.xml"))
-        servers = [str(share / "demo" / "servers.py")]
-        actions.append(
-            Node(executable=sys.executable, arguments=servers, exec_name="demo", namespace=namespace, output="screen")
-        )
+        servers = str(share / "demo" / "servers.py")
+        actions.append(node(executable=sys.executable, arguments=[servers], exec_name="demo"))
     actions.append(
-        Node(
+        node(
             package="bt_exec",
             executable="bt_exec",
-            namespace=namespace,
             parameters=[*params_files, *([overrides] if overrides else [])],
             ros_arguments=["--log-level", given["log_level"]] if given["log_level"] else [],
-            output="screen",
             sigterm_timeout=str(halt_timeout + ESCALATION_MARGIN_SECONDS),
         )
     )
     if given["rqt"] and read("rqt", flag):
         # rqt caches its list of plugins for a day.
         plugin = ["--force-discover", "--standalone", "bt_exec_rqt.plugin.TreePlugin"]
-        node = PurePosixPath("/", given.get("ros_namespace", ""), given["namespace"], "bt_exec")
-        actions.append(Node(package="rqt_gui", executable="rqt_gui", arguments=[*plugin, "--args", str(node)]))
+        name = PurePosixPath("/", given.get("ros_namespace", ""), given["namespace"], "bt_exec")
+        actions.append(Node(package="rqt_gui", executable="rqt_gui", arguments=[*plugin, "--args", str(name)]))
     return actions
 
 

@@ -168,7 +168,9 @@ def test_ros2_param_loads_what_it_dumped(executor, ros2, tmp_path):
 
     def param(verb, *words):
         command = [ros2, "param", verb, "--no-daemon", "--spin-time", "2", "/bt_exec", *words]
-        return subprocess.run(command, capture_output=True, text=True, check=True, timeout=60)
+        ended = subprocess.run(command, capture_output=True, text=True, timeout=60)
+        assert ended.returncode == 0, ended.stderr
+        return ended
 
     (tmp_path / "dump.yaml").write_text(param("dump").stdout)
     assert set_parameter(node, "tick_rate", 30).successful
