@@ -7,6 +7,7 @@
   <maintainer email="bt_exec@example.invalid">The bt_exec project</maintainer>
   <license file="LICENSE">Apache-2.0</license>
 
+  <!-- Cargo.toml gives the least version, which may need rustup. -->
   <buildtool_depend>cargo</buildtool_depend>
   <!-- r2r generates its bindings with bindgen. -->
   <build_depend>libclang-dev</build_depend>

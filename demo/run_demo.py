@@ -49,8 +49,14 @@ class Demo:
         self._wait("the run to end", lambda: not self._shown[0][1].startswith(("IDLE", "RUNNING")))
         result, outcomes = self._shown[0][1], self._robot.outcomes
         if not result.startswith("SUCCESS") or outcomes != EXPECTED:
-            sys.exit(f"The run ended with {result}, and the servers saw {outcomes}. Expected: SUCCESS, {EXPECTED}.")
-        print("\nThe servers saw: " + ", ".join(f"{name} {outcome}" for name, outcome in outcomes.items()) + ".")
+            sys.exit(
+                f"The run ended with {result}, and the servers saw {outcomes}. Expected: SUCCESS, {EXPECTED}."
+            )
+        print(
+            "\nThe servers saw: "
+            + ", ".join(f"{name} {outcome}" for name, outcome in outcomes.items())
+            + "."
+        )
 
     def _show(self, message: DiagnosticArray) -> None:
         rows = [(entry.name, entry.message) for entry in message.status]
@@ -62,7 +68,9 @@ class Demo:
         deadline = time.monotonic() + PATIENCE_SECONDS
         while not done():
             if self._node.poll() is not None:
-                sys.exit(f"bt_exec exited with code {self._node.returncode} while the demo waited for {what}.")
+                sys.exit(
+                    f"bt_exec exited with code {self._node.returncode} while the demo waited for {what}."
+                )
             if time.monotonic() > deadline:
                 sys.exit(f"The demo waited {PATIENCE_SECONDS:.0f} s for {what}.")
             self._executor.spin_once()

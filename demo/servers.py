@@ -84,7 +84,9 @@ class Robot(Node):
             else:
                 goal.steps.append(len(goal.steps) + 1)
                 goal.handle.publish_feedback(Fibonacci.Feedback(sequence=goal.steps))
-        self._charge = min(1.0, max(0.0, self._charge + (-CHARGE_PER_STEP if self.goals else CHARGE_PER_STEP)))
+        self._charge = min(
+            1.0, max(0.0, self._charge + (-CHARGE_PER_STEP if self.goals else CHARGE_PER_STEP))
+        )
         self._battery.publish(BatteryState(percentage=self._charge))
 
     def _grip(self, request: SetBool.Request, _: SetBool.Response) -> SetBool.Response:

@@ -34,7 +34,9 @@ def verbatim(text: str) -> ParameterValue:
 
 def files(text: str) -> ParameterValue:
     """Reads `a.yaml,b.yaml`, with or without brackets."""
-    return ParameterValue([name.strip(" '\"") for name in text.strip("[]").split(",")], value_type=list[str])
+    return ParameterValue(
+        [name.strip(" '\"") for name in text.strip("[]").split(",")], value_type=list[str]
+    )
 
 
 # Arguments that set the parameter of the same name, if they are given.
@@ -44,7 +46,10 @@ PARAMETERS: dict[str, tuple[Callable[[str], object], str]] = {
     "nodes": (files, "Manifest files, separated by commas."),
     "autostart": (flag, "Run the tree without waiting for ~/start."),
     "tick_rate": (float, "Ticks per second."),
-    "server_timeout": (float, "Seconds for a server to appear, and again to accept a goal or answer."),
+    "server_timeout": (
+        float,
+        "Seconds for a server to appear, and again to accept a goal or answer.",
+    ),
     "halt_timeout": (float, "Seconds for a halted goal to end."),
     "use_sim_time": (flag, "Timer nodes follow /clock."),
     "record": (verbatim, "A folder to record each run in."),
@@ -77,11 +82,19 @@ def processes(context: LaunchContext) -> list[Action]:
         except ValueError as error:
             raise ValueError(f"{name}:={given[name]}: {error}") from None
 
-    overrides = {name: read(name, convert) for name, (convert, _) in PARAMETERS.items() if given[name]}
+    overrides = {
+        name: read(name, convert) for name, (convert, _) in PARAMETERS.items() if given[name]
+    }
     # Launch itself only warns about a missing file, and goes on without it.
-    params_files = [Path(given["params_file"]).expanduser().resolve()] if given["params_file"] else []
+    params_files = (
+        [Path(given["params_file"]).expanduser().resolve()] if given["params_file"] else []
+    )
     documents = dict(enumerate(yaml.safe_load(path.read_bytes()) for path in params_files))
-    timeouts = [DEFAULT_HALT_TIMEOUT_SECONDS, overrides.get("halt_timeout"), *find(documents, "halt_timeout")]
+    timeouts = [
+        DEFAULT_HALT_TIMEOUT_SECONDS,
+        overrides.get("halt_timeout"),
+        *find(documents, "halt_timeout"),
+    ]
     halt_timeout = max(timeout for timeout in timeouts if isinstance(timeout, int | float))
     share = get_package_share_path("bt_exec")
     node = partial(
@@ -110,12 +123,17 @@ def processes(context: LaunchContext) -> list[Action]:
         # rqt caches its list of plugins for a day.
         plugin = ["--force-discover", "--standalone", "bt_exec_rqt.plugin.TreePlugin"]
         name = PurePosixPath("/", given.get("ros_namespace", ""), given["namespace"], "bt_exec")
-        actions.append(Node(package="rqt_gui", executable="rqt_gui", arguments=[*plugin, "--args", str(name)]))
+        actions.append(
+            Node(package="rqt_gui", executable="rqt_gui", arguments=[*plugin, "--args", str(name)])
+        )
     return actions
 
 
 def generate_launch_description() -> LaunchDescription:
     """The entry point for `ros2 launch`."""
     descriptions = {name: description for name, (_, description) in PARAMETERS.items()} | OPTIONS
-    arguments = [DeclareLaunchArgument(name, default_value="", description=text) for name, text in descriptions.items()]
+    arguments = [
+        DeclareLaunchArgument(name, default_value="", description=text)
+        for name, text in descriptions.items()
+    ]
     return LaunchDescription([*arguments, OpaqueFunction(function=processes)])

@@ -10,15 +10,12 @@
           <RosSubscribe name="battery_ok" topic="battery_state" type="sensor_msgs/msg/BatteryState"
                         condition="msg.percentage > 0.2" max_age="5"/>
           <Loop queue="[{x: 2, y: 0, yaw: 0}, {x: 2, y: 2, yaw: 1.57}, {x: 0, y: 2, yaw: 3.14}]" value="{point}">
-            <Sequence>
-              <Script code="x := point.x * 1.0; y := point.y * 1.0; yaw := point.yaw * 1.0"/>
-              <SubTree ID="GoTo" name="leg" x="{x}" y="{y}" yaw="{yaw}"/>
-            </Sequence>
+            <SubTree ID="GoTo" name="leg" x="{point.x}" y="{point.y}" yaw="{point.yaw}"/>
           </Loop>
         </ReactiveSequence>
         <!-- A waypoint that cannot be reached leads here too. If the dock cannot be reached, the run fails. -->
         <Sequence name="recharge">
-          <SubTree ID="GoTo" name="dock" x="0.0" y="0.0" yaw="0.0"/>
+          <SubTree ID="GoTo" name="dock" x="0" y="0" yaw="0"/>
           <RosSubscribe name="charged" topic="battery_state" type="sensor_msgs/msg/BatteryState"
                         condition="msg.percentage > 0.9" max_age="5" wait="14400"/>
         </Sequence>

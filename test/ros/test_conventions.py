@@ -167,7 +167,7 @@ def test_ros2_param_loads_what_it_dumped(executor, ros2, tmp_path):
     node = executor("<AlwaysSuccess/>", {"tick_rate": 20, "blackboard.dock.x": 1.5})
 
     def param(verb, *words):
-        command = [ros2, "param", verb, "--no-daemon", "--spin-time", "2", "/bt_exec", *words]
+        command = [ros2, "param", verb, "--no-daemon", "--timeout", "20", "/bt_exec", *words]
         ended = subprocess.run(command, capture_output=True, text=True, timeout=60)
         assert ended.returncode == 0, ended.stderr
         return ended

@@ -24,7 +24,10 @@ def launch(ros2, spawn, tmp_path):
     for link, target in links.items():
         (prefix / link).parent.mkdir(parents=True, exist_ok=True)
         (prefix / link).symlink_to(target)
-    env = {"AMENT_PREFIX_PATH": f"{prefix}:{os.environ['AMENT_PREFIX_PATH']}", "PYTHONUNBUFFERED": "1"}
+    env = {
+        "AMENT_PREFIX_PATH": f"{prefix}:{os.environ['AMENT_PREFIX_PATH']}",
+        "PYTHONUNBUFFERED": "1",
+    }
 
     def launch(**arguments):
         command = [ros2, "launch", ROOT / "launch" / "run.launch.py"]

@@ -81,7 +81,9 @@ def battery(graph):
 
 def test_each_leaf_sends_its_ports_and_defaults(executor, action_server, costmaps):
     names = ("navigate_to_pose", "navigate_through_poses", "spin", "backup", "wait")
-    servers = [action_server(n, action(kind), duration=0) for n, kind in zip(names, ACTIONS, strict=True)]
+    servers = [
+        action_server(n, action(kind), duration=0) for n, kind in zip(names, ACTIONS, strict=True)
+    ]
     tree = """<Sequence>
       <NavigateToPose x="1.5" y="-2" yaw="1.2"/>
       <NavigateThroughPoses poses="[{header: {frame_id: map}}, {pose: {position: {x: 4}}}]"/>

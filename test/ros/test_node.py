@@ -171,7 +171,12 @@ def test_a_bad_tree_is_refused_with_file_line_and_cause_and_sends_no_goal(execut
 
 def test_a_tree_that_is_no_tree_is_refused(executor):
     node = executor("<AlwaysSuccess/>")
-    for content in (b"", b"\0" * 100, b"<root><BehaviorTree><A\0B/></BehaviorTree></root>", b"\xff\x80"):
+    for content in (
+        b"",
+        b"\0" * 100,
+        b"<root><BehaviorTree><A\0B/></BehaviorTree></root>",
+        b"\xff\x80",
+    ):
         node.tree_file.write_bytes(content)
         refusal = node.try_start()
         assert not refusal.success and str(node.tree_file) in refusal.message

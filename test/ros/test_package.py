@@ -26,7 +26,9 @@ def test_the_configuration_file_has_every_parameter_with_its_default(executor, g
     # Other nodes that read the same file would fail on an empty list, so `nodes` is a comment.
     assert sorted([*in_file, "nodes"]) == sorted(names)
     request = GetParameters.Request(names=names)
-    values = [graph.call(GetParameters, f"/{n}/get_parameters", request) for n in ("plain", "bt_exec")]
+    values = [
+        graph.call(GetParameters, f"/{n}/get_parameters", request) for n in ("plain", "bt_exec")
+    ]
     assert values[0] == values[1]
     assert "WARN" not in configured.log
 

@@ -23,7 +23,9 @@ def send(graph):
 
     def send(**fields):
         wait_for(client.server_is_ready, "the served action")
-        sent = client.send_goal_async(Work.Goal(**fields), lambda got: send.feedback.append(got.feedback))
+        sent = client.send_goal_async(
+            Work.Goal(**fields), lambda got: send.feedback.append(got.feedback)
+        )
         return resolved(sent)
 
     send.feedback = []
@@ -37,7 +39,11 @@ def outcome(handle):
 def test_a_goal_runs_the_tree_with_its_fields_feedback_and_result(executor, action_server, send):
     server = action_server("move", result={"error_code": 7})
     ports = {"goal.amount": "{far}", "feedback.count": "{steps}", "result.error_code": "{code}"}
-    mapping = {"goal": {"amount": "far"}, "feedback": {"count": "steps"}, "result": {"error_code": "{code}"}}
+    mapping = {
+        "goal": {"amount": "far"},
+        "feedback": {"count": "steps"},
+        "result": {"error_code": "{code}"},
+    }
     executor(work("move", **ports), {**SERVE, "serve": mapping, "blackboard.far": 9.0})
     for index, amount in enumerate((2.5, -1.0)):
         handle = send(amount=amount)
