@@ -1,4 +1,4 @@
-"""Runs trees/demo.xml against the demo servers, and checks from their side that the third goal was cancelled."""
+"""Runs trees/demo.xml, and checks from the servers' side that the third goal was cancelled."""
 
 from __future__ import annotations
 
@@ -39,7 +39,7 @@ class Demo:
         self._robot.create_subscription(DiagnosticArray, "bt_exec/status", self._show, 100)
 
     def run(self) -> None:
-        """Starts the tree and waits for its end. Exits with the cause if anything is not as it should be."""
+        """Starts the tree and waits for its end. Exits with the cause if anything is wrong."""
         start = self._robot.create_client(Trigger, "bt_exec/start")
         self._wait("bt_exec to come up", lambda: bool(self._shown) and start.service_is_ready())
         reply = start.call_async(Trigger.Request())
@@ -49,9 +49,7 @@ class Demo:
         self._wait("the run to end", lambda: not self._shown[0][1].startswith(("IDLE", "RUNNING")))
         result, outcomes = self._shown[0][1], self._robot.outcomes
         if not result.startswith("SUCCESS") or outcomes != EXPECTED:
-            sys.exit(
-                f"The run ended with {result}, and the servers saw {outcomes}. Expected: SUCCESS, {EXPECTED}."
-            )
+            sys.exit(f"Expected SUCCESS and {EXPECTED}, but got {result} and {outcomes}.")
         print(
             "\nThe servers saw: "
             + ", ".join(f"{name} {outcome}" for name, outcome in outcomes.items())
@@ -68,9 +66,7 @@ class Demo:
         deadline = time.monotonic() + PATIENCE_SECONDS
         while not done():
             if self._node.poll() is not None:
-                sys.exit(
-                    f"bt_exec exited with code {self._node.returncode} while the demo waited for {what}."
-                )
+                sys.exit(f"Waited for {what}, but bt_exec exited with {self._node.returncode}.")
             if time.monotonic() > deadline:
                 sys.exit(f"The demo waited {PATIENCE_SECONDS:.0f} s for {what}.")
             self._executor.spin_once()

@@ -1,8 +1,8 @@
 """A pretend robot for the example trees.
 
-The actions `drive`, `lift` and `scan` take `order` steps of 0.1 s and report the steps done in `sequence`.
-They borrow the type test_msgs/action/Fibonacci, so that nothing has to be built. The service `gripper` closes
-or opens, and `battery` drains while a goal runs and charges otherwise.
+The actions `drive`, `lift` and `scan` take `order` steps of 0.1 s, and list those done in
+`sequence`. They borrow the type test_msgs/action/Fibonacci, so that nothing has to be built. The
+service `gripper` closes or opens, and `battery` drains while a goal runs and charges otherwise.
 """
 
 from __future__ import annotations

@@ -9,13 +9,15 @@ from pathlib import Path, PurePosixPath
 
 import yaml
 from ament_index_python.packages import get_package_share_path
-from launch import Action, LaunchContext, LaunchDescription
+from launch.action import Action
 from launch.actions import DeclareLaunchArgument, OpaqueFunction
+from launch.launch_context import LaunchContext
+from launch.launch_description import LaunchDescription
 from launch_ros.actions import Node
 from launch_ros.parameter_descriptions import ParameterValue
 
-# Launch escalates to SIGTERM, which makes bt_exec give up on its goals, this long after `halt_timeout`.
-# The margin leaves room for leaves that have a longer timeout of their own.
+# Launch escalates to SIGTERM, which makes bt_exec give up on its goals, this long after
+# `halt_timeout`. The margin leaves room for leaves that have a longer timeout of their own.
 ESCALATION_MARGIN_SECONDS = 60.0
 DEFAULT_HALT_TIMEOUT_SECONDS = 5.0
 

@@ -211,7 +211,7 @@ def test_control_characters_do_not_reach_the_log(executor):
 
 @pytest.fixture
 def loading(executor, action_server, graph):
-    """A node whose start is held up in reading its tree, the reply, the server and the open file."""
+    """A node whose start is held up in reading its tree, the reply, a server and the file."""
     server = action_server("move")
     node = executor("<AlwaysSuccess/>")
     node.tree_file.unlink()

@@ -131,9 +131,14 @@ impl Runner {
     /// Loads the tree afresh and runs it. `entries` override those of the parameters.
     pub async fn start(&self, mut ticket: Ticket, entries: Vec<(Text, Value)>) -> Result<Started, Refusal> {
         let parameters = self.parameters();
+        let load = async {
+            let loaded = self.load(&parameters, entries).await?;
+            self.leaves.discovered().await;
+            Ok::<_, Refusal>(loaded)
+        };
         let loaded = tokio::select! {
             _ = &mut ticket.revoked => return Err(Refusal::Stopped),
-            loaded = self.load(&parameters, entries) => loaded?,
+            loaded = load => loaded?,
         };
         let mut gate = self.gate.lock();
         if ticket.revoked.try_recv() == Err(TryRecvError::Closed) {
