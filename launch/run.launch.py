@@ -60,6 +60,8 @@ OPTIONS = {
     "params_file": "A parameter file. Arguments that are given override it.",
     "namespace": "The node's namespace.",
     "log_level": "debug, info, warn or error.",
+    "package": "A package that builds the node with leaves of its own, to run in its place.",
+    "executable": "That package's executable, if it is not named as the package is.",
     "rqt": "Open the live view in rqt.",
 }
 
@@ -98,6 +100,7 @@ def processes(context: LaunchContext) -> list[Action]:
         *find(documents, "halt_timeout"),
     ]
     halt_timeout = max(timeout for timeout in timeouts if isinstance(timeout, int | float))
+    package = given["package"] or "bt_exec"
     share = get_package_share_path("bt_exec")
     node = partial(
         Node,
@@ -114,8 +117,8 @@ def processes(context: LaunchContext) -> list[Action]:
         actions.append(node(executable=sys.executable, arguments=[servers], exec_name="demo"))
     actions.append(
         node(
-            package="bt_exec",
-            executable="bt_exec",
+            package=package,
+            executable=given["executable"] or package,
             parameters=[*params_files, *([overrides] if overrides else [])],
             ros_arguments=["--log-level", given["log_level"]] if given["log_level"] else [],
             sigterm_timeout=str(halt_timeout + ESCALATION_MARGIN_SECONDS),
