@@ -119,6 +119,7 @@ def processes(context: LaunchContext) -> list[Action]:
         node(
             package=package,
             executable=given["executable"] or package,
+            exec_name=package,
             parameters=[*params_files, *([overrides] if overrides else [])],
             ros_arguments=["--log-level", given["log_level"]] if given["log_level"] else [],
             sigterm_timeout=str(halt_timeout + ESCALATION_MARGIN_SECONDS),
