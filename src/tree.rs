@@ -40,6 +40,7 @@ impl Tree {
     /// Ticks the root once, at the time `now`. A finished tree starts again at its next tick.
     ///
     /// An error, such as a script's, has halted the whole tree by the time it is returned.
+    #[inline]
     pub fn tick(&mut self, now: Duration) -> Result<Status, TickError> {
         let (mut root, context) = (Children::new(&mut self.nodes), &mut self.context);
         if context.begin_tick(now) {
@@ -63,6 +64,7 @@ impl Tree {
     }
 
     /// When the tree next wants a tick: the latest tick's time if a node yielded, or when a timer expires.
+    #[inline]
     pub fn wake_time(&self) -> Option<Duration> {
         self.context.wake_time()
     }

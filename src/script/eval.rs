@@ -2,7 +2,7 @@
 
 use super::expr::{Arithmetic, Assignment, Comparison, Expr, Unary};
 use super::{Cause, ScriptError};
-use crate::blackboard::{Blackboard, EntryError, FromValue, Mismatch, Slot, Text, Value};
+use crate::blackboard::{Blackboard, EntryError, Mismatch, Slot, Text, Value};
 
 /// The longest string that a script may build, so that `s += s` in a loop ends in an error.
 pub(super) const MAX_TEXT: usize = 16 << 20;
@@ -267,19 +267,25 @@ fn add_any(slot: Slot, right: &Expr, board: &mut Blackboard) -> Result<()> {
 
 /// Joins two values, one of which must be a string. A real number gets six decimals.
 fn concat(left: &Value, right: &Value) -> Result<Value> {
-    let spell = |value: &Value| match value {
-        Value::Float(real) => Ok(arcstr::format!("{real:.6}")),
-        Value::Bool(bit) => Ok(arcstr::format!("{}", u8::from(*bit))),
-        other => Text::from_value(other),
-    };
     if !matches!((left, right), (Value::Text(_), _) | (_, Value::Text(_))) {
         return Err(Mismatch::new(left, "a string on one side of `..`").into());
     }
-    let (left, right) = (spell(left)?, spell(right)?);
-    if left.len() + right.len() > MAX_TEXT {
+    let length = |value: &Value| if let Value::Text(text) = value { text.len() } else { 24 };
+    if length(left) + length(right) > MAX_TEXT {
         return Err(Cause::TextTooLong.into());
     }
-    Ok([left.as_str(), &right].concat().into())
+    let mut joined = String::with_capacity(length(left) + length(right));
+    for value in [left, right] {
+        match *value {
+            Value::Text(ref text) => joined += text,
+            Value::Float(real) => joined += &format!("{real:.6}"),
+            Value::Int(int) => joined += itoa::Buffer::new().format(int),
+            Value::UInt(int) => joined += itoa::Buffer::new().format(int),
+            Value::Bool(bit) => joined.push(if bit { '1' } else { '0' }),
+            _ => return Err(Mismatch::new(value, "a string or a number").into()),
+        }
+    }
+    Ok(joined.into())
 }
 
 fn field(value: &Value, name: &Text) -> Result<Value> {

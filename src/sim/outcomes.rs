@@ -13,32 +13,26 @@ use crate::blackboard::{Text, Value};
 use crate::load::decode_file;
 use crate::tree::Status;
 
-/// The statuses that a leaf returns, one a tick.
-pub(super) struct Letters {
-    pub statuses: Arc<[Status]>,
-    /// Where it goes on after the last one.
-    pub restart: usize,
-}
+/// The statuses that a leaf returns, one a tick, each with the position of the next.
+pub(super) type Letters = Arc<[(Status, u32)]>;
 
-impl Letters {
-    fn parse<E: de::Error>(text: &str) -> Result<Self, E> {
-        let (letters, cycles) = text.strip_suffix('*').map_or((text, false), |letters| (letters, true));
-        let status = |letter| match letter {
-            'S' => Some(Status::Success),
-            'F' => Some(Status::Failure),
-            'R' => Some(Status::Running),
-            _ => None,
+fn parse_letters<E: de::Error>(text: &str) -> Result<Letters, E> {
+    let (letters, cycles) = text.strip_suffix('*').map_or((text, false), |letters| (letters, true));
+    let count = letters.len() as u32;
+    let step = |(letter, next): (char, u32)| {
+        let status = match letter {
+            'S' => Status::Success,
+            'F' => Status::Failure,
+            'R' => Status::Running,
+            _ => return None,
         };
-        match letters.chars().map(status).collect::<Option<Arc<[_]>>>() {
-            Some(statuses) if !statuses.is_empty() => {
-                Ok(Self { restart: if cycles { 0 } else { statuses.len() - 1 }, statuses })
-            }
-            _ => Err(E::invalid_value(
-                de::Unexpected::Str(text),
-                &"the letters S, F and R, with `*` at the end to cycle",
-            )),
-        }
-    }
+        Some((status, if cycles { next % count } else { next.min(count - 1) }))
+    };
+    let steps =
+        letters.chars().zip(1..).map(step).collect::<Option<Letters>>().filter(|steps| !steps.is_empty());
+    steps.ok_or_else(|| {
+        E::invalid_value(de::Unexpected::Str(text), &"the letters S, F and R, with `*` at the end to cycle")
+    })
 }
 
 pub(super) struct Part {
@@ -84,7 +78,7 @@ impl<'de> de::Visitor<'de> for PartVisitor {
     }
 
     fn visit_str<E: de::Error>(self, text: &str) -> Result<Part, E> {
-        Ok(Part { letters: Letters::parse(text)?, writes: IndexMap::new() })
+        Ok(Part { letters: parse_letters(text)?, writes: IndexMap::new() })
     }
 
     fn visit_map<A: de::MapAccess<'de>>(self, map: A) -> Result<Part, A::Error> {
@@ -96,6 +90,6 @@ impl<'de> de::Visitor<'de> for PartVisitor {
             set: IndexMap<Text, Value>,
         }
         let Long { play, set } = Long::deserialize(de::value::MapAccessDeserializer::new(map))?;
-        Ok(Part { letters: Letters::parse(&play)?, writes: set })
+        Ok(Part { letters: parse_letters(&play)?, writes: set })
     }
 }

@@ -7,6 +7,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use parking_lot::Mutex;
 
 use super::Outcomes;
+use super::outcomes::Letters;
 use crate::blackboard::{Scope, Text, Value};
 use crate::load::{Built, Cast};
 use crate::tree::{Failure, Leaf, LeafContext, Status};
@@ -59,8 +60,7 @@ impl Cast for Troupe<'_> {
 
     fn stand_in(&self, part: usize, name: &Text) -> Built {
         let part = &self.outcomes.0[part];
-        let (statuses, restart) = (part.letters.statuses.clone(), part.letters.restart);
-        let player = Player { statuses, position: 0, restart, journal: self.journal.clone() };
+        let player = Player { steps: part.letters.clone(), position: 0, journal: self.journal.clone() };
         if !self.record && part.writes.is_empty() {
             return Built::leaf(player);
         }
@@ -71,17 +71,15 @@ impl Cast for Troupe<'_> {
 
 /// Returns its next letter at every tick. Its position is never reset.
 struct Player {
-    statuses: Arc<[Status]>,
+    steps: Letters,
     position: usize,
-    restart: usize,
     journal: Arc<Journal>,
 }
 
 impl Leaf for Player {
     fn tick(&mut self, _: &mut LeafContext) -> Result<Status, Failure> {
-        let status = self.statuses.get(self.position).copied().unwrap_or(Status::Failure);
-        self.position =
-            if self.position + 1 < self.statuses.len() { self.position + 1 } else { self.restart };
+        let (status, next) = self.steps.get(self.position).copied().unwrap_or((Status::Failure, 0));
+        self.position = next as usize;
         // Only the tick thread counts, so this need not be one atomic step.
         self.journal.leaf_ticks.store(self.journal.leaf_ticks() + 1, Ordering::Relaxed);
         Ok(status)

@@ -10,6 +10,7 @@ use crate::blackboard::{Text, Value};
 pub(crate) struct Always(pub Status);
 
 impl Leaf for Always {
+    #[inline]
     fn tick(&mut self, _: &mut LeafContext) -> Result<Status, Failure> {
         Ok(self.0)
     }
@@ -19,6 +20,7 @@ impl Leaf for Always {
 pub(crate) struct RunScript(pub Code);
 
 impl Leaf for RunScript {
+    #[inline]
     fn tick(&mut self, cx: &mut LeafContext) -> Result<Status, Failure> {
         let script = self.0.script(cx.blackboard())?;
         script.run(cx.blackboard()).map_err(|cause| Failure::fatal(script.blame(&cause)))?;
@@ -39,6 +41,7 @@ impl ScriptCondition {
 }
 
 impl Leaf for ScriptCondition {
+    #[inline]
     fn tick(&mut self, cx: &mut LeafContext) -> Result<Status, Failure> {
         let script = self.code.script(cx.blackboard())?;
         Ok(if cx.test(script)? { Status::Success } else { cx.explain(Status::Failure, &self.reason) })
@@ -52,6 +55,7 @@ pub(crate) struct SetBlackboard {
 }
 
 impl Leaf for SetBlackboard {
+    #[inline]
     fn tick(&mut self, cx: &mut LeafContext) -> Result<Status, Failure> {
         let slot = self.output_key.resolve(cx.blackboard()).map_err(Failure::fatal)?;
         let value = cx.get(&self.value).map_err(|cause| match self.value {
@@ -67,6 +71,7 @@ impl Leaf for SetBlackboard {
 pub(crate) struct UnsetBlackboard(pub EntryName);
 
 impl Leaf for UnsetBlackboard {
+    #[inline]
     fn tick(&mut self, cx: &mut LeafContext) -> Result<Status, Failure> {
         let slot = self.0.resolve(cx.blackboard()).map_err(Failure::fatal)?;
         cx.blackboard().unset(slot);
@@ -78,6 +83,7 @@ impl Leaf for UnsetBlackboard {
 pub(crate) struct WasEntryUpdated(pub EntryWatch);
 
 impl Leaf for WasEntryUpdated {
+    #[inline]
     fn tick(&mut self, cx: &mut LeafContext) -> Result<Status, Failure> {
         Ok(self.0.take_update(cx.blackboard()).into())
     }
@@ -96,6 +102,7 @@ impl Sleep {
 }
 
 impl Leaf for Sleep {
+    #[inline]
     fn tick(&mut self, cx: &mut LeafContext) -> Result<Status, Failure> {
         if cx.previous().is_none() {
             self.end = cx.now() + Duration::from_millis(cx.get(&self.msec).map_err(Failure::fatal)?.into());

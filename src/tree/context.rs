@@ -37,12 +37,11 @@ pub(crate) struct Context {
     pub(super) replaced: Vec<(NodeId, Shown, Option<Text>)>,
     notes: Box<[Option<Note>]>,
     error: Option<TickError>,
-    wake: Duration,
-    timeout: Duration,
+    wake: Option<Duration>,
+    timeout: Option<Duration>,
 }
 
 impl Context {
-    const NEVER: Duration = Duration::MAX;
     /// Bounds `failures` where nobody takes them.
     const MAX_FAILURES: usize = 1024;
 
@@ -56,8 +55,8 @@ impl Context {
             replaced: Vec::new(),
             notes: vec![None; nodes].into(),
             error: None,
-            wake: Self::NEVER,
-            timeout: Self::NEVER,
+            wake: None,
+            timeout: None,
         }
     }
 
@@ -65,19 +64,17 @@ impl Context {
     #[inline]
     pub(super) fn begin_tick(&mut self, now: Duration) -> bool {
         self.tick += 1;
-        (self.now, self.wake) = (now, Self::NEVER);
-        self.replaced.clear();
-        let expired = now >= self.timeout;
-        if expired {
-            self.timeout = Self::NEVER;
+        (self.now, self.wake) = (now, None);
+        if !self.replaced.is_empty() {
+            self.replaced.clear();
         }
-        expired
+        self.timeout.take_if(|timeout| now >= *timeout).is_some()
     }
 
     /// Asks for a tick at `time`. The request lasts until the next tick.
     #[inline]
     pub fn wake_at(&mut self, time: Duration) {
-        self.wake = self.wake.min(time);
+        self.wake = earliest(self.wake, time);
     }
 
     /// Asks for another tick at once, and gives the status to return meanwhile.
@@ -89,11 +86,11 @@ impl Context {
 
     /// Asks for a tick at `time`, and for `Behavior::expire` to be called before it.
     pub fn expire_at(&mut self, time: Duration) {
-        self.timeout = self.timeout.min(time);
+        self.timeout = earliest(self.timeout, time);
     }
 
     pub(super) fn wake_time(&self) -> Option<Duration> {
-        Some(self.wake.min(self.timeout)).filter(|&time| time != Self::NEVER)
+        self.timeout.map_or(self.wake, |timeout| earliest(self.wake, timeout))
     }
 
     /// Reads a port of a built-in node, for which a bad value is an error.
@@ -146,4 +143,9 @@ impl Context {
     pub(super) fn take_error(&mut self) -> Option<TickError> {
         self.error.take()
     }
+}
+
+#[inline]
+fn earliest(known: Option<Duration>, time: Duration) -> Option<Duration> {
+    Some(known.map_or(time, |known| known.min(time)))
 }

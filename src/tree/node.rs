@@ -20,6 +20,7 @@ impl Me {
 }
 
 /// What one kind of node does. A node that does not return RUNNING leaves no child running.
+/// A leaf must not touch `children`.
 pub(crate) trait Behavior: Send {
     fn tick(&mut self, me: Me, children: Children, cx: &mut Context) -> Tick;
 
@@ -37,8 +38,9 @@ pub(crate) trait Behavior: Send {
 pub(crate) struct Node {
     behavior: Box<dyn Behavior>,
     id: NodeId,
-    /// How many nodes lie between this one and its first child, or [`Node::CHILDLESS`].
+    /// How many nodes lie between this one and its first child.
     gap: u32,
+    has_children: bool,
     /// How many children its parent has.
     siblings: u32,
     /// The tick that last reached it, wrapped.
@@ -49,12 +51,26 @@ pub(crate) struct Node {
 }
 
 impl Node {
-    const CHILDLESS: u32 = u32::MAX;
-
     /// `gap` counts the nodes that are stored between this one and its first child, if it has children.
     pub fn new(behavior: Box<dyn Behavior>, id: NodeId, siblings: usize, gap: Option<usize>) -> Self {
-        let gap = gap.map_or(Self::CHILDLESS, |gap| gap as u32);
-        Self { behavior, id, gap, siblings: siblings as u32, ticked: 0, status: None, latest: None }
+        let (has_children, gap) = (gap.is_some(), gap.unwrap_or(0) as u32);
+        Self {
+            behavior,
+            id,
+            gap,
+            has_children,
+            siblings: siblings as u32,
+            ticked: 0,
+            status: None,
+            latest: None,
+        }
+    }
+
+    /// Shows an error as a failure, but leaves the node running, so that the halt that follows reaches all below it.
+    #[cold]
+    #[inline(never)]
+    fn abort(&mut self) {
+        (self.status, self.latest) = (Some(Status::Running), Some(Status::Failure));
     }
 
     pub(super) fn id(&self) -> NodeId {
@@ -99,10 +115,11 @@ impl<'a> Children<'a> {
         self.status(index) == Some(Status::Running)
     }
 
+    /// A child and its children. For a leaf those are unrelated nodes, which saves a test in every tick.
     #[inline(always)]
     fn child(&mut self, index: usize) -> (&mut Node, Children<'_>) {
         let (node, after) = self.0[index..].split_first_mut().expect("a child's index is in range");
-        let below = after.get_mut(node.gap as usize..).unwrap_or_default();
+        let below = &mut after[node.gap as usize..];
         (node, Children(below))
     }
 
@@ -110,13 +127,12 @@ impl<'a> Children<'a> {
     pub fn tick(&mut self, index: usize, cx: &mut Context) -> Tick {
         let (node, children) = self.child(index);
         node.ticked = cx.tick as u32;
-        let result = node.behavior.tick(Me { id: node.id, previous: node.status }, children, cx);
-        (node.status, node.latest) = match result {
-            Ok(status) => (Some(status), Some(status)),
-            // Left running, so that the halt that follows an error reaches all below it.
-            Err(Abort) => (Some(Status::Running), Some(Status::Failure)),
-        };
-        result
+        let status = node
+            .behavior
+            .tick(Me { id: node.id, previous: node.status }, children, cx)
+            .inspect_err(|_| node.abort())?;
+        (node.status, node.latest) = (Some(status), Some(status));
+        Ok(status)
     }
 
     /// Ticks a child, and resets it if it finishes, as decorators do.
@@ -158,7 +174,9 @@ impl<'a> Children<'a> {
                     let note = cx.note_on(node, status.into()).cloned();
                     cx.replaced.push((node.id, status.into(), note));
                 }
-                children.remember_results(cx);
+                if node.has_children {
+                    children.remember_results(cx);
+                }
             }
         }
     }
@@ -177,7 +195,7 @@ impl<'a> Children<'a> {
 
     pub fn expire(&mut self, cx: &mut Context) {
         for index in 0..self.len() {
-            if self.is_running(index) {
+            if self.is_running(index) && self.0[index].has_children {
                 let (node, children) = self.child(index);
                 node.behavior.expire(children, cx);
             }
@@ -193,7 +211,7 @@ pub(super) fn failure_trail(nodes: &[Node], cx: &Context) -> Vec<NodeId> {
     loop {
         let node = &nodes[at];
         trail.push(node.id);
-        if node.gap == Node::CHILDLESS {
+        if !node.has_children {
             return trail;
         }
         if cx.note_on(node, Shown::Failure).is_some() {

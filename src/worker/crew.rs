@@ -2,7 +2,7 @@
 
 use std::fmt;
 use std::sync::Arc;
-use std::sync::mpsc::Receiver;
+use std::sync::mpsc::{Receiver, TryRecvError};
 use std::time::{Duration, Instant};
 
 use super::job::Mailbox;
@@ -143,7 +143,8 @@ struct Waiting {
 /// Owns a run's workers from the tick that starts them until they are joined. It lives on the tick thread.
 pub(crate) struct Crew {
     outline: Arc<Outline>,
-    requests: Receiver<Request>,
+    /// `None` once it is known that no leaf can send any.
+    requests: Option<Receiver<Request>>,
     bell: Bell,
     halt_timeout: Duration,
     waiting: Vec<Waiting>,
@@ -160,7 +161,7 @@ impl Crew {
     ) -> Self {
         Self {
             outline,
-            requests,
+            requests: Some(requests),
             bell,
             halt_timeout,
             waiting: Vec::new(),
@@ -203,9 +204,17 @@ impl Crew {
     /// It never blocks. Returns whether a worker was newly halted.
     #[inline]
     pub fn settle(&mut self) -> bool {
+        (self.requests.is_some() || !self.stragglers.is_empty()) && self.attend()
+    }
+
+    fn attend(&mut self) -> bool {
         let mut halted = false;
-        while let Ok(request) = self.requests.try_recv() {
-            halted |= self.accept(request);
+        while let Some(requests) = &self.requests {
+            match requests.try_recv() {
+                Ok(request) => halted |= self.accept(request),
+                Err(TryRecvError::Empty) => break,
+                Err(TryRecvError::Disconnected) => self.requests = None,
+            }
         }
         if !self.stragglers.is_empty() {
             let now = Instant::now();

@@ -37,10 +37,11 @@ pub(super) fn tick_unfinished(children: &mut Children, cx: &mut Context) -> Resu
             Some(status) if status.is_finished() => status,
             _ => children.tick(index, cx)?,
         };
-        if status != Status::Running {
-            tally.successes += usize::from(status == Status::Success);
-            tally.failures += usize::from(status == Status::Failure);
-            tally.skips += usize::from(status == Status::Skipped);
+        match status {
+            Status::Running => {}
+            Status::Success => tally.successes += 1,
+            Status::Failure => tally.failures += 1,
+            Status::Skipped => tally.skips += 1,
         }
     }
     Ok(tally)
