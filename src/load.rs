@@ -41,13 +41,13 @@ pub mod limits {
     /// Bytes in all the files of a tree together.
     pub const BYTES: usize = 16 << 20;
     /// Elements in those files, and nodes once subtrees are expanded.
-    pub const NODES: usize = 500_000;
+    pub const NODES: usize = 250_000;
     /// Attributes in those files.
     pub const ATTRIBUTES: usize = 1_000_000;
     /// Attributes of one element.
     pub const ATTRIBUTES_PER_ELEMENT: usize = 1000;
     /// Bytes of attributes once subtrees are expanded.
-    pub const EXPANDED_BYTES: usize = 32 << 20;
+    pub const EXPANDED_BYTES: usize = 12 << 20;
     /// Nesting of elements, and of nodes once subtrees are expanded.
     pub const DEPTH: usize = 512;
     /// Nesting of includes.
