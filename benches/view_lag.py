@@ -13,6 +13,7 @@ from collections.abc import Callable
 
 import rclpy
 from bt_exec_rqt.link import Link
+from bt_exec_rqt.run import Frame
 from bt_exec_rqt.widget import TreeWidget
 from isolate import isolate
 from PyQt5.QtCore import QEvent, QEventLoop, QObject, QTimer
@@ -56,6 +57,11 @@ def pause(seconds: float) -> None:
     loop.exec()
 
 
+def pace(first: Frame, last: Frame) -> str:
+    ticks, seconds = last.tick - first.tick, last.seconds - first.seconds
+    return f"{ticks} ticks in {seconds:.2f} s, {last.overruns - first.overruns} overruns"
+
+
 def measure(widget: TreeWidget, name: str, prepare: Callable[[], None]) -> None:
     prepare()
     pause(1)
@@ -64,8 +70,8 @@ def measure(widget: TreeWidget, name: str, prepare: Callable[[], None]) -> None:
     widget.graph.removeEventFilter(meter)
     last, lags = widget.graph.frame, [1000 * lag for lag in meter.lags]
     print(
-        f"{name}: {len(lags)} of {last.tick - first.tick} ticks,",
-        f"{last.overruns - first.overruns} overruns; lag median {statistics.median(lags):.0f} ms,",
+        f"{name}: {pace(first, last)}, {len(lags)} ticks painted;",
+        f"lag median {statistics.median(lags):.0f} ms,",
         f"99% {statistics.quantiles(lags, n=100)[-1]:.0f} ms, most {max(lags):.0f} ms;",
         f"plugin's CPU {(time.process_time() - cpu) / SECONDS:.0%}",
     )
@@ -79,10 +85,14 @@ def main() -> None:
         try:
             rclpy.init(args=[])
             application = QApplication([])
+            pause(SECONDS)
             widget = TreeWidget(Link(rclpy.get_default_context()))
             widget.show()
             pause(4)
-            print(widget.headline.text())
+            if widget.session.run is None:
+                sys.exit("Nothing was heard from the executor.")
+            first = widget.session.run.frames[0]
+            print(f"unwatched: {pace(Frame(), first)}")
             measure(widget, "as opened", application.processEvents)
             measure(widget, "all nodes in view", widget.graph.unfold_all)
             measure(

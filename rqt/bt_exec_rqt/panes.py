@@ -88,7 +88,7 @@ class NodePane(QPlainTextEdit):
     def __init__(self) -> None:
         super().__init__()
         self.setReadOnly(True)
-        self.setPlaceholderText("Click a node to see its ports, its goal and why it failed.")
+        self.setPlaceholderText("Click a node for its ports, goal and failures.")
 
     def show_node(self, run: Run, frame: Frame, index: int | None) -> None:
         index = frame.focus(run.outline) if index is None else index

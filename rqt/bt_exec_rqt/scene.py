@@ -157,10 +157,11 @@ class Scene:
             painter.restore()
 
     def _news(self, index: int, folded: bool, frame: Frame) -> str:
-        """What matters more than a node's ports: its note, or what runs inside it."""
+        """What matters more than a node's ports: why it failed or waits, or what runs inside it."""
         if folded and (leaf := frame.busy_leaf(self.outline, index)) and leaf != index:
             return f"at {self.outline.nodes[leaf].name}"
-        return frame.notes.get(index, "")
+        note = frame.notes.get(index, "")
+        return note if frame.status(index) != "r" or note.startswith("waiting") else ""
 
     def _fold_badge(self, painter: QPainter, layout: Layout, index: int) -> None:
         label = f"+{self.outline.nodes[index].end - index - 1}"

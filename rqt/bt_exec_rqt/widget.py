@@ -345,7 +345,7 @@ class TreeWidget(QWidget):
         if runs != self._listed_runs:
             self._listed_runs = runs
             self.run_list.clear()
-            self.run_list.addItems([f"Run {run.outline.number}" for run in runs])
+            self.run_list.addItems([f"Run {run.outline.number or '-'}" for run in runs])
         self.run_list.setCurrentIndex(runs.index(run) if run in runs else -1)
         self.timeline.show_run(run, frame.tick, self.graph.marks.selected or 0)
         if run is None:

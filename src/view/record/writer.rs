@@ -38,11 +38,15 @@ impl Writer {
     }
 
     pub fn flush(&mut self, folder: &mut Folder) {
+        let batch = self.encoder.batch();
+        // Whatever is damaged before it, a recording's last line gives the run's outcome.
+        let repeat = self.encoder.state().summary.is_final() && !batch.key;
+        let mut result = self.recording.append(batch, folder);
         // If the batch does not fit, the latest state alone still may.
-        let result = self.recording.append(self.encoder.batch(), folder).or_else(|_| {
+        if repeat || result.is_err() {
             self.encoder.request_key();
-            self.recording.append(self.encoder.batch(), folder)
-        });
+            result = self.recording.append(self.encoder.batch(), folder);
+        }
         (self.behind, self.failing) = (result.is_err(), result.is_err());
         if self.failing || self.recording.wants_key() {
             self.encoder.request_key();

@@ -83,3 +83,19 @@ fn a_tree_too_large_for_the_limit_leaves_no_file() {
     let root = tempfile::tempdir().unwrap();
     record(&mut Folder::new(root.path().into(), 1 << 20), 100, 0, 5, |_| assert_eq!(size(root.path()), 0));
 }
+
+#[test]
+fn the_outcome_survives_the_loss_of_a_line() {
+    let root = tempfile::tempdir().unwrap();
+    let mut folder = Folder::new(root.path().into(), 1 << 20);
+    let mut writer = record(&mut folder, 1 << 20, 0, 10, |_| {});
+    let mut last = state(11, "SS");
+    last.summary.state = "SUCCESS".into();
+    writer.encoder().push(last);
+    writer.flush(&mut folder);
+    let file = files(root.path()).remove(0);
+    let text = fs::read_to_string(&file).unwrap();
+    fs::write(&file, text.replace(text.lines().nth(4).unwrap(), "")).unwrap();
+    let report = report(&file).unwrap();
+    assert!(report.contains("SUCCESS at tick 11") && report.contains("7 ticks are missing"), "{report}");
+}
