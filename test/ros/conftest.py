@@ -1,6 +1,7 @@
 """Fixtures for the tests that run on real ROS 2. See docs/testing.md."""
 
 import dataclasses
+import os
 import shutil
 import signal
 import subprocess
@@ -18,6 +19,7 @@ from harness import (
     StockServer,
     build_interfaces,
 )
+from harness.process import eager_profile
 from isolate import isolate
 
 
@@ -40,6 +42,11 @@ def _work():
 
 def _script(script, fields):
     return script if callable(script) else dataclasses.replace(script or Script(), **fields)
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _eager_discovery(tmp_path_factory):
+    os.environ.update(eager_profile(tmp_path_factory.mktemp("profile")))
 
 
 @pytest.fixture
@@ -99,7 +106,7 @@ def action_server(graph):
 def server_process(spawn):
     """Like action_server, in a process of its own. `lease` is its DDS lease, in seconds."""
 
-    def start(name, kind=None, script=None, lease=None, **fields):
+    def start(name, kind=None, script=None, lease=20, **fields):
         arguments = (name, kind or _work(), _script(script, fields), lease)
         return spawn(lambda folder: ServerProcess(folder, *arguments))
 

@@ -14,6 +14,7 @@ from harness import Script, wait_for, work
 SERVERS = ("near", "beside", "far")
 CONTROLS = ("Sequence", "Fallback", "ReactiveSequence", "ReactiveFallback", "Parallel", "Parallel")
 PARAMS = {"server_timeout": 0.3, "halt_timeout": 15}
+QUIET = ["--log-level", "error"]
 
 
 class RandomScripts:
@@ -84,7 +85,7 @@ def overlaps(goals):
 
 
 def test_no_goal_is_leaked_or_starts_while_a_halted_one_is_live(
-    pytestconfig, executor, action_server, server_process, graph
+    pytestconfig, executor, action_server, server_process
 ):
     seed = pytestconfig.getoption("seed")
     rng = random.Random(seed)
@@ -96,14 +97,9 @@ def test_no_goal_is_leaked_or_starts_while_a_halted_one_is_live(
         return [goal for server in servers for goal in server.live]
 
     def launch():
-        for service in ("start", "stop"):
-            graph.forget_client(f"/bt_exec/{service}")
-        return executor(
-            random_mission(rng, 0) if node is None else node.tree_file, PARAMS, watch=False
-        )
+        return executor(node.tree_file, PARAMS, watch=False, ros_args=QUIET)
 
-    node = None
-    node = launch()
+    node = executor(random_mission(rng, 0), PARAMS, watch=False, ros_args=QUIET)
     runs = 600 if pytestconfig.getoption("soak") else 25
     for run in range(1, runs + 1):
         node.write_tree(random_mission(rng, run))
@@ -116,8 +112,8 @@ def test_no_goal_is_leaked_or_starts_while_a_halted_one_is_live(
             frozen.thaw()
         ending = rng.choice([None] * 12 + [signal.SIGINT, signal.SIGTERM, signal.SIGHUP, "kill"])
         if ending is None:
-            replies = [node.stop_async() for _ in range(rng.randint(1, 2))]
-            assert all(reply.result(20).success for reply in replies), f"run {run}"
+            for reply in [node.stop_async() for _ in range(rng.randint(1, 2))]:
+                assert reply.result(20).success, f"run {run}: {reply.result().message}"
         elif ending == "kill":
             node.kill()
             node = launch()

@@ -4,7 +4,7 @@ import random
 import time
 
 import pytest
-from harness import Script, wait_for, work
+from harness import Script, binary, wait_for, work
 from std_msgs.msg import String
 
 
@@ -89,4 +89,4 @@ def test_an_idle_node_uses_little_cpu(executor, action_server, waiting):
     time.sleep(window)
     share = (node.usage().cpu - before) / window
     print(f"{share:.1%} of a core")
-    assert share < 0.02
+    assert share < (0.05 if binary().parent.name == "debug" else 0.02)

@@ -270,17 +270,29 @@ def test_a_stranger_on_the_name_cannot_vouch_for_a_goal_it_never_had(running, se
     [Script(cancel_time=0.5), Script(reject=True), Script(duration=0), Script(accept_after=0.5)],
     ids=["slower to cancel", "rejects", "finishes at once", "slower to accept"],
 )
-def test_two_servers_on_one_name_leave_no_goal_behind_unreported(executor, server_process, second):
+def test_two_servers_on_one_name_leave_no_goal_behind(executor, server_process, second):
     servers = [server_process("move"), server_process("move", script=second)]
-    node = executor(work("move"), {"server_timeout": 1})
+    node = executor(work("move"))
+
+    def reaches_both():
+        # Until the node has discovered both servers, only one gets the goal.
+        node.start()
+        wait_for(lambda: any(len(s.goals) > n for s, n in zip(servers, before, strict=True)))
+        assert node.stop().success
+        assert not any(server.live for server in servers)
+        before[:] = [len(server.goals) for server in servers]
+        return set.intersection(*({goal.id for goal in server.goals} for server in servers))
+
+    before = [0, 0]
+    wait_for(reaches_both, "a goal to reach both servers")
+
+
+def test_two_servers_that_both_accept_fail_the_leaf(executor, action_server):
+    servers = [action_server("move"), action_server("move")]
+    node = executor(work("move"))
     node.start()
-    # Refusing to send is safe, too.
-    wait_for(lambda: all(s.goals for s in servers) or node.status.run.state != "RUNNING")
-
-    reply = node.stop()
-
-    assert not (reply.success and any(server.live for server in servers))
-    wait_for(lambda: not any(server.live for server in servers), "both goals to end")
+    assert_fails(node, "move", "two servers")
+    assert [server.goals[0].state for server in servers] == ["canceled"] * 2
 
 
 def test_a_service_that_never_answers_fails_at_its_timeout(executor, service_server):

@@ -1,5 +1,7 @@
 """After SIGKILL, the next process of the same name cancels what the last one left running."""
 
+import subprocess
+
 import pytest
 from bt_exec_test_interfaces.action import Work
 from harness import wait_for, work
@@ -92,3 +94,43 @@ def test_only_the_killed_nodes_goals_are_touched(executor, started, action_serve
 
     server.wait_goal(4, "canceled")
     assert [goal.cancels for goal in server.goals[:4]] == [[]] * 4
+
+
+def test_a_stop_straight_after_the_restart_waits_for_the_left_goal(
+    executor, started, action_server
+):
+    server = action_server("move", cancel_time=0.3)
+    started(server).kill()
+    reply = executor(work("move"), watch=False).stop()
+    assert not (reply.success and server.live)
+
+
+def test_a_signal_straight_after_the_restart_leaves_no_goal(executor, started, action_server):
+    server = action_server("move", cancel_time=0.3)
+    started(server).kill()
+    node = executor(work("move"), watch=False)
+    node.process.terminate()
+    assert node.wait_exit() == 0
+    assert not server.live
+
+
+@pytest.fixture
+def container():
+    """A wrapper that hides a node's processes from the other nodes, as another machine would."""
+    command = ["unshare", "--map-root-user", "--pid", "--fork", "--mount-proc"]
+    if subprocess.run([*command, "true"], check=False).returncode:
+        pytest.skip("PID namespaces are not available")
+    return command
+
+
+def test_goals_left_from_another_container_are_cancelled_unless_their_node_lives(
+    executor, started, action_server, container
+):
+    server = action_server("move")
+    started(server, wrapper=container)
+    started(server, wrapper=container).kill()
+
+    executor(work("move"), watch=False)
+
+    server.wait_goal(1, "canceled")
+    assert not server.goals[0].cancels

@@ -134,17 +134,28 @@ class Executor(Process):
             1000,
             raw=True,
         )
+        namesakes = self._endpoints()
         super().__init__([*command, *ros_args], folder, env, lease)
         if wait:
-            self._wait_up()
+            self._wait_up(namesakes)
 
-    def _wait_up(self) -> None:
+    def _endpoints(self) -> set[bytes]:
+        """The DDS endpoints of ~/start and ~/stop, in all processes of this name."""
+        node, found = self.graph.node, []
+        for service in (f"{self.name}/start", f"{self.name}/stop"):
+            found += node.get_subscriptions_info_by_topic(f"rq{service}Request", no_mangle=True)
+            found += node.get_publishers_info_by_topic(f"rr{service}Reply", no_mangle=True)
+        return {bytes(endpoint.endpoint_gid) for endpoint in found}
+
+    def _wait_up(self, namesakes: set[bytes]) -> None:
         clients = [self.graph.client(Trigger, f"{self.name}/{s}") for s in ("start", "stop")]
 
         def up() -> bool:
             assert self.alive, f"the node exited with {self.process.returncode}:\n{self.log}"
             heard = self.statuses or not self._subscription
-            return bool(heard) and all(client.service_is_ready() for client in clients)
+            # A killed namesake stays in the graph, and would pass for this process.
+            found = len(self._endpoints() - namesakes) >= 4
+            return bool(heard) and found and all(client.service_is_ready() for client in clients)
 
         try:
             wait_for(up, f"{self.name} to come up")

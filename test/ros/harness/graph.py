@@ -9,6 +9,7 @@ from concurrent.futures import Future
 from typing import Any
 
 import rclpy
+from rclpy.action import ActionClient, ActionServer
 from rclpy.executors import SingleThreadedExecutor
 from rclpy.qos import DurabilityPolicy, QoSProfile
 from rclpy.signals import SignalHandlerOptions
@@ -86,11 +87,6 @@ class Graph:
             self._clients[name] = self.node.create_client(kind, name)
         return self._clients[name]
 
-    def forget_client(self, name: str) -> None:
-        """Destroys the client of a service whose server has gone."""
-        if client := self._clients.pop(name, None):
-            self.between_callbacks(lambda: self.node.destroy_client(client))
-
     def call_async(self, kind: Any, name: str, request: Any = None) -> Future[Any]:
         """Waits for a service to appear, and sends it a request."""
         client = self.client(kind, name)
@@ -127,6 +123,10 @@ class Graph:
         for thread in self._threads:
             thread.join()
         self._executor.shutdown()
+        # rclpy leaves action servers and clients in the graph, where the next test would meet them.
+        for waitable in list(self.node.waitables):
+            if isinstance(waitable, ActionClient | ActionServer):
+                waitable.destroy()
         self.node.destroy_node()
         self.context.shutdown()
         self.context.destroy()

@@ -12,15 +12,18 @@ from isolate import LOOPBACK_PROFILE, profile_variables
 from .waiting import PATIENCE, wait_for
 
 
-def _with_lease(folder: Path, seconds: int) -> Path:
-    """The loopback profile, for a participant that others forget after `seconds` of silence."""
-    lease = f"""<builtin><discovery_config>
-        <leaseDuration><sec>{seconds}</sec></leaseDuration>
+def eager_profile(folder: Path, lease: int = 20) -> dict[str, str]:
+    """The environment for a participant that announces itself often, and so is found quickly.
+
+    By default a newcomer can take 3 s to find it. Others forget it after `lease` silent seconds.
+    """
+    settings = f"""<builtin><discovery_config>
+        <leaseDuration><sec>{lease}</sec></leaseDuration>
         <leaseAnnouncement><sec>0</sec><nanosec>200000000</nanosec></leaseAnnouncement>
         </discovery_config>"""
-    profile = folder / "lease.xml"
-    profile.write_text(LOOPBACK_PROFILE.read_text().replace("<builtin>", lease))
-    return profile
+    profile = folder / "eager.xml"
+    profile.write_text(LOOPBACK_PROFILE.read_text().replace("<builtin>", settings))
+    return profile_variables(profile)
 
 
 class Usage(NamedTuple):
@@ -33,7 +36,10 @@ class Usage(NamedTuple):
 
 
 class Process:
-    """Runs in a process group of its own, with its files in `folder`."""
+    """Runs in a process group of its own, with its files in `folder`.
+
+    Unless it is given a `lease`, it has Fast DDS's default timing, as on a robot.
+    """
 
     def __init__(
         self,
@@ -45,7 +51,7 @@ class Process:
     ) -> None:
         self.folder = folder
         self._log = folder / "log"
-        profile = profile_variables(_with_lease(folder, lease)) if lease else {}
+        profile = eager_profile(folder, lease) if lease else profile_variables(LOOPBACK_PROFILE)
         with self._log.open("w") as log:
             self.process = subprocess.Popen(
                 [str(word) for word in command],

@@ -27,7 +27,7 @@ class ServerProcess(Process, Records):
         name: str,
         kind: Any,
         script: Script | Callable[[Any], Script],
-        lease: int | None = None,
+        lease: int,
     ) -> None:
         self._journal = folder / "goals.pickle"
         self._journal.touch()
