@@ -24,7 +24,9 @@ from isolate import isolate
 
 
 def pytest_addoption(parser):
-    parser.addoption("--soak", action="store_true", help="run the endurance tests at full length")
+    parser.addoption(
+        "--soak", action="store_true", help="run endurance tests in full, and timed ones"
+    )
     parser.addoption("--seed", type=int, default=1, help="the seed of the chaos run")
 
 
@@ -47,6 +49,11 @@ def _script(script, fields):
 @pytest.fixture(scope="session", autouse=True)
 def _eager_discovery(tmp_path_factory):
     os.environ.update(eager_profile(tmp_path_factory.mktemp("profile")))
+
+
+@pytest.fixture
+def soak(pytestconfig):
+    return pytestconfig.getoption("soak")
 
 
 @pytest.fixture

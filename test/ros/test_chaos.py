@@ -27,15 +27,15 @@ class RandomScripts:
         choose, chance = self.random.choice, self.random.random
         on_cancel = choose(["accept"] * 6 + ["finish", "refuse", "ignore"])
         endless = [None] * 2 if on_cancel in ("accept", "finish") else []
-        silent = choose([None] * 18 + ["deliver_result", "publish_status"])
+        silent = choose([None] * 40 + ["deliver_result", "publish_status"])
         return Script(
-            accept_after=choose([0] * 8 + [0.01, 0.05, 0.4]),
+            accept_after=choose([0] * 20 + [0.01] * 4 + [0.05, 0.05, 0.4]),
             reject=chance() < 0.08,
             duration=choose([0, 0.005, 0.02, 0.1, *endless]),
             outcome=choose(["succeeded", "succeeded", "aborted"]),
             on_cancel=on_cancel,
             lost_cancels=int(chance() < 0.05),
-            cancel_time=choose([0] * 5 + [0.01, 0.03, 0.15, 0.6]),
+            cancel_time=choose([0] * 12 + [0.01, 0.03] * 4 + [0.15, 0.6]),
             feedback_period=choose([None, None, 0.01]),
             **({silent: False} if silent else {}),
         )
@@ -65,7 +65,7 @@ def random_tree(rng, label, depth):
 
 def random_mission(rng, run):
     return f"""<Sequence><Script code="ticks := 0"/><ReactiveSequence><Script code="ticks += 1"/>
-        <Repeat num_cycles="3"><ForceSuccess>{random_tree(rng, f"run{run}", 3)}</ForceSuccess>
+        <Repeat num_cycles="10"><ForceSuccess>{random_tree(rng, f"run{run}", 3)}</ForceSuccess>
         </Repeat></ReactiveSequence></Sequence>"""
 
 
@@ -85,7 +85,7 @@ def overlaps(goals):
 
 
 def test_no_goal_is_leaked_or_starts_while_a_halted_one_is_live(
-    pytestconfig, executor, action_server, server_process
+    pytestconfig, soak, executor, action_server, server_process
 ):
     seed = pytestconfig.getoption("seed")
     rng = random.Random(seed)
@@ -100,11 +100,11 @@ def test_no_goal_is_leaked_or_starts_while_a_halted_one_is_live(
         return executor(node.tree_file, PARAMS, watch=False, ros_args=QUIET)
 
     node = executor(random_mission(rng, 0), PARAMS, watch=False, ros_args=QUIET)
-    runs = 600 if pytestconfig.getoption("soak") else 25
+    runs = 600 if soak else 20
     for run in range(1, runs + 1):
         node.write_tree(random_mission(rng, run))
         node.start()
-        time.sleep(rng.expovariate(3))
+        time.sleep(rng.expovariate(2))
         if rng.random() < 0.15:
             frozen = rng.choice([far, node])
             frozen.freeze()

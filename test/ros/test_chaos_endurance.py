@@ -8,11 +8,6 @@ from harness import Script, binary, wait_for, work
 from std_msgs.msg import String
 
 
-@pytest.fixture
-def soak(pytestconfig):
-    return pytestconfig.getoption("soak")
-
-
 def assert_flat(node, cycle, count):
     """Runs `cycle` `count` times, and compares the node's usage after a fifth and after all."""
     for index in range(count):

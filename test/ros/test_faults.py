@@ -121,10 +121,11 @@ def test_a_goal_that_will_not_be_cancelled_is_reported_until_it_ends(
     wait_for(lambda: node.stop().success, "stop to report success")
 
 
-def test_a_goal_that_is_still_canceling_is_not_taken_for_ended(running, stock_server):
-    # rcl_action answers a second cancel of such a goal with "goal terminated".
-    server = stock_server("move", cancel_time=None)
-    assert not running(server, halt_timeout=2).stop().success
+@pytest.mark.parametrize("script", [{"cancel_time": None}, {"on_cancel": "refuse"}], ids=str)
+def test_a_misleading_reply_to_a_cancel_is_not_taken_for_the_end(running, stock_server, script):
+    # rclpy says "terminated" of a goal that is still canceling, and refuses with "no error".
+    server = stock_server("move", **script)
+    assert not running(server, halt_timeout=1).stop().success
 
 
 @pytest.mark.parametrize("outcome", ["succeeded", "aborted"])

@@ -12,7 +12,7 @@ from .graph import Graph
 
 
 class StockServer(Records):
-    """Of the script, it follows `duration` and `cancel_time`."""
+    """Of the script, it follows `duration`, `cancel_time` and an `on_cancel` of "refuse"."""
 
     def __init__(self, graph: Graph, name: str, kind: Any, script: Script) -> None:
         self._graph, self._kind, self._script = graph, kind, script
@@ -45,6 +45,8 @@ class StockServer(Records):
     def _on_cancel(self, handle: Any) -> CancelResponse:
         goal = self._goals[bytes(handle.goal_id.uuid)]
         goal.cancels.append(time.monotonic())
+        if self._script.on_cancel == "refuse":
+            return CancelResponse.REJECT
         self._end_after(self._script.cancel_time, goal)
         return CancelResponse.ACCEPT
 
