@@ -136,11 +136,12 @@ impl<'a> Session<'a> {
             let now = self.settings.clock.as_ref().map_or(began - self.started, |clock| clock.elapsed());
             let (result, halted) = self.run.step(now);
             let ended = Instant::now();
+            let late = began.saturating_duration_since(self.pace.due());
             if self.pace.record(began, ended) && overrun_logged.is_none_or(|then| ended >= then + REMINDER) {
                 overrun_logged = Some(ended);
                 let (took, period, count) = (ended - began, self.settings.period, self.pace.overruns);
                 tracing::warn!(
-                    "a tick that took {took:.1?} overran its period of {period:.1?} ({count} so far)"
+                    "a tick overran its period of {period:.1?}: it began {late:.1?} late and took {took:.1?} ({count} so far)"
                 );
             }
             self.report_stragglers();

@@ -127,7 +127,10 @@ impl Reader<'_> {
                 _ if self.faults.is_hopeless() => break,
                 "include" => self.include(&child, folder),
                 "BehaviorTree" => self.add_tree(TreeSource { element: child, is_format3 }),
-                "TreeNodesModel" => Ok(self.document.subtree_ports.extend(model::subtree_ports(&child))),
+                "TreeNodesModel" => {
+                    self.document.subtree_ports.extend(model::subtree_ports(&child));
+                    Ok(())
+                }
                 _ => Ok(()),
             };
             result.unwrap_or_else(|fault| self.faults.malformed(fault));
