@@ -23,8 +23,13 @@ SECONDS = 20
 # Every node is ticked in every tick, and two thirds of them change their result.
 CHECK = '<ForceSuccess><Sequence><ScriptCondition code="{}flip"/></Sequence></ForceSuccess>'
 GROUP = "<Sequence>" + (CHECK.format("") + CHECK.format("!")) * 5 + CHECK.format("") + "</Sequence>"
+# These count in binary, so that no two recent ticks look alike and each picture has to be painted.
+BITS = "".join(
+    f'<ForceSuccess><ScriptCondition code="(n &amp; {1 << bit}) != 0"/></ForceSuccess>'
+    for bit in range(5)
+)
 TREE = f"""<root BTCPP_format="4"><BehaviorTree ID="Main"><ReactiveSequence>
-  <Script code="flip = !flip"/>{GROUP * 29}{"<AlwaysSuccess/>" * 11}<Sleep msec="600000"/>
+  <Script code="flip = !flip; n += 1"/>{GROUP * 29}{BITS}<AlwaysSuccess/><Sleep msec="600000"/>
 </ReactiveSequence></BehaviorTree></root>"""
 
 
@@ -79,7 +84,12 @@ def measure(widget: TreeWidget, name: str, prepare: Callable[[], None]) -> None:
 
 def main() -> None:
     with isolate():
-        settings = [f"tree:='{TREE}'", "blackboard.flip:=false", "autostart:=true"]
+        settings = [
+            f"tree:='{TREE}'",
+            "blackboard.flip:=false",
+            "blackboard.n:=0",
+            "autostart:=true",
+        ]
         arguments = [word for setting in settings for word in ("-p", setting)]
         node = subprocess.Popen([sys.argv[1], "--ros-args", "--log-level", "warn", *arguments])
         try:

@@ -37,16 +37,13 @@ impl Background {
         Ok(Self { stop: Some(stop), finished: finished.into() })
     }
 
-    /// Calls `step(false)` every `period`, and `step(true)` at the end.
+    /// Calls `step(false)` again and again, pausing for as long as it returns, and `step(true)` at the end.
     pub fn repeat(
         name: &str,
-        period: Duration,
-        mut step: impl FnMut(bool) + Send + 'static,
+        mut step: impl FnMut(bool) -> Duration + Send + 'static,
     ) -> Result<Self, Error> {
         Self::spawn(name, async move |mut stop| {
-            while tokio::time::timeout(period, &mut stop).await.is_err() {
-                step(false);
-            }
+            while tokio::time::timeout(step(false), &mut stop).await.is_err() {}
             step(true);
         })
     }

@@ -17,6 +17,7 @@ pub const OUTLINE_TOPIC: &str = "view/outline";
 pub const TICKS_TOPIC: &str = "view/ticks";
 
 const BATCH_PERIOD: Duration = Duration::from_millis(40);
+const UNWATCHED_PERIOD: Duration = Duration::from_millis(250);
 /// The longest that a late reader waits to start. Between runs this is the heartbeat.
 const KEY_PERIOD: Duration = Duration::from_millis(500);
 
@@ -40,7 +41,11 @@ impl Live {
     pub fn start(executor: &Executor, outlet: impl Outlet) -> Result<Self, Error> {
         let mut stream =
             Stream { executor: executor.clone(), outlet, feed: None, run: None, keyed: Instant::now() };
-        Ok(Self { _thread: Background::repeat("bt_view", BATCH_PERIOD, move |_| stream.send())? })
+        let step = move |_| {
+            stream.send();
+            if stream.feed.is_some() { BATCH_PERIOD } else { UNWATCHED_PERIOD }
+        };
+        Ok(Self { _thread: Background::repeat("bt_view", step)? })
     }
 }
 

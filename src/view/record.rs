@@ -59,8 +59,9 @@ impl Recorder {
                 .filter(|snapshot| snapshot.state != RunState::Idle)
                 .for_each(|snapshot| runs.push(&snapshot));
             runs.write(last);
+            WRITE_PERIOD
         };
-        Ok(Self { _thread: Background::repeat("bt_record", WRITE_PERIOD, step)? })
+        Ok(Self { _thread: Background::repeat("bt_record", step)? })
     }
 }
 

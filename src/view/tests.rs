@@ -4,9 +4,11 @@ mod record;
 mod report;
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use proptest::prelude::*;
 
+use super::background::Background;
 use super::decode::Decoder;
 use super::encode::Encoder;
 use super::format::{Frame, Node, Outline, Summary};
@@ -94,6 +96,13 @@ fn ticks_that_change_nothing_take_no_room_and_differ_from_lost_ones() {
     let steps = decode([&outline, &encoder.batch().json]);
     let steps: Vec<_> = steps.iter().map(|(state, lost)| (state.tick, *lost)).collect();
     assert_eq!(steps, [(1, 0), (511, 10), (1000, 0)]);
+}
+
+#[test]
+fn a_viewer_that_hangs_does_not_hold_up_the_exit() {
+    let (disk, hung) = std::sync::mpsc::channel();
+    drop(Background::repeat("hung", move |_| hung.recv().unwrap_or_default()).unwrap());
+    assert!(disk.send(Duration::ZERO).is_ok(), "the drop returned while the thread still hung");
 }
 
 proptest! {

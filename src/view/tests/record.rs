@@ -49,7 +49,7 @@ fn the_oldest_recordings_make_room() {
         .iter()
         .map(|file| file.file_name().unwrap().to_str().unwrap()[13..15].to_owned())
         .collect();
-    assert_eq!(seconds, ["15", "16", "17", "18", "19"]);
+    assert_eq!(seconds, ["16", "17", "18", "19"]);
 }
 
 #[test]
