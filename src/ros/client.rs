@@ -97,6 +97,14 @@ impl Clients {
         self.services.get(name, ty.name(), (), || Service::new(&self.shared.node, name, ty))
     }
 
+    /// Waits until the servers have shown which goals belong to no leaf, and those have had `limit` to end.
+    pub async fn settled(&self, limit: Duration) {
+        for action in self.actions.all() {
+            action.first_status().await;
+        }
+        self.shared.strays.ended(limit).await;
+    }
+
     /// Describes each live goal that belongs to no leaf, and that is being cancelled.
     pub fn strays(&self) -> Vec<String> {
         self.shared.strays.adopted()

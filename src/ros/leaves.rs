@@ -91,6 +91,12 @@ impl Leaves {
         self.0.topics.discovered().await;
     }
 
+    /// Waits until [`strays`](Self::strays) is complete, and each of them has ended or has had `halt_timeout` to.
+    /// It returns at once unless there are strays, or a client or its server is under 0.2 s old.
+    pub async fn settled(&self, halt_timeout: Duration) {
+        self.0.clients.settled(halt_timeout).await;
+    }
+
     /// Describes each live goal that belongs to no leaf, such as a dead process's, and that is being cancelled.
     pub fn strays(&self) -> Vec<String> {
         self.0.clients.strays()

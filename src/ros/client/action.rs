@@ -18,6 +18,7 @@ const STATUS_WAIT: Duration = Duration::from_millis(180);
 /// The client of one action.
 pub struct Action {
     ty: ActionType,
+    created: Instant,
     pub(super) client: ActionClient,
     pub(super) ledger: Arc<Ledger>,
     pub(super) goals: Window,
@@ -31,6 +32,7 @@ impl Action {
         let action = ActionClient::new(&shared.node, name, ty, ledger.clone()).map(|client| {
             Arc::new(Self {
                 ty,
+                created: Instant::now(),
                 client,
                 ledger: ledger.clone(),
                 goals: Window::new(),
@@ -88,15 +90,19 @@ impl Action {
         }
     }
 
-    /// Waits for the status that would show goals left from before.
-    async fn first_status(&self) {
+    /// Waits for the status that would show goals left from before, and while the client is new, for a server.
+    pub(super) async fn first_status(&self) {
         let mut presence = self.ledger.presence.subscribe();
-        let first_seen = presence.borrow().first_seen;
-        if let Some(deadline) =
-            first_seen.map(|time| time + STATUS_WAIT).filter(|deadline| *deadline > Instant::now())
-        {
-            // Both outcomes mean the same: go on.
-            let _ = timeout_at(deadline, presence.wait_for(|presence| presence.heard)).await;
+        loop {
+            let (heard, since) = {
+                let presence = presence.borrow_and_update();
+                (presence.heard, presence.first_seen.unwrap_or(self.created))
+            };
+            if heard || since.elapsed() >= STATUS_WAIT {
+                return;
+            }
+            // Both outcomes mean the same: look again.
+            let _ = timeout_at(since + STATUS_WAIT, presence.changed()).await;
         }
     }
 }

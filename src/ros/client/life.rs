@@ -10,7 +10,7 @@ use tokio::time::Instant;
 use super::link::{LOSS_GRACE, after};
 use crate::ros::rcl::{CancelReply, Gid, GoalStatus, Native};
 
-/// How long after sending a goal a silent server is waited for, once another has answered. A killed server
+/// How long after sending a goal a server that answers nothing is waited for, once another has answered. A killed server
 /// stays in the graph until its lease runs out. If it does accept later, its status gives the goal away.
 const SILENT_SERVER: Duration = Duration::from_secs(1);
 /// How long servers must keep denying a goal. rclcpp accepts a goal a moment before it knows it.
@@ -62,6 +62,9 @@ pub(super) enum End {
 /// The replies to one request.
 struct Tally {
     request: Request,
+    /// It was sent late enough for "unknown" to mean something.
+    timely: bool,
+    replies: usize,
     unknown: usize,
     terminal: usize,
 }
@@ -91,8 +94,9 @@ pub(super) struct Life {
     /// Some server has the goal, or had it.
     accepted: bool,
     listed: Vec<(Gid, GoalStatus)>,
-    /// Of the requests that were sent late enough for "unknown" to mean something.
     tallies: VecDeque<Tally>,
+    /// The most servers that have replied to one request, and so are alive.
+    responsive: usize,
     /// The first and the latest time at which all servers denied the goal.
     denied: Option<(Instant, Instant)>,
     terminal: Option<(GoalStatus, Instant)>,
@@ -118,6 +122,7 @@ impl Life {
             accepted: false,
             listed: Vec::new(),
             tallies: VecDeque::new(),
+            responsive: 0,
             denied: None,
             terminal: None,
             result: None,
@@ -132,16 +137,30 @@ impl Life {
 
     /// A goal that was found live. Until it is cancelled, only the status is watched.
     pub(super) fn adopted(servers: Vec<Gid>, now: Instant) -> Self {
-        Self { accepted: true, result_asked: true, ..Self::new(servers, Duration::ZERO, now) }
+        let replies = servers.len();
+        Self { accepted: true, replies, result_asked: true, ..Self::new(servers, Duration::ZERO, now) }
     }
 
     pub(super) fn on(&mut self, event: Event, now: Instant) {
+        let request = match event {
+            Event::Cancel(number, _) => Some((Channel::Cancel, number)),
+            Event::Result(number, ..) => Some((Channel::Result, number)),
+            _ => None,
+        };
+        if let Some(tally) = request.and_then(|request| self.tally(request)) {
+            tally.replies += 1;
+            self.responsive = { tally.replies }.max(self.responsive);
+        }
         match event {
             Event::Reply { accepted } => {
                 self.replies += 1;
                 self.accepts += usize::from(accepted);
                 if accepted {
-                    self.accept(now);
+                    (self.accepted, self.denied) = (true, None);
+                    self.hasten_cancel(now);
+                } else if !self.accepted {
+                    // This shows whether the servers that have not answered are alive.
+                    self.probe_by(now);
                 }
             }
             Event::Cancel(number, CancelReply::UnknownGoal) => self.deny((Channel::Cancel, number), now),
@@ -218,7 +237,7 @@ impl Life {
         let servers = self.present.len();
         let Some(tally) = self.tally(request) else { return };
         tally.unknown += 1;
-        if credible && tally.unknown + tally.terminal >= servers {
+        if credible && tally.timely && tally.unknown + tally.terminal >= servers {
             self.denied = Some((self.denied.map_or(now, |(first, _)| first), now));
             self.probe_by(now + FIRST_REPEAT);
         }
@@ -262,7 +281,7 @@ impl Life {
 
     /// When a cancel, and when another request for the result, should next go out.
     fn plan(&self) -> [(Channel, Option<Instant>); 2] {
-        let can_probe = self.accepted || self.unreachable_since.is_some();
+        let can_probe = self.is_answered() || self.unreachable_since.is_some();
         let heard = !self.present.is_empty();
         [
             (Channel::Cancel, self.cancel.due.filter(|_| heard && !self.all_ended())),
@@ -277,9 +296,16 @@ impl Life {
 
     /// Records a request, which has no number if it could not be sent.
     pub(super) fn requested(&mut self, channel: Channel, number: Option<i64>, now: Instant) {
-        if let Some(number) = number.filter(|_| self.accepted || self.unreachable_since.is_some()) {
+        let timely = self.accepted || self.unreachable_since.is_some();
+        if let Some(number) = number {
             self.tallies.truncate(REMEMBERED - 1);
-            self.tallies.push_front(Tally { request: (channel, number), unknown: 0, terminal: 0 });
+            self.tallies.push_front(Tally {
+                request: (channel, number),
+                timely,
+                replies: 0,
+                unknown: 0,
+                terminal: 0,
+            });
         }
         // A server holds on to each request for a live goal's result, so those get rarer without limit.
         let (repeat, slowest) = match channel {
@@ -292,7 +318,7 @@ impl Life {
                 period: repeat.period.saturating_mul(2).min(slowest),
             };
         }
-        self.result_asked |= channel == Channel::Result;
+        self.result_asked |= channel == Channel::Result && self.accepted;
     }
 
     fn all_ended(&self) -> bool {
@@ -309,17 +335,23 @@ impl Life {
         self.terminal.map(|(_, since)| after(since, if self.cancelling { LAST_WORD } else { self.timeout }))
     }
 
-    pub(super) fn end(&self, now: Instant) -> Option<End> {
+    /// Whether, of several servers, one that has not answered the goal may yet accept it.
+    fn is_undecided(&self, now: Instant) -> bool {
         let expected = self.asked.iter().filter(|server| self.present.contains(server)).count();
-        let all_answered = self.replies.max(self.copies()) >= expected || now >= self.sent + SILENT_SERVER;
+        let answered = self.replies.max(self.copies());
+        // A goal that ends by itself does not wait for a server that has shown no sign of life.
+        let patient = now < self.sent + SILENT_SERVER && (self.cancelling || self.terminal.is_none());
+        answered < expected && (patient || self.responsive.min(self.asked.len()) > answered)
+    }
+
+    pub(super) fn end(&self, now: Instant) -> Option<End> {
         match self.terminal {
+            _ if self.is_undecided(now) => None,
             Some((status, _)) if self.all_ended() => {
-                let complete = self.result.is_some()
-                    || self.is_lost(now)
-                    || self.result_deadline().is_some_and(|deadline| now >= deadline);
-                (complete && (all_answered || !self.cancelling)).then_some(End::Terminal(status))
+                let overdue = self.result_deadline().is_some_and(|deadline| now >= deadline);
+                (self.result.is_some() || self.is_lost(now) || overdue).then_some(End::Terminal(status))
             }
-            _ if !self.accepted && self.replies > 0 => all_answered.then_some(End::Rejected),
+            _ if !self.accepted && self.replies > 0 => Some(End::Rejected),
             _ => self.denied.filter(|(first, latest)| *latest >= *first + DENIAL_SPAN).map(|_| End::Unknown),
         }
     }
@@ -330,14 +362,16 @@ impl Life {
         } else if self.copies() > 1 {
             Some(Trouble::Duplicated)
         } else {
-            (!self.is_answered() && now >= after(self.sent, self.timeout)).then_some(Trouble::Unanswered)
+            let awaited = !self.is_answered()
+                || (self.is_undecided(now) && (!self.accepted || self.terminal.is_some()));
+            (awaited && now >= after(self.sent, self.timeout)).then_some(Trouble::Unanswered)
         }
     }
 
     /// The next time at which something can change without an event.
     pub(super) fn next_deadline(&self, now: Instant) -> Option<Instant> {
         let fixed = [
-            (!self.is_answered()).then(|| after(self.sent, self.timeout)),
+            (!self.is_answered() || self.asked.len() > 1).then(|| after(self.sent, self.timeout)),
             (self.asked.len() > 1).then(|| self.sent + SILENT_SERVER),
             self.unreachable_since.map(|since| since + LOSS_GRACE),
             self.result_deadline(),

@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::Duration;
 
 use tokio::sync::watch;
-use tokio::time::{Instant, sleep_until};
+use tokio::time::{Instant, sleep_until, timeout_at};
 
 use super::Caller;
 use super::identity::hex;
@@ -73,6 +73,24 @@ impl Strays {
             .filter(|stray| matches!(stray.kind, Kind::Adopted(_)))
             .map(Stray::describe)
             .collect()
+    }
+
+    /// Waits until each adopted goal has ended, or was found more than `limit` ago.
+    pub(super) async fn ended(&self, limit: Duration) {
+        let mut listed = self.listed.subscribe();
+        loop {
+            let deadline = listed
+                .borrow_and_update()
+                .values()
+                .filter_map(|stray| match stray.kind {
+                    Kind::Adopted(found) => Some(after(found, limit)),
+                    Kind::Lost(_) => None,
+                })
+                .max();
+            let Some(deadline) = deadline.filter(|deadline| *deadline > Instant::now()) else { return };
+            // Both outcomes mean the same: look again.
+            let _ = timeout_at(deadline, listed.changed()).await;
+        }
     }
 
     /// Waits until no stray holds up a goal to `ledger`'s action. Fails if one on that action outlasts `limit`.

@@ -228,3 +228,44 @@ fn a_dead_server_that_is_still_in_the_graph_does_not_delay_a_result() {
     rig.result(Succeeded);
     assert_eq!(rig.end(), Some(End::Terminal(Succeeded)));
 }
+
+#[test]
+fn a_second_server_that_is_alive_is_waited_for_however_late_it_accepts() {
+    let mut rig = Rig::sent_to(&[A, B]);
+    rig.on(Event::Reply { accepted: true });
+    rig.halt();
+    rig.on(Event::Cancel(rig.latest(Channel::Cancel), CancelReply::Accepted));
+    rig.on(Event::Cancel(rig.latest(Channel::Cancel), CancelReply::UnknownGoal));
+    for _ in 0..5 {
+        rig.result(Canceled);
+        rig.result(Unknown);
+        rig.wait(1000);
+        assert_eq!(rig.end(), None);
+    }
+    let cancels = rig.count(Channel::Cancel);
+    rig.on(Event::Reply { accepted: true });
+    assert_eq!((rig.end(), rig.count(Channel::Cancel)), (None, cancels + 1));
+}
+
+#[test]
+fn one_rejection_is_final_only_if_the_other_server_shows_no_life() {
+    for (replies, end) in [(1, Some(End::Rejected)), (2, None)] {
+        let mut rig = Rig::sent_to(&[A, B]);
+        rig.on(Event::Reply { accepted: false });
+        (0..replies).for_each(|_| rig.result(Unknown));
+        rig.wait(1000);
+        assert_eq!(rig.end(), end);
+    }
+}
+
+#[test]
+fn an_adopted_goal_owes_nothing_to_a_server_that_does_not_have_it() {
+    let mut rig = Rig::sent_to(&[]);
+    rig.life = Life::adopted(vec![A, B], rig.now);
+    rig.on(Event::Listed(A, Executing));
+    rig.halt();
+    rig.wait(100);
+    rig.result(Unknown);
+    rig.result(Canceled);
+    assert_eq!(rig.end(), Some(End::Terminal(Canceled)));
+}
