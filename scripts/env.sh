@@ -63,7 +63,7 @@ use_ros_wheels() {
   source "$prefix/env.sh"
 }
 
-need cargo "Rust 1.88 or later (https://rustup.rs)"
+need cargo "Rust (https://rustup.rs)"
 need cc "a C compiler (Debian and Ubuntu: build-essential)"
 need c++ "a C++ compiler (Debian and Ubuntu: build-essential)"
 need python3 "Python"

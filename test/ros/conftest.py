@@ -65,7 +65,7 @@ def graph():
 
 
 @pytest.fixture
-def spawn(tmp_path):
+def spawn(request, tmp_path):
     """spawn(make) gives `make` a new folder, and kills the Process it returns after the test."""
     processes = []
 
@@ -76,13 +76,13 @@ def spawn(tmp_path):
     yield spawn
     for process in processes:
         process.kill()
-        print(f"--- {process.process.args[0]}\n{process.log[-20_000:]}")
+        request.node.add_report_section("teardown", process.process.args[0], process.log[-20_000:])
     crashes = {-signal.SIGSEGV, -signal.SIGABRT, -signal.SIGBUS, 101}
     assert not crashes & {process.process.returncode for process in processes}, "a process crashed"
 
 
 @pytest.fixture
-def executor(graph, spawn):
+def executor(request, graph, spawn):
     """executor(tree, params, ...) starts a bt_exec node. The arguments are Executor's."""
     nodes = []
 
@@ -93,7 +93,7 @@ def executor(graph, spawn):
     yield start
     for node in nodes:
         if node.statuses:
-            print(f"--- last status of {node.name}\n{node.status!r:.5000}")
+            request.node.add_report_section("teardown", "last status", f"{node.status!r:.5000}")
 
 
 @pytest.fixture

@@ -9,14 +9,14 @@ from std_msgs.msg import String
 
 
 def assert_flat(node, cycle, count):
-    """Runs `cycle` `count` times, and compares the node's usage after a fifth and after all."""
+    """Runs `cycle` `count` times, and compares the node's usage halfway and at the end."""
     for index in range(count):
         cycle(index)
-        if index == count // 5:
+        if index == count // 2:
             before = node.usage()
     after = node.usage()
-    print(f"{count} cycles\nafter a fifth: {before}\nat the end: {after}")
-    assert after.memory < before.memory + 2
+    print(f"{count} cycles\nhalfway: {before}\nat the end: {after}")
+    assert after.memory < before.memory + 1.5
     assert after.threads <= before.threads
     assert after.descriptors <= before.descriptors
 

@@ -1,4 +1,4 @@
-"""Measures the bounds of docs/guarantees.md. These need `--soak`, and a machine that is not busy."""
+"""Measures the bounds of docs/guarantees.md. These need `--soak`, and an idle machine."""
 
 import statistics
 import time
