@@ -174,7 +174,9 @@ def test_names_can_come_from_the_blackboard(executor, graph, action_server):
     left, right = (action_server(name, duration=0) for name in ("left", "right"))
     leaf = f'<RosAction name="move" action="{{arm}}" type="{WORK}"/>'
     names = ["left", "right", "left", "no such name"]
-    turns = "".join(f'<Script code="arm := \'{name}\'"/><SubTree ID="Go" arm="{{arm}}"/>' for name in names)
+    turns = "".join(
+        f'<Script code="arm := \'{name}\'"/><SubTree ID="Go" arm="{{arm}}"/>' for name in names
+    )
     node = executor(
         f"""<root BTCPP_format="4" main_tree_to_execute="Main">
           <BehaviorTree ID="Main"><Sequence>{turns}</Sequence></BehaviorTree>

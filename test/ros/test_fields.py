@@ -2,6 +2,7 @@
 
 import os
 import subprocess
+from pathlib import Path
 from xml.sax.saxutils import quoteattr
 
 import pytest
@@ -102,7 +103,8 @@ def test_goals_requests_and_their_answers_carry_nested_fields_and_arrays(
     tree = """<Sequence>
       <RosAction action="fibonacci" type="test_msgs/action/Fibonacci"
                  result.sequence="{all}" result.sequence[2]="{last}"/>
-      <RosAction action="nested" type="test_msgs/NestedMessage" goal.nested_field.int8_value="{last}"/>
+      <RosAction action="nested" type="test_msgs/NestedMessage"
+                 goal.nested_field.int8_value="{last}"/>
       <RosService service="arrays" type="test_msgs/srv/Arrays" request.float64_values="{all}"/>
     </Sequence>"""
     assert executor(tree).run().run.state == "SUCCESS"
@@ -184,6 +186,16 @@ def test_check_finds_every_fault_without_a_ros_graph(tmp_path):
     assert checked.returncode == 1
     output = " ".join((checked.stdout + checked.stderr).replace("│", "").split())
     assert [cause for _, cause in FAULTS if cause not in output] == []
+
+
+def test_a_type_is_not_loaded_from_outside_the_ament_prefixes(executor):
+    prefixes = os.environ["AMENT_PREFIX_PATH"].split(os.pathsep)
+    (own,) = [p for p in prefixes if Path(p, "share", WORK.partition("/")[0]).exists()]
+    # Its libraries stay on LD_LIBRARY_PATH, where the loader would find them by name.
+    env = {"AMENT_PREFIX_PATH": os.pathsep.join(p for p in prefixes if p != own)}
+    node = executor(work("move"), env=env)
+    assert "no interface package" in node.try_start().message
+    assert own not in Path(f"/proc/{node.process.pid}/maps").read_text()
 
 
 @pytest.mark.parametrize("leaf", ["RosPublish", "RosSubscribe"])

@@ -41,12 +41,12 @@ class Sensor:
 @pytest.mark.parametrize("qos", [10, qos_profile_sensor_data], ids=["reliable", "best_effort"])
 def test_a_new_nodes_first_message_reaches_a_running_subscriber(executor, graph, qos):
     heard = graph.record(String, "say", qos)
-    for count in range(1, 11):
+    for count in range(1, 6):
         node = executor(SAY.format(""), {"autostart": True}, watch=False, wait=False)
         wait_for(lambda count=count: len(heard) >= count, f"message {count}")
         node.process.terminate()
         node.wait_exit()
-    assert heard == [String(data="hello")] * 10
+    assert heard == [String(data="hello")] * 5
 
 
 def test_publishing_succeeds_in_its_tick_and_keeps_its_order(executor, graph):

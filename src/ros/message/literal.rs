@@ -8,6 +8,7 @@ use serde::de::{self, DeserializeSeed, Deserializer, MapAccess, SeqAccess, Visit
 
 use super::{Error, Result, scalar};
 use crate::blackboard::{Text, Value};
+use crate::load::printable;
 use crate::ros::rcl::{Element, Kind, Length};
 
 /// Far deeper than any message. The YAML scanner's time grows with the square of the depth.
@@ -23,10 +24,7 @@ pub(super) fn parse(kind: Kind, text: &str) -> Result<Value> {
         return Err(Error::new(format!("brackets are nested more than {MAX_DEPTH} deep")));
     }
     let unreadable = |cause: &dyn fmt::Display| {
-        Error::new(format!(
-            "cannot read `{}` as {kind}: {cause}",
-            Value::from(text).abridged(60).escape_debug()
-        ))
+        Error::new(format!("cannot read `{}` as {kind}: {cause}", printable(&Value::from(text).abridged(60))))
     };
     if text.trim().is_empty() {
         return Err(unreadable(&format_args!("expected {}", &Seed(kind) as &dyn de::Expected)));

@@ -5,6 +5,7 @@ use std::fmt::Display;
 use super::constants::{constant, nearest_constant};
 use super::{Error, Result};
 use crate::blackboard::Value;
+use crate::load::printable;
 use crate::ros::rcl::{Element, Kind, MessageType, Number};
 
 /// Gives `value` as the sort of value that `element` holds. Text may name a constant of `owner`.
@@ -111,5 +112,5 @@ pub(super) fn parse(text: &str) -> Option<Value> {
 }
 
 pub(super) fn misfit(value: &Value, target: impl Display, needed: impl Display) -> Error {
-    Error::new(format!("`{}` does not fit {target}, which takes {needed}", value.abridged(60).escape_debug()))
+    Error::new(format!("`{}` does not fit {target}, which takes {needed}", printable(&value.abridged(60))))
 }

@@ -6,6 +6,7 @@ use std::ptr;
 use r2r_rcl::*;
 
 use super::{Error, Result, allocator, c_string, check, text};
+use crate::load::printable;
 
 // These are public in rcl/expand_topic_name.h and rcl/remap.h, which r2r_rcl does not bind.
 unsafe extern "C" {
@@ -72,9 +73,7 @@ impl Context {
             outcome.map(|()| Self(Box::into_raw(context)))?
         };
         match context.first_unknown_argument()?.and_then(|index| arguments.get(index)) {
-            Some(unknown) => {
-                Err(Error(format!("unknown ROS argument `{}`", unknown.as_ref().escape_debug())))
-            }
+            Some(unknown) => Err(Error(format!("unknown ROS argument `{}`", printable(unknown.as_ref())))),
             None => Ok(context),
         }
     }
@@ -129,9 +128,11 @@ pub(super) fn expand(name: &str, node: &str, namespace: &str) -> Result<String> 
             &mut expanded,
         ));
         check(rcutils_string_map_fini(&mut substitutions))?;
+        // rcl leaves an empty word to the middleware, which a check has not started.
         let expanded = outcome.ok().and_then(|()| into_text(expanded)).filter(|name| !name.contains("//"));
         expanded.ok_or_else(|| {
-            Error(format!("\"{:.100}\" is not a valid ROS name: it takes words of letters, digits and _, none starting with a digit, joined by /", name.escape_debug().to_string()))
+            let rule = "words of letters, digits and _, none starting with a digit, joined by /";
+            Error(format!("`{:.100}` is not a valid ROS name, which is {rule}", printable(name)))
         })
     }
 }
