@@ -1,5 +1,6 @@
-"""The rqt plugin's widget, against a running node. It needs PyQt5, but not rqt."""
+"""The rqt plugin's widget, against a running node. Only the last test needs rqt."""
 
+import os
 import shutil
 import subprocess
 
@@ -8,6 +9,7 @@ from bt_exec_rqt import style
 from bt_exec_rqt.link import Link
 from bt_exec_rqt.widget import TreeWidget
 from harness import ROOT, wait_for, work
+from harness.process import Process
 from PyQt5.QtCore import QEvent, QPoint, QPointF, Qt
 from PyQt5.QtGui import QHelpEvent, QMouseEvent, QTextDocument, QWheelEvent
 from PyQt5.QtTest import QTest
@@ -315,3 +317,22 @@ def test_refuses_a_file_that_is_no_recording(window, tmp_path, content, problem)
     (tmp_path / "bad").write_bytes(content)
     window.open_recording(tmp_path / "bad")
     assert problem in window.reply.text()
+
+
+@pytest.mark.skipif(not shutil.which("rqt"), reason="rqt is not installed")
+def test_rqt_finds_and_opens_the_plugin(executor, graph, spawn, tmp_path):
+    share = tmp_path / "share"
+    (share / "ament_index/resource_index/packages").mkdir(parents=True)
+    (share / "ament_index/resource_index/packages/bt_exec").touch()
+    shutil.copytree(ROOT / "rqt", share / "bt_exec/rqt")
+    shutil.copy(ROOT / "package.xml", share / "bt_exec")
+    environment = {
+        "AMENT_PREFIX_PATH": f"{tmp_path}:{os.environ['AMENT_PREFIX_PATH']}",
+        "XDG_CONFIG_HOME": str(tmp_path),
+        "QT_QPA_PLATFORM": "offscreen",
+    }
+    executor(FOREVER)
+    command = ["rqt", "--force-discover", "--standalone", "bt_exec_rqt.plugin.TreePlugin"]
+    rqt = spawn(lambda folder: Process(command, folder, environment))
+    wait_for(lambda: graph.node.count_subscribers("/bt_exec/view/ticks"), "the plugin to watch")
+    assert "Traceback" not in rqt.log
