@@ -1,4 +1,4 @@
-"""The least that an action client can be in rclpy. Sends COUNT goals on /work, one after another."""
+"""The least that an action client can be in rclpy. Sends COUNT goals on /work in turn."""
 
 import sys
 

@@ -216,7 +216,8 @@ def long_path() -> None:
 
 def fast_guard() -> None:
     tree = """<ReactiveSequence>
-        <RosSubscribe topic="range" type="std_msgs/msg/Float64" condition="msg.data > 0" max_age="1"/>
+        <RosSubscribe topic="range" type="std_msgs/msg/Float64"
+            condition="msg.data > 0" max_age="1"/>
         <Sleep msec="60000"/></ReactiveSequence>"""
 
     def publish(publisher: Any, rate: int, seconds: float) -> None:
