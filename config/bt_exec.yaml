@@ -48,6 +48,6 @@
       action: ""
       type: ""
       # Each maps fields of that message to blackboard keys.
-      # goal: {order: steps}
-      # feedback: {sequence: progress}
-      # result: {sequence: done}
+      # goal: {order: "{steps}"}
+      # feedback: {sequence: "{progress}"}
+      # result: {sequence: "{done}"}

@@ -12,9 +12,9 @@
     serve:
       action: errand
       type: test_msgs/action/Fibonacci
-      goal: {order: steps}
-      feedback: {sequence: so_far}
-      result: {sequence: done}
+      goal: {order: "{steps}"}
+      feedback: {sequence: "{so_far}"}
+      result: {sequence: "{done}"}
 
 /**/outer:
   ros__parameters:

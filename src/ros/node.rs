@@ -139,18 +139,18 @@ impl Node {
         };
         let stopped = self.runner.close();
         info!("{signal}: stopping");
-        let left = tokio::select! {
-            left = stopped => left,
+        let (left, served) = tokio::select! {
+            left = stopped => (left, self.served.as_ref()),
             signal = signals.next() => {
                 error!("{signal} again: exiting without waiting");
-                self.runner.left()
+                (self.runner.left(), None)
             }
         };
         for goal in &left {
             error!("left behind: {goal}");
         }
         let farewell = async {
-            if let Some(served) = &self.served {
+            if let Some(served) = served {
                 served.close().await;
             }
             self.status.close().await;

@@ -110,6 +110,20 @@ def test_blackboard_parameters_keep_their_types_and_shapes(executor):
     assert get_parameter(node, "blackboard.n") is None
 
 
+def test_an_empty_list_is_an_entry_too(executor):
+    node = executor('<Loop queue="{stops}"><AlwaysFailure/></Loop>', {"blackboard.stops": []})
+    assert node.run().run.state == "SUCCESS"
+
+
+def test_simulated_time_can_be_turned_on_between_runs(executor, graph):
+    node = executor('<Sleep msec="1"/>')
+    assert node.run().run.state == "SUCCESS" and not graph.node.count_subscribers("/clock")
+    assert set_parameter(node, "use_sim_time", True).successful
+    wait_for(lambda: graph.node.count_subscribers("/clock"))
+    node.start()
+    assert node.wait_ticks(20).run.state == "RUNNING"
+
+
 def test_a_changed_tree_takes_effect_at_the_next_start(executor, tmp_path):
     node = executor('<Sleep name="old" msec="3600000"/>')
     node.start()

@@ -209,6 +209,18 @@ def test_control_characters_do_not_reach_the_log(executor):
     assert "\x1b[2J" not in node.log
 
 
+def test_a_console_that_nobody_reads_holds_up_neither_ticks_nor_exit(executor, action_server):
+    server = action_server("move")
+    flood = f'<Repeat num_cycles="200"><Log message="{"x" * 1000}"/></Repeat>'
+    unread = ["bash", "-c", 'exec "$@" &> >(tail --pid=$$ -f /dev/null)', "-"]
+    node = executor(f"<Sequence>{flood}{work('move')}</Sequence>", wrapper=unread)
+    node.start()
+    goal = server.wait_goal(0, "executing")
+    node.signal(signal.SIGTERM)
+    assert node.wait_exit() == 0
+    assert goal.state == "canceled"
+
+
 @pytest.fixture
 def loading(executor, action_server, graph):
     """A node whose start is held up in reading its tree, the reply, a server and the file."""

@@ -5,8 +5,9 @@ import signal
 import pytest
 from action_msgs.msg import GoalStatus
 from bt_exec_test_interfaces.action import Work
-from harness import WORK, wait_for, work
+from harness import WORK, Script, wait_for, work
 from rclpy.action import ActionClient
+from std_msgs.msg import Empty
 
 SERVE = {"serve.action": "job", "serve.type": WORK}
 
@@ -118,8 +119,9 @@ def test_a_cancel_is_not_confirmed_if_a_server_is_lost_first(executor, action_se
     assert ended.status == GoalStatus.STATUS_ABORTED and "/move" in ended.result.message
 
 
-def test_a_cancel_wins_over_a_tree_that_is_still_connecting(executor, action_server, send):
+def test_a_cancel_wins_over_a_tree_that_is_still_connecting(executor, action_server, graph, send):
     server = action_server("move")
+    graph.node.create_publisher(Empty, "quiet", 1)
     quiet = '<RosSubscribe topic="quiet" type="std_msgs/msg/Empty"/>'
     executor(f"<Sequence>{work('move')}{quiet}</Sequence>", SERVE)
     handle = send()
@@ -148,7 +150,7 @@ def test_a_cancel_passes_through_two_executors(executor, action_server):
     assert outer.stop().success
     assert goal.state == "canceled"
     assert [node.wait_end().run.state for node in (inner, outer)] == ["STOPPED", "STOPPED"]
-    server.script = type(server.script)(duration=0)
+    server.script = Script(duration=0)
     assert outer.run().run.state == "SUCCESS"
 
 

@@ -13,6 +13,7 @@ use r2r::builtin_interfaces::msg::Time;
 use r2r::{
     Publisher, PublisherUntyped, QosProfile, ServiceRequest, WrappedServiceTypeSupport, WrappedTypesupport,
 };
+use tokio::sync::watch;
 
 /// r2r's wait cannot be interrupted, so this is the longest delay in leaving the graph. Requests end it at once.
 const SPIN_TIMEOUT: Duration = Duration::from_millis(100);
@@ -60,6 +61,17 @@ impl Endpoints {
     /// A publisher of messages that are already serialised.
     pub fn raw_publisher(&mut self, topic: &str, ty: &str, qos: QosProfile) -> r2r::Result<PublisherUntyped> {
         self.node.create_publisher_untyped(topic, ty, qos)
+    }
+
+    /// Follows how many subscribers a publisher has. r2r has no event for that, so it is looked up between waits.
+    pub fn watch_subscribers(&mut self, publisher: PublisherUntyped) -> watch::Receiver<usize> {
+        let (sender, counts) = watch::channel(0);
+        self.chores.push(Box::new(move |_| {
+            let count = publisher.get_inter_process_subscription_count().unwrap_or(0);
+            sender.send_if_modified(|known| std::mem::replace(known, count) != count);
+            None
+        }));
+        counts
     }
 
     /// The topics of the ROS graph that have a publisher.

@@ -109,17 +109,15 @@ impl Kind {
 
     /// `value` in the form in which it is kept, if it is of this kind.
     fn accept(self, value: &ParameterValue) -> Option<ParameterValue> {
-        use ParameterValue::{Bool, Double, Integer, NotSet, String, StringArray};
+        use ParameterValue::{Bool, Double, Integer, String, StringArray};
         match (self, value) {
             (Self::Any, _)
             | (Self::Flag, Bool(_))
             | (Self::Text(_), String(_))
             | (Self::Texts, StringArray(_)) => Some(value.clone()),
             (Self::Texts, String(one)) => Some(StringArray(vec![one.clone()])),
-            // An empty YAML list has no element type: rcl gives no value, and `ros2 param` any array.
-            (Self::Texts, _) if *value == NotSet || to_value(value) == Value::from(Vec::new()) => {
-                Some(self.default_value())
-            }
+            // An empty list has no element type, so `ros2 param` sends any kind of array.
+            (Self::Texts, _) if to_value(value) == Vec::new().into() => Some(self.default_value()),
             (Self::Number { .. }, Integer(number)) => self.accept(&Double(*number as f64)),
             (Self::Number { min, max, .. }, Double(number)) => {
                 (min..=max).contains(number).then_some(Double(*number))

@@ -3,13 +3,13 @@
 mod encode;
 
 use std::sync::Arc;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use r2r::{PublisherUntyped, QosProfile};
 use tokio::sync::broadcast::error::RecvError;
-use tokio::sync::{mpsc, oneshot};
+use tokio::sync::{mpsc, oneshot, watch};
 use tokio::task::JoinHandle;
-use tokio::time::{MissedTickBehavior, interval};
+use tokio::time::{Instant, sleep_until};
 
 use self::encode::Encoder;
 use super::clock::RosClock;
@@ -18,8 +18,8 @@ use super::runner::{Feed, Runner};
 use crate::executor::Snapshot;
 
 const REPEAT: Duration = Duration::from_secs(1);
-/// r2r has no event for a new subscriber.
-const SUBSCRIBER_POLL: Duration = Duration::from_millis(50);
+/// How soon a repeat is tried again if there was nothing to repeat.
+const RETRY: Duration = Duration::from_millis(50);
 /// How many messages are kept for a subscriber that has not acknowledged them.
 const DEPTH: usize = 256;
 
@@ -38,10 +38,12 @@ impl StatusTopic {
     ) -> r2r::Result<Self> {
         let qos = QosProfile::default().reliable().keep_last(DEPTH);
         let publisher = endpoints.raw_publisher("~/status", "diagnostic_msgs/msg/DiagnosticArray", qos)?;
+        let subscribers = endpoints.watch_subscribers(publisher.clone());
         let encoder = Encoder::new(&endpoints.name().full);
-        let reporter = Reporter { publisher, encoder, runner, clock, feed: None, subscribers: 0, sent: None };
+        let (feed, repeat_at) = (None, Instant::now());
+        let reporter = Reporter { publisher, encoder, runner, clock, feed, subscribers: 0, repeat_at };
         let (close, closed) = oneshot::channel();
-        Ok(Self { close, task: tokio::spawn(reporter.work(starts, closed)) })
+        Ok(Self { close, task: tokio::spawn(reporter.work(starts, subscribers, closed)) })
     }
 
     /// Publishes the snapshots that are still queued, and ends.
@@ -59,28 +61,28 @@ struct Reporter {
     /// Held only while there are subscribers, since it makes the executor take snapshots.
     feed: Option<Feed>,
     subscribers: usize,
-    /// When the last message went out, unless a subscriber has come since.
-    sent: Option<Instant>,
+    repeat_at: Instant,
 }
 
 impl Reporter {
-    async fn work(mut self, mut starts: mpsc::UnboundedReceiver<Feed>, mut closed: oneshot::Receiver<()>) {
-        let mut poll = interval(SUBSCRIBER_POLL);
-        poll.set_missed_tick_behavior(MissedTickBehavior::Delay);
+    async fn work(
+        mut self,
+        mut starts: mpsc::UnboundedReceiver<Feed>,
+        mut subscribers: watch::Receiver<usize>,
+        mut closed: oneshot::Receiver<()>,
+    ) {
         loop {
             tokio::select! {
                 biased;
                 // Whoever subscribed just before a start still gets its first tick.
                 Some(feed) = starts.recv() => self.count_subscribers(|_| feed),
-                _ = poll.tick() => {
-                    self.count_subscribers(|runner| runner.executor.subscribe());
-                    self.repeat();
-                }
+                Ok(()) = subscribers.changed() => self.count_subscribers(|runner| runner.executor.subscribe()),
                 snapshot = next(&mut self.feed) => match snapshot {
                     Ok(snapshot) => self.publish(&snapshot, self.clock.at(snapshot.time)),
                     Err(cause) => tracing::warn!("~/status cannot keep up with the ticks: {cause}"),
                 },
                 _ = &mut closed => return,
+                () = sleep_until(self.repeat_at), if self.feed.is_some() => self.repeat(),
             }
         }
     }
@@ -88,15 +90,15 @@ impl Reporter {
     fn count_subscribers(&mut self, open: impl FnOnce(&Runner) -> Feed) {
         let count = self.publisher.get_inter_process_subscription_count().unwrap_or(0);
         if count > std::mem::replace(&mut self.subscribers, count) {
-            self.sent = None;
+            self.repeat_at = Instant::now();
         }
         self.feed = (count > 0).then(|| self.feed.take().unwrap_or_else(|| open(&self.runner)));
     }
 
     /// Never during a start, where the last run's result would pass for the new one's.
     fn repeat(&mut self) {
-        let due = self.sent.is_none_or(|sent| sent.elapsed() + SUBSCRIBER_POLL / 2 >= REPEAT);
-        if !due || !self.feed.as_ref().is_some_and(Feed::is_empty) || self.runner.is_busy() {
+        self.repeat_at = Instant::now() + RETRY;
+        if self.runner.is_busy() || !self.feed.as_ref().is_some_and(Feed::is_empty) {
             return;
         }
         let now = self.clock.now();
@@ -117,7 +119,7 @@ impl Reporter {
     }
 
     fn send(&mut self) {
-        self.sent = Some(Instant::now());
+        self.repeat_at = Instant::now() + REPEAT;
         if let Err(cause) = self.publisher.publish_raw(self.encoder.message()) {
             tracing::debug!("cannot publish ~/status: {cause}");
         }

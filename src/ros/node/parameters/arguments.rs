@@ -1,5 +1,6 @@
 //! Parameter values from `-p` and `--params-file`.
 
+use r2r::ParameterValue::{NotSet, StringArray};
 use tracing::warn;
 
 use super::{Error, Parameters};
@@ -29,6 +30,8 @@ pub fn from_arguments(arguments: &[String], node: &str) -> Result<Parameters, St
     }
     let mut parameters = Parameters::default();
     for (name, value) in values {
+        // rcl gives no value for an empty list.
+        let value = if value == NotSet { StringArray(Vec::new()) } else { value };
         match parameters.set(&name, &value) {
             Err(error @ Error::Unknown { .. }) => warn!("{error}"),
             other => other.map_err(|error| error.to_string())?,
