@@ -13,10 +13,12 @@ mod viewers;
 mod watch;
 
 use std::io::Write;
+use std::pin::pin;
 use std::process::ExitCode;
 use std::sync::Arc;
 use std::time::Duration;
 
+use futures::FutureExt;
 use parking_lot::Mutex;
 use tokio::time::timeout;
 use tracing::{error, info};
@@ -42,8 +44,6 @@ type Fault = Box<dyn std::error::Error>;
 const BAD_USAGE: u8 = 2;
 /// How long last messages may take to go out before the exit.
 const FAREWELL: Duration = Duration::from_secs(1);
-/// How often to look whether goals that outlived their run have ended.
-const LEFTOVER_POLL: Duration = Duration::from_millis(20);
 
 /// Is the bt_exec node, with the leaves of `registry`, until a signal ends it. ROS arguments come from the
 /// command line.
@@ -132,15 +132,20 @@ impl Node {
     }
 
     async fn work(self, mut signals: Signals, logger: &Logger, spinning: Spinning) -> ExitCode {
-        let signal = tokio::select! {
-            biased;
-            signal = signals.next() => signal,
-            () = self.start_up() => signals.next().await,
+        let signal = {
+            let mut start_up = pin!(self.start_up().fuse());
+            // Even after an early signal the tree is loaded, to find what a killed predecessor left.
+            let _ = futures::poll!(&mut start_up);
+            tokio::select! {
+                biased;
+                signal = signals.next() => signal,
+                () = start_up => signals.next().await,
+            }
         };
         let stopped = self.runner.close();
         info!("{signal}: stopping");
         let (left, served) = tokio::select! {
-            left = stopped => (left, self.served.as_ref()),
+            report = stopped => (report.left, self.served.as_ref()),
             signal = signals.next() => {
                 error!("{signal} again: exiting without waiting");
                 (self.runner.left(), None)

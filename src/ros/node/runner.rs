@@ -2,14 +2,14 @@
 
 use std::sync::Arc;
 use std::thread;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use parking_lot::Mutex;
 use tokio::sync::oneshot::error::TryRecvError;
-use tokio::sync::{broadcast, mpsc, oneshot};
+use tokio::sync::{broadcast, mpsc, oneshot, watch};
+use tokio::time::timeout;
 use tracing::{error, warn};
 
-use super::LEFTOVER_POLL;
 use super::clock::RosClock;
 use super::parameters::Parameters;
 use crate::blackboard::{Text, Value};
@@ -19,6 +19,8 @@ use crate::ros::leaves::{Leaves, Timeouts};
 
 /// Loading recurses as deeply as the tree is nested.
 const LOADER_STACK: usize = 16 << 20;
+/// How long a stop waits for the load at start-up.
+const FIRST_LOAD: Duration = Duration::from_secs(1);
 
 /// Snapshots, from some moment on.
 pub type Feed = broadcast::Receiver<Arc<Snapshot>>;
@@ -75,6 +77,8 @@ pub struct Runner {
     supplied: Vec<Text>,
     gate: Mutex<Gate>,
     fault: Mutex<Option<String>>,
+    /// Whether any load has ended, well or badly.
+    has_loaded: watch::Sender<bool>,
     starts: mpsc::UnboundedSender<Feed>,
 }
 
@@ -89,11 +93,10 @@ impl Runner {
         supplied: Vec<Text>,
     ) -> (Arc<Self>, mpsc::UnboundedReceiver<Feed>) {
         let (starts, feeds) = mpsc::unbounded_channel();
-        let (gate, fault) = Default::default();
-        (
-            Arc::new(Self { executor, registry, leaves, parameters, clock, supplied, gate, fault, starts }),
-            feeds,
-        )
+        let (gate, fault, has_loaded) = Default::default();
+        let runner =
+            Self { executor, registry, leaves, parameters, clock, supplied, gate, fault, has_loaded, starts };
+        (Arc::new(runner), feeds)
     }
 
     pub fn parameters(&self) -> Parameters {
@@ -137,8 +140,9 @@ impl Runner {
             Ok::<_, Refusal>(loaded)
         };
         let loaded = tokio::select! {
-            _ = &mut ticket.revoked => return Err(Refusal::Stopped),
+            biased;
             loaded = load => loaded?,
+            _ = &mut ticket.revoked => return Err(Refusal::Stopped),
         };
         let mut gate = self.gate.lock();
         if ticket.revoked.try_recv() == Err(TryRecvError::Closed) {
@@ -155,7 +159,7 @@ impl Runner {
         Ok(Started { tree_id: loaded.outline.tree_id.clone(), ended: self.executor.start(loaded, settings)? })
     }
 
-    /// Loads the tree on a thread of its own, which nothing has to wait for. Logs its faults and warnings.
+    /// Loads the tree on a thread of its own, which goes on if the future is dropped. Logs its faults and warnings.
     pub async fn load(
         &self,
         parameters: &Parameters,
@@ -171,11 +175,12 @@ impl Runner {
         leaves.register(&mut registry, Timeouts { server, halt });
         let entries: indexmap::IndexMap<_, _> = parameters.blackboard().into_iter().chain(entries).collect();
         let manifests = parameters.texts("nodes").into_iter().filter(|file| !file.is_empty());
-        let (sender, outcome) = oneshot::channel();
+        let ((sender, outcome), has_loaded) = (oneshot::channel(), self.has_loaded.clone());
         let load = move || {
             let loader = Loader::new(&registry).main_tree(&main_tree).node_files(manifests);
             let loader = loader.entries(entries).supplied_keys(supplied);
             let _ = sender.send(loader.load(&tree).inspect(|_| leaves.release_unused()));
+            has_loaded.send_replace(true);
         };
         let spawned = thread::Builder::new().name("bt_load".into()).stack_size(LOADER_STACK).spawn(load);
         spawned.map_err(|cause| self.refuse(format!("cannot start loading the tree: {cause}")))?;
@@ -195,6 +200,7 @@ impl Runner {
     }
 
     fn refuse(&self, faults: String) -> Refusal {
+        self.has_loaded.send_replace(true);
         faults.lines().for_each(|fault| error!("{fault}"));
         *self.fault.lock() = faults.lines().next().map(Into::into);
         Refusal::Unloadable(faults)
@@ -213,27 +219,26 @@ impl Runner {
         }
     }
 
-    /// Stops at once and for good. The future gives what is left once nothing is worth waiting for.
-    pub fn close(&self) -> impl Future<Output = Vec<String>> {
-        self.gate.lock().closed = true;
-        let stopped = self.stop();
-        let deadline = Instant::now() + self.parameters.lock().seconds("halt_timeout");
-        async move {
-            stopped.await;
-            // Nobody will repeat the cancel of an ownerless goal after us.
-            while !self.leaves.strays().is_empty() && Instant::now() < deadline {
-                tokio::time::sleep(LEFTOVER_POLL).await;
-            }
-            self.left()
-        }
+    /// Stops at once and for good.
+    pub fn close(&self) -> impl Future<Output = StopReport> + use<> {
+        let mut gate = self.gate.lock();
+        gate.closed = true;
+        self.halt(&mut gate)
     }
 
     fn halt(&self, gate: &mut Gate) -> impl Future<Output = StopReport> + Send + use<> {
         let was_starting = gate.has_ticket_out();
         gate.ticket = None;
         let (report, leaves) = (self.executor.stop(), self.leaves.clone());
+        let (mut has_loaded, halt_timeout) =
+            (self.has_loaded.subscribe(), self.parameters.lock().seconds("halt_timeout"));
         async move {
-            let StopReport { was_running, left } = report.await;
+            // Only the clients of a loaded tree can know of the goals that a killed predecessor left.
+            let strays_settled = async {
+                let _ = timeout(FIRST_LOAD, has_loaded.wait_for(|has_loaded| *has_loaded)).await.map(drop);
+                leaves.settled(halt_timeout).await;
+            };
+            let (StopReport { was_running, left }, ()) = tokio::join!(report, strays_settled);
             StopReport { was_running: was_running || was_starting, left: [left, leaves.strays()].concat() }
         }
     }

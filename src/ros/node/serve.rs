@@ -2,20 +2,24 @@
 
 mod plan;
 
+use std::convert::Infallible;
 use std::sync::Arc;
+use std::time::Duration;
 
 use tokio::runtime::Handle;
 use tokio::sync::{Mutex, watch};
 use tracing::warn;
 
 pub use self::plan::Plan;
-use super::LEFTOVER_POLL;
 use super::clock::RosClock;
 use super::runner::{Refusal, Runner, Ticket};
 use crate::blackboard::{Text, Value};
 use crate::executor::{Busy, RunState, Snapshot};
-use crate::ros::rcl::{self, ActionServer, GoalRequest, GoalStatus, Node, ServerGoal};
+use crate::ros::rcl::{ActionServer, GoalRequest, GoalStatus, Node, ServerGoal};
 use crate::tree::Shown;
+
+/// How often to look whether the goals that outlived a run have ended.
+const LEFTOVER_POLL: Duration = Duration::from_millis(20);
 
 /// The action, while it is offered.
 pub struct Served {
@@ -57,7 +61,7 @@ impl Served {
                 }
             },
         );
-        let action = action.map_err(|cause: rcl::Error| format!("parameter `serve.action`: {cause}"))?;
+        let action = action.map_err(|cause| format!("parameter `serve.action`: {cause}"))?;
         Ok(Self { _action: action, server })
     }
 
@@ -140,25 +144,24 @@ impl Server {
     }
 
     /// Publishes the mapped entries whenever they change.
-    async fn give_feedback(&self, goal: &ServerGoal) -> std::convert::Infallible {
+    async fn give_feedback(&self, goal: &ServerGoal) -> Infallible {
         if self.plan.feedback.is_empty() {
             return std::future::pending().await;
         }
         let mut feed = self.runner.executor.subscribe();
-        let (mut entries, mut sent, mut complaint) = (Arc::default(), self.plan.feedback.values(None), None);
+        let (mut entries, mut sent, mut warned) = (Arc::default(), self.plan.feedback.values(None), false);
         loop {
             let Ok(snapshot) = feed.recv().await else { continue };
-            if Arc::ptr_eq(
-                &std::mem::replace(&mut entries, snapshot.blackboard.clone()),
-                &snapshot.blackboard,
-            ) {
+            if Arc::ptr_eq(&entries, &snapshot.blackboard) {
                 continue;
             }
+            entries = snapshot.blackboard.clone();
             let values = self.plan.feedback.values(Some(&snapshot));
             if values != sent {
                 let (feedback, misfit) = self.plan.feedback.write(&values, self.clock.now());
                 let fault = misfit.or_else(|| goal.feedback(feedback).err().map(|cause| cause.to_string()));
-                if let Some(fault) = fault.filter(|_| complaint.replace(()).is_none()) {
+                if let Some(fault) = fault.filter(|_| !warned) {
+                    warned = true;
                     warn!("cannot give feedback: {fault}");
                 }
                 sent = values;
