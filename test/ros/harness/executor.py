@@ -164,7 +164,10 @@ class Executor(Process):
             raise
 
     def write_tree(self, tree: str) -> None:
-        self.tree_file.write_text(document(tree))
+        """Replaces the file in one step, since the node may be reading it."""
+        draft = self.tree_file.with_suffix(".draft")
+        draft.write_text(document(tree))
+        draft.replace(self.tree_file)
 
     def try_start(self) -> Trigger.Response:
         """Calls ~/start. If a run starts, the `wait_` methods look only at that run from now on."""
