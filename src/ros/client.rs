@@ -22,6 +22,7 @@ pub use pool::Pool;
 pub use service::Service;
 
 use super::rcl::{self, ActionType, Name, Native, Node, ServiceType};
+use link::{CONNECT_PERIOD, Link};
 use strays::Strays;
 
 /// How many clients that no tree uses are kept, so that a reloaded tree finds its servers connected.
@@ -99,7 +100,12 @@ impl Clients {
 
     /// Waits until the servers have shown which goals belong to no leaf, and those have had `limit` to end.
     pub async fn settled(&self, limit: Duration) {
+        let node = &self.shared.node;
         for action in self.actions.all() {
+            // A new node that has found no other process cannot tell that a server is absent.
+            while node.is_discovering() && !action.is_connected() && node.is_alone() {
+                tokio::time::sleep(CONNECT_PERIOD).await;
+            }
             action.first_status().await;
         }
         self.shared.strays.ended(limit).await;

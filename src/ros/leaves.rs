@@ -92,7 +92,8 @@ impl Leaves {
     }
 
     /// Waits until [`strays`](Self::strays) is complete, and each of them has ended or has had `halt_timeout` to.
-    /// It returns at once unless there are strays, or a client or its server is under 0.2 s old.
+    /// It returns at once unless there are strays, a client or its server is under 0.2 s old, or the node is
+    /// under 3.3 s old and has found no other process.
     pub async fn settled(&self, halt_timeout: Duration) {
         self.0.clients.settled(halt_timeout).await;
     }

@@ -13,7 +13,7 @@ use crate::ros::rcl::{Name, Qos};
 pub(super) const LOSS_GRACE: Duration = Duration::from_millis(250);
 
 /// Matching follows discovery without an event of its own, so a leaf that waits for its server looks this often.
-const CONNECT_PERIOD: Duration = Duration::from_millis(10);
+pub(super) const CONNECT_PERIOD: Duration = Duration::from_millis(10);
 
 /// The time after `span`, however long that is.
 pub(super) fn after(start: Instant, span: Duration) -> Instant {

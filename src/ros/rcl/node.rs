@@ -25,6 +25,7 @@ pub struct Node(Arc<Shared>);
 struct Shared {
     raw: Arc<RawNode>,
     created: Instant,
+    hidden_name: String,
     visible_name: String,
     namespace: String,
     lanes: Lanes,
@@ -53,6 +54,7 @@ impl Node {
         let threads = threads.into_iter().collect::<Result<Vec<_>>>()?;
         Ok(Self(Arc::new(Shared {
             created: Instant::now(),
+            hidden_name: hidden_name.into(),
             visible_name: visible_name.into(),
             namespace: namespace.into(),
             lanes: Lanes { control: threads[0].0.clone(), data: threads[1].0.clone() },
@@ -82,6 +84,12 @@ impl Node {
     /// Whether the node is so new that processes which were there before it may still be missing from its graph.
     pub fn is_discovering(&self) -> bool {
         self.0.created.elapsed() < DISCOVERY
+    }
+
+    /// Whether the graph shows no node yet but this one and the visible one.
+    pub fn is_alone(&self) -> bool {
+        let is_own = |name: &String| [&self.0.hidden_name, &self.0.visible_name].contains(&name);
+        self.node_names().is_ok_and(|names| names.iter().all(is_own))
     }
 
     /// Tells `watcher` of each change in the ROS graph, for as long as it lives.
