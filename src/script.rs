@@ -59,8 +59,8 @@ pub trait Names {
         None
     }
 
-    /// Told of each read of `slot`, with the fields that follow its name, as far as the first index.
-    fn read(&mut self, _slot: Slot, _fields: &[&str]) {}
+    /// Told of each read of `slot`, with the path that follows its name, in which every index is written `[0]`.
+    fn read(&mut self, _slot: Slot, _path: &str) {}
 }
 
 impl Names for (&mut Blackboard, Scope) {

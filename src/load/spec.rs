@@ -317,9 +317,9 @@ impl Names for Visible<'_, '_, '_> {
         (self.subject.as_ref()?.constants)(name)
     }
 
-    fn read(&mut self, slot: Slot, fields: &[&str]) {
+    fn read(&mut self, slot: Slot, path: &str) {
         if let Some(subject) = self.subject.as_mut().filter(|subject| subject.slot == slot) {
-            subject.reads.push(fields.join("."));
+            subject.reads.push(path.to_owned());
         }
     }
 }

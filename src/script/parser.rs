@@ -168,24 +168,23 @@ impl<'a> Parser<'a> {
             return Ok((Expr::Assign(assignment, slot, Box::new(value)), self.deeper(depth)?));
         }
         let slot = self.names.slot(name, false);
-        let (mut expr, mut depth, mut fields) = (Expr::Key(slot), 0, Vec::new());
+        let (mut expr, mut depth, mut path) = (Expr::Key(slot), 0, String::new());
         loop {
             if self.accept(b'.')? {
                 let Token::Name(field) = self.token else {
                     return Err(self.lexer.expected("a field's name"));
                 };
                 self.advance()?;
-                if fields.len() == depth {
-                    fields.push(field);
-                }
+                path.extend([".", field]);
                 expr = Expr::Field(Box::new((expr, field.into())));
             } else if self.accept(b'[')? {
                 let index = self.expression(0)?;
                 self.expect(b']', "`]`")?;
+                path += "[0]";
                 depth = index.1.max(depth);
                 expr = Expr::Item(Box::new([expr, index.0]));
             } else {
-                self.names.read(slot, &fields);
+                self.names.read(slot, path.trim_start_matches('.'));
                 return Ok((expr, depth));
             }
             depth = self.deeper(depth)?;

@@ -81,7 +81,7 @@ impl Condition {
         self.script.text()
     }
 
-    /// The parts of the subject that the script reads, as dotted paths up to the first index. Empty is all of it.
+    /// The parts of the subject that the script reads, as paths in which every index is `[0]`. Empty is all of it.
     /// A path may end in `length`, for the length of a list.
     pub fn reads(&self) -> &[String] {
         &self.reads

@@ -147,6 +147,10 @@ FAULTS = [
     (f'{ACTION} goal.amount="far"', "`far` does not fit float64"),
     (f'{ACTION} goal.allowance="now"', "a number of seconds"),
     (f'{ACTION} condition="result.eror_code == 0"', "did you mean `error_code`?"),
+    (
+        '<RosSubscribe topic="t" type="nav_msgs/msg/Path" condition="msg.poses[1].pos"/>',
+        "did you mean `pose`?",
+    ),
     (publish(msg.BasicTypes, uint8_value="256")[1:-2], "from 0 to 255"),
     (publish(msg.Arrays, int8_values="[1, 2]")[1:-2], "exactly 3 items"),
     (publish(msg.BoundedSequences, int8_values="[1, 2, 3, 4]")[1:-2], "at most 3 items"),
