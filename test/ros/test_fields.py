@@ -148,7 +148,7 @@ FAULTS = [
     (f'{ACTION} goal.allowance="now"', "a number of seconds"),
     (f'{ACTION} condition="result.eror_code == 0"', "did you mean `error_code`?"),
     (
-        '<RosSubscribe topic="t" type="nav_msgs/msg/Path" condition="msg.poses[1].pos"/>',
+        'RosSubscribe topic="t" type="nav_msgs/msg/Path" condition="msg.poses[1].pos"',
         "did you mean `pose`?",
     ),
     (publish(msg.BasicTypes, uint8_value="256")[1:-2], "from 0 to 255"),
