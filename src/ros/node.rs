@@ -87,13 +87,16 @@ fn live(registry: Registry) -> Result<ExitCode, Fault> {
         }
         Err(fault) => {
             error!("{fault}");
-            BAD_USAGE.into()
+            BAD_USAGE
         }
     };
-    logger.flush();
+    if !logger.flush() {
+        // The C library's exit handlers would wait for the console too.
+        signal_hook::low_level::exit(code.into());
+    }
     drop(entered);
     runtime.shutdown_background();
-    Ok(code)
+    Ok(code.into())
 }
 
 struct Node {
@@ -131,7 +134,8 @@ impl Node {
         Ok(Self { name: name.full, runner, leaves, status, viewers, served })
     }
 
-    async fn work(self, mut signals: Signals, logger: &Logger, spinning: Spinning) -> ExitCode {
+    /// Returns the exit code.
+    async fn work(self, mut signals: Signals, logger: &Logger, spinning: Spinning) -> u8 {
         let signal = {
             let mut start_up = pin!(self.start_up().fuse());
             // Even after an early signal the tree is loaded, to find what a killed predecessor left.
@@ -165,7 +169,7 @@ impl Node {
         self.leaves.shutdown();
         logger.flush();
         drop(spinning);
-        if left.is_empty() { ExitCode::SUCCESS } else { ExitCode::FAILURE }
+        u8::from(!left.is_empty())
     }
 
     /// Loading shows the tree's faults early, and has its clients cancel what a killed predecessor left running.

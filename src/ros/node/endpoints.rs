@@ -117,7 +117,7 @@ impl Endpoints {
         handler: impl FnMut(ServiceRequest<T>) + Send + 'static,
     ) -> r2r::Result<()> {
         // A deep queue, so that a burst of requests loses none.
-        let requests = self.node.create_service(service, QosProfile::services_default().keep_last(1000))?;
+        let requests = self.node.create_service(service, QosProfile::services_default().keep_last(100))?;
         self.handlers.push(handle(requests, handler));
         Ok(())
     }

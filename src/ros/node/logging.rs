@@ -3,7 +3,7 @@
 use std::fmt::{self, Write};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
-use std::sync::mpsc::{self, SyncSender};
+use std::sync::mpsc::{self, RecvTimeoutError, SyncSender};
 use std::thread;
 use std::time::Duration;
 
@@ -24,7 +24,7 @@ const BACKLOG: usize = 10_000;
 const FLUSH_TIMEOUT: Duration = Duration::from_millis(500);
 
 enum Entry {
-    Line(Level, Log),
+    Line(Level, Box<Log>),
     Flush(SyncSender<()>),
 }
 
@@ -51,7 +51,7 @@ impl Logger {
             for entry in queue {
                 match entry {
                     Entry::Line(level, line) => {
-                        write(level, Log { name: name.clone(), ..line }, rosout.as_ref())
+                        write(level, Log { name: name.clone(), ..*line }, rosout.as_ref())
                     }
                     Entry::Flush(done) => drop(done),
                 }
@@ -71,12 +71,11 @@ impl Logger {
         Ok(logger)
     }
 
-    /// Waits, briefly, until what was logged so far has been written.
-    pub fn flush(&self) {
+    /// Waits, briefly, until what was logged so far has been written. Returns whether it has.
+    pub fn flush(&self) -> bool {
         let (done, written) = mpsc::sync_channel(0);
-        if self.entries.try_send(Entry::Flush(done)).is_ok() {
-            let _ = written.recv_timeout(FLUSH_TIMEOUT);
-        }
+        self.entries.try_send(Entry::Flush(done)).is_ok()
+            && written.recv_timeout(FLUSH_TIMEOUT) == Err(RecvTimeoutError::Disconnected)
     }
 }
 
@@ -92,7 +91,7 @@ impl<S: Subscriber> Layer<S> for Logger {
         let source = event.metadata();
         let (file, line) = (source.file().unwrap_or_default().into(), source.line().unwrap_or_default());
         let line = Log { stamp: wall_stamp(), msg, file, line, ..Default::default() };
-        if self.entries.try_send(Entry::Line(*source.level(), line)).is_err() {
+        if self.entries.try_send(Entry::Line(*source.level(), line.into())).is_err() {
             self.dropped.fetch_add(1, Ordering::Relaxed);
         }
     }

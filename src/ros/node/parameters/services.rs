@@ -50,7 +50,7 @@ fn setter(
     endpoints: &mut Endpoints,
     parameters: Arc<Mutex<Parameters>>,
 ) -> r2r::Result<impl Fn(&[msg::Parameter]) -> msg::SetParametersResult + Clone + Send + use<>> {
-    let events = endpoints.publisher("/parameter_events", QosProfile::parameter_events())?;
+    let events = endpoints.publisher("/parameter_events", QosProfile::parameter_events().keep_last(100))?;
     let node = endpoints.name().full.clone();
     Ok(move |changes: &[msg::Parameter]| {
         let mut current = parameters.lock();
