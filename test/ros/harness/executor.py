@@ -139,22 +139,23 @@ class Executor(Process):
         if wait:
             self._wait_up(namesakes)
 
-    def _endpoints(self) -> set[bytes]:
-        """The DDS endpoints of ~/start and ~/stop, in all processes of this name."""
+    def _endpoints(self) -> dict[bytes, str]:
+        """The DDS endpoints of ~/start and ~/stop in all processes, with their nodes' names."""
         node, found = self.graph.node, []
         for service in (f"{self.name}/start", f"{self.name}/stop"):
             found += node.get_subscriptions_info_by_topic(f"rq{service}Request", no_mangle=True)
             found += node.get_publishers_info_by_topic(f"rr{service}Reply", no_mangle=True)
-        return {bytes(endpoint.endpoint_gid) for endpoint in found}
+        return {bytes(endpoint.endpoint_gid): endpoint.node_name for endpoint in found}
 
-    def _wait_up(self, namesakes: set[bytes]) -> None:
+    def _wait_up(self, namesakes: dict[bytes, str]) -> None:
         clients = [self.graph.client(Trigger, f"{self.name}/{s}") for s in ("start", "stop")]
 
         def up() -> bool:
             assert self.alive, f"the node exited with {self.process.returncode}:\n{self.log}"
             heard = self.statuses or not self._subscription
             # A killed namesake stays in the graph, and would pass for this process.
-            found = len(self._endpoints() - namesakes) >= 4
+            owners = [owner for gid, owner in self._endpoints().items() if gid not in namesakes]
+            found = owners.count(self.name.rpartition("/")[2]) >= 4
             return bool(heard) and found and all(client.service_is_ready() for client in clients)
 
         try:
