@@ -25,8 +25,8 @@ def assert_fails(node, leaf, reason):
 def running(executor):
     """running(server, tree, **params) returns a node whose goal is running on the server."""
 
-    def start(server, tree=None, **params):
-        node = executor(tree or work("move"), params)
+    def start(server, tree=None, lease=None, **params):
+        node = executor(tree or work("move"), params, lease=lease)
         node.start()
         server.wait_goal(0, "executing")
         node.wait_ticks(10)
@@ -195,12 +195,16 @@ def test_a_server_that_dies_during_a_halt_does_not_hold_up_stop(running, server_
     assert not reply.success and "/move" in reply.message
 
 
-@pytest.mark.parametrize(("leave", "come_back"), [("freeze", "thaw"), ("cut_off", "reconnect")])
+@pytest.mark.parametrize(
+    ("leave", "come_back", "own_lease"),
+    [("freeze", "thaw", None), ("cut_off", "reconnect", None), ("cut_off", "reconnect", 2)],
+    ids=["frozen", "cut off", "cut off until it forgets the node too"],
+)
 def test_a_goal_is_cancelled_when_its_lost_server_returns(
-    running, server_process, leave, come_back
+    running, server_process, leave, come_back, own_lease
 ):
     server = server_process("move", lease=2)
-    node = running(server)
+    node = running(server, lease=own_lease)
 
     getattr(server, leave)()
 
@@ -222,6 +226,25 @@ def test_a_returning_servers_old_goal_ends_before_it_gets_a_new_one(running, ser
     new = server.wait_goal(1)
     old = server.wait_goal(0, "canceled")
     assert old.ended < new.received
+
+
+@pytest.mark.parametrize("finishes", [False, True], ids=["is cancelled", "has succeeded"])
+def test_the_goal_of_a_node_that_its_server_forgot_for_a_while(
+    running, action_server, graph, finishes
+):
+    server = action_server("move")
+    node = running(server, lease=2, server_timeout=15, halt_timeout=15)
+    node.freeze()
+    wait_for(lambda: not graph.node.count_subscribers("move/_action/status"), "the lease to end")
+    if finishes:
+        server.finish(server.goals[0])
+    node.thaw()
+    if finishes:
+        node.wait_log("SUCCESS")
+    else:
+        node.process.terminate()
+        assert node.wait_exit() == 0
+        assert server.goals[0].state == "canceled"
 
 
 def test_a_short_break_in_the_link_fails_nothing(running, server_process):
