@@ -36,7 +36,7 @@ from nav_msgs.srv import GetPlan
 from std_msgs.msg import Float64
 
 GOALS = 200
-ROUNDS = 3
+ROUNDS = 9
 CHAIN = f'<Repeat num_cycles="{GOALS}">{work("work")}</Repeat>'
 
 

@@ -3,6 +3,7 @@
 //! The node, `check` and `sim` all load through [`Loader`], which finds every fault in one pass.
 
 mod build;
+mod built;
 mod builtins;
 mod closures;
 mod definition;
@@ -14,6 +15,7 @@ mod kind;
 mod lint;
 mod manifest;
 mod model;
+mod names;
 mod registry;
 mod ros_ports;
 mod source;
@@ -23,12 +25,13 @@ mod xml;
 use std::sync::Arc;
 use std::sync::mpsc::Receiver;
 
+pub use built::Built;
 pub use closures::{Call, Ports};
 pub use diagnostic::{Diagnostic, Diagnostics, Fault, Severity, nearest, printable};
 pub use kind::{Direction, Kind, Port};
 pub use registry::Registry;
 pub use source::{decode_file, locate};
-pub use spec::{Binding, Built, Field, Spec};
+pub use spec::{Binding, Field, Spec};
 
 use crate::blackboard::{Text, Value};
 use crate::tree::{Outline, Tree};

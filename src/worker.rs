@@ -9,13 +9,15 @@ mod crew;
 mod job;
 mod leaf;
 mod mailbox;
+mod straggler;
 mod work;
 
 pub use bell::Bell;
-pub(crate) use crew::{Crew, Request, Straggler};
+pub(crate) use crew::{Crew, Request};
 pub use job::Job;
 pub use leaf::Action;
 pub(crate) use leaf::WorkerLeaf;
+pub(crate) use straggler::Straggler;
 pub use work::{Outcome, Work, runtime};
 
 /// The primitives that [`mailbox`] is built on, which its model check replaces.

@@ -29,17 +29,20 @@ impl Pace {
         self.due
     }
 
-    /// Accounts for a tick. Returns true if it ended after the next regular one was due, which is then left out.
+    /// Accounts for a tick. Returns true if it overran: if it ended more than a period after it began, or after it
+    /// was due. The regular ticks that it covered are left out.
     pub fn record(&mut self, began: Instant, ended: Instant) -> bool {
+        let overran = ended - began.min(self.due) > self.period;
         if began < self.due {
             let price = (ended - began).max(Self::MIN_COST) * Self::PRICE;
             self.paid_until = (self.paid_until.max(began) + price).min(ended + Self::BURST + self.period);
-            return false;
         }
-        let missed = (ended - self.due).as_nanos() / self.period.as_nanos();
-        self.due += self.period.saturating_mul(u32::try_from(missed + 1).unwrap_or(u32::MAX));
-        self.overruns += u64::from(missed > 0);
-        missed > 0
+        if began >= self.due || overran {
+            let covered = (ended - self.due).as_nanos() / self.period.as_nanos() + 1;
+            self.due += self.period.saturating_mul(u32::try_from(covered).unwrap_or(u32::MAX));
+        }
+        self.overruns += u64::from(overran);
+        overran
     }
 
     /// The time before which no early tick may come, if they are being rationed.

@@ -60,7 +60,7 @@ pub struct Snapshot {
     pub cause: Option<NodeId>,
     /// Counts the run's ticks from 1.
     pub tick: u64,
-    /// How many ticks ended after the next was due.
+    /// How many ticks ended more than a period after they began or were due.
     pub overruns: u64,
     /// When the snapshot was taken.
     pub time: SystemTime,

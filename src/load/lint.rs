@@ -2,10 +2,10 @@
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::built::{Built, Pace};
 use super::definition::{Definition, Role};
 use super::diagnostic::{Fault, Faults};
 use super::source::Place;
-use super::spec::{Built, Pace};
 use crate::blackboard::{Blackboard, FromValue, Slot, Value};
 use crate::load::Severity;
 use crate::tree::control::threshold;

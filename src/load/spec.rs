@@ -1,60 +1,16 @@
-//! What a node's builder is given, and what it returns.
+//! What a node's builder is given.
 
 use std::fmt::Display;
 use std::time::Duration;
 
 use super::build::Site;
 use super::definition::Definition;
-use super::source::Place;
+use super::names::Subject;
 use super::xml::Attribute;
-use super::{Fault, Kind, Purpose};
+use super::{Built, Fault, Kind, Purpose};
 use crate::blackboard::{FromValue, Scope, Slot, Text, Type, Value};
-use crate::script::{Names, Script};
-use crate::tree::action::Always;
-use crate::tree::{Behavior, Code, Condition, EntryName, Input, Leaf, LeafNode, Output, Status};
+use crate::tree::{Code, Condition, EntryName, Input, Output};
 use crate::worker::{Action, Bell, WorkerLeaf};
-
-/// How long a node is known to take, which some warnings depend on.
-#[derive(Clone, Copy, PartialEq)]
-pub(super) enum Pace {
-    /// No longer than its children, as far as is known.
-    Instant,
-    Unknown,
-    Waiting,
-    Worker,
-}
-
-/// One instance of a node.
-pub struct Built {
-    pub(super) behavior: Box<dyn Behavior>,
-    pub(super) pace: Pace,
-}
-
-impl Built {
-    /// A leaf that is called on the tick thread.
-    pub fn leaf(leaf: impl Leaf) -> Self {
-        Self::node(LeafNode(leaf))
-    }
-
-    /// A leaf of a tree that will not run. See [`Spec::will_run`].
-    pub fn placeholder() -> Self {
-        Self { pace: Pace::Unknown, ..Self::leaf(Always(Status::Failure)) }
-    }
-
-    /// Marks the node as one that returns RUNNING while it waits, so that its use as a guard draws a warning.
-    pub fn waiting(self) -> Self {
-        Self { pace: Pace::Waiting, ..self }
-    }
-
-    /// Marks a placeholder as standing for a worker.
-    pub fn working(self) -> Self {
-        Self { pace: Pace::Worker, ..self }
-    }
-
-    pub(super) fn node(behavior: impl Behavior + 'static) -> Self {
-        Self { behavior: Box::new(behavior), pace: Pace::Instant }
-    }
-}
 
 /// What an attribute holds.
 #[derive(Clone, Debug)]
@@ -280,62 +236,5 @@ impl<'a, 'b> Spec<'a, 'b> {
 
     fn missing(&self, port: &str) -> Fault {
         self.fault(port, format_args!("`{}` needs a value for the port `{port}`", self.kind.id))
-    }
-}
-
-/// The value that a condition tests.
-pub(super) struct Subject<'a> {
-    name: &'a str,
-    slot: Slot,
-    constants: &'a dyn Fn(&str) -> Option<Value>,
-    reads: Vec<String>,
-}
-
-/// The names that one script can see.
-struct Visible<'a, 'b, 'c> {
-    site: &'a mut Site<'b>,
-    scope: Scope,
-    place: Place,
-    subject: Option<&'a mut Subject<'c>>,
-}
-
-impl Names for Visible<'_, '_, '_> {
-    fn slot(&mut self, name: &str, written: bool) -> Slot {
-        if let Some(subject) = self.subject.as_ref().filter(|subject| subject.name == name) {
-            return subject.slot;
-        }
-        let slot = self.site.blackboard.resolve(self.scope, name);
-        if written {
-            self.site.keys.write(slot)
-        } else {
-            self.site.keys.read(slot, self.place)
-        }
-        slot
-    }
-
-    fn constant(&self, name: &str) -> Option<Value> {
-        (self.subject.as_ref()?.constants)(name)
-    }
-
-    fn read(&mut self, slot: Slot, path: &str) {
-        if let Some(subject) = self.subject.as_mut().filter(|subject| subject.slot == slot) {
-            subject.reads.push(path.to_owned());
-        }
-    }
-}
-
-impl Site<'_> {
-    pub(super) fn compile(
-        &mut self,
-        attribute: &Attribute,
-        scope: Scope,
-        subject: Option<&mut Subject>,
-    ) -> Result<Script, Fault> {
-        let mut names = Visible { site: self, scope, place: attribute.place, subject };
-        Script::compile(&attribute.value, &mut names).map_err(|error| {
-            let column = attribute.value[..error.offset].chars().count() + 1;
-            attribute
-                .fault(format_args!("`{}`: {error}, at character {column} of the script", attribute.name))
-        })
     }
 }

@@ -1,14 +1,14 @@
 //! Starting, stopping and watching runs.
 
 use std::sync::Arc;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
-use bt_exec::Executor;
 use bt_exec::executor::{RunState, Settings, SimClock, Snapshot};
 use bt_exec::tree::Shown;
+use bt_exec::{Executor, Loader, Registry};
 use futures::executor::block_on;
 
-use crate::support::{PATIENCE, wait_until};
+use crate::support::{PATIENCE, document, wait_until};
 use crate::workers::Stage;
 
 /// No regular tick comes after the first, so every later one must have been asked for.
@@ -125,6 +125,22 @@ fn a_viewer_that_never_reads_does_not_hold_up_the_run() {
         run_to_the_end(&executor, &stage, r#"<Repeat num_cycles="4500"><Guard/></Repeat>"#).tick,
         4500
     );
+}
+
+#[test]
+fn ticks_that_outlast_their_period_are_counted() {
+    let period = Duration::from_millis(1);
+    let mut registry = Registry::new();
+    registry.instant("Slow", [], move |_| {
+        let began = Instant::now();
+        wait_until(|| began.elapsed() > period);
+        Ok(true)
+    });
+    let loaded =
+        Loader::new(&registry).load(&document(r#"<Repeat num_cycles="3"><Slow/></Repeat>"#)).unwrap();
+    let executor = Executor::new().unwrap();
+    let last = block_on(executor.start(loaded, Settings { period, ..eventful() }).unwrap()).unwrap();
+    assert_eq!((last.tick, last.overruns), (3, 3));
 }
 
 #[test]

@@ -1,0 +1,46 @@
+//! What a node's builder returns.
+
+use crate::tree::action::Always;
+use crate::tree::{Behavior, Leaf, LeafNode, Status};
+
+/// How long a node is known to take, which some warnings depend on.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Pace {
+    /// No longer than its children, as far as is known.
+    Instant,
+    Unknown,
+    Waiting,
+    Worker,
+}
+
+/// One instance of a node.
+pub struct Built {
+    pub(super) behavior: Box<dyn Behavior>,
+    pub(super) pace: Pace,
+}
+
+impl Built {
+    /// A leaf that is called on the tick thread.
+    pub fn leaf(leaf: impl Leaf) -> Self {
+        Self::node(LeafNode(leaf))
+    }
+
+    /// A leaf of a tree that will not run. See [`Spec::will_run`](super::Spec::will_run).
+    pub fn placeholder() -> Self {
+        Self { pace: Pace::Unknown, ..Self::leaf(Always(Status::Failure)) }
+    }
+
+    /// Marks the node as one that returns RUNNING while it waits, so that its use as a guard draws a warning.
+    pub fn waiting(self) -> Self {
+        Self { pace: Pace::Waiting, ..self }
+    }
+
+    /// Marks a placeholder as standing for a worker.
+    pub fn working(self) -> Self {
+        Self { pace: Pace::Worker, ..self }
+    }
+
+    pub(super) fn node(behavior: impl Behavior + 'static) -> Self {
+        Self { behavior: Box::new(behavior), pace: Pace::Instant }
+    }
+}
