@@ -1,6 +1,6 @@
 //! Work that runs off the tick thread, on a pooled thread or as a tokio task, and the rules for halting it.
 //!
-//! 1. A halt only signals. The [`Crew`] joins all signalled workers together, after the tick.
+//! 1. A halt only signals. The run's crew joins all signalled workers together, after the tick.
 //! 2. Work that a tick starts is launched after it, once no worker is halting. Urgent work does not wait.
 //! 3. A worker that is still halting after its `halt_timeout` is stuck: it is reported, and never waited for again.
 

@@ -17,9 +17,12 @@ pub fn watch(_: Option<String>) -> ExitCode {
     ExitCode::FAILURE
 }
 
+/// Has the ROS leaves checked against the installed interfaces, if ROS is sourced.
 #[cfg_attr(not(feature = "ros"), expect(unused_mut))]
 pub fn with_type_checks(mut registry: Registry) -> Registry {
     #[cfg(feature = "ros")]
-    crate::ros::leaves::register_checks(&mut registry);
+    if std::env::var_os("AMENT_PREFIX_PATH").is_some_and(|prefixes| !prefixes.is_empty()) {
+        crate::ros::leaves::register_checks(&mut registry);
+    }
     registry
 }

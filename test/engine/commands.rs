@@ -85,3 +85,13 @@ fn check_fails_on_an_error_but_not_on_a_warning() {
     assert_eq!(verdict(r#"<Sleep msec="{x}"/>"#), (0, "ok, with 1 warning".into()));
     assert_eq!(verdict("<Sequence><A/><B/></Sequence>"), (1, "2 errors".into()));
 }
+
+#[test]
+fn check_looks_at_ros_types_only_where_ros_is_sourced() {
+    let tree = document(r#"<RosService service="s" type="no/srv/Such"/>"#);
+    let mut unsourced = std::process::Command::new(env!("CARGO_BIN_EXE_bt_exec"));
+    assert!(
+        unsourced.args(["check", &tree]).env_remove("AMENT_PREFIX_PATH").output().unwrap().status.success()
+    );
+    assert_eq!(Folder::new().run(&["check", &tree]).out.contains("unknown type"), cfg!(feature = "ros"));
+}
