@@ -145,8 +145,8 @@ def eight_goals() -> None:
                 server.wait_goal(0, "executing")
             time.sleep(1)
             share = cpu_share(node, lambda: time.sleep(10))
-            megabytes = node.usage().memory * 2**20 / 1e6
-            print(f"8 goals{', watched' * watch}: {share:.2f}% of a core, {megabytes:.1f} MB")
+            memory = node.usage().memory
+            print(f"8 goals{', watched' * watch}: {share:.2f}% of a core, {memory:.1f} MiB")
 
 
 def stop_to_cancel() -> None:

@@ -19,9 +19,12 @@ fn time(case: &Case, registry: &Registry, ticks: u64) -> [f64; 3] {
         let mut sim = case.load(registry);
         let loaded = Instant::now();
         (0..ticks).for_each(|_| _ = sim.tick().unwrap());
+        let ticking = loaded.elapsed();
+        // A halt can tick a leaf, and the peer counts that too.
+        sim.halt().unwrap();
         [
             (loaded - start).as_secs_f64() * 1e6,
-            loaded.elapsed().as_secs_f64() * 1e9 / ticks as f64,
+            ticking.as_secs_f64() * 1e9 / ticks as f64,
             sim.leaf_ticks() as f64,
         ]
     };

@@ -129,7 +129,7 @@ fn halted(ending: Ending, sim: &mut Sim) -> Ending {
 }
 
 fn as_summary(sim: &mut Sim, ticks: Option<u64>, out: &mut impl Write) -> io::Result<Ending> {
-    let ending = play(sim, ticks, |_, _| Ok(()))?;
+    let ending = halted(play(sim, ticks, |_, _| Ok(()))?, sim);
     match &ending {
         Ok(last) => writeln!(out, r#"{{"status": "{}", "leaf_ticks": {}}}"#, name(*last), sim.leaf_ticks()),
         Err(_) => writeln!(out, "{}", json!({"error": "tick"})),

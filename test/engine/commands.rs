@@ -34,6 +34,12 @@ FAILURE after 5 ticks and 0.040 s: /Main/ReactiveSequence/drive (tree.xml:4): re
 fn quiet_counts_the_leaf_ticks() {
     let ran = rehearse(PATROL, OUTCOMES, &["--set", "limit=0.2", "--quiet", "--ticks", "3"]);
     assert_eq!(ran.out, "{\"status\": \"RUNNING\", \"leaf_ticks\": 6}\n");
+    let ran = rehearse(
+        r#"<TryCatch catch_on_halt="true"><A/><B/></TryCatch>"#,
+        "'*': R",
+        &["--quiet", "--ticks", "1"],
+    );
+    assert!(ran.out.contains("\"leaf_ticks\": 2"), "the final halt ticks the catch: {ran:?}");
 }
 
 #[test]
