@@ -9,6 +9,7 @@ mod crew;
 mod job;
 mod leaf;
 mod mailbox;
+mod pool;
 mod straggler;
 mod work;
 
@@ -17,8 +18,9 @@ pub(crate) use crew::{Crew, Request};
 pub use job::Job;
 pub use leaf::Action;
 pub(crate) use leaf::WorkerLeaf;
+pub use pool::runtime;
 pub(crate) use straggler::Straggler;
-pub use work::{Outcome, Work, runtime};
+pub use work::{Outcome, Work};
 
 /// The primitives that [`mailbox`] is built on, which its model check replaces.
 mod sync {

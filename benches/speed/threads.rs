@@ -25,10 +25,12 @@ fn actions(count: usize, stopping: Duration) -> (Run, Receiver<Instant>) {
 }
 
 /// Medians, in microseconds: from the tick to the first action's first line, and of the halt.
-fn medians(count: usize, stopping: Duration, rounds: usize) -> [f64; 2] {
+/// Each round begins `rest` after the one before it has ended.
+fn medians(count: usize, stopping: Duration, rest: Duration, rounds: usize) -> [f64; 2] {
     let (mut run, entries) = actions(count, stopping);
     let mut samples = [Vec::new(), Vec::new()];
     for _ in 0..rounds {
+        sleep(rest);
         let start = Instant::now();
         run.tick(Duration::ZERO).unwrap();
         // The pauses are the peer driver's: it polls for the start, and lets the cores fall idle.
@@ -47,19 +49,17 @@ pub fn measure(options: &Options) {
     let theirs = |actions: usize, key: &str| {
         peer.as_ref()?.iter().find(|line| line["actions"] == actions)?[key]["median"].as_f64()
     };
+    let zero = Duration::ZERO;
     println!("\nthreaded actions, in µs");
     for (label, ours, theirs) in [
-        (
-            "from the tick to the first line",
-            medians(1, Duration::ZERO, 1000)[0],
-            theirs(1, "start_latency_us"),
-        ),
+        ("from the tick to the first line", medians(1, zero, zero, 1000)[0], theirs(1, "start_latency_us")),
+        ("the same, after 1 ms of rest", medians(1, zero, Duration::from_millis(1), 1000)[0], None),
         (
             "halt of 64 that each need 20 ms",
-            medians(64, Duration::from_millis(20), 9)[1],
+            medians(64, Duration::from_millis(20), zero, 9)[1],
             theirs(64, "halt_us"),
         ),
-        ("halt of 1000 that wait", medians(1000, Duration::ZERO, 9)[1], theirs(1000, "halt_us")),
+        ("halt of 1000 that wait", medians(1000, zero, zero, 9)[1], theirs(1000, "halt_us")),
     ] {
         println!("{label:32}{}", compared(ours, theirs));
     }

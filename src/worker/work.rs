@@ -1,37 +1,17 @@
-//! One piece of work, and the threads that run it.
+//! One piece of work, and how it is launched.
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
-use std::sync::LazyLock;
-use std::time::Duration;
 
 use futures::FutureExt;
-use tokio::runtime::{Builder, Handle, Runtime};
+use tokio::runtime::Handle;
 
-use super::Job;
 use super::mailbox::Phase;
+use super::{Job, pool};
 use crate::blackboard::Text;
 use crate::tree::{Failure, panic_reason};
 
 /// How a worker ends: `Ok` is SUCCESS, and an error is FAILURE with its reason.
 pub type Outcome = Result<(), Failure>;
-
-/// The runtime of async leaves. Its blocking pool runs the threaded ones.
-///
-/// It lives as long as the process, because dropping it would wait for a stuck thread.
-pub fn runtime() -> &'static Handle {
-    static RUNTIME: LazyLock<Runtime> = LazyLock::new(|| {
-        Builder::new_multi_thread()
-            .worker_threads(2)
-            .thread_name("bt_worker")
-            // Every running action needs a thread of its own, or it could not be halted.
-            .max_blocking_threads(1 << 20)
-            .thread_keep_alive(Duration::from_secs(60))
-            .enable_all()
-            .build()
-            .expect("the system can start two threads")
-    });
-    RUNTIME.handle()
-}
 
 /// What a worker is to do, with the inputs that it needs.
 pub struct Work {
@@ -43,10 +23,11 @@ impl Work {
     /// Work that may block. It gets a thread from the pool.
     pub fn threaded(body: impl FnOnce(&Job) -> Outcome + Send + 'static) -> Self {
         Self::new(move |finisher| {
-            runtime().spawn_blocking(move || {
-                let result = catch_unwind(AssertUnwindSafe(|| body(&finisher.0)));
-                finisher.finish(result);
-            });
+            pool::spawn(Box::new(move |done| {
+                let outcome = outcome_of(catch_unwind(AssertUnwindSafe(|| body(&finisher.0))));
+                done();
+                finisher.finish(outcome);
+            }));
         })
     }
 
@@ -59,7 +40,9 @@ impl Work {
         Self::new(move |finisher| {
             runtime.spawn(async move {
                 let job = finisher.0.clone();
-                finisher.finish(AssertUnwindSafe(async move { body(job).await }).catch_unwind().await);
+                finisher.finish(outcome_of(
+                    AssertUnwindSafe(async move { body(job).await }).catch_unwind().await,
+                ));
             });
         })
     }
@@ -80,12 +63,16 @@ impl Work {
     }
 }
 
+fn outcome_of(result: std::thread::Result<Outcome>) -> Outcome {
+    result.unwrap_or_else(|panic| Err(panic_reason(panic)))
+}
+
 /// Marks the worker as ended, even if its task is dropped unfinished.
 struct Finisher(Job);
 
 impl Finisher {
-    fn finish(self, result: std::thread::Result<Outcome>) {
-        self.0.conclude(Some(Phase::Ended), result.unwrap_or_else(|panic| Err(panic_reason(panic))));
+    fn finish(self, outcome: Outcome) {
+        self.0.conclude(Some(Phase::Ended), outcome);
     }
 }
 
