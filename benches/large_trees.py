@@ -43,8 +43,8 @@ CASES: dict[str, Callable[[], str]] = {
     "subtrees that multiply": partial(chain, 60, 2),
     "a long chain of subtrees": partial(chain, 80_000, 1),
     "a cycle of subtrees": lambda: tree("Main", '<SubTree ID="Main"/>'),
-    "a script too deep at the end of 12 MB": lambda: tree(
-        "Main", f'<Script code="{"a:=-1;" * 2_000_000}{"(" * 300}"/>'
+    "a script too deep at the end of 10 MiB": lambda: tree(
+        "Main", f'<Script code="{"a:=-1;" * 1_740_000}{"(" * 300}"/>'
     ),
 }
 

@@ -50,7 +50,7 @@ pub mod limits {
     /// Attributes of one element.
     pub const ATTRIBUTES_PER_ELEMENT: usize = 1000;
     /// Bytes of attributes once subtrees are expanded.
-    pub const EXPANDED_BYTES: usize = 12 << 20;
+    pub const EXPANDED_BYTES: usize = 10 << 20;
     /// Nesting of elements, and of nodes once subtrees are expanded.
     pub const DEPTH: usize = 512;
     /// Nesting of includes.

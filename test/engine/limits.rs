@@ -42,7 +42,7 @@ fn deeper_nesting_is_refused() {
 fn subtrees_that_multiply_are_refused_without_being_expanded() {
     assert_says(&check(&chain(100, 2, "<AlwaysSuccess/>")), &["more nodes than the limit of 250000"]);
     let wordy = format!(r#"<Script code="{}"/>"#, "a := 1;".repeat(10_000));
-    assert_says(&check(&chain(14, 2, &wordy)), &["more attribute text than the limit of 12 MiB"]);
+    assert_says(&check(&chain(14, 2, &wordy)), &["more attribute text than the limit of 10 MiB"]);
 }
 
 #[test]
