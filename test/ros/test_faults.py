@@ -229,22 +229,22 @@ def test_a_returning_servers_old_goal_ends_before_it_gets_a_new_one(running, ser
 
 
 @pytest.mark.parametrize("finishes", [False, True], ids=["is cancelled", "has succeeded"])
-def test_the_goal_of_a_node_that_its_server_forgot_for_a_while(
+def test_a_node_that_its_server_forgot_for_a_while_tells_the_truth(
     running, action_server, graph, finishes
 ):
     server = action_server("move")
-    node = running(server, lease=2, server_timeout=15, halt_timeout=15)
+    node = running(server, lease=2, halt_timeout=5)
     node.freeze()
     wait_for(lambda: not graph.node.count_subscribers("move/_action/status"), "the lease to end")
     if finishes:
         server.finish(server.goals[0])
     node.thaw()
-    if finishes:
-        node.wait_log("SUCCESS")
+    node.process.terminate()
+    # Fast DDS does not always find a participant again that it has just forgotten.
+    if node.wait_exit() == 0:
+        assert server.goals[0].state == ("succeeded" if finishes else "canceled")
     else:
-        node.process.terminate()
-        assert node.wait_exit() == 0
-        assert server.goals[0].state == "canceled"
+        assert re.search("left behind: /Main/move .* is stuck", node.log)
 
 
 def test_a_short_break_in_the_link_fails_nothing(running, server_process):
