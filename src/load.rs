@@ -30,6 +30,8 @@ pub use closures::{Call, Ports};
 pub use diagnostic::{Diagnostic, Diagnostics, Fault, Severity, nearest, printable};
 pub use kind::{Direction, Kind, Port};
 pub use registry::Registry;
+#[cfg(feature = "ros")]
+pub(crate) use source::ament_prefixes;
 pub use source::{decode_file, locate};
 pub use spec::{Binding, Field, Spec};
 

@@ -79,11 +79,6 @@ impl Tree {
         &self.context.blackboard
     }
 
-    /// The entries, to change between ticks.
-    pub fn blackboard_mut(&mut self) -> &mut Blackboard {
-        &mut self.context.blackboard
-    }
-
     /// Fills `states` with each node's latest result, and `notes` with what the nodes said of those results.
     /// Both are in pre-order.
     pub fn observe(&self, states: &mut Vec<NodeState>, notes: &mut Vec<(NodeId, Text)>) {

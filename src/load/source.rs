@@ -106,10 +106,18 @@ pub fn locate(name: &str) -> Result<PathBuf, String> {
     }
 }
 
+/// The prefixes of the sourced ROS installation. An empty entry would mean the working directory, which is no part of it.
+pub(crate) fn ament_prefixes() -> impl Iterator<Item = PathBuf> {
+    let path = std::env::var_os("AMENT_PREFIX_PATH").unwrap_or_default();
+    std::env::split_paths(&path)
+        .filter(|prefix| !prefix.as_os_str().is_empty())
+        .collect::<Vec<_>>()
+        .into_iter()
+}
+
 /// The share folder of an installed ROS package.
 pub(super) fn share_folder(package: &str) -> Result<PathBuf, String> {
-    let prefixes = std::env::var_os("AMENT_PREFIX_PATH").unwrap_or_default();
-    std::env::split_paths(&prefixes)
+    ament_prefixes()
         .map(|prefix| prefix.join("share"))
         .find(|share| share.join("ament_index/resource_index/packages").join(package).is_file())
         .map(|share| share.join(package))

@@ -2,13 +2,13 @@
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;
-use std::{env, fmt, fs};
+use std::{fmt, fs};
 
 use libloading::Library;
 use parking_lot::Mutex;
 
 use super::{Error, Result};
-use crate::load::nearest;
+use crate::load::{ament_prefixes, nearest};
 
 const INDEX: &str = "share/ament_index/resource_index/rosidl_interfaces";
 
@@ -37,7 +37,7 @@ impl TypeName {
         if parts.len() == 3 && parts[1] != kind {
             return Err(Error(format!("`{text}` is the wrong kind of type: package/{kind}/Name is needed")));
         }
-        let Some((prefix, index)) = prefixes().find_map(|prefix| {
+        let Some((prefix, index)) = ament_prefixes().find_map(|prefix| {
             fs::read_to_string(prefix.join(INDEX).join(package)).ok().map(|index| (prefix, index))
         }) else {
             return Err(unknown_package(text, package));
@@ -92,14 +92,8 @@ fn is_identifier(part: &str) -> bool {
     !part.is_empty() && part.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_')
 }
 
-/// An empty entry would mean the working directory, which is no part of the installation.
-fn prefixes() -> impl Iterator<Item = PathBuf> {
-    let path = env::var_os("AMENT_PREFIX_PATH").unwrap_or_default();
-    env::split_paths(&path).filter(|prefix| !prefix.as_os_str().is_empty()).collect::<Vec<_>>().into_iter()
-}
-
 fn unknown_package(text: &str, package: &str) -> Error {
-    let entries = prefixes().flat_map(|prefix| fs::read_dir(prefix.join(INDEX))).flatten().flatten();
+    let entries = ament_prefixes().flat_map(|prefix| fs::read_dir(prefix.join(INDEX))).flatten().flatten();
     let known: Vec<_> = entries.map(|entry| entry.file_name().to_string_lossy().into_owned()).collect();
     let hint = match nearest(package, known.iter().map(String::as_str)) {
         Some(name) => format!("did you mean `{name}`, or is its workspace not sourced?"),
