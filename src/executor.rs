@@ -22,7 +22,7 @@ pub use snapshot::{Entry, RunState, Snapshot};
 
 use crate::load::Loaded;
 use crate::tree::Outline;
-use crate::worker::{Bell, Straggler};
+use crate::worker::{Straggler, Wakeup};
 use driver::Driver;
 use feed::Feed;
 
@@ -64,11 +64,12 @@ enum Command {
 
 /// What the handles and the tick thread share.
 struct Shared {
-    /// The bell of the run that is on. Commands are sent under this lock, which keeps them in order with it.
-    current: Mutex<Option<Bell>>,
+    /// The wakeup of the run that is on. Commands are sent under this lock, which keeps them in order with it.
+    current: Mutex<Option<Wakeup>>,
     stopping: AtomicBool,
     stragglers: Mutex<Vec<Straggler>>,
     feed: Feed,
+    wakeup: Wakeup,
 }
 
 /// A handle to the tick thread, which does one run at a time. Dropping the last handle stops the run.
@@ -86,9 +87,9 @@ impl Handle {
         let current = self.shared.current.lock();
         // If the thread is gone, the reply is dropped, which the caller sees.
         let _ = self.commands.send(Command::Stop(reply));
-        if let Some(bell) = &*current {
+        if let Some(wakeup) = &*current {
             self.shared.stopping.store(true, Ordering::Release);
-            bell.ring();
+            wakeup.wake();
         }
         report
     }
@@ -109,6 +110,7 @@ impl Executor {
             stopping: AtomicBool::new(false),
             stragglers: Mutex::default(),
             feed: Feed::default(),
+            wakeup: Wakeup::default(),
         });
         let driver = Driver::new(shared.clone(), inbox);
         std::thread::Builder::new()
@@ -128,7 +130,7 @@ impl Executor {
         if current.is_some() {
             return Err(Busy);
         }
-        *current = Some(loaded.bell.clone());
+        *current = Some(self.0.shared.wakeup.clone());
         self.0.shared.stopping.store(false, Ordering::Release);
         let (reply, ended) = oneshot::channel();
         // If the thread is gone, the reply is dropped, which the caller sees.

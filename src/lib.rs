@@ -20,6 +20,7 @@
 //! Each module uses only those before it: [`blackboard`], [`script`], [`tree`], [`worker`], [`load`], [`executor`],
 //! [`sim`], [`view`], `ros`, [`cli`].
 
+mod ament;
 pub mod blackboard;
 pub mod cli;
 pub mod executor;
@@ -28,6 +29,7 @@ pub mod load;
 pub mod ros;
 pub mod script;
 pub mod sim;
+mod text;
 pub mod tree;
 pub mod view;
 pub mod worker;

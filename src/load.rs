@@ -23,21 +23,17 @@ mod spec;
 mod xml;
 
 use std::sync::Arc;
-use std::sync::mpsc::Receiver;
 
 pub use built::Built;
 pub use closures::{Call, Ports};
-pub use diagnostic::{Diagnostic, Diagnostics, Fault, Severity, nearest, printable};
+pub use diagnostic::{Diagnostic, Diagnostics, Fault, Severity};
 pub use kind::{Direction, Kind, Port};
 pub use registry::Registry;
-#[cfg(feature = "ros")]
-pub(crate) use source::ament_prefixes;
-pub use source::{decode_file, locate};
+pub use source::decode_file;
 pub use spec::{Binding, Field, Spec};
 
 use crate::blackboard::{Text, Value};
 use crate::tree::{Outline, Tree};
-use crate::worker::{Bell, Request};
 use diagnostic::Faults;
 use registry::Catalog;
 
@@ -71,8 +67,6 @@ pub struct Loaded {
     /// What is legal in it, but likely wrong.
     pub warnings: Diagnostics,
     pub(crate) tree: Tree,
-    pub(crate) requests: Receiver<Request>,
-    pub(crate) bell: Bell,
     pub(crate) readiness: Vec<Readiness>,
 }
 

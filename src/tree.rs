@@ -58,6 +58,11 @@ impl Tree {
         self.context.take_error().map_or(Ok(()), Err)
     }
 
+    /// Gives the leaves something of whatever ticks the tree, through [`LeafContext::host`].
+    pub(crate) fn set_host(&mut self, host: impl std::any::Any + Send) {
+        self.context.host = Box::new(host);
+    }
+
     /// Drops the nodes, and with them whatever they still hold.
     pub(crate) fn dismantle(&mut self) {
         self.nodes = Box::default();

@@ -41,7 +41,7 @@ pub enum Error {
         cause: io::Error,
     },
     /// A file is damaged, of a newer version, or no recording.
-    #[error("{}:{line}: {}", path.display(), crate::load::printable(cause))]
+    #[error("{}:{line}: {}", path.display(), crate::text::printable(cause))]
     Damaged {
         /// The file.
         path: PathBuf,

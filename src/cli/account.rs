@@ -5,8 +5,8 @@ use std::io::{self, Write};
 use rustc_hash::FxHashMap;
 
 use crate::blackboard::{Scope, Text, Value};
-use crate::load::printable;
 use crate::sim::Sim;
+use crate::text::printable;
 use crate::tree::Status;
 
 /// Writes a line for each tick, with the leaves' events and the entries that changed. Ticks that are alike are folded.

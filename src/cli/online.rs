@@ -21,7 +21,7 @@ pub fn watch(_: Option<String>) -> ExitCode {
 #[cfg_attr(not(feature = "ros"), expect(unused_mut))]
 pub fn with_type_checks(mut registry: Registry) -> Registry {
     #[cfg(feature = "ros")]
-    if crate::load::ament_prefixes().next().is_some() {
+    if crate::ament::prefixes().next().is_some() {
         crate::ros::leaves::register_checks(&mut registry);
     }
     registry

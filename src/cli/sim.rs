@@ -9,8 +9,9 @@ use serde_json::json;
 use super::TreeArguments;
 use super::account::Account;
 use crate::blackboard::{FromValue, Scope, Value};
-use crate::load::{Registry, printable};
+use crate::load::Registry;
 use crate::sim::{Outcomes, Sim};
+use crate::text::printable;
 use crate::tree::decorator::Period;
 use crate::tree::{Status, TickError};
 

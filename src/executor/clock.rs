@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use parking_lot::Mutex;
 
-use crate::worker::Bell;
+use crate::worker::Wakeup;
 
 /// A clock that is set from outside. Timers count only the time that it has been seen to advance, so neither its
 /// first reading nor a jump back disturbs them.
@@ -22,7 +22,7 @@ struct Inner {
 #[derive(Default)]
 struct State {
     time: Option<Duration>,
-    alarm: Option<(Duration, Bell)>,
+    alarm: Option<(Duration, Wakeup)>,
 }
 
 impl SimClock {
@@ -32,8 +32,8 @@ impl SimClock {
         let step = state.time.replace(time).map_or(Duration::ZERO, |before| time.saturating_sub(before));
         let elapsed = self.elapsed() + step;
         self.0.elapsed_nanos.store(elapsed.as_nanos().try_into().unwrap_or(u64::MAX), Ordering::Release);
-        if let Some((_, bell)) = state.alarm.take_if(|(due, _)| *due <= elapsed) {
-            bell.ring();
+        if let Some((_, wakeup)) = state.alarm.take_if(|(due, _)| *due <= elapsed) {
+            wakeup.wake();
         }
     }
 
@@ -46,12 +46,12 @@ impl SimClock {
         Duration::from_nanos(self.0.elapsed_nanos.load(Ordering::Acquire))
     }
 
-    /// Rings `bell` when [`elapsed`](Self::elapsed) reaches `due`, in place of any earlier alarm.
-    pub(super) fn set_alarm(&self, due: Duration, bell: &Bell) {
+    /// Rings `wakeup` when [`elapsed`](Self::elapsed) reaches `due`, in place of any earlier alarm.
+    pub(super) fn set_alarm(&self, due: Duration, wakeup: &Wakeup) {
         let mut state = self.0.state.lock();
-        state.alarm = (due > self.elapsed()).then(|| (due, bell.clone()));
+        state.alarm = (due > self.elapsed()).then(|| (due, wakeup.clone()));
         if state.alarm.is_none() {
-            bell.ring();
+            wakeup.wake();
         }
     }
 }

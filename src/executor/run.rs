@@ -7,7 +7,7 @@ use super::{Entry, Snapshot};
 use crate::blackboard::{Text, Value};
 use crate::load::Loaded;
 use crate::tree::{NodeId, Outline, Shown, Status, TickError, Tree};
-use crate::worker::{Bell, Crew, runtime};
+use crate::worker::{Crew, Wakeup, runtime};
 
 /// A tree that its owner ticks. [`Executor`](super::Executor) does that on a thread, at a rate.
 ///
@@ -15,7 +15,7 @@ use crate::worker::{Bell, Crew, runtime};
 pub struct Run {
     pub(super) tree: Tree,
     pub(super) crew: Crew,
-    pub(super) bell: Bell,
+    pub(super) wakeup: Wakeup,
     outline: Arc<Outline>,
 }
 
@@ -25,8 +25,19 @@ impl Run {
 
     /// A halted worker counts as stuck after `halt_timeout`, unless its leaf says otherwise.
     pub fn new(loaded: Loaded, halt_timeout: Duration) -> Self {
-        let Loaded { tree, outline, requests, bell, .. } = loaded;
-        Self { tree, crew: Crew::new(outline.clone(), requests, bell.clone(), halt_timeout), bell, outline }
+        Self::woken_by(Wakeup::default(), loaded, halt_timeout)
+    }
+
+    pub(super) fn woken_by(wakeup: Wakeup, loaded: Loaded, halt_timeout: Duration) -> Self {
+        let Loaded { mut tree, outline, .. } = loaded;
+        let (sender, requests) = std::sync::mpsc::channel();
+        tree.set_host((sender, wakeup.clone()));
+        Self {
+            tree,
+            crew: Crew::new(outline.clone(), requests, wakeup.clone(), halt_timeout),
+            wakeup,
+            outline,
+        }
     }
 
     /// Ticks the tree at the time `now`. Then it joins the workers that the tick halted, for [`MAX_HOLD`](Self::MAX_HOLD)
@@ -49,7 +60,7 @@ impl Run {
 
     /// Waits until a worker has finished, for `timeout` at most. Returns whether one has.
     pub fn wait(&self, timeout: Duration) -> bool {
-        self.bell.wait_until(Instant::now() + timeout)
+        self.wakeup.wait_until(Instant::now() + timeout)
     }
 
     /// The tree.
@@ -116,11 +127,11 @@ impl Run {
             if interrupted() || limit.is_some_and(|limit| Instant::now() >= limit) {
                 break false;
             }
-            rung |= self.bell.wait_until(limit.map_or(deadline, |limit| limit.min(deadline)));
+            rung |= self.wakeup.wait_until(limit.map_or(deadline, |limit| limit.min(deadline)));
         };
         // The ring may have been another worker's result, which the next tick must fetch.
         if rung {
-            self.bell.ring();
+            self.wakeup.wake();
         }
         joined
     }

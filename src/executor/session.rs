@@ -50,7 +50,7 @@ impl<'a> Session<'a> {
         previous: Option<Self>,
     ) -> Self {
         let readiness = std::mem::take(&mut loaded.readiness);
-        let mut run = Run::new(loaded, settings.halt_timeout);
+        let mut run = Run::woken_by(shared.wakeup.clone(), loaded, settings.halt_timeout);
         if let Some(mut previous) = previous {
             run.crew.inherit(previous.run.crew.bequeath());
         }
@@ -175,17 +175,17 @@ impl<'a> Session<'a> {
     fn wait_for_tick(&self, now: Instant) {
         let mut until = self.run.crew.deadline().map_or(self.pace.due(), |stuck| stuck.min(self.pace.due()));
         match (self.run.tree.wake_time(), &self.settings.clock) {
-            (Some(time), Some(clock)) => clock.set_alarm(time, &self.run.bell),
+            (Some(time), Some(clock)) => clock.set_alarm(time, &self.run.wakeup),
             (Some(time), None) => {
                 until = self.started.checked_add(time).map_or(until, |timer| timer.min(until))
             }
             (None, _) => {}
         }
         if !self.is_stopping() {
-            self.run.bell.wait_until(until);
+            self.run.wakeup.wait_until(until);
         }
         if let Some(rested) = self.pace.rest_until(now) {
-            while !self.is_stopping() && self.run.bell.wait_until(rested) {}
+            while !self.is_stopping() && self.run.wakeup.wait_until(rested) {}
         }
     }
 

@@ -1,7 +1,6 @@
 //! Definitions to nodes: subtrees are expanded, keys become slots and scripts are compiled.
 
 use std::sync::Arc;
-use std::sync::mpsc::{self, Sender};
 
 use super::definition::ports::is_port;
 use super::definition::{Definition, Library, Role, Sharing};
@@ -16,7 +15,6 @@ use crate::blackboard::{Blackboard, Scope};
 use crate::tree::decorator::MapResult;
 use crate::tree::hooks::{Hook, Hooked};
 use crate::tree::{Node, NodeId, NodeInfo, Outline, Tree};
-use crate::worker::{Bell, Request};
 
 /// Builds the main tree, and the others only to find their faults.
 pub(super) fn build(
@@ -29,7 +27,7 @@ pub(super) fn build(
     let mut survey = Survey::new(library);
     let loaded = library.main.filter(|_| !faults.is_hopeless()).and_then(|main| {
         let extent = survey.measure(main).map_err(|fault| faults.error(fault)).ok()?;
-        let (mut builder, requests) = Builder::new(library, purpose, true, extent.nodes, faults);
+        let mut builder = Builder::new(library, purpose, true, extent.nodes, faults);
         builder.seed(loader);
         builder.root(library.roots[main].as_ref()?);
         builder.site.keys.warn_of_unwritten(&builder.site.blackboard, builder.site.faults);
@@ -38,8 +36,6 @@ pub(super) fn build(
             outline: Arc::new(Outline::new(library.ids[main].clone(), infos)),
             warnings: Diagnostics::default(),
             tree: Tree::new(nodes.into_iter().collect::<Option<_>>()?, site.blackboard),
-            requests,
-            bell: site.bell,
             readiness: site.readiness,
         })
     });
@@ -54,7 +50,7 @@ pub(super) fn build(
     });
     let aliases: Vec<_> = aliases.collect();
     for root in library.unused.iter().filter_map(|&tree| library.roots[tree].as_ref()).chain(&aliases) {
-        Builder::new(library, purpose, false, 0, faults).0.root(root);
+        Builder::new(library, purpose, false, 0, faults).root(root);
     }
     loaded
 }
@@ -67,8 +63,6 @@ pub(super) struct Site<'a> {
     pub faults: &'a mut Faults,
     pub blackboard: Blackboard,
     pub keys: KeyUse,
-    pub crew: Sender<Request>,
-    pub bell: Bell,
     pub readiness: Vec<Readiness>,
 }
 
@@ -87,11 +81,10 @@ impl<'a> Builder<'a> {
         is_main: bool,
         size: usize,
         faults: &'a mut Faults,
-    ) -> (Self, mpsc::Receiver<Request>) {
-        let (crew, requests) = mpsc::channel();
-        let (blackboard, keys, bell, readiness) = Default::default();
-        let site = Site { purpose, is_main, faults, blackboard, keys, crew, bell, readiness };
-        (Self { library, site, nodes: Vec::with_capacity(size), infos: Vec::with_capacity(size) }, requests)
+    ) -> Self {
+        let (blackboard, keys, readiness) = Default::default();
+        let site = Site { purpose, is_main, faults, blackboard, keys, readiness };
+        Self { library, site, nodes: Vec::with_capacity(size), infos: Vec::with_capacity(size) }
     }
 
     fn seed(&mut self, loader: &Loader) {

@@ -1,6 +1,5 @@
 //! Faults and warnings: how they are collected, and how they are shown.
 
-use std::borrow::Cow;
 use std::fmt::{self, Display};
 
 use rustc_hash::FxHashSet;
@@ -9,6 +8,7 @@ use unicode_width::UnicodeWidthStr;
 use super::limits;
 use super::source::{Place, Sources};
 use crate::blackboard::Text;
+use crate::text::{nearest, printable};
 
 /// Whether a diagnostic keeps a tree from loading.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -40,30 +40,6 @@ impl Fault {
         }
         self
     }
-}
-
-/// The one of `names` that `written` is most likely a misspelling of, if any is close.
-pub fn nearest<S: AsRef<str>>(written: &str, names: impl IntoIterator<Item = S>) -> Option<S> {
-    // The bounds keep a file full of faults quick to refuse.
-    let written = Some(written).filter(|written| written.len() <= 100)?.to_lowercase();
-    let distance = |name: &str| {
-        let longest = name.len().max(written.len());
-        let allowed = (longest / 3).max(1);
-        let name = Some(name).filter(|name| name.len() <= 100)?.to_lowercase();
-        let edits =
-            (name.len().abs_diff(written.len()) <= allowed).then(|| strsim::osa_distance(&written, &name));
-        let is_part =
-            name.len().min(written.len()) >= 4 && (name.contains(&written) || written.contains(&name));
-        edits.filter(|&edits| edits <= allowed && edits < longest).or(is_part.then_some(longest))
-    };
-    let scored = names.into_iter().take(500).filter_map(|name| Some((distance(name.as_ref())?, name)));
-    scored.min_by_key(|(distance, _)| *distance).map(|(_, name)| name)
-}
-
-/// `text` with its control characters escaped, so that it stays one line and cannot drive a terminal.
-pub fn printable(text: &str) -> Cow<'_, str> {
-    let escape = |c: char| if c.is_control() { c.escape_default().to_string() } else { c.to_string() };
-    if text.contains(char::is_control) { text.chars().map(escape).collect() } else { text.into() }
 }
 
 /// A fault or warning, as the user is told of it.

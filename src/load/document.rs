@@ -6,7 +6,7 @@ use indexmap::IndexMap;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::diagnostic::{Fault, Faults};
-use super::source::{self, Place};
+use super::source::Place;
 use super::xml::{self, Element};
 use super::{Port, Purpose, limits, model};
 use crate::blackboard::Text;
@@ -43,7 +43,9 @@ pub(super) fn read(
             reader.faults.sources.add("<text>".into(), tree, false).map_err(|cause| Fault::at(None, cause));
         source.and_then(|source| reader.source(source, Path::new("")))
     } else {
-        source::locate(tree).map_err(|cause| Fault::at(None, cause)).and_then(|path| reader.file(&path, None))
+        crate::ament::locate(tree)
+            .map_err(|cause| Fault::at(None, cause))
+            .and_then(|path| reader.file(&path, None))
     };
     let Reader { faults, mut document, .. } = reader;
     let root = root.map_err(|fault| faults.malformed(fault)).ok()?;
@@ -140,10 +142,10 @@ impl Reader<'_> {
 
     fn include(&mut self, include: &Element, folder: &Path) -> Result<(), Fault> {
         let written = include.require("path")?;
-        let path = source::locate(&written.value).map_err(|cause| written.fault(cause))?;
+        let path = crate::ament::locate(&written.value).map_err(|cause| written.fault(cause))?;
         let path = match include.attribute("ros_pkg").filter(|_| path.is_relative()) {
             Some(package) => {
-                source::share_folder(&package.value).map_err(|cause| package.fault(cause))?.join(path)
+                crate::ament::share_folder(&package.value).map_err(|cause| package.fault(cause))?.join(path)
             }
             None => folder.join(path),
         };

@@ -7,7 +7,7 @@ use rustc_hash::FxBuildHasher;
 
 use super::diagnostic::{Fault, Faults};
 use super::kind::{Body, Provider};
-use super::source::{self, Place};
+use super::source::Place;
 use super::{Built, Kind, Spec, builtins, format3, manifest, model, ros_ports};
 use crate::blackboard::Text;
 
@@ -69,7 +69,7 @@ impl<'a> Catalog<'a> {
         let mut catalog = Self { registry, declared: Kinds::default() };
         let mut seen = Vec::new();
         for file in files {
-            let source = source::locate(file).and_then(|path| faults.sources.add_file(&path));
+            let source = crate::ament::locate(file).and_then(|path| faults.sources.add_file(&path));
             let kinds = source.map_err(|cause| Fault::at(None, cause)).and_then(|source| {
                 let text = faults.sources[source].text.clone();
                 let is_repeat = seen.contains(&text);

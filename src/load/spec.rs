@@ -10,7 +10,7 @@ use super::xml::Attribute;
 use super::{Built, Fault, Kind, Purpose};
 use crate::blackboard::{FromValue, Scope, Slot, Text, Type, Value};
 use crate::tree::{Code, Condition, EntryName, Input, Output};
-use crate::worker::{Action, Bell, WorkerLeaf};
+use crate::worker::{Action, WorkerLeaf};
 
 /// What an attribute holds.
 #[derive(Clone, Debug)]
@@ -138,13 +138,7 @@ impl<'a, 'b> Spec<'a, 'b> {
     /// Makes `action` a worker, by the halting rules. The kind needs [its ports](Kind::with_worker_ports).
     pub fn worker(&mut self, action: impl Action) -> Result<Built, Fault> {
         let (urgent, halt_timeout) = (self.constant("urgent")?, self.constant::<Duration>("halt_timeout")?);
-        Ok(Built::leaf(WorkerLeaf::new(action, self.site.crew.clone(), urgent == Some(true), halt_timeout))
-            .working())
-    }
-
-    /// Wakes the tree for an early tick, from any thread.
-    pub fn bell(&self) -> Bell {
-        self.site.bell.clone()
+        Ok(Built::leaf(WorkerLeaf::new(action, urgent == Some(true), halt_timeout)).working())
     }
 
     /// Holds back the run's first tick, for 1 s at most, until `is_ready` has returned true. It is polled.

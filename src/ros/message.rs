@@ -14,7 +14,7 @@ pub use read::{read, summary};
 pub use selection::Selection;
 
 use super::rcl::MessageType;
-use crate::load::nearest;
+use crate::text::nearest;
 
 /// Why a field cannot be named, read or written.
 #[derive(Clone, Debug, PartialEq, thiserror::Error)]

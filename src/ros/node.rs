@@ -35,7 +35,8 @@ pub use self::watch::watch;
 use super::leaves::Leaves;
 use super::rcl::Context;
 use crate::executor::Executor;
-use crate::load::{Registry, printable};
+use crate::load::Registry;
+use crate::text::printable;
 
 /// Why the node could not come up, in words for the user.
 type Fault = Box<dyn std::error::Error>;

@@ -31,6 +31,7 @@ struct Note {
 pub(crate) struct Context {
     pub blackboard: Blackboard,
     pub now: Duration,
+    pub(super) host: Box<dyn std::any::Any + Send>,
     pub(super) tick: u64,
     pub(super) failures: Vec<(NodeId, Text)>,
     pub(super) garbage: Vec<Value>,
@@ -49,6 +50,7 @@ impl Context {
         Self {
             blackboard,
             now: Duration::ZERO,
+            host: Box::new(()),
             tick: 0,
             failures: Vec::new(),
             garbage: Vec::new(),

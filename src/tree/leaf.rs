@@ -82,6 +82,11 @@ impl LeafContext<'_> {
         self.cx.wake_at(time);
     }
 
+    /// What the tree's owner has given it for its leaves.
+    pub(crate) fn host<T: Any>(&self) -> Result<&T, Failure> {
+        self.cx.host.downcast_ref().ok_or_else(|| Failure::fatal("the tree is not part of a run"))
+    }
+
     /// The tree's entries.
     pub fn blackboard(&mut self) -> &mut Blackboard {
         &mut self.cx.blackboard

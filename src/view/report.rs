@@ -14,7 +14,7 @@ use super::decode::{Decoder, Step};
 use super::format::Node;
 use super::state::{is_busy, status_name};
 use super::text::{remark, seconds, timestamp};
-use crate::load::printable;
+use crate::text::printable;
 
 const MAX_LINE: u64 = 128 << 20;
 const SHOWN_FAILURES: usize = 50;

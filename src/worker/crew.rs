@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 use super::job::Mailbox;
 use super::mailbox::Phase;
 use super::straggler::{Standing, Straggler};
-use super::{Bell, Job, Work};
+use super::{Job, Wakeup, Work};
 use crate::blackboard::Text;
 use crate::tree::{NodeId, Outline};
 
@@ -55,7 +55,7 @@ pub(crate) struct Crew {
     outline: Arc<Outline>,
     /// `None` once it is known that no leaf can send any.
     requests: Option<Receiver<Request>>,
-    bell: Bell,
+    wakeup: Wakeup,
     halt_timeout: Duration,
     waiting: Vec<Waiting>,
     stragglers: Vec<Straggler>,
@@ -66,13 +66,13 @@ impl Crew {
     pub fn new(
         outline: Arc<Outline>,
         requests: Receiver<Request>,
-        bell: Bell,
+        wakeup: Wakeup,
         halt_timeout: Duration,
     ) -> Self {
         Self {
             outline,
             requests: Some(requests),
-            bell,
+            wakeup,
             halt_timeout,
             waiting: Vec::new(),
             stragglers: Vec::new(),
@@ -143,7 +143,8 @@ impl Crew {
     fn accept(&mut self, Request { node, mailbox, what }: Request) -> bool {
         match what {
             What::Launch { work, urgent } => {
-                let waiting = Waiting { job: Job { mailbox, bell: self.bell.clone() }, work, awaits: None };
+                let waiting =
+                    Waiting { job: Job { mailbox, wakeup: self.wakeup.clone() }, work, awaits: None };
                 if urgent {
                     waiting.launch()
                 } else {

@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use super::mailbox::{self, Phase};
-use super::{Bell, Outcome};
+use super::{Outcome, Wakeup};
 use crate::blackboard::{Text, Value};
 use crate::tree::{Failure, Output};
 
@@ -26,7 +26,7 @@ pub(super) type Mailbox = mailbox::Mailbox<Report>;
 #[derive(Clone)]
 pub struct Job {
     pub(super) mailbox: Arc<Mailbox>,
-    pub(super) bell: Bell,
+    pub(super) wakeup: Wakeup,
 }
 
 impl Job {
@@ -78,12 +78,12 @@ impl Job {
     /// Undoes [`detach`](Self::detach), when what the worker waited for is back: the worker is halting again.
     pub fn reattach(&self) {
         self.mailbox.post(Some(Phase::Working), |_| {});
-        self.bell.ring();
+        self.wakeup.wake();
     }
 
     pub(super) fn conclude(&self, phase: Option<Phase>, outcome: Outcome) {
         self.mailbox.post(phase, |report| _ = report.outcome.get_or_insert(outcome));
-        self.bell.ring();
+        self.wakeup.wake();
     }
 
     fn put(&self, port: Output, value: Value, list: impl FnOnce(&mut Report) -> &mut Vec<(Output, Value)>) {

@@ -9,6 +9,15 @@ use super::{Outcome, Request, Work};
 use crate::blackboard::Text;
 use crate::tree::{Failure, Leaf, LeafContext, Status};
 
+type Host = (Sender<Request>, super::Wakeup);
+
+impl LeafContext<'_> {
+    /// Wakes the tree for an early tick, from any thread.
+    pub fn wakeup(&self) -> Result<super::Wakeup, Failure> {
+        self.host::<Host>().map(|host| host.1.clone())
+    }
+}
+
 /// A leaf whose work runs off the tick thread.
 pub trait Action: Send + 'static {
     /// Reads the inputs, on the tick thread, and says what the worker is to do. The work may be dropped unlaunched.
@@ -23,7 +32,6 @@ pub trait Action: Send + 'static {
 /// Ticked while IDLE, it asks for a worker, and is RUNNING until that has a result, which it keeps until it is reset.
 pub(crate) struct WorkerLeaf<A> {
     action: A,
-    crew: Sender<Request>,
     urgent: bool,
     halt_timeout: Option<Duration>,
     worker: Option<Engagement>,
@@ -48,8 +56,8 @@ impl Drop for Engagement {
 }
 
 impl<A: Action> WorkerLeaf<A> {
-    pub fn new(action: A, crew: Sender<Request>, urgent: bool, halt_timeout: Option<Duration>) -> Self {
-        Self { action, crew, urgent, halt_timeout, worker: None, note: None }
+    pub fn new(action: A, urgent: bool, halt_timeout: Option<Duration>) -> Self {
+        Self { action, urgent, halt_timeout, worker: None, note: None }
     }
 
     fn start(&mut self, cx: &mut LeafContext) -> Result<Status, Failure> {
@@ -57,10 +65,9 @@ impl<A: Action> WorkerLeaf<A> {
         let work = self.action.prepare(cx)?;
         let mailbox = Arc::new(Mailbox::default());
         let halt = Request::halt(cx.node(), &mailbox, &work, self.halt_timeout);
-        self.crew
-            .send(Request::launch(cx.node(), &mailbox, work, self.urgent))
-            .map_err(|_| "the run is over")?;
-        self.worker = Some(Engagement { mailbox, crew: self.crew.clone(), halt: Some(halt) });
+        let crew = cx.host::<Host>()?.0.clone();
+        crew.send(Request::launch(cx.node(), &mailbox, work, self.urgent)).map_err(|_| "the run is over")?;
+        self.worker = Some(Engagement { mailbox, crew, halt: Some(halt) });
         Ok(Status::Running)
     }
 

@@ -4,7 +4,8 @@ use tracing::Level;
 
 use crate::blackboard::{FromValue, Mismatch, Slot, Text, Type, Value};
 use crate::load::kind::Form;
-use crate::load::{Built, Kind, Port, printable};
+use crate::load::{Built, Kind, Port};
+use crate::text::printable;
 use crate::tree::{Failure, Input, Leaf, LeafContext, Status};
 
 pub(super) fn kind() -> Kind {

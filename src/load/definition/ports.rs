@@ -1,10 +1,11 @@
 //! Checks an element's attributes against its ports.
 
 use crate::blackboard::{Type, Value};
-use crate::load::diagnostic::{Fault, Faults, nearest};
+use crate::load::diagnostic::{Fault, Faults};
 use crate::load::kind::{Body, Form};
 use crate::load::xml::{Attribute, Element};
 use crate::load::{Direction, Kind, Port, format3};
+use crate::text::nearest;
 use crate::tree::hooks::Hook;
 
 /// Whether an attribute is a port, and not a hook or an editor's own.

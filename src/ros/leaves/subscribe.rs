@@ -16,7 +16,7 @@ use crate::blackboard::Text;
 use crate::load::{Built, Fault, Spec};
 use crate::ros::rcl::MessageType;
 use crate::tree::{Failure, Leaf, LeafContext, Status};
-use crate::worker::Bell;
+use crate::worker::Wakeup;
 
 /// How many messages a waiting leaf keeps from one tick to the next.
 const BACKLOG: usize = 1000;
@@ -33,12 +33,7 @@ pub(super) fn build(spec: &mut Spec, live: Option<&Live>) -> Result<Built, Fault
     let max_age = spec.constant::<Duration>("max_age")?;
     let wait = spec.constant::<Duration>("wait")?.filter(|wait| !wait.is_zero());
     let feed = ros.topics.feed(&topic, ty, wish).map_err(|cause| spec.fault("topic", cause))?;
-    let tap = Arc::new(Tap {
-        reader,
-        latest: ArcSwapOption::empty(),
-        backlog: Mutex::default(),
-        bell: spec.bell(),
-    });
+    let tap = Arc::new(Tap { reader, latest: ArcSwapOption::empty(), backlog: Mutex::default() });
     feed.listen(tap.clone());
     spec.ready_when(Topics::feed_readiness(&feed));
     let limit = |age: Duration| {
@@ -63,11 +58,10 @@ struct Tap {
     latest: ArcSwapOption<Sample>,
     /// Present while the leaf waits.
     backlog: Mutex<Option<Backlog>>,
-    bell: Bell,
 }
 
-#[derive(Default)]
 struct Backlog {
+    wakeup: Wakeup,
     samples: VecDeque<Arc<Sample>>,
     rung: Option<Instant>,
 }
@@ -84,7 +78,7 @@ impl Listener for Tap {
                 backlog.samples.push_back(sample);
                 if backlog.rung.is_none_or(|rung| *received >= rung + WAKE_PERIOD) {
                     backlog.rung = Some(*received);
-                    self.bell.ring();
+                    backlog.wakeup.wake();
                 }
             }
         }
@@ -135,7 +129,8 @@ impl Subscribe {
     fn wait(&mut self, wait: Duration, cx: &mut LeafContext) -> Result<Status, Failure> {
         let now = Instant::now();
         let deadline = *self.waiting.get_or_insert(now + wait);
-        let arrived = std::mem::take(&mut self.tap.backlog.lock().get_or_insert_default().samples);
+        let fresh = Backlog { wakeup: cx.wakeup()?, samples: VecDeque::new(), rung: None };
+        let arrived = std::mem::take(&mut self.tap.backlog.lock().get_or_insert(fresh).samples);
         for sample in arrived {
             // It counts as of its arrival, even if its publisher has left since.
             if self.judge(&sample, || sample.age, cx)?.is_none() {

@@ -7,8 +7,8 @@ use parking_lot::Mutex;
 
 use super::scalar;
 use crate::blackboard::Value;
-use crate::load::nearest;
 use crate::ros::rcl::{Element, MessageType, TypeName};
+use crate::text::nearest;
 
 type Constants = [(String, Value)];
 

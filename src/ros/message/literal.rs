@@ -8,8 +8,8 @@ use serde::de::{self, DeserializeSeed, Deserializer, MapAccess, SeqAccess, Visit
 
 use super::{Error, Result, scalar};
 use crate::blackboard::{Text, Value};
-use crate::load::printable;
 use crate::ros::rcl::{Element, Kind, Length};
+use crate::text::printable;
 
 /// Far deeper than any message. The YAML scanner's time grows with the square of the depth.
 const MAX_DEPTH: i64 = 200;

@@ -5,8 +5,8 @@ use std::fmt::Display;
 use super::constants::{constant, nearest_constant};
 use super::{Error, Result};
 use crate::blackboard::Value;
-use crate::load::printable;
 use crate::ros::rcl::{Element, Kind, MessageType, Number};
+use crate::text::printable;
 
 /// Gives `value` as the sort of value that `element` holds. Text may name a constant of `owner`.
 pub(super) fn fit(element: Element, owner: &'static MessageType, value: &Value) -> Result<Value> {

@@ -16,8 +16,8 @@ use tracing_subscriber::layer::{Context, Layer, SubscriberExt};
 
 use super::Fault;
 use super::endpoints::{Endpoints, wall_stamp};
-use crate::load::printable;
 use crate::ros::rcl::arguments::{log_level, rosout_enabled};
+use crate::text::printable;
 
 /// Lines that may wait for a slow console. Later ones are counted and dropped, so that logging never delays a halt.
 const BACKLOG: usize = 10_000;

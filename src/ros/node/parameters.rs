@@ -11,7 +11,7 @@ use r2r::ParameterValue;
 pub use self::arguments::from_arguments;
 pub use self::services::serve;
 use crate::blackboard::{Text, Value};
-use crate::load::nearest;
+use crate::text::nearest;
 
 /// What a parameter may hold, with its default.
 #[derive(Clone, Copy)]

@@ -8,7 +8,7 @@ use tokio::runtime::Handle;
 use super::endpoints::{Endpoints, respond};
 use super::runner::{Refusal, Runner, Ticket};
 use crate::executor::StopReport;
-use crate::load::printable;
+use crate::text::printable;
 
 /// Each request takes effect in its handler, so in the order of arrival. Only its reply waits.
 pub fn offer(endpoints: &mut Endpoints, runner: &Arc<Runner>) -> r2r::Result<()> {

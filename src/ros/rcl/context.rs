@@ -6,7 +6,7 @@ use std::ptr;
 use r2r_rcl::*;
 
 use super::{Error, Result, allocator, c_string, check, text};
-use crate::load::printable;
+use crate::text::printable;
 
 // These are public in rcl/expand_topic_name.h and rcl/remap.h, which r2r_rcl does not bind.
 unsafe extern "C" {

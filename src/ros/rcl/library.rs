@@ -8,7 +8,8 @@ use libloading::Library;
 use parking_lot::Mutex;
 
 use super::{Error, Result};
-use crate::load::{ament_prefixes, nearest};
+use crate::ament;
+use crate::text::nearest;
 
 const INDEX: &str = "share/ament_index/resource_index/rosidl_interfaces";
 
@@ -37,7 +38,7 @@ impl TypeName {
         if parts.len() == 3 && parts[1] != kind {
             return Err(Error(format!("`{text}` is the wrong kind of type: package/{kind}/Name is needed")));
         }
-        let Some((prefix, index)) = ament_prefixes().find_map(|prefix| {
+        let Some((prefix, index)) = ament::prefixes().find_map(|prefix| {
             fs::read_to_string(prefix.join(INDEX).join(package)).ok().map(|index| (prefix, index))
         }) else {
             return Err(unknown_package(text, package));
@@ -93,7 +94,7 @@ fn is_identifier(part: &str) -> bool {
 }
 
 fn unknown_package(text: &str, package: &str) -> Error {
-    let entries = ament_prefixes().flat_map(|prefix| fs::read_dir(prefix.join(INDEX))).flatten().flatten();
+    let entries = ament::prefixes().flat_map(|prefix| fs::read_dir(prefix.join(INDEX))).flatten().flatten();
     let known: Vec<_> = entries.map(|entry| entry.file_name().to_string_lossy().into_owned()).collect();
     let hint = match nearest(package, known.iter().map(String::as_str)) {
         Some(name) => format!("did you mean `{name}`, or is its workspace not sourced?"),

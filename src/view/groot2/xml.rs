@@ -6,7 +6,7 @@ use std::io;
 use quick_xml::Writer;
 use quick_xml::events::{BytesEnd, BytesStart, Event};
 
-use crate::load::printable;
+use crate::text::printable;
 use crate::tree::{Category, NodeInfo, Outline};
 use crate::view::scopes::Scopes;
 

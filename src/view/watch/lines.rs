@@ -5,7 +5,7 @@ use std::sync::mpsc::{Receiver, RecvTimeoutError};
 use std::time::{Duration, Instant};
 
 use super::model::Model;
-use crate::load::printable;
+use crate::text::printable;
 use crate::tree::Shown;
 use crate::view::decode::Step;
 use crate::view::state::status_name;

@@ -9,7 +9,7 @@ use crossterm::style::{Color, ContentStyle, Stylize};
 use unicode_width::UnicodeWidthChar;
 
 use super::model::{Model, Run};
-use crate::load::printable;
+use crate::text::printable;
 use crate::tree::Shown;
 use crate::view::format::Outline;
 use crate::view::state::{is_busy, status_name};

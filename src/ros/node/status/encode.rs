@@ -7,7 +7,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use crate::executor::{RunState, Snapshot};
-use crate::load::printable;
+use crate::text::printable;
 use crate::tree::{NodeId, Outline, Shown};
 
 const OK: u8 = 0;

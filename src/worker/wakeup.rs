@@ -7,11 +7,11 @@ use parking_lot::{Condvar, Mutex};
 
 /// A wake-up that is not lost if it comes before the wait.
 #[derive(Clone, Default)]
-pub struct Bell(Arc<(Mutex<bool>, Condvar)>);
+pub struct Wakeup(Arc<(Mutex<bool>, Condvar)>);
 
-impl Bell {
+impl Wakeup {
     /// Ends the current wait, or else the next one.
-    pub fn ring(&self) {
+    pub fn wake(&self) {
         *self.0.0.lock() = true;
         self.0.1.notify_one();
     }
