@@ -1,17 +1,20 @@
 //! The command line: arguments and output.
 
-mod account;
-mod online;
+mod ros;
 mod sim;
+mod tick_log;
+mod tree_arguments;
 
 use std::io::{self, Write};
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use clap::{Args, Parser, Subcommand};
+use clap::{Parser, Subcommand};
 
-use crate::blackboard::{Text, Value};
-use crate::load::{Loader, Registry, Severity};
+use crate::catalog::Registry;
+use crate::load::Loader;
+use crate::source::Severity;
+use tree_arguments::TreeArguments;
 
 /// Runs behavior trees on ROS 2. Without a command it is the node, which takes its parameters after --ros-args.
 #[derive(Parser)]
@@ -53,41 +56,14 @@ enum Command {
     },
 }
 
-#[derive(Args)]
-struct TreeArguments {
-    /// A path, package://pkg/path, or the XML itself
-    tree: String,
-    /// The tree to run, in place of the file's main_tree_to_execute
-    #[arg(long, value_name = "ID")]
-    main: Option<String>,
-    /// A manifest (YAML) or a node model (XML)
-    #[arg(long = "nodes", value_name = "FILE")]
-    nodes: Vec<String>,
-    /// An entry that the blackboard starts with; VALUE is YAML
-    #[arg(long = "set", value_name = "KEY=VALUE", value_parser = parse_entry)]
-    entries: Vec<(Text, Value)>,
-}
-
-impl TreeArguments {
-    fn loader<'a>(&self, registry: &'a Registry) -> Loader<'a> {
-        let loader = Loader::new(registry).main_tree(self.main.as_deref().unwrap_or_default());
-        loader.node_files(&self.nodes).entries(self.entries.clone())
-    }
-}
-
-fn parse_entry(text: &str) -> Result<(Text, Value), String> {
-    let (key, value) = text.split_once('=').ok_or("expected KEY=VALUE")?;
-    Ok((key.into(), serde_yaml::from_str(value).map_err(|cause| cause.to_string())?))
-}
-
 /// The whole of `bt_exec`, with the nodes of `registry`: the ROS node, or the command that the arguments name.
 pub fn main(registry: Registry) -> ExitCode {
     // ROS reads what follows `--ros-args` by itself.
     let arguments =
         Arguments::parse_from(std::env::args_os().take_while(|argument| argument != "--ros-args"));
     let result = match arguments.command {
-        None => return online::run(registry),
-        Some(Command::Watch { node }) => return online::watch(node),
+        None => return ros::run(registry),
+        Some(Command::Watch { node }) => return ros::watch(node),
         Some(Command::Check { tree, allow_unknown }) => check(registry, &tree, allow_unknown),
         Some(Command::Sim(arguments)) => sim::main(&registry, &arguments),
         Some(Command::Model { files, nodes }) => print(
@@ -120,7 +96,7 @@ fn print(result: Result<String, impl std::fmt::Display>) -> io::Result<bool> {
 }
 
 fn check(registry: Registry, arguments: &TreeArguments, allow_unknown: bool) -> io::Result<bool> {
-    let registry = online::with_type_checks(registry);
+    let registry = ros::with_type_checks(registry);
     let diagnostics = arguments.loader(&registry).check(&arguments.tree, allow_unknown);
     let mut out = io::BufWriter::new(io::stdout().lock());
     diagnostics.0.iter().try_for_each(|diagnostic| writeln!(out, "{diagnostic:#}"))?;

@@ -17,11 +17,12 @@
 //! }
 //! ```
 //!
-//! Each module uses only those before it: [`blackboard`], [`script`], [`tree`], [`worker`], [`load`], [`executor`],
-//! [`sim`], [`view`], `ros`, [`cli`].
+//! Each module uses only those before it: [`blackboard`], [`script`], [`tree`], [`worker`], [`source`], [`catalog`],
+//! [`load`], [`executor`], [`sim`], [`view`], `ros`, [`cli`].
 
 mod ament;
 pub mod blackboard;
+pub mod catalog;
 pub mod cli;
 pub mod executor;
 pub mod load;
@@ -29,12 +30,14 @@ pub mod load;
 pub mod ros;
 pub mod script;
 pub mod sim;
+pub mod source;
 mod text;
 pub mod tree;
 pub mod view;
 pub mod worker;
 
 pub use blackboard::{Text, Value};
+pub use catalog::{Built, Call, Kind, Port, Registry};
 pub use executor::{Executor, Run};
-pub use load::{Built, Call, Kind, Loader, Port, Registry};
+pub use load::Loader;
 pub use tree::{Failure, Leaf, LeafContext, Status};

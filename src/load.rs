@@ -2,90 +2,22 @@
 //!
 //! The node, `check` and `sim` all load through [`Loader`], which finds every fault in one pass.
 
+mod attributes;
 mod build;
-mod built;
-mod builtins;
-mod closures;
 mod definition;
-mod diagnostic;
 mod document;
-mod extent;
 mod format3;
-mod kind;
 mod lint;
-mod manifest;
-mod model;
-mod names;
-mod registry;
-mod ros_ports;
-mod source;
-mod spec;
-mod xml;
+mod purpose;
+mod size;
 
-use std::sync::Arc;
-
-pub use built::Built;
-pub use closures::{Call, Ports};
-pub use diagnostic::{Diagnostic, Diagnostics, Fault, Severity};
-pub use kind::{Direction, Kind, Port};
-pub use registry::Registry;
-pub use source::decode_file;
-pub use spec::{Binding, Field, Spec};
+pub use build::Loaded;
+pub use purpose::StandIns;
 
 use crate::blackboard::{Text, Value};
-use crate::tree::{Outline, Tree};
-use diagnostic::Faults;
-use registry::Catalog;
-
-/// What a tree may not exceed. Each bound is far above real use, and keeps the cost of a refusal small.
-pub mod limits {
-    /// Bytes in all the files of a tree together.
-    pub const BYTES: usize = 16 << 20;
-    /// Elements in those files, and nodes once subtrees are expanded.
-    pub const NODES: usize = 250_000;
-    /// Attributes in those files.
-    pub const ATTRIBUTES: usize = 1_000_000;
-    /// Attributes of one element.
-    pub const ATTRIBUTES_PER_ELEMENT: usize = 1000;
-    /// Bytes of attributes once subtrees are expanded.
-    pub const EXPANDED_BYTES: usize = 10 << 20;
-    /// Nesting of elements, and of nodes once subtrees are expanded.
-    pub const DEPTH: usize = 512;
-    /// Nesting of includes.
-    pub const INCLUDE_DEPTH: usize = 64;
-    /// Errors that are listed, and likewise warnings.
-    pub const LISTED: usize = 1000;
-}
-
-/// Says whether a leaf has connected to what it needs.
-pub(crate) type Readiness = Box<dyn FnMut() -> bool + Send>;
-
-/// A tree that is ready for one run.
-pub struct Loaded {
-    /// Its nodes.
-    pub outline: Arc<Outline>,
-    /// What is legal in it, but likely wrong.
-    pub warnings: Diagnostics,
-    pub(crate) tree: Tree,
-    pub(crate) readiness: Vec<Readiness>,
-}
-
-/// Supplies leaves that stand in for the real ones.
-pub trait Cast {
-    /// The part that stands in for this leaf, if one does.
-    fn part(&self, id: &str, name: &str, built_in: bool) -> Option<usize>;
-
-    /// A leaf that plays `part`.
-    fn stand_in(&self, part: usize, name: &Text) -> Built;
-}
-
-/// Why a tree is being loaded.
-#[derive(Clone, Copy)]
-enum Purpose<'a> {
-    Run,
-    Check { allow_unknown: bool },
-    Rehearse(&'a dyn Cast),
-}
+use crate::catalog::{Catalog, Registry, model};
+use crate::source::{Diagnostics, Faults};
+use purpose::Purpose;
 
 /// Loads trees.
 ///
@@ -133,9 +65,9 @@ impl<'a> Loader<'a> {
         self.load_for(Purpose::Run, tree)
     }
 
-    /// Loads a tree in which `cast` stands in for every leaf that is not built in.
-    pub fn rehearse(&self, tree: &str, cast: &dyn Cast) -> Result<Loaded, Diagnostics> {
-        self.load_for(Purpose::Rehearse(cast), tree)
+    /// Loads a tree in which `stand_ins` replace every leaf that is not built in.
+    pub fn rehearse(&self, tree: &str, stand_ins: &dyn StandIns) -> Result<Loaded, Diagnostics> {
+        self.load_for(Purpose::Rehearse(stand_ins), tree)
     }
 
     /// Lists every fault and warning. Nodes need only be declared, and with `allow_unknown` not even that.
@@ -148,7 +80,7 @@ impl<'a> Loader<'a> {
     pub fn model(&self) -> Result<String, Diagnostics> {
         let mut faults = Faults::default();
         let catalog = Catalog::read(self.registry, &self.node_files, &mut faults);
-        if faults.has_errors() { Err(faults.finish()) } else { Ok(model::write(&catalog)) }
+        if faults.has_errors() { Err(faults.finish()) } else { Ok(model::write(catalog.kinds())) }
     }
 
     fn load_for(&self, purpose: Purpose, tree: &str) -> Result<Loaded, Diagnostics> {
@@ -156,7 +88,9 @@ impl<'a> Loader<'a> {
         let catalog = Catalog::read(self.registry, &self.node_files, &mut faults);
         let loaded = document::read(tree, self.main.as_deref(), purpose, &mut faults)
             .map(|document| definition::define(document, &catalog, purpose, &mut faults))
-            .and_then(|library| build::build(&library, &catalog, self, purpose, &mut faults));
+            .and_then(|library| {
+                build::build(&library, &catalog, &self.entries, &self.supplied, purpose, &mut faults)
+            });
         match loaded {
             Some(loaded) if !faults.has_errors() => Ok(Loaded { warnings: faults.finish(), ..loaded }),
             _ => Err(faults.finish()),

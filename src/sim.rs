@@ -10,16 +10,17 @@ pub use outcomes::Outcomes;
 pub use scripted::Event;
 
 use crate::executor::Run;
-use crate::load::{Diagnostics, Loader};
+use crate::load::Loader;
+use crate::source::Diagnostics;
 use crate::tree::{Status, TickError};
-use scripted::{Journal, Troupe};
+use scripted::{EventLog, ScriptedLeaves};
 
 /// A tree whose leaves play their outcomes.
 ///
 /// Its clock moves as an executor's does: to the next regular tick, or to a timer that expires before that.
 pub struct Sim {
     run: Run,
-    journal: Arc<Journal>,
+    log: Arc<EventLog>,
     period: Duration,
     /// The time of the latest tick, of the next one, and of the next regular one.
     now: Duration,
@@ -39,10 +40,10 @@ impl Sim {
         period: Duration,
         record: bool,
     ) -> Result<Self, Diagnostics> {
-        let journal = Arc::new(Journal::default());
-        let loaded = loader.rehearse(tree, &Troupe { outcomes, journal: &journal, record })?;
+        let log = Arc::new(EventLog::default());
+        let loaded = loader.rehearse(tree, &ScriptedLeaves { outcomes, log: &log, record })?;
         let zero = Duration::ZERO;
-        Ok(Self { run: Run::new(loaded, zero), journal, period, now: zero, next: zero, due: period })
+        Ok(Self { run: Run::new(loaded, zero), log, period, now: zero, next: zero, due: period })
     }
 
     /// Ticks the root once. A finished tree starts again.
@@ -83,11 +84,11 @@ impl Sim {
 
     /// How often scripted leaves have been ticked.
     pub fn leaf_ticks(&self) -> u64 {
-        self.journal.leaf_ticks()
+        self.log.leaf_ticks()
     }
 
     /// What the scripted leaves have done since the previous call.
     pub fn take_events(&mut self) -> Vec<Event> {
-        self.journal.take_events()
+        self.log.take_events()
     }
 }

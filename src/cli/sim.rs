@@ -6,10 +6,10 @@ use std::path::PathBuf;
 use clap::Args;
 use serde_json::json;
 
-use super::TreeArguments;
-use super::account::Account;
+use super::tick_log::TickLog;
+use super::tree_arguments::TreeArguments;
 use crate::blackboard::{FromValue, Scope, Value};
-use crate::load::Registry;
+use crate::catalog::Registry;
 use crate::sim::{Outcomes, Sim};
 use crate::text::printable;
 use crate::tree::decorator::Period;
@@ -62,7 +62,7 @@ pub(super) fn main(registry: &Registry, arguments: &SimArguments) -> io::Result<
     let result = match (arguments.json, arguments.quiet) {
         (true, _) => as_json(&mut sim, arguments.ticks, &mut out),
         (_, true) => as_summary(&mut sim, arguments.ticks, &mut out),
-        _ => as_account(&mut sim, arguments.ticks, &mut out),
+        _ => as_tick_log(&mut sim, arguments.ticks, &mut out),
     }?;
     out.flush()?;
     match (result, arguments.expect) {
@@ -162,12 +162,12 @@ fn as_json(sim: &mut Sim, ticks: Option<u64>, out: &mut impl Write) -> io::Resul
     writeln!(out, r#"],"halt":{},"blackboard":{}}}"#, events(sim), json!(blackboard)).map(|()| ending)
 }
 
-fn as_account(sim: &mut Sim, ticks: Option<u64>, out: &mut impl Write) -> io::Result<Ending> {
-    let mut account = Account::new(out, sim);
-    let ending = play(sim, ticks, |sim, status| account.tick(sim, status))?;
+fn as_tick_log(sim: &mut Sim, ticks: Option<u64>, out: &mut impl Write) -> io::Result<Ending> {
+    let mut tick_log = TickLog::new(out, sim);
+    let ending = play(sim, ticks, |sim, status| tick_log.tick(sim, status))?;
     let cause = matches!(ending, Ok(Some(Status::Failure))).then(|| sim.run().failure().1);
     let ending = halted(ending, sim);
-    account.halt(sim)?;
+    tick_log.halt(sim)?;
     if let Ok(last) = ending {
         let (count, seconds) = (sim.run().tree().ticks(), sim.now().as_secs_f64());
         write!(

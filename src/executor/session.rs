@@ -9,7 +9,8 @@ use super::feed::Camera;
 use super::pace::Pace;
 use super::{Run, RunState, Settings, Shared, Snapshot};
 use crate::blackboard::Text;
-use crate::load::{Loaded, Readiness};
+use crate::catalog::Readiness;
+use crate::load::Loaded;
 use crate::tree::{NodeId, Status};
 
 /// How long a run's first tick waits for its leaves to connect.

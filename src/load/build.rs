@@ -2,73 +2,73 @@
 
 use std::sync::Arc;
 
-use super::definition::ports::is_port;
 use super::definition::{Definition, Library, Role, Sharing};
-use super::diagnostic::{Fault, Faults};
-use super::extent::Survey;
-use super::kind::{Body, Form};
-use super::lint::{self, KeyUse, Traits};
-use super::registry::Catalog;
-use super::xml::Attribute;
-use super::{Built, Diagnostics, Direction, Kind, Loaded, Loader, Purpose, Readiness, Spec};
-use crate::blackboard::{Blackboard, Scope};
+use super::lint::{self, Traits};
+use super::purpose::Purpose;
+use super::size::Sizes;
+use crate::blackboard::{Scope, Text, Value};
+use crate::catalog::{
+    Body, BuildContext, Built, Catalog, Direction, Form, Instance, Kind, Readiness, Spec, is_port,
+};
+use crate::source::xml::Attribute;
+use crate::source::{Diagnostics, Fault, Faults};
 use crate::tree::decorator::MapResult;
 use crate::tree::hooks::{Hook, Hooked};
 use crate::tree::{Node, NodeId, NodeInfo, Outline, Tree};
+
+/// A tree that is ready for one run.
+pub struct Loaded {
+    /// Its nodes.
+    pub outline: Arc<Outline>,
+    /// What is legal in it, but likely wrong.
+    pub warnings: Diagnostics,
+    pub(crate) tree: Tree,
+    pub(crate) readiness: Vec<Readiness>,
+}
 
 /// Builds the main tree, and the others only to find their faults.
 pub(super) fn build(
     library: &Library,
     catalog: &Catalog,
-    loader: &Loader,
+    entries: &[(Text, Value)],
+    supplied: &[Text],
     purpose: Purpose,
     faults: &mut Faults,
 ) -> Option<Loaded> {
-    let mut survey = Survey::new(library);
+    let mut sizes = Sizes::new(library);
     let loaded = library.main.filter(|_| !faults.is_hopeless()).and_then(|main| {
-        let extent = survey.measure(main).map_err(|fault| faults.error(fault)).ok()?;
-        let mut builder = Builder::new(library, purpose, true, extent.nodes, faults);
-        builder.seed(loader);
+        let size = sizes.measure(main).map_err(|fault| faults.error(fault)).ok()?;
+        let mut builder = Builder::new(library, purpose, true, size.nodes, faults);
+        builder.seed(entries, supplied);
         builder.root(library.roots[main].as_ref()?);
-        builder.site.keys.warn_of_unwritten(&builder.site.blackboard, builder.site.faults);
-        let Builder { site, nodes, infos, .. } = builder;
+        builder.context.keys.warn_of_unwritten(&builder.context.blackboard, builder.context.faults);
+        let Builder { context, nodes, infos, .. } = builder;
         Some(Loaded {
             outline: Arc::new(Outline::new(library.ids[main].clone(), infos)),
             warnings: Diagnostics::default(),
-            tree: Tree::new(nodes.into_iter().collect::<Option<_>>()?, site.blackboard),
-            readiness: site.readiness,
+            tree: Tree::new(nodes.into_iter().collect::<Option<_>>()?, context.blackboard),
+            readiness: context.readiness,
         })
     });
     let is_check = matches!(purpose, Purpose::Check { .. });
     faults.lenient = !is_check;
     for &tree in &library.unused {
-        survey.measure(tree).map(drop).unwrap_or_else(|fault| faults.error(fault));
+        sizes.measure(tree).map(drop).unwrap_or_else(|fault| faults.error(fault));
     }
-    let aliases = catalog.kinds().filter(|_| is_check).filter_map(|kind| match &kind.body {
-        Body::Alias(alias) => alias.sample(kind, catalog.registry),
-        _ => None,
-    });
-    let aliases: Vec<_> = aliases.collect();
+    let aliases: Vec<_> =
+        catalog.kinds().filter(|_| is_check).filter_map(|kind| Definition::sample(kind, catalog)).collect();
     for root in library.unused.iter().filter_map(|&tree| library.roots[tree].as_ref()).chain(&aliases) {
         Builder::new(library, purpose, false, 0, faults).root(root);
     }
     loaded
 }
 
-/// What the nodes of one tree are built against.
-pub(super) struct Site<'a> {
-    pub purpose: Purpose<'a>,
-    /// False for a tree that is built only to find its faults.
-    pub is_main: bool,
-    pub faults: &'a mut Faults,
-    pub blackboard: Blackboard,
-    pub keys: KeyUse,
-    pub readiness: Vec<Readiness>,
-}
-
 struct Builder<'a> {
     library: &'a Library<'a>,
-    site: Site<'a>,
+    purpose: Purpose<'a>,
+    /// False for a tree that is built only to find its faults.
+    is_main: bool,
+    context: BuildContext<'a>,
     /// In the order of storage. A node's place is reserved when its parent is built.
     nodes: Vec<Option<Node>>,
     infos: Vec<NodeInfo>,
@@ -83,19 +83,32 @@ impl<'a> Builder<'a> {
         faults: &'a mut Faults,
     ) -> Self {
         let (blackboard, keys, readiness) = Default::default();
-        let site = Site { purpose, is_main, faults, blackboard, keys, readiness };
-        Self { library, site, nodes: Vec::with_capacity(size), infos: Vec::with_capacity(size) }
+        let context = BuildContext {
+            will_run: is_main && matches!(purpose, Purpose::Run),
+            faults,
+            blackboard,
+            keys,
+            readiness,
+        };
+        Self {
+            library,
+            purpose,
+            is_main,
+            context,
+            nodes: Vec::with_capacity(size),
+            infos: Vec::with_capacity(size),
+        }
     }
 
-    fn seed(&mut self, loader: &Loader) {
-        let Site { blackboard, keys, .. } = &mut self.site;
-        for (key, value) in &loader.entries {
+    fn seed(&mut self, entries: &[(Text, Value)], supplied: &[Text]) {
+        let BuildContext { blackboard, keys, .. } = &mut self.context;
+        for (key, value) in entries {
             let slot = blackboard.resolve(Scope::ROOT, key);
             keys.write(slot);
             // No port has given the entry a type yet, so it takes any value.
             let _ = blackboard.set(slot, value.clone());
         }
-        loader.supplied.iter().for_each(|key| keys.write(blackboard.resolve(Scope::ROOT, key)));
+        supplied.iter().for_each(|key| keys.write(blackboard.resolve(Scope::ROOT, key)));
     }
 
     fn root(&mut self, root: &Definition) {
@@ -113,8 +126,8 @@ impl<'a> Builder<'a> {
         scope: Scope,
     ) -> Traits {
         let (children, inner_scope) = match definition.role {
-            _ if self.site.faults.is_hopeless() => return Traits::default(),
-            Role::SubTree(tree, sharing) if self.site.is_main => {
+            _ if self.context.faults.is_hopeless() => return Traits::default(),
+            Role::SubTree(tree, sharing) if self.is_main => {
                 (self.library.roots[tree as usize].as_slice(), self.enter_subtree(definition, sharing, scope))
             }
             _ => (definition.children.as_slice(), scope),
@@ -128,7 +141,7 @@ impl<'a> Builder<'a> {
         self.nodes.resize_with(first + children.len(), || None);
         let place = |(index, child)| self.place(child, first + index, children.len(), Some(id), inner_scope);
         let below: Vec<_> = children.iter().enumerate().map(place).collect();
-        lint::parent(definition, own, &below, &self.infos, self.site.faults)
+        lint::parent(definition, own, &below, &self.infos, self.context.faults)
     }
 
     /// Kept out of the recursion, to keep its stack small.
@@ -150,26 +163,26 @@ impl<'a> Builder<'a> {
             parent,
             scope,
             attributes: definition.written.clone(),
-            file: self.site.faults.sources[definition.place.source].name.clone(),
+            file: self.context.faults.sources[definition.place.source].name.clone(),
             line: definition.line,
         });
-        let built = match (definition.role, self.site.purpose) {
-            (Role::Node(kind), _) => self.site.node(definition, kind, scope).unwrap_or_else(|fault| {
-                self.site.faults.error(fault);
+        let built = match (definition.role, self.purpose) {
+            (Role::Node(kind), _) => self.node(definition, kind, scope).unwrap_or_else(|fault| {
+                self.context.faults.error(fault);
                 Built::placeholder()
             }),
             (Role::SubTree(..), _) => Built::node(MapResult::<true, false>),
-            (Role::StandIn(part), Purpose::Rehearse(cast)) => {
-                self.site.touch_keys(definition, scope);
-                cast.stand_in(part, &definition.name)
+            (Role::StandIn(index), Purpose::Rehearse(stand_ins)) => {
+                self.touch_keys(definition, scope);
+                stand_ins.build(index, &definition.name)
             }
             _ => {
-                self.site.touch_keys(definition, scope);
+                self.touch_keys(definition, scope);
                 Built::placeholder()
             }
         };
         let traits = Traits::of(id, definition, &built);
-        let hooks = self.site.hooks(definition, scope);
+        let hooks = self.hooks(definition, scope);
         let behavior =
             if hooks.is_empty() { built.behavior } else { Box::new(Hooked::new(built.behavior, hooks)) };
         self.nodes[at] = Some(Node::new(behavior, id, siblings, gap));
@@ -182,7 +195,7 @@ impl<'a> Builder<'a> {
         if sharing == Sharing::Whole {
             return outer;
         }
-        let Site { blackboard, keys, .. } = &mut self.site;
+        let BuildContext { blackboard, keys, .. } = &mut self.context;
         let scope = blackboard.add_scope(outer, sharing == Sharing::Autoremap);
         for attribute in definition.attributes.iter().filter(|attribute| is_port(&attribute.name)) {
             match attribute.key() {
@@ -195,15 +208,24 @@ impl<'a> Builder<'a> {
         }
         scope
     }
-}
 
-impl Site<'_> {
     fn node(&mut self, definition: &Definition, kind: &Kind, scope: Scope) -> Result<Built, Fault> {
         for attribute in &definition.attributes {
             self.declare(attribute, definition, kind, scope);
         }
         match (&kind.body, self.purpose) {
-            (Body::Builder(build), _) => build(&mut Spec::new(definition, kind, scope, self)),
+            (Body::Builder(build), _) => {
+                let Definition { name, attributes, children, place, .. } = definition;
+                let node = Instance {
+                    id: &kind.id,
+                    ports: &kind.ports,
+                    name,
+                    attributes,
+                    children: children.len(),
+                    place: *place,
+                };
+                build(&mut Spec::new(node, scope, &mut self.context))
+            }
             (_, Purpose::Check { .. }) => Ok(Built::placeholder()),
             _ => Err(Fault::at(
                 definition.place,
@@ -218,35 +240,36 @@ impl Site<'_> {
         if port.form == Form::Entry {
             return;
         }
-        let slot = self.blackboard.resolve(scope, key);
+        let slot = self.context.blackboard.resolve(scope, key);
         if port.direction == Direction::Input {
-            self.keys.read(slot, attribute.place)
+            self.context.keys.read(slot, attribute.place)
         } else {
-            self.keys.write(slot)
+            self.context.keys.write(slot)
         }
-        if let Err(first) = self.blackboard.declare(slot, port.value_type) {
+        if let Err(first) = self.context.blackboard.declare(slot, port.value_type) {
             let (node, port, wanted, first) =
                 (&definition.name, &attribute.name, port.value_type.name(), first.name());
             let message = format_args!(
                 "the port `{port}` of `{node}` takes {wanted}, but another port makes `{key}` {first}"
             );
-            self.faults.error(attribute.fault(message));
+            self.context.faults.error(attribute.fault(message));
         }
     }
 
     /// Takes each key of a node whose ports are not known as one that it may write.
     fn touch_keys(&mut self, definition: &Definition, scope: Scope) {
         for key in definition.attributes.iter().filter_map(Attribute::key) {
-            self.keys.write(self.blackboard.resolve(scope, key));
+            self.context.keys.write(self.context.blackboard.resolve(scope, key));
         }
     }
 
     fn hooks(&mut self, definition: &Definition, scope: Scope) -> Vec<(Hook, crate::script::Script)> {
         let compile = |attribute: &Attribute| {
             let hook = Hook::named(&attribute.name)?;
-            self.compile(attribute, scope, None)
+            self.context
+                .compile(attribute, scope, None)
                 .map(|script| (hook, script))
-                .map_err(|fault| self.faults.error(fault))
+                .map_err(|fault| self.context.faults.error(fault))
                 .ok()
         };
         definition.attributes.iter().filter_map(compile).collect()

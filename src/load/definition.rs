@@ -6,17 +6,14 @@ use std::sync::Arc;
 use indexmap::IndexSet;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::diagnostic::{Fault, Faults};
 use super::document::{Document, TreeSource};
-use super::kind::{Body, Provider};
-use super::registry::Catalog;
-use super::source::Place;
-use super::xml::{Attribute, Element};
-use super::{Kind, Port, Purpose, format3, ros_ports};
+use super::purpose::Purpose;
+use super::{attributes, format3};
 use crate::blackboard::{FromValue, Text, Value};
+use crate::catalog::{Body, Catalog, Kind, Port, Provider, ros_leaves};
+use crate::source::xml::{Attribute, Element};
+use crate::source::{Fault, Faults, Place};
 use crate::tree::Category;
-
-pub(super) mod ports;
 
 /// How a subtree's keys relate to its parent's, beyond its remaps.
 #[derive(Clone, Copy, PartialEq)]
@@ -32,7 +29,7 @@ pub(super) enum Role<'a> {
     Node(&'a Kind),
     /// An instance of the tree with this index.
     SubTree(u32, Sharing),
-    /// A leaf that this part of the cast stands in for.
+    /// A leaf that the stand-in with this index replaces.
     StandIn(usize),
     /// Unknown or faulty, so nothing can be said of its ports.
     Opaque,
@@ -53,7 +50,24 @@ pub(super) struct Definition<'a> {
     pub line: u32,
 }
 
-impl Definition<'_> {
+impl<'a> Definition<'a> {
+    /// A use of a manifest's node, by which it is checked even if no tree uses it.
+    pub fn sample(kind: &Kind, catalog: &'a Catalog) -> Option<Self> {
+        let Body::Alias(alias) = &kind.body else { return None };
+        let leaf = catalog.registry.get(alias.leaf)?;
+        Some(Self {
+            id: kind.id.clone(),
+            name: kind.id.clone(),
+            category: kind.category,
+            role: Role::Node(leaf),
+            attributes: alias.sample(&leaf.ports)?,
+            written: Arc::new([]),
+            children: Vec::new(),
+            place: alias.place,
+            line: 0,
+        })
+    }
+
     pub fn attribute(&self, name: &str) -> Option<&Attribute> {
         self.attributes.iter().find(|attribute| attribute.name == name)
     }
@@ -165,7 +179,7 @@ impl<'a> Definer<'a, '_> {
             }
             Some(id) => self.node(id, &shown, guessed, element),
         };
-        ports::check_hooks(element, self.faults);
+        attributes::check_hooks(element, self.faults);
         let (id, attributes) = (id.unwrap_or_default(), std::mem::take(&mut element.attributes));
         let (place, line) = (element.place, element.line);
         Definition { id, name: shown, category, role, attributes, written, children: Vec::new(), place, line }
@@ -193,14 +207,14 @@ impl<'a> Definer<'a, '_> {
     ) -> (Role<'a>, Category) {
         let kind = self.catalog.get(id);
         let is_built_in =
-            kind.is_some_and(|kind| kind.provider != Provider::User && !ros_ports::is_ros_leaf(id));
+            kind.is_some_and(|kind| kind.provider != Provider::User && !ros_leaves::is_ros_leaf(id));
         let category = kind.map_or(guessed, |kind| kind.category);
         let is_rehearsed =
             matches!(self.purpose, Purpose::Rehearse(_)) && category.is_leaf() && element.children.is_empty();
-        if let (true, Purpose::Rehearse(cast)) = (is_rehearsed, self.purpose)
-            && let Some(part) = cast.part(id, name, is_built_in)
+        if let (true, Purpose::Rehearse(stand_ins)) = (is_rehearsed, self.purpose)
+            && let Some(index) = stand_ins.find(id, name, is_built_in)
         {
-            return (Role::StandIn(part), category);
+            return (Role::StandIn(index), category);
         }
         let role = match kind {
             None if matches!(self.purpose, Purpose::Check { allow_unknown: true }) => Role::Opaque,
@@ -229,11 +243,11 @@ impl<'a> Definer<'a, '_> {
 
     fn known(&mut self, mut kind: &'a Kind, element: &mut Element) -> Role<'a> {
         let is_whole = self.check_children(format_args!("`{}`", kind.id), element, &kind.children);
-        let mut is_complete = ports::check(kind, element, self.is_format3, self.faults);
+        let mut is_complete = attributes::check(kind, element, self.is_format3, self.faults);
         if let Body::Alias(alias) = &kind.body {
             alias.expand(element);
             let Some(leaf) = self.catalog.registry.get(alias.leaf) else { return Role::Opaque };
-            is_complete = is_complete && ports::check(leaf, element, false, self.faults);
+            is_complete = is_complete && attributes::check(leaf, element, false, self.faults);
             kind = leaf;
         }
         if is_whole && is_complete { Role::Node(kind) } else { Role::Opaque }
@@ -257,7 +271,7 @@ impl<'a> Definer<'a, '_> {
                 == Ok(true)
         });
         if let Some(ports) = self.subtree_ports.get(id).filter(|_| !autoremap) {
-            ports::complete_subtree(id, ports, element, self.faults);
+            attributes::complete_subtree(id, ports, element, self.faults);
         }
         let Some(tree) = self.ids.get_index_of(id) else {
             self.faults.error(

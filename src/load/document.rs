@@ -5,11 +5,11 @@ use std::path::{Path, PathBuf};
 use indexmap::IndexMap;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::diagnostic::{Fault, Faults};
-use super::source::Place;
-use super::xml::{self, Element};
-use super::{Port, Purpose, limits, model};
+use super::purpose::Purpose;
 use crate::blackboard::Text;
+use crate::catalog::{Port, model};
+use crate::source::xml::{self, Element};
+use crate::source::{Fault, Faults, Place, limits};
 
 pub(super) struct TreeSource {
     /// The `<BehaviorTree>`.

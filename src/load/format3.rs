@@ -1,11 +1,10 @@
-//! Format 3: its names, ports and remaps, translated to format 4. No other file knows of them.
+//! Format 3: its names, ports and remaps, translated to format 4.
 
-use super::diagnostic::{Fault, Faults};
-use super::xml::{Attribute, Element};
-use super::{Built, Direction, Kind, Port, Registry};
-use crate::blackboard::{FromValue, Text, Value};
-use crate::tree::decorator::BlackboardCheck;
-use crate::tree::{Category, Status};
+use crate::blackboard::{FromValue, Value};
+use crate::catalog::{Direction, Port};
+use crate::source::xml::{Attribute, Element};
+use crate::source::{Fault, Faults};
+use crate::tree::Category;
 
 const NODES: [(&str, &str); 3] = [
     ("SequenceStar", "SequenceWithMemory"),
@@ -21,27 +20,6 @@ const ATTRIBUTES: [(&str, &str, &str); 5] = [
     ("SubTree", "__autoremap", "_autoremap"),
     ("SubTree", "__shared_blackboard", "_autoremap"),
 ];
-
-const CHECK: &str = "BlackboardCheck";
-
-/// Registers the nodes that only format 3 has.
-pub(super) fn register(registry: &mut Registry) {
-    fn check<T: FromValue + PartialEq>(suffix: &str) -> Kind {
-        let ports = [
-            Port::input::<T>("value_A"),
-            Port::input::<T>("value_B"),
-            Port::input::<Status>("return_on_mismatch").default("FAILURE"),
-        ];
-        Kind::standard(&[CHECK, suffix].concat(), Category::Decorator, ports, |spec| {
-            let values = [spec.input::<T>("value_A")?, spec.input("value_B")?];
-            Ok(Built::node(BlackboardCheck { values, on_mismatch: spec.input("return_on_mismatch")? }))
-        })
-    }
-    for kind in [check::<i64>("Int"), check::<f64>("Double"), check::<Text>("String"), check::<bool>("Bool")]
-    {
-        registry.add(kind);
-    }
-}
 
 /// Brings an element to format 4, where `is_tree` says whether an ID is a tree's and no node's.
 /// In a file of format 4 the same old spellings are faults, but are translated too, so that each is reported once.
@@ -67,7 +45,7 @@ pub(super) fn translate(
     if let Some((old, new)) = NODES.iter().find(|(old, _)| id == old) {
         outdated(place, old, new);
         *id = (*new).into();
-    } else if matches!(id.strip_prefix(CHECK), Some("Int" | "Double" | "String" | "Bool")) {
+    } else if matches!(id.strip_prefix("BlackboardCheck"), Some("Int" | "Double" | "String" | "Bool")) {
         outdated(place, id, "<Precondition if=\"a == b\" else=\"FAILURE\">");
     }
     let mut id = id.clone();

@@ -1,73 +1,11 @@
 //! Warnings of what is legal but likely wrong.
 
-use rustc_hash::{FxHashMap, FxHashSet};
-
-use super::built::{Built, Pace};
 use super::definition::{Definition, Role};
-use super::diagnostic::{Fault, Faults};
-use super::source::Place;
-use crate::blackboard::{Blackboard, FromValue, Slot, Value};
-use crate::load::Severity;
+use crate::blackboard::{FromValue, Value};
+use crate::catalog::{Built, Latency};
+use crate::source::{Fault, Faults};
 use crate::tree::control::threshold;
 use crate::tree::{Category, NodeId, NodeInfo};
-
-/// Which keys a tree reads and writes.
-#[derive(Default)]
-pub(super) struct KeyUse {
-    first_reads: FxHashMap<Slot, Place>,
-    written: FxHashSet<Slot>,
-    /// Keys that hold the name of another key to write.
-    holders: Vec<Slot>,
-    has_unknown_writes: bool,
-}
-
-impl KeyUse {
-    pub fn read(&mut self, slot: Slot, place: Place) {
-        self.first_reads.entry(slot).or_insert(place);
-    }
-
-    pub fn write(&mut self, slot: Slot) {
-        self.written.insert(slot);
-    }
-
-    pub fn write_named_by(&mut self, holder: Slot) {
-        self.holders.push(holder);
-    }
-
-    pub fn write_any(&mut self) {
-        self.has_unknown_writes = true;
-    }
-
-    pub fn warn_of_unwritten(&self, blackboard: &Blackboard, faults: &mut Faults) {
-        if self.has_unknown_writes || self.holders.iter().any(|holder| self.written.contains(holder)) {
-            return;
-        }
-        let is_written = |slot| {
-            std::iter::successors(Some(slot), |&slot| blackboard.whole(slot))
-                .any(|slot| self.written.contains(&slot))
-        };
-        let mut unwritten: Vec<_> = self.first_reads.iter().filter(|(slot, _)| !is_written(**slot)).collect();
-        unwritten.sort_by_key(|(slot, place)| (**place, blackboard.key(**slot)));
-        unwritten.dedup_by_key(|(slot, place)| (**place, blackboard.key(**slot)));
-        for (&slot, &place) in unwritten {
-            if faults.is_full(Severity::Warning) {
-                return;
-            }
-            let key = blackboard.key(slot);
-            let others = || self.written.iter().map(|&slot| blackboard.key(slot));
-            let fault = Fault::at(place, format_args!("`{key}` is read but never written"));
-            faults.warn(match others().take(1000).any(|other| other == key) {
-                true => Fault::at(
-                    place,
-                    format_args!(
-                        "`{key}` is read but never written here; another tree's `{key}` needs a remap"
-                    ),
-                ),
-                false => fault.suggest(key, others()),
-            });
-        }
-    }
-}
 
 /// The first node of each sort in a branch.
 #[derive(Clone, Copy, Default)]
@@ -81,12 +19,13 @@ pub(super) struct Traits {
 
 impl Traits {
     pub fn of(id: NodeId, definition: &Definition, built: &Built) -> Self {
-        let waits = matches!(built.pace, Pace::Waiting | Pace::Worker);
-        let may_last = waits || (built.pace == Pace::Unknown && definition.category == Category::Action);
+        let waits = matches!(built.latency, Latency::Waiting | Latency::Worker);
+        let may_last =
+            waits || (built.latency == Latency::Unknown && definition.category == Category::Action);
         Self {
             waiting: waits.then_some(id),
             lasting: may_last.then_some(id),
-            worker: (built.pace == Pace::Worker).then_some(id),
+            worker: (built.latency == Latency::Worker).then_some(id),
         }
     }
 

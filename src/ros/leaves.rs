@@ -17,7 +17,8 @@ use tokio::runtime::{self, Handle, Runtime};
 use super::client::{Clients, Identity};
 use super::rcl::{self, Clock, Context, Name, Node};
 use crate::blackboard::Text;
-use crate::load::{Built, Fault, Registry, Spec};
+use crate::catalog::{Built, Registry, Spec};
+use crate::source::Fault;
 use topics::Topics;
 
 /// The leaves' presence in the ROS graph, which outlives the trees that use it. Clones share it.

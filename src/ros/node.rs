@@ -34,8 +34,8 @@ use self::viewers::Viewers;
 pub use self::watch::watch;
 use super::leaves::Leaves;
 use super::rcl::Context;
+use crate::catalog::Registry;
 use crate::executor::Executor;
-use crate::load::Registry;
 use crate::text::printable;
 
 /// Why the node could not come up, in words for the user.

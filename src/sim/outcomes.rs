@@ -10,7 +10,7 @@ use serde::Deserialize;
 use serde::de::{self, Deserializer};
 
 use crate::blackboard::{Text, Value};
-use crate::load::decode_file;
+use crate::source::decode_file;
 use crate::tree::Status;
 
 /// The statuses that a leaf returns, one a tick, each with the position of the next.
@@ -35,7 +35,7 @@ fn parse_letters<E: de::Error>(text: &str) -> Result<Letters, E> {
     })
 }
 
-pub(super) struct Part {
+pub(super) struct LeafScript {
     pub letters: Letters,
     /// Entries of the main tree that the leaf writes whenever it finishes.
     pub writes: IndexMap<Text, Value>,
@@ -44,7 +44,7 @@ pub(super) struct Part {
 /// What each leaf plays, by its name or ID. `*` covers all others that are not built in.
 #[derive(Default, Deserialize)]
 #[serde(transparent)]
-pub struct Outcomes(pub(super) IndexMap<Text, Part, FxBuildHasher>);
+pub struct Outcomes(pub(super) IndexMap<Text, LeafScript, FxBuildHasher>);
 
 impl Outcomes {
     /// Reads a file of YAML or JSON. An error names the file, line and cause.
@@ -62,26 +62,26 @@ impl Outcomes {
     }
 }
 
-impl<'de> Deserialize<'de> for Part {
+impl<'de> Deserialize<'de> for LeafScript {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        deserializer.deserialize_any(PartVisitor)
+        deserializer.deserialize_any(LeafScriptVisitor)
     }
 }
 
-struct PartVisitor;
+struct LeafScriptVisitor;
 
-impl<'de> de::Visitor<'de> for PartVisitor {
-    type Value = Part;
+impl<'de> de::Visitor<'de> for LeafScriptVisitor {
+    type Value = LeafScript;
 
     fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str("letters such as RRS, or a mapping with `play` and `set`")
     }
 
-    fn visit_str<E: de::Error>(self, text: &str) -> Result<Part, E> {
-        Ok(Part { letters: parse_letters(text)?, writes: IndexMap::new() })
+    fn visit_str<E: de::Error>(self, text: &str) -> Result<LeafScript, E> {
+        Ok(LeafScript { letters: parse_letters(text)?, writes: IndexMap::new() })
     }
 
-    fn visit_map<A: de::MapAccess<'de>>(self, map: A) -> Result<Part, A::Error> {
+    fn visit_map<A: de::MapAccess<'de>>(self, map: A) -> Result<LeafScript, A::Error> {
         #[derive(Deserialize)]
         #[serde(deny_unknown_fields)]
         struct Long {
@@ -90,6 +90,6 @@ impl<'de> de::Visitor<'de> for PartVisitor {
             set: IndexMap<Text, Value>,
         }
         let Long { play, set } = Long::deserialize(de::value::MapAccessDeserializer::new(map))?;
-        Ok(Part { letters: parse_letters(&play)?, writes: set })
+        Ok(LeafScript { letters: parse_letters(&play)?, writes: set })
     }
 }

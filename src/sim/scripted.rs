@@ -9,7 +9,8 @@ use parking_lot::Mutex;
 use super::Outcomes;
 use super::outcomes::Letters;
 use crate::blackboard::{Scope, Text, Value};
-use crate::load::{Built, Cast};
+use crate::catalog::Built;
+use crate::load::StandIns;
 use crate::tree::{Failure, Leaf, LeafContext, Status};
 
 /// A tick of a scripted leaf, or a halt. It is displayed as `name:S`, `name:F`, `name:R` or `name:halt`.
@@ -28,12 +29,12 @@ impl fmt::Display for Event {
 }
 
 #[derive(Default)]
-pub(super) struct Journal {
+pub(super) struct EventLog {
     leaf_ticks: AtomicU64,
     events: Mutex<Vec<Event>>,
 }
 
-impl Journal {
+impl EventLog {
     pub fn leaf_ticks(&self) -> u64 {
         self.leaf_ticks.load(Ordering::Relaxed)
     }
@@ -43,65 +44,65 @@ impl Journal {
     }
 }
 
-pub(super) struct Troupe<'a> {
+pub(super) struct ScriptedLeaves<'a> {
     pub outcomes: &'a Outcomes,
-    pub journal: &'a Arc<Journal>,
+    pub log: &'a Arc<EventLog>,
     pub record: bool,
 }
 
-impl Cast for Troupe<'_> {
-    fn part(&self, id: &str, name: &str, built_in: bool) -> Option<usize> {
-        let parts = &self.outcomes.0;
-        parts
+impl StandIns for ScriptedLeaves<'_> {
+    fn find(&self, id: &str, name: &str, built_in: bool) -> Option<usize> {
+        let scripts = &self.outcomes.0;
+        scripts
             .get_index_of(name)
-            .or_else(|| parts.get_index_of(id))
-            .or_else(|| parts.get_index_of("*").filter(|_| !built_in))
+            .or_else(|| scripts.get_index_of(id))
+            .or_else(|| scripts.get_index_of("*").filter(|_| !built_in))
     }
 
-    fn stand_in(&self, part: usize, name: &Text) -> Built {
-        let part = &self.outcomes.0[part];
-        let player = Player { steps: part.letters.clone(), position: 0, journal: self.journal.clone() };
-        if !self.record && part.writes.is_empty() {
-            return Built::leaf(player);
+    fn build(&self, index: usize, name: &Text) -> Built {
+        let script = &self.outcomes.0[index];
+        let leaf = ScriptedLeaf { steps: script.letters.clone(), position: 0, log: self.log.clone() };
+        if !self.record && script.writes.is_empty() {
+            return Built::leaf(leaf);
         }
-        let writes = part.writes.clone().into_iter().collect();
-        Built::leaf(Performer { player, writes, name: self.record.then(|| name.clone()) })
+        let writes = script.writes.clone().into_iter().collect();
+        Built::leaf(LoggedLeaf { leaf, writes, name: self.record.then(|| name.clone()) })
     }
 }
 
 /// Returns its next letter at every tick. Its position is never reset.
-struct Player {
+struct ScriptedLeaf {
     steps: Letters,
     position: usize,
-    journal: Arc<Journal>,
+    log: Arc<EventLog>,
 }
 
-impl Leaf for Player {
+impl Leaf for ScriptedLeaf {
     fn tick(&mut self, _: &mut LeafContext) -> Result<Status, Failure> {
         let (status, next) = self.steps.get(self.position).copied().unwrap_or((Status::Failure, 0));
         self.position = next as usize;
         // Only the tick thread counts, so this need not be one atomic step.
-        self.journal.leaf_ticks.store(self.journal.leaf_ticks() + 1, Ordering::Relaxed);
+        self.log.leaf_ticks.store(self.log.leaf_ticks() + 1, Ordering::Relaxed);
         Ok(status)
     }
 }
 
-/// A player that also writes entries, or records its events under `name`.
-struct Performer {
-    player: Player,
+/// A scripted leaf that also writes entries, or records its events under `name`.
+struct LoggedLeaf {
+    leaf: ScriptedLeaf,
     writes: Vec<(Text, Value)>,
     name: Option<Text>,
 }
 
-impl Performer {
+impl LoggedLeaf {
     fn record(&self, status: Option<Status>) {
-        self.player.journal.events.lock().extend(self.name.clone().map(|leaf| Event { leaf, status }));
+        self.leaf.log.events.lock().extend(self.name.clone().map(|leaf| Event { leaf, status }));
     }
 }
 
-impl Leaf for Performer {
+impl Leaf for LoggedLeaf {
     fn tick(&mut self, cx: &mut LeafContext) -> Result<Status, Failure> {
-        let status = self.player.tick(cx)?;
+        let status = self.leaf.tick(cx)?;
         self.record(Some(status));
         for (key, value) in self.writes.iter().filter(|_| status.is_finished()) {
             let slot = cx.blackboard().resolve(Scope::ROOT, key);

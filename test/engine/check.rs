@@ -1,6 +1,6 @@
 //! Faults and warnings.
 
-use bt_exec::load::Severity;
+use bt_exec::source::Severity;
 use bt_exec::{Loader, Registry};
 
 use crate::support::{assert_says, check, document, document_with, lines, shared};

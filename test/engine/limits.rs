@@ -3,7 +3,7 @@
 use std::fmt::Write;
 
 use bt_exec::Status;
-use bt_exec::load::limits;
+use bt_exec::source::limits;
 
 use crate::support::{Folder, assert_says, check, document_with, sim};
 

@@ -5,8 +5,8 @@ use std::process::Command;
 use std::time::{Duration, Instant};
 
 use bt_exec::blackboard::Scope;
-use bt_exec::load::Diagnostics;
 use bt_exec::sim::{Outcomes, Sim};
+use bt_exec::source::Diagnostics;
 use bt_exec::{Loader, Registry, Run, Value};
 use tempfile::TempDir;
 

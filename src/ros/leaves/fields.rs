@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use crate::blackboard::{Text, Value};
-use crate::load::{Binding, Field, Spec};
+use crate::catalog::{Binding, Field, Spec};
 use crate::ros::message::{self, Path, Selection, constant_within};
 use crate::ros::rcl::{MessageType, Native};
 use crate::tree::{Condition, Failure, Input, LeafContext, Output};

@@ -6,8 +6,9 @@ use super::fields::Template;
 use super::outlet::{Outbox, Outlet};
 use super::qos::Wish;
 use super::{Live, load_type, topic};
-use crate::load::{Built, Fault, Spec};
+use crate::catalog::{Built, Spec};
 use crate::ros::rcl::{MessageType, Qos};
+use crate::source::Fault;
 use crate::tree::{Failure, Leaf, LeafContext, Status};
 
 pub(super) fn build(spec: &mut Spec, live: Option<&Live>) -> Result<Built, Fault> {

@@ -1,8 +1,9 @@
 //! The QoS attributes of the topic leaves.
 
 use crate::blackboard::Text;
-use crate::load::{Fault, Spec};
+use crate::catalog::Spec;
 use crate::ros::rcl::Qos;
+use crate::source::Fault;
 
 /// The middleware reserves memory by the depth.
 const MAX_DEPTH: u32 = 10_000;

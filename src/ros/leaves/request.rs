@@ -5,10 +5,11 @@ use std::sync::{Arc, OnceLock};
 use super::fields::{Draft, Reader, Template, Test};
 use super::{Live, Shared, check_name, load_type, runtime};
 use crate::blackboard::{Text, Value};
-use crate::load::{Built, Fault, Spec};
+use crate::catalog::{Built, Spec};
 use crate::ros::client::{self, Caller, Terms};
 use crate::ros::message::summary;
 use crate::ros::rcl::{self, ActionType, GoalStatus, Name, Native, ServiceType};
+use crate::source::Fault;
 use crate::tree::{Failure, Input, LeafContext, Status};
 use crate::worker::{Action, Job, Outcome, Work};
 

@@ -13,8 +13,9 @@ use super::qos::Wish;
 use super::topics::Topics;
 use super::{Live, load_type, topic};
 use crate::blackboard::Text;
-use crate::load::{Built, Fault, Spec};
+use crate::catalog::{Built, Spec};
 use crate::ros::rcl::MessageType;
+use crate::source::Fault;
 use crate::tree::{Failure, Leaf, LeafContext, Status};
 use crate::worker::Wakeup;
 

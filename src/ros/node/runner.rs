@@ -13,9 +13,11 @@ use tracing::{error, warn};
 use super::clock::RosClock;
 use super::parameters::Parameters;
 use crate::blackboard::{Text, Value};
+use crate::catalog::Registry;
 use crate::executor::{Busy, Executor, Settings, Snapshot, StopReport};
-use crate::load::{Loaded, Loader, Registry, Severity};
+use crate::load::{Loaded, Loader};
 use crate::ros::leaves::{Leaves, Timeouts};
+use crate::source::Severity;
 
 /// Loading recurses as deeply as the tree is nested.
 const LOADER_STACK: usize = 16 << 20;

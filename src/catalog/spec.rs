@@ -3,12 +3,12 @@
 use std::fmt::Display;
 use std::time::Duration;
 
-use super::build::Site;
-use super::definition::Definition;
-use super::names::Subject;
-use super::xml::Attribute;
-use super::{Built, Fault, Kind, Purpose};
+use super::build_context::{BuildContext, Subject};
+use super::built::Built;
+use super::port::Port;
 use crate::blackboard::{FromValue, Scope, Slot, Text, Type, Value};
+use crate::source::xml::Attribute;
+use crate::source::{Fault, Place};
 use crate::tree::{Code, Condition, EntryName, Input, Output};
 use crate::worker::{Action, WorkerLeaf};
 
@@ -32,44 +32,58 @@ pub struct Field {
     pub binding: Binding,
 }
 
+/// One use of a kind of node, with the kind's ID and ports.
+pub(crate) struct Instance<'a> {
+    pub id: &'a Text,
+    pub ports: &'a [Port],
+    pub name: &'a Text,
+    pub attributes: &'a [Attribute],
+    pub children: usize,
+    pub place: Place,
+}
+
+impl<'a> Instance<'a> {
+    fn attribute(&self, name: &str) -> Option<&'a Attribute> {
+        self.attributes.iter().find(|attribute| attribute.name == name)
+    }
+
+    fn port(&self, attribute: &str) -> Option<&'a Port> {
+        self.ports.iter().find(|port| port.matches(attribute))
+    }
+}
+
 /// The attributes of one instance of a node. Unknown ports, missing ones and literals of the wrong type have already
 /// been refused.
 pub struct Spec<'a, 'b> {
-    definition: &'a Definition<'a>,
-    kind: &'a Kind,
+    node: Instance<'a>,
     scope: Scope,
-    site: &'a mut Site<'b>,
+    context: &'a mut BuildContext<'b>,
 }
 
 impl<'a, 'b> Spec<'a, 'b> {
-    pub(super) fn new(
-        definition: &'a Definition,
-        kind: &'a Kind,
-        scope: Scope,
-        site: &'a mut Site<'b>,
-    ) -> Self {
-        Self { definition, kind, scope, site }
+    pub(crate) fn new(node: Instance<'a>, scope: Scope, context: &'a mut BuildContext<'b>) -> Self {
+        Self { node, scope, context }
     }
 
     /// The node's `name`, or else its ID.
     pub fn name(&self) -> &Text {
-        &self.definition.name
+        self.node.name
     }
 
     /// False if the node is built only to find faults, so that it should not connect to anything.
     pub fn will_run(&self) -> bool {
-        self.site.is_main && matches!(self.site.purpose, Purpose::Run)
+        self.context.will_run
     }
 
     /// Whether the tree gives the port.
     pub fn has(&self, port: &str) -> bool {
-        self.definition.attribute(port).is_some()
+        self.node.attribute(port).is_some()
     }
 
     /// A port's text as it was written, or its default.
     pub fn text(&self, port: &str) -> Option<&'a Text> {
-        let written = self.definition.attribute(port).map(|attribute| &attribute.value);
-        written.or_else(|| self.kind.port(port)?.default.as_ref())
+        let written = self.node.attribute(port).map(|attribute| &attribute.value);
+        written.or_else(|| self.node.port(port)?.default.as_ref())
     }
 
     /// An input that is mandatory or has a default.
@@ -91,7 +105,7 @@ impl<'a, 'b> Spec<'a, 'b> {
 
     /// An input that is needed at load: a literal, or a key that a subtree's attribute or an initial entry has set.
     pub fn constant<T: FromValue>(&mut self, port: &str) -> Result<Option<T>, Fault> {
-        let value = self.optional(port)?.map(|input| input.get(&self.site.blackboard)).transpose();
+        let value = self.optional(port)?.map(|input| input.get(&self.context.blackboard)).transpose();
         value.map_err(|cause| {
             self.fault(port, format_args!("`{port}` must be known when the tree loads: {cause}"))
         })
@@ -104,21 +118,16 @@ impl<'a, 'b> Spec<'a, 'b> {
 
     /// The attributes of a message port, in the order in which they were written.
     pub fn fields(&mut self, port: &str) -> Vec<Field> {
-        let Some(port) = self.kind.port(port) else { return Vec::new() };
+        let Some(port) = self.node.port(port) else { return Vec::new() };
         let field = |attribute: &Attribute| Field {
             attribute: attribute.name.clone(),
             path: attribute.name.get(port.name.len() + 1..).unwrap_or_default().into(),
             binding: match attribute.key() {
-                Some(key) => Binding::Key(self.site.blackboard.resolve(self.scope, key)),
+                Some(key) => Binding::Key(self.context.blackboard.resolve(self.scope, key)),
                 None => Binding::Literal(attribute.value.clone()),
             },
         };
-        self.definition
-            .attributes
-            .iter()
-            .filter(|attribute| port.matches(&attribute.name))
-            .map(field)
-            .collect()
+        self.node.attributes.iter().filter(|attribute| port.matches(&attribute.name)).map(field).collect()
     }
 
     /// A script that tests a value, which it knows as `subject`. Other names are `constants`, or else keys.
@@ -128,14 +137,14 @@ impl<'a, 'b> Spec<'a, 'b> {
         subject: &str,
         constants: impl Fn(&str) -> Option<Value>,
     ) -> Result<Option<Condition>, Fault> {
-        let Some(attribute) = self.definition.attribute(port) else { return Ok(None) };
-        let slot = self.site.blackboard.add_private(self.scope, subject);
+        let Some(attribute) = self.node.attribute(port) else { return Ok(None) };
+        let slot = self.context.blackboard.add_private(self.scope, subject);
         let mut subject = Subject { name: subject, slot, constants: &constants, reads: Vec::new() };
-        let script = self.site.compile(attribute, self.scope, Some(&mut subject))?;
+        let script = self.context.compile(attribute, self.scope, Some(&mut subject))?;
         Ok(Some(Condition { script, subject: slot, reads: subject.reads }))
     }
 
-    /// Makes `action` a worker, by the halting rules. The kind needs [its ports](Kind::with_worker_ports).
+    /// Makes `action` a worker, by the halting rules. The kind needs [its ports](super::Kind::with_worker_ports).
     pub fn worker(&mut self, action: impl Action) -> Result<Built, Fault> {
         let (urgent, halt_timeout) = (self.constant("urgent")?, self.constant::<Duration>("halt_timeout")?);
         Ok(Built::leaf(WorkerLeaf::new(action, urgent == Some(true), halt_timeout)).working())
@@ -143,92 +152,90 @@ impl<'a, 'b> Spec<'a, 'b> {
 
     /// Holds back the run's first tick, for 1 s at most, until `is_ready` has returned true. It is polled.
     pub fn ready_when(&mut self, is_ready: impl FnMut() -> bool + Send + 'static) {
-        self.site.readiness.push(Box::new(is_ready));
+        self.context.readiness.push(Box::new(is_ready));
     }
 
     /// A fault at an attribute, or at the node if it has no such attribute.
     pub fn fault(&self, attribute: &str, message: impl Display) -> Fault {
-        match self.definition.attribute(attribute) {
+        match self.node.attribute(attribute) {
             Some(attribute) => attribute.fault(message),
-            None => Fault::at(self.definition.place, message),
+            None => Fault::at(self.node.place, message),
         }
     }
 
     /// Records a fault, and lets the builder go on to find more.
     pub fn report(&mut self, fault: Fault) {
-        self.site.faults.error(fault);
+        self.context.faults.error(fault);
     }
 
     /// Records a warning.
     pub fn warn(&mut self, fault: Fault) {
-        self.site.faults.warn(fault);
+        self.context.faults.warn(fault);
     }
 
-    pub(super) fn children(&self) -> usize {
-        self.definition.children.len()
+    pub(crate) fn children(&self) -> usize {
+        self.node.children
     }
 
-    pub(super) fn without_ros(&self) -> Result<Built, Fault> {
+    pub(crate) fn without_ros(&self) -> Result<Built, Fault> {
         match self.will_run() {
-            true => Err(self.fault("", format_args!("`{}` needs the ROS node", self.kind.id))),
+            true => Err(self.fault("", format_args!("`{}` needs the ROS node", self.node.id))),
             false => Ok(Built::placeholder()),
         }
     }
 
-    pub(super) fn code(&mut self, port: &str) -> Result<Code, Fault> {
+    pub(crate) fn code(&mut self, port: &str) -> Result<Code, Fault> {
         if let Some(slot) = self.slot(port) {
-            self.site.keys.write_any();
+            self.context.keys.write_any();
             return Ok(Code::Indirect(slot, self.scope, None));
         }
-        self.site.compile(self.attribute(port)?, self.scope, None).map(Code::Fixed)
+        self.context.compile(self.attribute(port)?, self.scope, None).map(Code::Fixed)
     }
 
     /// The entry that a port names, with or without braces.
-    pub(super) fn entry(&mut self, port: &str) -> Result<Slot, Fault> {
+    pub(crate) fn entry(&mut self, port: &str) -> Result<Slot, Fault> {
         let attribute = self.attribute(port)?;
         Ok(self.read_key(port, attribute.key().unwrap_or(&attribute.value)))
     }
 
     /// The entry that a port names. With braces, it is the one whose name the key holds.
-    pub(super) fn entry_name(&mut self, port: &str, written: bool) -> Result<EntryName, Fault> {
+    pub(crate) fn entry_name(&mut self, port: &str, written: bool) -> Result<EntryName, Fault> {
         let attribute = self.attribute(port)?;
         let Some(key) = attribute.key() else {
-            let slot = self.site.blackboard.resolve(self.scope, &attribute.value);
+            let slot = self.context.blackboard.resolve(self.scope, &attribute.value);
             if written {
-                self.site.keys.write(slot);
+                self.context.keys.write(slot);
             }
             return Ok(EntryName::Fixed(slot));
         };
         let holder = self.read_key(port, key);
         // Only a clash of two types can fail.
-        let _ = self.site.blackboard.declare(holder, Type::Any);
+        let _ = self.context.blackboard.declare(holder, Type::Any);
         if written {
-            self.site.keys.write_named_by(holder);
+            self.context.keys.write_named_by(holder);
         }
         Ok(EntryName::Indirect(holder, self.scope))
     }
 
     /// The slot of a key that `port` reads.
-    pub(super) fn read_key(&mut self, port: &str, key: &str) -> Slot {
-        let slot = self.site.blackboard.resolve(self.scope, key);
-        self.site
-            .keys
-            .read(slot, self.definition.attribute(port).map_or(self.definition.place, |found| found.place));
+    pub(crate) fn read_key(&mut self, port: &str, key: &str) -> Slot {
+        let slot = self.context.blackboard.resolve(self.scope, key);
+        self.context.keys.read(slot, self.node.attribute(port).map_or(self.node.place, |found| found.place));
         slot
     }
 
     fn slot(&mut self, port: &str) -> Option<Slot> {
-        Some(self.site.blackboard.resolve(self.scope, self.definition.attribute(port)?.key()?))
+        Some(self.context.blackboard.resolve(self.scope, self.node.attribute(port)?.key()?))
     }
 
     fn attribute(&self, port: &str) -> Result<&'a Attribute, Fault> {
-        self.definition
+        self.node
             .attribute(port)
             .filter(|attribute| !attribute.value.is_empty())
             .ok_or_else(|| self.missing(port))
     }
 
     fn missing(&self, port: &str) -> Fault {
-        self.fault(port, format_args!("`{}` needs a value for the port `{port}`", self.kind.id))
+        self.fault(port, format_args!("`{}` needs a value for the port `{port}`", self.node.id))
     }
 }

@@ -3,12 +3,13 @@
 use tracing::Level;
 
 use crate::blackboard::{FromValue, Mismatch, Slot, Text, Type, Value};
-use crate::load::kind::Form;
-use crate::load::{Built, Kind, Port};
+use crate::catalog::built::Built;
+use crate::catalog::kind::Kind;
+use crate::catalog::port::{Form, Port};
 use crate::text::printable;
 use crate::tree::{Failure, Input, Leaf, LeafContext, Status};
 
-pub(super) fn kind() -> Kind {
+pub(crate) fn kind() -> Kind {
     let ports = [
         Port { form: Form::Entry, ..Port::input::<Text>("message") }
             .describe("Text, in which {key} stands for a value"),

@@ -1,11 +1,10 @@
 //! How large a tree is once its subtrees are expanded, found without expanding them.
 
 use super::definition::{Definition, Library, Role};
-use super::diagnostic::Fault;
-use super::limits;
+use crate::source::{Fault, limits};
 
 #[derive(Clone, Copy, Default)]
-pub(super) struct Extent {
+pub(super) struct Size {
     pub nodes: usize,
     bytes: usize,
     depth: usize,
@@ -15,37 +14,37 @@ pub(super) struct Extent {
 enum Visit {
     Pending,
     Open,
-    Done(Extent),
+    Done(Size),
 }
 
-pub(super) struct Survey<'a> {
+pub(super) struct Sizes<'a> {
     library: &'a Library<'a>,
     visits: Vec<Visit>,
 }
 
-impl<'a> Survey<'a> {
+impl<'a> Sizes<'a> {
     pub fn new(library: &'a Library) -> Self {
         Self { library, visits: vec![Visit::Pending; library.roots.len()] }
     }
 
     /// Fails on a cycle of subtrees, and past a limit.
-    pub fn measure(&mut self, tree: usize) -> Result<Extent, Fault> {
+    pub fn measure(&mut self, tree: usize) -> Result<Size, Fault> {
         self.tree(tree, 0)
     }
 
-    fn tree(&mut self, tree: usize, above: usize) -> Result<Extent, Fault> {
-        if let Visit::Done(extent) = self.visits[tree] {
-            return Ok(extent);
+    fn tree(&mut self, tree: usize, above: usize) -> Result<Size, Fault> {
+        if let Visit::Done(size) = self.visits[tree] {
+            return Ok(size);
         }
         self.visits[tree] = Visit::Open;
         let result =
-            self.library.roots[tree].as_ref().map_or(Ok(Extent::default()), |root| self.node(root, above));
+            self.library.roots[tree].as_ref().map_or(Ok(Size::default()), |root| self.node(root, above));
         // After a fault, other trees that use this one have nothing to add to it.
         self.visits[tree] = Visit::Done(result.as_ref().copied().unwrap_or_default());
         result
     }
 
-    fn node(&mut self, node: &Definition, above: usize) -> Result<Extent, Fault> {
+    fn node(&mut self, node: &Definition, above: usize) -> Result<Size, Fault> {
         let mut below = match node.role {
             _ if above >= limits::DEPTH => return Err(past(node, "nests deeper", limits::DEPTH, "")),
             Role::SubTree(tree, _) if matches!(self.visits[tree as usize], Visit::Open) => {
@@ -55,11 +54,11 @@ impl<'a> Survey<'a> {
                 ));
             }
             Role::SubTree(tree, _) => self.tree(tree as usize, above + 1)?,
-            _ => Extent::default(),
+            _ => Size::default(),
         };
         for child in &node.children {
-            let Extent { nodes, bytes, depth } = self.node(child, above + 1)?;
-            below = Extent {
+            let Size { nodes, bytes, depth } = self.node(child, above + 1)?;
+            below = Size {
                 nodes: below.nodes + nodes,
                 bytes: below.bytes + bytes,
                 depth: below.depth.max(depth),
@@ -67,14 +66,14 @@ impl<'a> Survey<'a> {
         }
         let own: usize =
             node.attributes.iter().map(|attribute| attribute.name.len() + attribute.value.len()).sum();
-        let extent = Extent { nodes: below.nodes + 1, bytes: below.bytes + own, depth: below.depth + 1 };
-        match extent {
-            _ if extent.nodes > limits::NODES => Err(past(node, "has more nodes", limits::NODES, "")),
-            _ if extent.bytes > limits::EXPANDED_BYTES => {
+        let size = Size { nodes: below.nodes + 1, bytes: below.bytes + own, depth: below.depth + 1 };
+        match size {
+            _ if size.nodes > limits::NODES => Err(past(node, "has more nodes", limits::NODES, "")),
+            _ if size.bytes > limits::EXPANDED_BYTES => {
                 Err(past(node, "has more attribute text", limits::EXPANDED_BYTES >> 20, " MiB"))
             }
-            _ if extent.depth + above > limits::DEPTH => Err(past(node, "nests deeper", limits::DEPTH, "")),
-            _ => Ok(extent),
+            _ if size.depth + above > limits::DEPTH => Err(past(node, "nests deeper", limits::DEPTH, "")),
+            _ => Ok(size),
         }
     }
 }

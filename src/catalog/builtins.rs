@@ -1,8 +1,11 @@
 //! The built-in nodes: their names and ports, and how each is made from its attributes.
 
-use super::kind::{Form, Provider};
-use super::{Built, Fault, Kind, Port, Registry, Spec};
+use super::built::Built;
+use super::kind::{Kind, Provider};
+use super::port::{Form, Port};
+use super::spec::Spec;
 use crate::blackboard::{FromValue, Text, Value};
+use crate::source::Fault;
 use crate::tree::Category::{Action, Condition, Control, Decorator};
 use crate::tree::Status::{Failure, Running, Skipped, Success};
 use crate::tree::control::Pace::{Eager, Remembering, Yielding};
@@ -10,13 +13,11 @@ use crate::tree::{Input, Status, action, control, decorator};
 
 mod log;
 
-pub(super) fn register(registry: &mut Registry) {
+pub(super) fn kinds() -> impl Iterator<Item = Kind> {
     let nav2 = nav2().map(|kind| Kind { provider: Provider::Nav2, ..kind });
     let extensions =
         [looping::<Value>("Loop"), log::kind()].map(|kind| Kind { provider: Provider::Extension, ..kind });
-    for kind in controls().into_iter().chain(decorators()).chain(leaves()).chain(nav2).chain(extensions) {
-        registry.add(kind);
-    }
+    controls().into_iter().chain(decorators()).chain(leaves()).chain(nav2).chain(extensions).chain(format3())
 }
 
 fn controls() -> Vec<Kind> {
@@ -210,4 +211,23 @@ fn nav2() -> [Kind; 4] {
             |spec| Ok(Built::node(decorator::RateController::new(spec.input("hz")?))),
         ),
     ]
+}
+
+/// The nodes that only format 3 has.
+fn format3() -> [Kind; 4] {
+    fn check<T: FromValue + PartialEq>(suffix: &str) -> Kind {
+        let ports = [
+            Port::input::<T>("value_A"),
+            Port::input::<T>("value_B"),
+            Port::input::<Status>("return_on_mismatch").default("FAILURE"),
+        ];
+        Kind::standard(&format!("BlackboardCheck{suffix}"), Decorator, ports, |spec| {
+            let values = [spec.input::<T>("value_A")?, spec.input("value_B")?];
+            Ok(Built::node(decorator::BlackboardCheck {
+                values,
+                on_mismatch: spec.input("return_on_mismatch")?,
+            }))
+        })
+    }
+    [check::<i64>("Int"), check::<f64>("Double"), check::<Text>("String"), check::<bool>("Bool")]
 }

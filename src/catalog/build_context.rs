@@ -1,14 +1,26 @@
-//! Compiles an attribute's script, giving its names their meaning.
+//! What the nodes of one tree are built against, and what the names in their scripts mean there.
 
-use super::Fault;
-use super::build::Site;
-use super::source::Place;
-use super::xml::Attribute;
-use crate::blackboard::{Scope, Slot, Value};
+use super::key_use::KeyUse;
+use crate::blackboard::{Blackboard, Scope, Slot, Value};
 use crate::script::{Names, Script};
+use crate::source::xml::Attribute;
+use crate::source::{Fault, Faults, Place};
+
+/// Says whether a leaf has connected to what it needs.
+pub(crate) type Readiness = Box<dyn FnMut() -> bool + Send>;
+
+/// What the builders of one tree's nodes share.
+pub(crate) struct BuildContext<'a> {
+    /// False for a tree that is only checked or rehearsed.
+    pub will_run: bool,
+    pub faults: &'a mut Faults,
+    pub blackboard: Blackboard,
+    pub keys: KeyUse,
+    pub readiness: Vec<Readiness>,
+}
 
 /// The value that a condition tests.
-pub(super) struct Subject<'a> {
+pub(crate) struct Subject<'a> {
     pub name: &'a str,
     pub slot: Slot,
     pub constants: &'a dyn Fn(&str) -> Option<Value>,
@@ -16,23 +28,23 @@ pub(super) struct Subject<'a> {
 }
 
 /// The names that one script can see.
-struct Visible<'a, 'b, 'c> {
-    site: &'a mut Site<'b>,
+struct ScriptNames<'a, 'b, 'c> {
+    context: &'a mut BuildContext<'b>,
     scope: Scope,
     place: Place,
     subject: Option<&'a mut Subject<'c>>,
 }
 
-impl Names for Visible<'_, '_, '_> {
+impl Names for ScriptNames<'_, '_, '_> {
     fn slot(&mut self, name: &str, written: bool) -> Slot {
         if let Some(subject) = self.subject.as_ref().filter(|subject| subject.name == name) {
             return subject.slot;
         }
-        let slot = self.site.blackboard.resolve(self.scope, name);
+        let slot = self.context.blackboard.resolve(self.scope, name);
         if written {
-            self.site.keys.write(slot)
+            self.context.keys.write(slot)
         } else {
-            self.site.keys.read(slot, self.place)
+            self.context.keys.read(slot, self.place)
         }
         slot
     }
@@ -48,14 +60,14 @@ impl Names for Visible<'_, '_, '_> {
     }
 }
 
-impl Site<'_> {
-    pub(super) fn compile(
+impl BuildContext<'_> {
+    pub(crate) fn compile(
         &mut self,
         attribute: &Attribute,
         scope: Scope,
         subject: Option<&mut Subject>,
     ) -> Result<Script, Fault> {
-        let mut names = Visible { site: self, scope, place: attribute.place, subject };
+        let mut names = ScriptNames { context: self, scope, place: attribute.place, subject };
         Script::compile(&attribute.value, &mut names).map_err(|error| {
             let column = attribute.value[..error.offset].chars().count() + 1;
             attribute

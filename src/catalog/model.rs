@@ -3,13 +3,11 @@
 use quick_xml::Writer;
 use quick_xml::events::BytesText;
 
-use super::diagnostic::{Fault, Faults};
-use super::kind::{Body, Provider};
-use super::registry::Catalog;
-use super::source::Place;
-use super::xml::{self, Element};
-use super::{Direction, Kind, Port};
+use super::kind::{Body, Kind, Provider};
+use super::port::{Direction, Port};
 use crate::blackboard::{Text, Type, Value};
+use crate::source::xml::{self, Element};
+use crate::source::{Fault, Faults, Place};
 use crate::tree::Category;
 
 const PORT_TAGS: [(&str, Direction); 4] = [
@@ -20,7 +18,7 @@ const PORT_TAGS: [(&str, Direction); 4] = [
 ];
 
 /// The kinds that a file of models declares.
-pub(super) fn read(source: u32, faults: &mut Faults) -> Result<Vec<(Kind, Place)>, Fault> {
+pub(crate) fn read(source: u32, faults: &mut Faults) -> Result<Vec<(Kind, Place)>, Fault> {
     let top = xml::parse(source, &mut faults.sources)?;
     let models: Vec<_> = std::iter::once(&top)
         .chain(&top.children)
@@ -38,7 +36,7 @@ pub(super) fn read(source: u32, faults: &mut Faults) -> Result<Vec<(Kind, Place)
 }
 
 /// The ports that a model gives to subtrees.
-pub(super) fn subtree_ports(model: &Element) -> impl Iterator<Item = (Text, Vec<Port>)> {
+pub(crate) fn subtree_ports(model: &Element) -> impl Iterator<Item = (Text, Vec<Port>)> {
     let subtrees = model.children.iter().filter(|entry| entry.tag == "SubTree");
     // Editors list `_autoremap` and its forerunners as ports.
     let own = |entry| ports(entry).filter(|port| !port.name.starts_with('_')).collect();
@@ -59,11 +57,11 @@ fn ports(entry: &Element) -> impl Iterator<Item = Port> {
 }
 
 /// A file for Groot2 to import, with the kinds that it does not know by itself.
-pub(super) fn write(catalog: &Catalog) -> String {
+pub(crate) fn write<'a>(kinds: impl Iterator<Item = &'a Kind>) -> String {
     let mut writer = Writer::new_with_indent(Vec::new(), ' ', 2);
     let root = writer.create_element("root").with_attribute(("BTCPP_format", "4"));
     root.write_inner_content(|writer| {
-        let mut kinds = catalog.kinds().filter(|kind| kind.provider != Provider::Standard);
+        let mut kinds = kinds.filter(|kind| kind.provider != Provider::Standard);
         let model = writer.create_element("TreeNodesModel");
         model.write_inner_content(|writer| kinds.try_for_each(|kind| write_kind(writer, kind))).map(drop)
     })

@@ -5,8 +5,7 @@ use std::fmt;
 use serde::de::{self, DeserializeSeed, Deserializer};
 
 use crate::blackboard::{Text, Value};
-use crate::load::diagnostic::Fault;
-use crate::load::source::{Place, Source};
+use crate::source::{Fault, Place, Source};
 
 pub(super) struct Key {
     pub name: Text,

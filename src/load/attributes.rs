@@ -1,17 +1,12 @@
 //! Checks an element's attributes against its ports.
 
+use super::format3;
 use crate::blackboard::{Type, Value};
-use crate::load::diagnostic::{Fault, Faults};
-use crate::load::kind::{Body, Form};
-use crate::load::xml::{Attribute, Element};
-use crate::load::{Direction, Kind, Port, format3};
+use crate::catalog::{Body, Direction, Form, Kind, Port, is_port};
+use crate::source::xml::{Attribute, Element};
+use crate::source::{Fault, Faults};
 use crate::text::nearest;
 use crate::tree::hooks::Hook;
-
-/// Whether an attribute is a port, and not a hook or an editor's own.
-pub(in crate::load) fn is_port(name: &str) -> bool {
-    name.starts_with(char::is_alphabetic) && !name.contains(':') && name != "xmlns"
-}
 
 /// Drops the attributes that are not valid, and adds the defaults that name a key.
 /// Returns whether enough is left to build the node.

@@ -1,10 +1,15 @@
-//! Leaves that are written as one closure, with their ports known by name.
+//! Leaves that are written as one function, with their ports known by name.
 
 use std::ops::Deref;
 use std::sync::Arc;
 
-use super::{Built, Direction, Fault, Kind, Port, Registry, Spec};
+use super::built::Built;
+use super::kind::Kind;
+use super::port::{Direction, Port};
+use super::registry::Registry;
+use super::spec::Spec;
 use crate::blackboard::{FromValue, Text, Value};
+use crate::source::Fault;
 use crate::tree::{Failure, Input, Leaf, LeafContext, Output, Status};
 use crate::worker::{Action, Job, Outcome, Work, runtime};
 
@@ -16,7 +21,7 @@ impl Registry {
     {
         let (ports, body) = (Vec::from_iter(ports), Arc::new(body));
         self.add(Kind::action(id, ports.clone(), move |spec| {
-            Ok(Built::leaf(Instant(wire(&ports, spec)?, body.clone())))
+            Ok(Built::leaf(InstantLeaf(bind(&ports, spec)?, body.clone())))
         }))
     }
 
@@ -26,8 +31,8 @@ impl Registry {
     where
         F: Fn(&Call) -> Outcome + Send + Sync + 'static,
     {
-        self.worker(id, ports, body, |body, wires, inputs| {
-            Work::threaded(move |job| body(&Call { job: job.clone(), wires, inputs }))
+        self.worker(id, ports, body, |body, bound, inputs| {
+            Work::threaded(move |job| body(&Call { job: job.clone(), bound, inputs }))
         })
     }
 
@@ -37,8 +42,8 @@ impl Registry {
         F: Fn(Call) -> T + Send + Sync + 'static,
         T: Future<Output = Outcome> + Send + 'static,
     {
-        self.worker(id, ports, body, |body, wires, inputs| {
-            Work::task(runtime(), move |job| body(Call { job, wires, inputs }))
+        self.worker(id, ports, body, |body, bound, inputs| {
+            Work::task(runtime(), move |job| body(Call { job, bound, inputs }))
         })
     }
 
@@ -47,43 +52,43 @@ impl Registry {
         id: &str,
         ports: impl IntoIterator<Item = Port>,
         body: F,
-        plan: Plan<F>,
+        make_work: MakeWork<F>,
     ) -> &mut Self
     where
         F: Send + Sync + 'static,
     {
         let (ports, body) = (Vec::from_iter(ports), Arc::new(body));
         let kind = Kind::action(id, ports.clone(), move |spec| {
-            let wires = wire(&ports, spec)?;
-            spec.worker(Worker { wires, body: body.clone(), plan })
+            let bound = bind(&ports, spec)?;
+            spec.worker(FunctionAction { bound, body: body.clone(), make_work })
         });
         self.add(kind.with_worker_ports())
     }
 }
 
 /// One port of one instance.
-struct Wire {
+struct BoundPort {
     name: Text,
     input: Option<Input<Value>>,
     output: Output,
 }
 
-type Wires = Arc<[Wire]>;
+type BoundPorts = Arc<[BoundPort]>;
 
-fn wire(ports: &[Port], spec: &mut Spec) -> Result<Wires, Fault> {
-    let wire = |port: &Port| {
+fn bind(ports: &[Port], spec: &mut Spec) -> Result<BoundPorts, Fault> {
+    let bind = |port: &Port| {
         let input = if port.direction == Direction::Output { None } else { spec.optional(&port.name)? };
         let output =
             if port.direction == Direction::Input { Output::default() } else { spec.output(&port.name) };
-        Ok(Wire { name: port.name.clone(), input, output })
+        Ok(BoundPort { name: port.name.clone(), input, output })
     };
-    ports.iter().map(wire).collect()
+    ports.iter().map(bind).collect()
 }
 
-fn find(wires: &[Wire], port: &str) -> Result<usize, Failure> {
-    wires
+fn find(bound: &[BoundPort], port: &str) -> Result<usize, Failure> {
+    bound
         .iter()
-        .position(|wire| wire.name == port)
+        .position(|bound| bound.name == port)
         .ok_or_else(|| format_args!("the leaf has no port `{port}`").into())
 }
 
@@ -94,7 +99,7 @@ fn convert<T: FromValue>(port: &str, value: Option<&Value>) -> Result<T, Failure
 
 /// The ports of an instant leaf, during its tick.
 pub struct Ports<'a, 'b> {
-    wires: &'a [Wire],
+    bound: &'a [BoundPort],
     cx: &'a mut LeafContext<'b>,
 }
 
@@ -103,7 +108,7 @@ impl Ports<'_, '_> {
     pub fn get<T: FromValue>(&mut self, port: &str) -> Result<T, Failure> {
         convert(
             port,
-            self.wires[find(self.wires, port)?]
+            self.bound[find(self.bound, port)?]
                 .input
                 .as_ref()
                 .and_then(|input| input.peek(self.cx.blackboard())),
@@ -112,39 +117,39 @@ impl Ports<'_, '_> {
 
     /// Writes an output.
     pub fn set(&mut self, port: &str, value: impl Into<Value>) -> Result<(), Failure> {
-        Ok(self.cx.set(self.wires[find(self.wires, port)?].output, value)?)
+        Ok(self.cx.set(self.bound[find(self.bound, port)?].output, value)?)
     }
 }
 
-struct Instant<F>(Wires, Arc<F>);
+struct InstantLeaf<F>(BoundPorts, Arc<F>);
 
-impl<F: Fn(&mut Ports) -> Result<bool, Failure> + Send + Sync + 'static> Leaf for Instant<F> {
+impl<F: Fn(&mut Ports) -> Result<bool, Failure> + Send + Sync + 'static> Leaf for InstantLeaf<F> {
     fn tick(&mut self, cx: &mut LeafContext) -> Result<Status, Failure> {
-        (self.1)(&mut Ports { wires: &self.0, cx }).map(Status::from)
+        (self.1)(&mut Ports { bound: &self.0, cx }).map(Status::from)
     }
 }
 
 /// One run of a threaded or async leaf: its ports, and through `Deref` its [`Job`].
 pub struct Call {
     job: Job,
-    wires: Wires,
+    bound: BoundPorts,
     inputs: Vec<Option<Value>>,
 }
 
 impl Call {
     /// Reads an input, as it was at the tick that started the leaf.
     pub fn get<T: FromValue>(&self, port: &str) -> Result<T, Failure> {
-        convert(port, self.inputs[find(&self.wires, port)?].as_ref())
+        convert(port, self.inputs[find(&self.bound, port)?].as_ref())
     }
 
     /// Sets an output. It is written when the leaf finishes, and not at all if it is halted.
     pub fn set(&self, port: &str, value: impl Into<Value>) -> Result<(), Failure> {
-        find(&self.wires, port).map(|index| self.job.output(self.wires[index].output, value))
+        find(&self.bound, port).map(|index| self.job.output(self.bound[index].output, value))
     }
 
     /// Sets an output that is written at the next tick, while the leaf goes on.
     pub fn progress(&self, port: &str, value: impl Into<Value>) -> Result<(), Failure> {
-        find(&self.wires, port).map(|index| self.job.feedback(self.wires[index].output, value))
+        find(&self.bound, port).map(|index| self.job.feedback(self.bound[index].output, value))
     }
 }
 
@@ -156,17 +161,17 @@ impl Deref for Call {
     }
 }
 
-type Plan<F> = fn(Arc<F>, Wires, Vec<Option<Value>>) -> Work;
+type MakeWork<F> = fn(Arc<F>, BoundPorts, Vec<Option<Value>>) -> Work;
 
-struct Worker<F> {
-    wires: Wires,
+struct FunctionAction<F> {
+    bound: BoundPorts,
     body: Arc<F>,
-    plan: Plan<F>,
+    make_work: MakeWork<F>,
 }
 
-impl<F: Send + Sync + 'static> Action for Worker<F> {
+impl<F: Send + Sync + 'static> Action for FunctionAction<F> {
     fn prepare(&mut self, cx: &mut LeafContext) -> Result<Work, Failure> {
-        let read = |wire: &Wire| wire.input.as_ref()?.peek(cx.blackboard()).cloned();
-        Ok((self.plan)(self.body.clone(), self.wires.clone(), self.wires.iter().map(read).collect()))
+        let read = |port: &BoundPort| port.input.as_ref()?.peek(cx.blackboard()).cloned();
+        Ok((self.make_work)(self.body.clone(), self.bound.clone(), self.bound.iter().map(read).collect()))
     }
 }

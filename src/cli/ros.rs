@@ -1,10 +1,10 @@
 //! The commands that need ROS, and what a build without it does in their place.
 
-#[cfg(not(feature = "ros"))]
-use super::ExitCode;
-use super::Registry;
+use crate::catalog::Registry;
 #[cfg(feature = "ros")]
 pub use crate::ros::{run, watch};
+#[cfg(not(feature = "ros"))]
+use std::process::ExitCode;
 
 #[cfg(not(feature = "ros"))]
 pub fn run(_: Registry) -> ExitCode {

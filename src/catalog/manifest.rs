@@ -1,85 +1,21 @@
 //! Manifests: YAML that gives a ROS leaf a name and ports.
 
-use std::sync::Arc;
-
-use super::definition::ports::is_port;
-use super::definition::{Definition, Role};
-use super::diagnostic::{Fault, Faults};
-use super::kind::{Body, Form};
-use super::source::Place;
-use super::xml::{Attribute, Element};
-use super::{Direction, Kind, Port, Registry, ros_ports};
+use super::alias::Alias;
+use super::kind::{Body, Kind};
+use super::port::{Direction, Form, Port, is_port};
+use super::registry::Registry;
+use super::ros_leaves;
 use crate::blackboard::Text;
+use crate::source::xml::Attribute;
+use crate::source::{Fault, Faults, Place};
 use crate::tree::Category;
 
 mod yaml;
 
 use yaml::{Key, Yaml};
 
-/// What a manifest's node stands for.
-#[derive(Clone)]
-pub(super) struct Alias {
-    /// The ID of the ROS leaf.
-    pub leaf: &'static str,
-    pub place: Place,
-    /// Attributes of the leaf that the manifest sets.
-    fixed: Vec<Attribute>,
-    /// Each port, with the leaf's attribute that it stands for, holding the port's default.
-    ports: Vec<(Text, Attribute, bool)>,
-}
-
-impl Alias {
-    /// Turns the attributes of a use of the node into those of its leaf.
-    pub fn expand(&self, element: &mut Element) {
-        let mut written = std::mem::take(&mut element.attributes);
-        let mut expanded = self.fixed.clone();
-        for (port, target, has_default) in &self.ports {
-            let given =
-                written.iter().position(|attribute| attribute.name == *port).map(|at| written.remove(at));
-            let Some(given) =
-                given.or_else(|| has_default.then(|| Attribute { name: port.clone(), ..target.clone() }))
-            else {
-                continue;
-            };
-            // `{=}` means the port's name, not the field's.
-            let value = given.key().map_or(given.value.clone(), |key| arcstr::format!("{{{key}}}"));
-            expanded.retain(|fixed| fixed.name != target.name);
-            expanded.push(Attribute { value, place: given.place, ..target.clone() });
-        }
-        expanded.retain(|attribute| !written.iter().any(|other| other.name == attribute.name));
-        expanded.append(&mut written);
-        element.attributes = expanded;
-    }
-
-    /// A use of the node with every port connected, by which its type and fields can be checked.
-    pub fn sample<'a>(&self, kind: &Kind, registry: &'a Registry) -> Option<Definition<'a>> {
-        let leaf = registry.get(self.leaf)?;
-        let connect = |(index, (_, target, has_default)): (usize, &(Text, Attribute, bool))| {
-            let is_field = leaf.port(&target.name)?.form == Form::Message;
-            let value = if *has_default { target.value.clone() } else { arcstr::format!("{{port_{index}}}") };
-            (is_field || *has_default).then(|| Attribute { value, ..target.clone() })
-        };
-        let attributes: Vec<_> =
-            self.ports.iter().enumerate().filter_map(connect).chain(self.fixed.clone()).collect();
-        let is_given = |port: &Port| {
-            attributes.iter().any(|attribute| attribute.name == port.name && attribute.key().is_none())
-        };
-        leaf.ports.iter().filter(|port| port.required).all(is_given).then(|| Definition {
-            id: kind.id.clone(),
-            name: kind.id.clone(),
-            category: kind.category,
-            role: Role::Node(leaf),
-            attributes,
-            written: Arc::new([]),
-            children: Vec::new(),
-            place: self.place,
-            line: 0,
-        })
-    }
-}
-
 /// The kinds that a manifest declares.
-pub(super) fn read(
+pub(crate) fn read(
     source: u32,
     registry: &Registry,
     faults: &mut Faults,
@@ -99,10 +35,10 @@ pub(super) fn read(
 
 fn kind(id: &Key, entry: &Yaml, registry: &Registry, faults: &mut Faults) -> Result<Kind, Fault> {
     let entries = entry.entries(id)?;
-    if !is_name(&id.name) || Category::from_tag(&id.name).is_some() || ros_ports::is_ros_leaf(&id.name) {
+    if !is_name(&id.name) || Category::from_tag(&id.name).is_some() || ros_leaves::is_ros_leaf(&id.name) {
         return Err(id.fault(format_args!("`{}` cannot be the name of a node", id.name)));
     }
-    let mut selectors = ros_ports::LEAVES
+    let mut selectors = ros_leaves::LEAVES
         .iter()
         .filter(|(selector, ..)| entries.iter().any(|(key, _)| key.name == *selector));
     let (Some(&(selector, leaf_id, name_port)), None) = (selectors.next(), selectors.next()) else {

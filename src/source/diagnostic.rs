@@ -5,8 +5,8 @@ use std::fmt::{self, Display};
 use rustc_hash::FxHashSet;
 use unicode_width::UnicodeWidthStr;
 
+use super::files::{Place, Sources};
 use super::limits;
-use super::source::{Place, Sources};
 use crate::blackboard::Text;
 use crate::text::{nearest, printable};
 
@@ -25,11 +25,11 @@ pub struct Fault {
     place: Option<Place>,
     message: String,
     /// The line of a manifest that the faulty attribute stands for.
-    pub(super) origin: Option<Place>,
+    pub(crate) origin: Option<Place>,
 }
 
 impl Fault {
-    pub(super) fn at(place: impl Into<Option<Place>>, message: impl Display) -> Self {
+    pub(crate) fn at(place: impl Into<Option<Place>>, message: impl Display) -> Self {
         Self { place: place.into(), message: message.to_string(), origin: None }
     }
 
@@ -97,7 +97,7 @@ impl std::error::Error for Diagnostics {}
 
 /// Collects faults, together with the sources that they point into.
 #[derive(Default)]
-pub(super) struct Faults {
+pub(crate) struct Faults {
     pub sources: Sources,
     /// Set while a tree that will not run is looked at. Most of its faults are then only warnings.
     pub lenient: bool,

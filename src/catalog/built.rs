@@ -5,7 +5,7 @@ use crate::tree::{Behavior, Leaf, LeafNode, Status};
 
 /// How long a node is known to take, which some warnings depend on.
 #[derive(Clone, Copy, PartialEq)]
-pub(super) enum Pace {
+pub(crate) enum Latency {
     /// No longer than its children, as far as is known.
     Instant,
     Unknown,
@@ -15,8 +15,8 @@ pub(super) enum Pace {
 
 /// One instance of a node.
 pub struct Built {
-    pub(super) behavior: Box<dyn Behavior>,
-    pub(super) pace: Pace,
+    pub(crate) behavior: Box<dyn Behavior>,
+    pub(crate) latency: Latency,
 }
 
 impl Built {
@@ -27,20 +27,20 @@ impl Built {
 
     /// A leaf of a tree that will not run. See [`Spec::will_run`](super::Spec::will_run).
     pub fn placeholder() -> Self {
-        Self { pace: Pace::Unknown, ..Self::leaf(Always(Status::Failure)) }
+        Self { latency: Latency::Unknown, ..Self::leaf(Always(Status::Failure)) }
     }
 
     /// Marks the node as one that returns RUNNING while it waits, so that its use as a guard draws a warning.
     pub fn waiting(self) -> Self {
-        Self { pace: Pace::Waiting, ..self }
+        Self { latency: Latency::Waiting, ..self }
     }
 
     /// Marks a placeholder as standing for a worker.
     pub fn working(self) -> Self {
-        Self { pace: Pace::Worker, ..self }
+        Self { latency: Latency::Worker, ..self }
     }
 
-    pub(super) fn node(behavior: impl Behavior + 'static) -> Self {
-        Self { behavior: Box::new(behavior), pace: Pace::Instant }
+    pub(crate) fn node(behavior: impl Behavior + 'static) -> Self {
+        Self { behavior: Box::new(behavior), latency: Latency::Instant }
     }
 }

@@ -1,65 +1,12 @@
-//! The kinds of node that a tree may use.
+//! The kinds that manifests and node models declare, on top of a registry's.
 
-use std::sync::Arc;
-
-use indexmap::IndexMap;
-use rustc_hash::FxBuildHasher;
-
-use super::diagnostic::{Fault, Faults};
-use super::kind::{Body, Provider};
-use super::source::Place;
-use super::{Built, Kind, Spec, builtins, format3, manifest, model, ros_ports};
-use crate::blackboard::Text;
-
-type Kinds = IndexMap<Text, Kind, FxBuildHasher>;
-
-/// The kinds of node that a program provides: the built-in ones, and its own leaves.
-#[derive(Clone)]
-pub struct Registry {
-    kinds: Kinds,
-}
-
-impl Default for Registry {
-    fn default() -> Self {
-        let mut registry = Self { kinds: Kinds::default() };
-        builtins::register(&mut registry);
-        format3::register(&mut registry);
-        ros_ports::register(&mut registry);
-        registry
-    }
-}
-
-impl Registry {
-    /// The built-in nodes.
-    pub fn new() -> Self {
-        Self::default()
-    }
-
-    /// Adds a kind of leaf, in place of any with the same ID.
-    pub fn add(&mut self, kind: Kind) -> &mut Self {
-        self.kinds.insert(kind.id.clone(), kind);
-        self
-    }
-
-    /// Gives a kind another builder, and keeps its ports. Does nothing if there is no such kind, or if the program
-    /// has registered its own under that ID.
-    pub fn implement(
-        &mut self,
-        id: &str,
-        build: impl Fn(&mut Spec) -> Result<Built, Fault> + Send + Sync + 'static,
-    ) {
-        if let Some(kind) = self.kinds.get_mut(id).filter(|kind| kind.provider != Provider::User) {
-            kind.body = Body::Builder(Arc::new(build));
-        }
-    }
-
-    pub(super) fn get(&self, id: &str) -> Option<&Kind> {
-        self.kinds.get(id)
-    }
-}
+use super::kind::{Body, Kind, Provider};
+use super::registry::{Kinds, Registry};
+use super::{manifest, model, ros_leaves};
+use crate::source::{Fault, Faults, Place};
 
 /// A registry, with the kinds that manifests and node models add to it for one load.
-pub(super) struct Catalog<'a> {
+pub(crate) struct Catalog<'a> {
     pub registry: &'a Registry,
     declared: Kinds,
 }
@@ -93,7 +40,7 @@ impl<'a> Catalog<'a> {
         match (existing.map(|existing| &existing.body), &kind.body) {
             // A model also lists nodes that have an implementation here.
             (Some(_), Body::Declared) => {}
-            (None, Body::Declared) if ros_ports::is_ros_leaf(&kind.id) => {}
+            (None, Body::Declared) if ros_leaves::is_ros_leaf(&kind.id) => {}
             (None | Some(Body::Declared), _) => drop(self.declared.insert(kind.id.clone(), kind)),
             (Some(Body::Alias(earlier)), _) => {
                 let earlier = faults.name_place(earlier.place);

@@ -9,12 +9,12 @@ use quick_xml::events::{BytesStart, Event};
 use rustc_hash::FxHashMap;
 
 use super::diagnostic::Fault;
+use super::files::{Place, Sources};
 use super::limits;
-use super::source::{Place, Sources};
 use crate::blackboard::Text;
 
 #[derive(Clone)]
-pub(super) struct Attribute {
+pub(crate) struct Attribute {
     pub name: Text,
     pub value: Text,
     pub place: Place,
@@ -40,7 +40,7 @@ impl Attribute {
     }
 }
 
-pub(super) struct Element {
+pub(crate) struct Element {
     pub tag: Text,
     pub attributes: Vec<Attribute>,
     pub children: Vec<Element>,
@@ -70,7 +70,7 @@ impl Element {
 }
 
 /// Parses a source, and returns its top element. Text and comments are passed over.
-pub(super) fn parse(source: u32, sources: &mut Sources) -> Result<Element, Fault> {
+pub(crate) fn parse(source: u32, sources: &mut Sources) -> Result<Element, Fault> {
     let (text, damaged) = (sources[source].text.clone(), sources[source].damaged);
     let text = text.trim_start_matches('\u{feff}');
     let skipped = sources[source].text.len() - text.len();

@@ -3,24 +3,24 @@
 
 use std::time::Duration;
 
-use super::Direction::{Input, Output};
-use super::kind::Provider;
-use super::{Kind, Port, Registry};
+use super::kind::{Kind, Provider};
+use super::port::Direction::{Input, Output};
+use super::port::Port;
 use crate::blackboard::Text;
 
 /// Each leaf's ID, under the manifest key that selects it, with the port that takes that key's value.
-pub(super) const LEAVES: [(&str, &str, &str); 4] = [
+pub(crate) const LEAVES: [(&str, &str, &str); 4] = [
     ("action", "RosAction", "action"),
     ("service", "RosService", "service"),
     ("publish", "RosPublish", "topic"),
     ("subscribe", "RosSubscribe", "topic"),
 ];
 
-pub(super) fn is_ros_leaf(id: &str) -> bool {
+pub(crate) fn is_ros_leaf(id: &str) -> bool {
     LEAVES.iter().any(|(_, leaf, _)| *leaf == id)
 }
 
-pub(super) fn register(registry: &mut Registry) {
+pub(super) fn kinds() -> [Kind; 4] {
     let name = |port, what: &str| Port::input::<Text>(port).describe(&format!("The name of the {what}"));
     let type_name = |example: &str| Port::input::<Text>("type").describe(&format!("Such as {example}"));
     let seconds = |port, description| Port::input::<Duration>(port).optional().describe(description);
@@ -78,12 +78,11 @@ pub(super) fn register(registry: &mut Registry) {
         });
     let publish =
         Kind::action("RosPublish", topic(Input).into_iter().chain(qos()), |spec| spec.without_ros());
-    for kind in [
+    [
         worker("RosAction", &action, "result").describe("Sends a goal, and cancels it when halted"),
         worker("RosService", &service, "response").describe("Calls a service"),
         publish.describe("Publishes a message"),
         subscribe.as_condition().describe("Reads the latest message of a topic"),
-    ] {
-        registry.add(Kind { provider: Provider::Extension, ..kind });
-    }
+    ]
+    .map(|kind| Kind { provider: Provider::Extension, ..kind })
 }

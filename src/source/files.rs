@@ -13,13 +13,13 @@ use crate::blackboard::Text;
 
 /// A stretch of one source.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
-pub(super) struct Place {
+pub(crate) struct Place {
     pub source: u32,
     pub start: u32,
     pub length: u32,
 }
 
-pub(super) struct Source {
+pub(crate) struct Source {
     pub name: Text,
     pub text: Text,
     /// Whether bytes that are not text in the file's encoding were replaced.
@@ -39,7 +39,7 @@ impl Source {
 
 /// Every source that has been read for one tree.
 #[derive(Default)]
-pub(super) struct Sources {
+pub(crate) struct Sources {
     list: Vec<Source>,
     bytes: usize,
     pub elements: usize,

@@ -1,4 +1,4 @@
-//! The readable, tick-by-tick account of a rehearsal.
+//! The readable, tick-by-tick log of a rehearsal.
 
 use std::io::{self, Write};
 
@@ -10,7 +10,7 @@ use crate::text::printable;
 use crate::tree::Status;
 
 /// Writes a line for each tick, with the leaves' events and the entries that changed. Ticks that are alike are folded.
-pub(super) struct Account<'a, W> {
+pub(super) struct TickLog<'a, W> {
     out: &'a mut W,
     entries: FxHashMap<(Scope, Text), Value>,
     previous: String,
@@ -18,7 +18,7 @@ pub(super) struct Account<'a, W> {
     folded: Option<u64>,
 }
 
-impl<'a, W: Write> Account<'a, W> {
+impl<'a, W: Write> TickLog<'a, W> {
     pub fn new(out: &'a mut W, sim: &Sim) -> Self {
         let entries = sim.run().tree().blackboard().entries();
         let entries = entries.map(|(scope, key, value)| ((scope, key.clone()), value.clone())).collect();
@@ -26,7 +26,7 @@ impl<'a, W: Write> Account<'a, W> {
     }
 
     pub fn tick(&mut self, sim: &mut Sim, status: Status) -> io::Result<()> {
-        let (tick, line) = (sim.run().tree().ticks(), format!("{status:7}  {}", self.news(sim)));
+        let (tick, line) = (sim.run().tree().ticks(), format!("{status:7}  {}", self.changes(sim)));
         if line == self.previous {
             self.folded = Some(tick);
             return Ok(());
@@ -37,27 +37,27 @@ impl<'a, W: Write> Account<'a, W> {
         Ok(())
     }
 
-    /// Ends the account with what has happened since the last tick.
+    /// Ends the log with what has happened since the last tick.
     pub fn halt(mut self, sim: &mut Sim) -> io::Result<()> {
         self.unfold()?;
-        let news = self.news(sim);
-        if news.is_empty() { Ok(()) } else { writeln!(self.out, "{:32}{news}", "halt") }
+        let changes = self.changes(sim);
+        if changes.is_empty() { Ok(()) } else { writeln!(self.out, "{:32}{changes}", "halt") }
     }
 
     fn unfold(&mut self) -> io::Result<()> {
         self.folded.take().map_or(Ok(()), |tick| writeln!(self.out, "     the same up to tick {tick}"))
     }
 
-    fn news(&mut self, sim: &mut Sim) -> String {
+    fn changes(&mut self, sim: &mut Sim) -> String {
         let event = |event: crate::sim::Event| {
             format!("{} {}", event.leaf, event.status.map_or("halted", Status::as_str))
         };
-        let mut news: Vec<_> = sim.take_events().into_iter().map(event).collect();
+        let mut changes: Vec<_> = sim.take_events().into_iter().map(event).collect();
         for (scope, key, value) in sim.run().tree().blackboard().entries() {
             if self.entries.insert((scope, key.clone()), value.clone()).as_ref() != Some(value) {
-                news.push(format!("{key} = {}", value.abridged(60)));
+                changes.push(format!("{key} = {}", value.abridged(60)));
             }
         }
-        printable(&news.join(", ")).into_owned()
+        printable(&changes.join(", ")).into_owned()
     }
 }

@@ -1,0 +1,31 @@
+//! The kinds of node that a tree may use: the built-in ones, a program's own, and those that files declare.
+//!
+//! A [`Kind`] has [`Port`]s and a builder, which reads one node's attributes from a [`Spec`] and returns it [`Built`].
+
+mod alias;
+mod build_context;
+mod built;
+mod builtins;
+mod function_leaves;
+mod key_use;
+mod kind;
+mod manifest;
+pub(crate) mod model;
+mod node_files;
+mod port;
+mod registry;
+pub(crate) mod ros_leaves;
+mod spec;
+
+pub(crate) use build_context::{BuildContext, Readiness};
+pub use built::Built;
+pub(crate) use built::Latency;
+pub use function_leaves::{Call, Ports};
+pub use kind::Kind;
+pub(crate) use kind::{Body, Provider};
+pub(crate) use node_files::Catalog;
+pub use port::{Direction, Port};
+pub(crate) use port::{Form, is_port};
+pub use registry::Registry;
+pub(crate) use spec::Instance;
+pub use spec::{Binding, Field, Spec};

@@ -1,0 +1,64 @@
+//! Finds the keys that a tree reads and never writes.
+
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use crate::blackboard::{Blackboard, Slot};
+use crate::source::{Fault, Faults, Place, Severity};
+
+/// Which keys a tree reads and writes.
+#[derive(Default)]
+pub(crate) struct KeyUse {
+    first_reads: FxHashMap<Slot, Place>,
+    written: FxHashSet<Slot>,
+    /// Keys that hold the name of another key to write.
+    holders: Vec<Slot>,
+    has_unknown_writes: bool,
+}
+
+impl KeyUse {
+    pub fn read(&mut self, slot: Slot, place: Place) {
+        self.first_reads.entry(slot).or_insert(place);
+    }
+
+    pub fn write(&mut self, slot: Slot) {
+        self.written.insert(slot);
+    }
+
+    pub fn write_named_by(&mut self, holder: Slot) {
+        self.holders.push(holder);
+    }
+
+    pub fn write_any(&mut self) {
+        self.has_unknown_writes = true;
+    }
+
+    pub fn warn_of_unwritten(&self, blackboard: &Blackboard, faults: &mut Faults) {
+        if self.has_unknown_writes || self.holders.iter().any(|holder| self.written.contains(holder)) {
+            return;
+        }
+        let is_written = |slot| {
+            std::iter::successors(Some(slot), |&slot| blackboard.whole(slot))
+                .any(|slot| self.written.contains(&slot))
+        };
+        let mut unwritten: Vec<_> = self.first_reads.iter().filter(|(slot, _)| !is_written(**slot)).collect();
+        unwritten.sort_by_key(|(slot, place)| (**place, blackboard.key(**slot)));
+        unwritten.dedup_by_key(|(slot, place)| (**place, blackboard.key(**slot)));
+        for (&slot, &place) in unwritten {
+            if faults.is_full(Severity::Warning) {
+                return;
+            }
+            let key = blackboard.key(slot);
+            let others = || self.written.iter().map(|&slot| blackboard.key(slot));
+            let fault = Fault::at(place, format_args!("`{key}` is read but never written"));
+            faults.warn(match others().take(1000).any(|other| other == key) {
+                true => Fault::at(
+                    place,
+                    format_args!(
+                        "`{key}` is read but never written here; another tree's `{key}` needs a remap"
+                    ),
+                ),
+                false => fault.suggest(key, others()),
+            });
+        }
+    }
+}

@@ -1,0 +1,114 @@
+//! The description of a kind of node: its ports, its children and how to build it.
+
+use std::ops::RangeInclusive;
+use std::sync::Arc;
+
+use super::alias::Alias;
+use super::built::Built;
+use super::port::Port;
+use super::spec::Spec;
+use crate::blackboard::Text;
+use crate::source::Fault;
+use crate::tree::Category;
+
+pub(crate) type Builder = Arc<dyn Fn(&mut Spec) -> Result<Built, Fault> + Send + Sync>;
+
+#[derive(Clone)]
+pub(crate) enum Body {
+    Builder(Builder),
+    /// A manifest's name for a ROS leaf.
+    Alias(Alias),
+    /// Known from a node model, with nothing to run.
+    Declared,
+}
+
+/// Who provides a kind of node.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Provider {
+    /// BehaviorTree.CPP has it too, so editors know it.
+    Standard,
+    /// Nav2 has it too.
+    Nav2,
+    /// Only this executor has it, so a user's own node may take its name.
+    Extension,
+    /// A program or a file.
+    User,
+}
+
+/// A kind of node.
+#[derive(Clone)]
+pub struct Kind {
+    pub(crate) id: Text,
+    pub(crate) category: Category,
+    pub(crate) ports: Vec<Port>,
+    pub(crate) children: RangeInclusive<usize>,
+    pub(crate) description: Text,
+    pub(crate) provider: Provider,
+    pub(crate) body: Body,
+}
+
+impl Kind {
+    /// A leaf that does something. `build` makes one instance, through [`Built::leaf`] or [`Spec::worker`].
+    pub fn action(
+        id: &str,
+        ports: impl IntoIterator<Item = Port>,
+        build: impl Fn(&mut Spec) -> Result<Built, Fault> + Send + Sync + 'static,
+    ) -> Self {
+        Self::new(id, Category::Action, ports, Body::Builder(Arc::new(build)))
+    }
+
+    /// Makes the leaf one that tests something.
+    pub fn as_condition(self) -> Self {
+        Self { category: Category::Condition, ..self }
+    }
+
+    /// Adds the ports `urgent` and `halt_timeout`, which [`Spec::worker`] reads.
+    pub fn with_worker_ports(mut self) -> Self {
+        self.ports.extend(Port::of_workers());
+        self
+    }
+
+    /// Describes the node, for editors.
+    pub fn describe(self, description: &str) -> Self {
+        Self { description: description.into(), ..self }
+    }
+
+    pub(crate) fn new(
+        id: &str,
+        category: Category,
+        ports: impl IntoIterator<Item = Port>,
+        body: Body,
+    ) -> Self {
+        let children = match category {
+            Category::Control => 1..=usize::MAX,
+            Category::Decorator => 1..=1,
+            _ => 0..=0,
+        };
+        let ports = ports.into_iter().collect();
+        Self {
+            id: id.into(),
+            category,
+            ports,
+            children,
+            description: Text::new(),
+            provider: Provider::User,
+            body,
+        }
+    }
+
+    pub(crate) fn standard(
+        id: &str,
+        category: Category,
+        ports: impl IntoIterator<Item = Port>,
+        build: impl Fn(&mut Spec) -> Result<Built, Fault> + Send + Sync + 'static,
+    ) -> Self {
+        Self {
+            provider: Provider::Standard,
+            ..Self::new(id, category, ports, Body::Builder(Arc::new(build)))
+        }
+    }
+
+    pub(crate) fn port(&self, attribute: &str) -> Option<&Port> {
+        self.ports.iter().find(|port| port.matches(attribute))
+    }
+}

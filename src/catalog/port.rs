@@ -1,0 +1,102 @@
+//! The attributes that a kind of node takes.
+
+use std::time::Duration;
+
+use crate::blackboard::{FromValue, Mismatch, Text, Type, Value};
+
+/// Which way a port's data flows.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Direction {
+    /// To the node: a literal or a `{key}`.
+    Input,
+    /// From the node: a `{key}`.
+    Output,
+    /// Both ways.
+    InOut,
+}
+
+/// How a port's attribute is matched and read.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Form {
+    Plain,
+    /// The port's name may be followed by the path of a message's field.
+    Message,
+    /// The value names an entry, which the node's builder looks up.
+    Entry,
+}
+
+/// An attribute that a node takes.
+#[derive(Clone)]
+pub struct Port {
+    pub(crate) name: Text,
+    pub(crate) direction: Direction,
+    pub(crate) value_type: Type,
+    pub(crate) check: fn(&Value) -> Result<(), Mismatch>,
+    pub(crate) default: Option<Text>,
+    pub(crate) required: bool,
+    pub(crate) form: Form,
+    pub(crate) description: Text,
+}
+
+impl Port {
+    /// An input, which a tree must give unless it has a default or is optional. A literal is checked at load.
+    pub fn input<T: FromValue>(name: &str) -> Self {
+        Self {
+            name: name.into(),
+            direction: Direction::Input,
+            value_type: T::TYPE,
+            check: |value| T::from_value(value).map(drop),
+            default: None,
+            required: true,
+            form: Form::Plain,
+            description: Text::new(),
+        }
+    }
+
+    /// An output, which a tree may leave out.
+    pub fn output<T: FromValue>(name: &str) -> Self {
+        Self { direction: Direction::Output, ..Self::input::<T>(name).optional() }
+    }
+
+    /// A message: `name` stands for all of it, and `name.a.b` for a field.
+    pub fn message(name: &str, direction: Direction) -> Self {
+        Self { direction, form: Form::Message, ..Self::input::<Value>(name).optional() }
+    }
+
+    /// Lets a tree leave the port out, in which case it has this value, written as in the XML.
+    pub fn default(self, value: &str) -> Self {
+        Self { default: Some(value.into()), ..self.optional() }
+    }
+
+    /// Lets a tree leave the port out.
+    pub fn optional(self) -> Self {
+        Self { required: false, ..self }
+    }
+
+    /// Describes the port, for editors.
+    pub fn describe(self, description: &str) -> Self {
+        Self { description: description.into(), ..self }
+    }
+
+    /// The ports that every worker has.
+    pub(crate) fn of_workers() -> [Self; 2] {
+        [
+            Self::input::<bool>("urgent")
+                .default("false")
+                .describe("Launch without waiting for halted workers to end"),
+            Self::input::<Duration>("halt_timeout").optional().describe("Seconds that a halt may take"),
+        ]
+    }
+
+    pub(crate) fn matches(&self, attribute: &str) -> bool {
+        match attribute.strip_prefix(self.name.as_str()) {
+            Some(rest) => rest.is_empty() || (self.form == Form::Message && rest.starts_with('.')),
+            None => false,
+        }
+    }
+}
+
+/// Whether an attribute is a port, and not a hook or an editor's own.
+pub(crate) fn is_port(name: &str) -> bool {
+    name.starts_with(char::is_alphabetic) && !name.contains(':') && name != "xmlns"
+}
