@@ -1,8 +1,8 @@
 //! Viewers of a run: the live topics, recordings and their report, the terminal view and Groot2's protocol.
 //!
-//! Each works on a thread of its own from the executor's snapshots, so none can delay a tick.
+//! They work from the executor's snapshots, so none can delay a tick. Those that run in the node are started
+//! inside a tokio runtime.
 
-mod background;
 mod capture;
 mod decode;
 mod encode;
@@ -13,6 +13,7 @@ mod record;
 mod report;
 mod scopes;
 mod state;
+mod task;
 #[cfg(test)]
 mod tests;
 mod text;
@@ -22,11 +23,12 @@ use std::io;
 use std::net::SocketAddr;
 use std::path::PathBuf;
 
-pub use groot2::Groot2;
-pub use live::{Live, OUTLINE_TOPIC, Outlet, TICKS_TOPIC};
-pub use record::{Recorder, Storage};
+pub use groot2::serve_groot2;
+pub use live::{LiveTopics, OUTLINE_TOPIC, TICKS_TOPIC, publish_live};
+pub use record::{Storage, record};
 pub use report::report;
-pub use watch::watch;
+pub use task::ViewerTask;
+pub use watch::{WatchInput, watch};
 
 /// Why a viewer cannot do its work.
 #[derive(Debug, thiserror::Error)]
@@ -58,12 +60,12 @@ pub enum Error {
     Bind {
         /// The address asked for.
         address: SocketAddr,
-        /// Why not.
-        cause: String,
+        /// What the system said.
+        cause: io::Error,
     },
-    /// A viewer's thread cannot be started.
-    #[error("cannot start a viewer: {0}")]
-    Start(io::Error),
+    /// The signal for a file that is too large cannot be caught.
+    #[error("cannot start the recorder: {0}")]
+    Signal(io::Error),
     /// The terminal cannot be used.
     #[error("cannot use the terminal: {0}")]
     Terminal(io::Error),

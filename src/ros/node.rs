@@ -166,7 +166,7 @@ impl Node {
             self.status.close().await;
         };
         let _ = timeout(FAREWELL, farewell).await;
-        drop(self.viewers);
+        self.viewers.close().await;
         self.leaves.shutdown();
         logger.flush();
         drop(spinning);

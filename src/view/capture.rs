@@ -7,10 +7,10 @@ use std::time::{Duration, UNIX_EPOCH};
 use tokio::sync::broadcast::Receiver;
 use tokio::sync::broadcast::error::TryRecvError;
 
-use super::encode::Encoder;
-use super::format::{Node, Outline, Summary};
+use super::encode::RunEncoder;
+use super::format::{OutlineNode, RunOutline, Summary};
 use super::scopes::Scopes;
-use super::state::{State, is_busy};
+use super::state::{TickState, is_busy};
 use crate::blackboard::{Text, Value};
 use crate::executor::{Entry, RunState, Snapshot};
 use crate::tree::{self, NodeId, NodeState, Shown};
@@ -18,10 +18,13 @@ use crate::tree::{self, NodeId, NodeState, Shown};
 const MAX_VALUE: usize = 300;
 const MAX_NOTE: usize = 1000;
 
+/// A subscription to an executor.
+pub type Snapshots = Receiver<Arc<Snapshot>>;
+
 /// The snapshots that are waiting now. Those that come meanwhile are left, so that this always ends.
-pub fn drain(feed: &mut Receiver<Arc<Snapshot>>) -> impl Iterator<Item = Arc<Snapshot>> {
-    (0..feed.len()).map_while(|_| match feed.try_recv() {
-        Err(TryRecvError::Lagged(_)) => feed.try_recv().ok(),
+pub fn drain(snapshots: &mut Snapshots) -> impl Iterator<Item = Arc<Snapshot>> {
+    (0..snapshots.len()).map_while(|_| match snapshots.try_recv() {
+        Err(TryRecvError::Lagged(_)) => snapshots.try_recv().ok(),
         result => result.ok(),
     })
 }
@@ -53,13 +56,13 @@ impl Capture {
         self.run == snapshot.run && Arc::ptr_eq(&self.tree, &snapshot.outline)
     }
 
-    pub fn outline(&self) -> Outline {
+    pub fn outline(&self) -> RunOutline {
         let last_part = |path: String| Text::from(path.rsplit('/').next().unwrap_or_default());
         let node = |(index, info): (u32, &tree::NodeInfo)| {
             let binding = |(port, text): &(Text, Text)| {
                 Some((port.clone(), self.scopes.entry(&self.tree, info.scope, port, text)?.into()))
             };
-            Node {
+            OutlineNode {
                 name: last_part(self.tree.path(NodeId(index))),
                 id: info.id.clone(),
                 kind: info.category.as_str().into(),
@@ -74,12 +77,12 @@ impl Capture {
             }
         };
         let nodes = (0..).zip(&self.tree.nodes).map(node).collect();
-        Outline { tree: last_part(self.tree.root_path()), number: self.run, nodes }
+        RunOutline { tree: last_part(self.tree.root_path()), number: self.run, nodes }
     }
 
     /// A retry starts a branch again in the tick that finished it. Such a tick gets two states, so that viewers
     /// see the branch's result.
-    pub fn encode(&mut self, snapshot: &Snapshot, encoder: &mut Encoder) {
+    pub fn encode(&mut self, snapshot: &Snapshot, encoder: &mut RunEncoder) {
         let state = self.state(snapshot);
         if !snapshot.replaced.is_empty() && state.tick > encoder.state().tick {
             encoder.push(before_restart(snapshot, encoder.state(), state.clone()));
@@ -87,7 +90,7 @@ impl Capture {
         encoder.push(state);
     }
 
-    fn state(&mut self, snapshot: &Snapshot) -> State {
+    fn state(&mut self, snapshot: &Snapshot) -> TickState {
         if !Arc::ptr_eq(&self.blackboard.0, &snapshot.blackboard) {
             let entry = |entry: &Entry| {
                 (self.scopes.qualify(entry.scope, &entry.key).into(), entry.value.abridged(MAX_VALUE).into())
@@ -95,7 +98,7 @@ impl Capture {
             self.blackboard =
                 (snapshot.blackboard.clone(), Arc::new(snapshot.blackboard.iter().map(entry).collect()));
         }
-        State {
+        TickState {
             tick: snapshot.tick,
             time: microseconds(snapshot.elapsed),
             wall: wall_time(snapshot),
@@ -117,7 +120,7 @@ fn abridged(note: &Text) -> Text {
 }
 
 /// `state`, with the branches that were started again as they were when they finished.
-fn before_restart(snapshot: &Snapshot, previous: &State, mut state: State) -> State {
+fn before_restart(snapshot: &Snapshot, previous: &TickState, mut state: TickState) -> TickState {
     let mut results = snapshot.replaced.iter().peekable();
     let mut restarted = vec![false; state.nodes.len()];
     for (index, info) in snapshot.outline.nodes.iter().enumerate() {
@@ -132,7 +135,7 @@ fn before_restart(snapshot: &Snapshot, previous: &State, mut state: State) -> St
         state.notes.remove(&index);
         state.notes.extend(note.map(|note| (index, note)));
     }
-    State {
+    TickState {
         summary: Summary { state: RunState::Running.as_str().into(), ..previous.summary.clone() },
         ..state
     }

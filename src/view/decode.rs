@@ -5,18 +5,18 @@ use std::sync::Arc;
 
 use serde::Deserialize;
 
-use super::format::{Message, Outline, VERSION};
-use super::state::State;
+use super::format::{RunOutline, VERSION, ViewMessage};
+use super::state::TickState;
 
 const KEPT_OUTLINES: usize = 16;
 const KEPT_EARLY_BATCHES: usize = 50;
 
 /// One frame's effect.
-pub struct Step<'a> {
-    pub outline: &'a Arc<Outline>,
+pub struct DecodedFrame<'a> {
+    pub outline: &'a Arc<RunOutline>,
     /// Blank at the first step that is seen of a run.
-    pub before: &'a State,
-    pub after: &'a State,
+    pub before: &'a TickState,
+    pub after: &'a TickState,
     pub first: bool,
     /// How many ticks just before this one are unknown. The other ticks since `before` repeated it.
     pub lost: u64,
@@ -24,22 +24,22 @@ pub struct Step<'a> {
 
 struct Position {
     run: String,
-    state: State,
+    state: TickState,
     batch: u64,
 }
 
 /// Follows a stream of messages. After joining late or losing a batch it picks up at the next key frame.
 #[derive(Default)]
-pub struct Decoder {
-    outlines: VecDeque<(String, Arc<Outline>)>,
+pub struct RunDecoder {
+    outlines: VecDeque<(String, Arc<RunOutline>)>,
     /// Outlines and batches travel on two topics, so either may overtake the other.
-    early: VecDeque<Message>,
+    early: VecDeque<ViewMessage>,
     position: Option<Position>,
 }
 
-impl Decoder {
+impl RunDecoder {
     /// Applies one message. The error is the reason why it cannot be read.
-    pub fn read(&mut self, json: &[u8], visit: &mut impl FnMut(Step<'_>)) -> Result<(), String> {
+    pub fn read(&mut self, json: &[u8], visit: &mut impl FnMut(DecodedFrame<'_>)) -> Result<(), String> {
         let mut message = parse(json)?;
         let Some(outline) = message.outline.take() else { return self.batch(message, visit) };
         check(&outline)?;
@@ -49,7 +49,11 @@ impl Decoder {
         std::mem::take(&mut self.early).into_iter().try_for_each(|batch| self.batch(batch, visit))
     }
 
-    fn batch(&mut self, message: Message, visit: &mut impl FnMut(Step<'_>)) -> Result<(), String> {
+    fn batch(
+        &mut self,
+        message: ViewMessage,
+        visit: &mut impl FnMut(DecodedFrame<'_>),
+    ) -> Result<(), String> {
         let number = message.batch.ok_or("it has neither an outline nor a batch")?;
         let Some((_, outline)) = self.outlines.iter().find(|(run, _)| *run == message.run) else {
             if self.early.len() == KEPT_EARLY_BATCHES {
@@ -64,12 +68,13 @@ impl Decoder {
         if !in_order && !message.frames.first().is_some_and(|frame| frame.key) {
             return Ok(());
         }
-        let mut before = known.map_or_else(|| State::blank(outline.nodes.len()), |known| known.state.clone());
+        let mut before =
+            known.map_or_else(|| TickState::blank(outline.nodes.len()), |known| known.state.clone());
         for frame in message.frames {
             let between = frame.tick.saturating_sub(before.tick).saturating_sub(1);
             let lost = if in_order { frame.lost.min(between) } else { between };
             let after = before.after(frame, outline)?;
-            visit(Step { outline, before: &before, after: &after, first, lost });
+            visit(DecodedFrame { outline, before: &before, after: &after, first, lost });
             (before, first, in_order) = (after, false, true);
         }
         self.position = Some(Position { run: message.run, state: before, batch: number });
@@ -77,12 +82,12 @@ impl Decoder {
     }
 }
 
-fn parse(json: &[u8]) -> Result<Message, String> {
+fn parse(json: &[u8]) -> Result<ViewMessage, String> {
     #[derive(Deserialize)]
     struct Versioned {
         bt_exec: u64,
     }
-    let parsed = serde_json::from_slice::<Message>(json);
+    let parsed = serde_json::from_slice::<ViewMessage>(json);
     let version = match &parsed {
         Ok(message) => message.version,
         Err(_) => serde_json::from_slice::<Versioned>(json).map_or(VERSION, |message| message.bt_exec),
@@ -96,7 +101,7 @@ fn parse(json: &[u8]) -> Result<Message, String> {
     })
 }
 
-fn check(outline: &Outline) -> Result<(), String> {
+fn check(outline: &RunOutline) -> Result<(), String> {
     let mut open: Vec<usize> = Vec::new();
     for (index, node) in outline.nodes.iter().enumerate() {
         while open.pop_if(|last| Some(*last) != node.parent).is_some() {}

@@ -1,7 +1,7 @@
 //! Turns a run's states into messages.
 
-use super::format::{Frame, Message, Outline, VERSION};
-use super::state::State;
+use super::format::{Frame, RunOutline, VERSION, ViewMessage};
+use super::state::TickState;
 
 /// An encoded batch of frames.
 pub struct Batch {
@@ -11,21 +11,21 @@ pub struct Batch {
 }
 
 /// Encodes one run.
-pub struct Encoder {
+pub struct RunEncoder {
     run: String,
-    state: State,
+    state: TickState,
     frames: Vec<Frame>,
     batches: u64,
     key_due: bool,
 }
 
-impl Encoder {
+impl RunEncoder {
     /// An encoder, and the message that readers need before any of its batches.
-    pub fn new(outline: Outline) -> (Self, String) {
+    pub fn new(outline: RunOutline) -> (Self, String) {
         let run = format!("{:016x}", uuid::Uuid::new_v4().as_u64_pair().1);
-        let state = State::blank(outline.nodes.len());
+        let state = TickState::blank(outline.nodes.len());
         let encoder = Self { run, state, frames: Vec::new(), batches: 0, key_due: true };
-        let json = encoder.json(Message { outline: Some(outline), ..Message::default() });
+        let json = encoder.json(ViewMessage { outline: Some(outline), ..ViewMessage::default() });
         (encoder, json)
     }
 
@@ -34,11 +34,11 @@ impl Encoder {
     }
 
     /// The latest state pushed.
-    pub fn state(&self) -> &State {
+    pub fn state(&self) -> &TickState {
         &self.state
     }
 
-    pub fn push(&mut self, state: State) {
+    pub fn push(&mut self, state: TickState) {
         let lost = state.tick.saturating_sub(self.state.tick + 1);
         let frame = Frame { lost, ..self.frame_to(&state) };
         if !frame.is_quiet() {
@@ -65,19 +65,22 @@ impl Encoder {
         }
         let (key, frames) = (self.frames[0].key, std::mem::take(&mut self.frames));
         self.batches += 1;
-        Batch { key, json: self.json(Message { batch: Some(self.batches), frames, ..Message::default() }) }
+        Batch {
+            key,
+            json: self.json(ViewMessage { batch: Some(self.batches), frames, ..ViewMessage::default() }),
+        }
     }
 
-    fn frame_to(&mut self, state: &State) -> Frame {
+    fn frame_to(&mut self, state: &TickState) -> Frame {
         if self.frames.is_empty() && std::mem::take(&mut self.key_due) {
-            Frame { key: true, ..state.since(&State::blank(state.nodes.len())) }
+            Frame { key: true, ..state.since(&TickState::blank(state.nodes.len())) }
         } else {
             state.since(&self.state)
         }
     }
 
-    fn json(&self, message: Message) -> String {
-        let message = Message { version: VERSION, run: self.run.clone(), ..message };
+    fn json(&self, message: ViewMessage) -> String {
+        let message = ViewMessage { version: VERSION, run: self.run.clone(), ..message };
         serde_json::to_string(&message).expect("a message has only string and integer keys")
     }
 }

@@ -18,13 +18,13 @@ fn is_default<T: Default + PartialEq>(value: &T) -> bool {
 /// A message on a topic, or a line of a recording: a run's outline, or a batch of its frames.
 #[derive(Debug, Default, Deserialize, Serialize)]
 #[serde(expecting = "a JSON object")]
-pub struct Message {
+pub struct ViewMessage {
     #[serde(rename = "bt_exec")]
     pub version: u64,
     /// Unique to the run, across processes too.
     pub run: String,
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub outline: Option<Outline>,
+    pub outline: Option<RunOutline>,
     /// Counts a run's batches, so that a reader notices a missing one.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub batch: Option<u64>,
@@ -34,15 +34,15 @@ pub struct Message {
 
 /// What does not change in a run.
 #[derive(Clone, Debug, Deserialize, Serialize)]
-pub struct Outline {
+pub struct RunOutline {
     pub tree: Text,
     pub number: u64,
     /// In pre-order.
-    pub nodes: Vec<Node>,
+    pub nodes: Vec<OutlineNode>,
 }
 
 #[derive(Clone, Debug, Default, Deserialize, PartialEq, Serialize)]
-pub struct Node {
+pub struct OutlineNode {
     /// The last part of the node's path.
     pub name: Text,
     pub id: Text,
@@ -60,7 +60,7 @@ pub struct Node {
     pub bindings: IndexMap<Text, Text>,
 }
 
-impl Outline {
+impl RunOutline {
     /// The node and its ancestors, up to the root.
     pub fn lineage(&self, node: usize) -> impl Iterator<Item = usize> {
         std::iter::successors(Some(node), |&node| self.nodes[node].parent)

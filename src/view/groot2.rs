@@ -1,68 +1,81 @@
 //! A read-only server of Groot2's protocol.
 
-mod gate;
 mod protocol;
 mod xml;
+mod zmtp;
 
-use std::net::{Ipv4Addr, SocketAddr};
+use std::io;
+use std::net::SocketAddr;
+use std::sync::Arc;
 use std::time::Duration;
 
-use tokio::net::TcpListener;
-use zeromq::{Endpoint, RepSocket, Socket, SocketRecv, SocketSend, ZmqMessage};
+use tokio::net::{TcpListener, TcpStream};
+use tokio::sync::Mutex;
+use tokio::task::{JoinSet, spawn_blocking};
+use tokio::time::{sleep, timeout};
 
-use self::protocol::Publisher;
+use self::protocol::Responder;
+use self::zmtp::ReplyStream;
 use super::Error;
-use super::background::Background;
-use super::capture::drain;
+use super::task::{Viewer, ViewerTask};
 use crate::executor::Executor;
 
-const DRAIN_PERIOD: Duration = Duration::from_millis(100);
-/// A client that does not read its reply must not hold up the others for long.
-const SEND_LIMIT: Duration = Duration::from_secs(2);
+const CATCH_UP_PERIOD: Duration = Duration::from_millis(100);
+const MAX_CLIENTS: usize = 32;
+/// Frees the place of a client that has stalled. One that is only idle connects again by itself.
+const CLIENT_TIMEOUT: Duration = Duration::from_secs(60);
 
-/// Answers Groot2's requests until it is dropped.
-pub struct Groot2 {
-    _thread: Background,
+/// Answers Groot2's requests on `address`, without authentication.
+pub fn serve_groot2(executor: &Executor, address: SocketAddr) -> Result<ViewerTask, Error> {
+    let listener = std::net::TcpListener::bind(address)
+        .and_then(|listener| listener.set_nonblocking(true).and_then(|()| TcpListener::from_std(listener)))
+        .map_err(|cause| Error::Bind { address, cause })?;
+    let responder = Arc::new(Mutex::new(Responder::new(executor)));
+    let listening = JoinSet::from_iter([accept(listener, responder.clone())]);
+    Ok(ViewerTask::spawn(Groot2Server { responder, _listening: listening }))
 }
 
-impl Groot2 {
-    /// Opens the port, which has no authentication, and starts the thread.
-    pub fn start(executor: &Executor, address: SocketAddr) -> Result<Self, Error> {
-        let (mut feed, mut publisher) = (executor.subscribe(), Publisher::default());
-        executor.latest().into_iter().for_each(|snapshot| publisher.observe(snapshot));
-        let (report, bound) = std::sync::mpsc::channel();
-        let thread = Background::spawn("bt_groot2", async move |mut stop| {
-            let mut socket = RepSocket::new();
-            let _ = report.send(open(&mut socket, address).await.map_err(|error| error.to_string()));
-            loop {
-                let request = tokio::select! {
-                    _ = &mut stop => return,
-                    () = tokio::time::sleep(DRAIN_PERIOD) => None,
-                    request = socket.recv() => request.ok(),
-                };
-                drain(&mut feed).for_each(|snapshot| publisher.observe(snapshot));
-                if let Some(request) = request {
-                    let (first, second) =
-                        publisher.answer(&request.iter().map(AsRef::as_ref).collect::<Vec<_>>());
-                    let mut reply = ZmqMessage::from(first);
-                    second.into_iter().for_each(|frame| reply.push_back(frame.into()));
-                    // A client that has gone needs no reply.
-                    let _ = tokio::time::timeout(SEND_LIMIT, socket.send(reply)).await;
-                }
-            }
-        })?;
-        let outcome = bound.recv().unwrap_or_else(|error| Err(error.to_string()));
-        outcome.map_err(|cause| Error::Bind { address, cause })?;
-        Ok(Self { _thread: thread })
+/// Keeps the responder up to date between requests. Dropping it closes the port and all connections.
+struct Groot2Server {
+    responder: Arc<Mutex<Responder>>,
+    _listening: JoinSet<()>,
+}
+
+impl Viewer for Groot2Server {
+    fn period(&self) -> Duration {
+        CATCH_UP_PERIOD
+    }
+
+    fn has_work(&self) -> bool {
+        self.responder.try_lock().is_ok_and(|responder| responder.is_behind())
+    }
+
+    fn work(&mut self, _: bool) {
+        self.responder.blocking_lock().catch_up();
     }
 }
 
-/// Puts the socket on a loopback port of the system's choice, behind a gate on `address`.
-async fn open(socket: &mut RepSocket, address: SocketAddr) -> Result<(), Box<dyn std::error::Error>> {
-    let listener = TcpListener::bind(address).await?;
-    let Endpoint::Tcp(_, port) = socket.bind("tcp://127.0.0.1:0").await? else {
-        unreachable!("bound to TCP")
-    };
-    tokio::spawn(gate::admit(listener, (Ipv4Addr::LOCALHOST, port).into()));
-    Ok(())
+async fn accept(listener: TcpListener, responder: Arc<Mutex<Responder>>) {
+    let mut clients = JoinSet::new();
+    loop {
+        let accepted = listener.accept().await;
+        while clients.try_join_next().is_some() {}
+        match accepted {
+            Ok((client, _)) if clients.len() < MAX_CLIENTS => {
+                drop(clients.spawn(serve(client, responder.clone())))
+            }
+            _ => sleep(Duration::from_millis(100)).await,
+        }
+    }
+}
+
+/// Reads a request only once the last reply is out, so a client holds the memory of one of each at most.
+async fn serve(client: TcpStream, responder: Arc<Mutex<Responder>>) -> io::Result<()> {
+    let mut client = timeout(CLIENT_TIMEOUT, ReplyStream::handshake(client)).await??;
+    loop {
+        let (mut reply, request) = timeout(CLIENT_TIMEOUT, client.receive()).await??;
+        let mut responder = responder.clone().lock_owned().await;
+        reply.extend(spawn_blocking(move || responder.answer(&request)).await?);
+        timeout(CLIENT_TIMEOUT, client.send(reply)).await??;
+    }
 }

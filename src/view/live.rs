@@ -1,14 +1,10 @@
 //! The two topics that the rqt plugin and `bt_exec watch` read.
 
-use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use tokio::sync::broadcast::Receiver;
-
-use super::Error;
-use super::background::Background;
-use super::capture::{Capture, drain};
-use super::encode::Encoder;
+use super::capture::{Capture, Snapshots, drain};
+use super::encode::RunEncoder;
+use super::task::{Viewer, ViewerTask};
 use crate::executor::{Executor, RunState, Snapshot};
 
 /// The latched topic, under the node's name, that holds the current run's outline.
@@ -22,8 +18,8 @@ const UNWATCHED_PERIOD: Duration = Duration::from_millis(250);
 const KEY_PERIOD: Duration = Duration::from_millis(500);
 
 /// Where the messages go.
-pub trait Outlet: Send + 'static {
-    /// Whether anyone reads the ticks.
+pub trait LiveTopics: Send + 'static {
+    /// Whether anyone reads the ticks. It must not block.
     fn watched(&self) -> bool;
     /// Publishes on [`OUTLINE_TOPIC`].
     fn outline(&self, json: String);
@@ -31,42 +27,41 @@ pub trait Outlet: Send + 'static {
     fn ticks(&self, json: String);
 }
 
-/// Sends an executor's runs to an outlet while that is watched, until it is dropped.
-pub struct Live {
-    _thread: Background,
+/// Publishes an executor's runs while `topics` are watched.
+pub fn publish_live(executor: &Executor, topics: impl LiveTopics) -> ViewerTask {
+    let executor = executor.clone();
+    ViewerTask::spawn(LiveView { executor, topics, subscription: None, run: None, keyed: Instant::now() })
 }
 
-impl Live {
-    /// Starts the thread.
-    pub fn start(executor: &Executor, outlet: impl Outlet) -> Result<Self, Error> {
-        let mut stream =
-            Stream { executor: executor.clone(), outlet, feed: None, run: None, keyed: Instant::now() };
-        let step = move |_| {
-            stream.send();
-            if stream.feed.is_some() { BATCH_PERIOD } else { UNWATCHED_PERIOD }
-        };
-        Ok(Self { _thread: Background::repeat("bt_view", step)? })
-    }
-}
-
-struct Stream<O> {
+struct LiveView<T> {
     executor: Executor,
-    outlet: O,
-    feed: Option<Receiver<Arc<Snapshot>>>,
-    run: Option<(Capture, Encoder)>,
+    topics: T,
+    subscription: Option<Snapshots>,
+    run: Option<(Capture, RunEncoder)>,
     keyed: Instant,
 }
 
-impl<O: Outlet> Stream<O> {
-    fn send(&mut self) {
-        if !self.outlet.watched() {
-            self.feed = None;
+impl<T: LiveTopics> Viewer for LiveView<T> {
+    fn period(&self) -> Duration {
+        if self.subscription.is_some() { BATCH_PERIOD } else { UNWATCHED_PERIOD }
+    }
+
+    fn has_work(&self) -> bool {
+        match &self.subscription {
+            Some(snapshots) => !snapshots.is_empty() || self.keyed.elapsed() >= KEY_PERIOD,
+            None => self.topics.watched(),
+        }
+    }
+
+    fn work(&mut self, _: bool) {
+        if !self.topics.watched() {
+            self.subscription = None;
             return;
         }
-        let joined = self.feed.is_none();
-        let feed = self.feed.get_or_insert_with(|| self.executor.subscribe());
+        let joined = self.subscription.is_none();
+        let subscription = self.subscription.get_or_insert_with(|| self.executor.subscribe());
         let latest = self.executor.latest();
-        let mut snapshots: Vec<_> = drain(feed).collect();
+        let mut snapshots: Vec<_> = drain(subscription).collect();
         if joined && snapshots.is_empty() {
             // Unwatched ticks leave no snapshot, so a running tree's latest is out of date.
             snapshots.extend(latest.filter(|latest| latest.state != RunState::Running));
@@ -83,20 +78,22 @@ impl<O: Outlet> Stream<O> {
             self.push(snapshot);
         }
         if let (true, Some((_, encoder))) = (key_due || !snapshots.is_empty(), &mut self.run) {
-            self.outlet.ticks(encoder.batch().json);
+            self.topics.ticks(encoder.batch().json);
         }
     }
+}
 
+impl<T: LiveTopics> LiveView<T> {
     fn push(&mut self, snapshot: &Snapshot) {
         if let Some((_, mut ended)) = self.run.take_if(|(capture, _)| !capture.covers(snapshot))
             && ended.has_news()
         {
-            self.outlet.ticks(ended.batch().json);
+            self.topics.ticks(ended.batch().json);
         }
         let (capture, encoder) = self.run.get_or_insert_with(|| {
             let capture = Capture::new(snapshot);
-            let (encoder, outline) = Encoder::new(capture.outline());
-            self.outlet.outline(outline);
+            let (encoder, outline) = RunEncoder::new(capture.outline());
+            self.topics.outline(outline);
             (capture, encoder)
         });
         capture.encode(snapshot, encoder);

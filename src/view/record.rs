@@ -10,10 +10,10 @@ use std::time::{Duration, Instant};
 use tokio::signal::unix::{SignalKind, signal};
 
 pub(super) use self::folder::Folder;
-pub(super) use self::writer::Writer;
+pub(super) use self::writer::RunWriter;
 use super::Error;
-use super::background::{Background, runtime};
-use super::capture::{Capture, drain, wall_time};
+use super::capture::{Capture, Snapshots, drain, wall_time};
+use super::task::{Viewer, ViewerTask};
 use crate::executor::{Executor, RunState, Snapshot};
 
 const WRITE_PERIOD: Duration = Duration::from_millis(100);
@@ -31,48 +31,53 @@ pub struct Storage {
     pub total_bytes: u64,
 }
 
-/// Records an executor's runs until it is dropped. What goes wrong with the disk is only logged.
-pub struct Recorder {
-    _thread: Background,
-}
-
-impl Recorder {
-    /// Starts the thread.
-    pub fn start(executor: &Executor, storage: Storage) -> Result<Self, Error> {
-        if !(1..=storage.total_bytes).contains(&storage.run_bytes) {
-            return Err(Error::Limits);
-        }
-        // Passing `ulimit -f` must fail the write, and not kill the process. The handler stays installed.
-        let too_large = SignalKind::from_raw(rustix::process::Signal::XFSZ.as_raw());
-        runtime()
-            .and_then(|runtime| runtime.block_on(async { signal(too_large).map(drop) }))
-            .map_err(Error::Start)?;
-        if let Err(error) = std::fs::create_dir_all(&storage.folder) {
-            tracing::warn!("cannot record to {}: {error}", storage.folder.display());
-        }
-
-        let mut feed = executor.subscribe();
-        let folder = Folder::new(storage.folder, storage.total_bytes);
-        let mut runs = Runs { folder, limit: storage.run_bytes, current: None, written: Instant::now() };
-        let step = move |last| {
-            drain(&mut feed)
-                .filter(|snapshot| snapshot.state != RunState::Idle)
-                .for_each(|snapshot| runs.push(&snapshot));
-            runs.write(last);
-            WRITE_PERIOD
-        };
-        Ok(Self { _thread: Background::repeat("bt_record", step)? })
+/// Records an executor's runs. What goes wrong with the disk is only logged.
+pub fn record(executor: &Executor, storage: Storage) -> Result<ViewerTask, Error> {
+    if !(1..=storage.total_bytes).contains(&storage.run_bytes) {
+        return Err(Error::Limits);
     }
+    // Passing `ulimit -f` must fail the write, and not kill the process. The handler stays installed.
+    drop(signal(SignalKind::from_raw(rustix::process::Signal::XFSZ.as_raw())).map_err(Error::Signal)?);
+    let path = storage.folder.clone();
+    tokio::task::spawn_blocking(move || {
+        if let Err(error) = std::fs::create_dir_all(&path) {
+            tracing::warn!("cannot record to {}: {error}", path.display());
+        }
+    });
+    Ok(ViewerTask::spawn(Recorder {
+        snapshots: executor.subscribe(),
+        folder: Folder::new(storage.folder, storage.total_bytes),
+        limit: storage.run_bytes,
+        current: None,
+        written: Instant::now(),
+    }))
 }
 
-struct Runs {
+struct Recorder {
+    snapshots: Snapshots,
     folder: Folder,
     limit: u64,
-    current: Option<(Capture, Writer)>,
+    current: Option<(Capture, RunWriter)>,
     written: Instant,
 }
 
-impl Runs {
+impl Viewer for Recorder {
+    fn period(&self) -> Duration {
+        WRITE_PERIOD
+    }
+
+    fn has_work(&self) -> bool {
+        !self.snapshots.is_empty() || self.current.as_ref().is_some_and(|(_, writer)| writer.is_behind())
+    }
+
+    fn work(&mut self, last: bool) {
+        let ticks: Vec<_> = drain(&mut self.snapshots).filter(|it| it.state != RunState::Idle).collect();
+        ticks.into_iter().for_each(|snapshot| self.push(&snapshot));
+        self.write(last);
+    }
+}
+
+impl Recorder {
     fn push(&mut self, snapshot: &Snapshot) {
         if self.current.as_ref().is_some_and(|(capture, _)| !capture.covers(snapshot)) {
             self.write(true);
@@ -80,7 +85,7 @@ impl Runs {
         }
         let (capture, writer) = self.current.get_or_insert_with(|| {
             let capture = Capture::new(snapshot);
-            let writer = Writer::new(capture.outline(), wall_time(snapshot), &self.folder, self.limit);
+            let writer = RunWriter::new(capture.outline(), wall_time(snapshot), &self.folder, self.limit);
             (capture, writer)
         });
         capture.encode(snapshot, writer.encoder());

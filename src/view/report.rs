@@ -8,10 +8,10 @@ use std::path::Path;
 
 use unicode_width::UnicodeWidthStr;
 
-use self::tally::Tally;
+use self::tally::RunStatistics;
 use super::Error;
-use super::decode::{Decoder, Step};
-use super::format::Node;
+use super::decode::{DecodedFrame, RunDecoder};
+use super::format::OutlineNode;
 use super::state::{is_busy, status_name};
 use super::text::{remark, seconds, timestamp};
 use crate::text::printable;
@@ -28,10 +28,10 @@ pub fn report(path: &Path) -> Result<String, Error> {
 }
 
 /// Also says whether the file ends in mid-line, as it may after a crash.
-fn read(path: &Path) -> Result<(Tally, bool), Error> {
+fn read(path: &Path) -> Result<(RunStatistics, bool), Error> {
     let unreadable = |cause| Error::Read { path: path.into(), cause };
     let mut file = BufReader::new(File::open(path).map_err(unreadable)?);
-    let (mut decoder, mut tally, mut cut) = (Decoder::default(), None::<Tally>, false);
+    let (mut decoder, mut tally, mut cut) = (RunDecoder::default(), None::<RunStatistics>, false);
     let (mut text, mut line) = (Vec::new(), 0);
     loop {
         text.clear();
@@ -49,10 +49,10 @@ fn read(path: &Path) -> Result<(Tally, bool), Error> {
             continue;
         }
         let mut second_run = false;
-        let result = decoder.read(json, &mut |step: Step<'_>| {
+        let result = decoder.read(json, &mut |step: DecodedFrame<'_>| {
             second_run |= step.first && tally.is_some();
             if !second_run {
-                tally.get_or_insert_with(|| Tally::new(&step)).add(&step);
+                tally.get_or_insert_with(|| RunStatistics::new(&step)).add(&step);
             }
         });
         match result {
@@ -66,7 +66,7 @@ fn read(path: &Path) -> Result<(Tally, bool), Error> {
     Ok((tally.ok_or(Error::Damaged { path: path.into(), line: line.max(1), cause })?, cut))
 }
 
-fn overview(tally: &Tally, cut: bool) -> Vec<String> {
+fn overview(tally: &RunStatistics, cut: bool) -> Vec<String> {
     let (outline, last) = (&tally.outline, &tally.last);
     let (state, time) = (&last.summary.state, seconds(last.time));
     let mut lines = vec![format!(
@@ -104,7 +104,7 @@ fn overview(tally: &Tally, cut: bool) -> Vec<String> {
     lines
 }
 
-fn failures(tally: &Tally) -> Vec<String> {
+fn failures(tally: &RunStatistics) -> Vec<String> {
     let mut failures: Vec<_> = tally.failures.iter().collect();
     failures.sort_by_key(|(_, failure)| failure.last_tick);
     let hidden = failures.len().saturating_sub(SHOWN_FAILURES);
@@ -120,8 +120,8 @@ fn failures(tally: &Tally) -> Vec<String> {
     lines
 }
 
-fn table(tally: &Tally) -> Vec<String> {
-    let indented = |(node, depth): (&Node, usize)| {
+fn table(tally: &RunStatistics) -> Vec<String> {
+    let indented = |(node, depth): (&OutlineNode, usize)| {
         format!("{}{}", "  ".repeat(depth.min(MAX_INDENT)), printable(&node.name))
     };
     let names: Vec<_> = tally.outline.nodes.iter().zip(tally.outline.depths()).map(indented).collect();

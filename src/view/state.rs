@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use super::format::{Frame, Outline, Summary};
+use super::format::{Frame, RunOutline, Summary};
 use crate::blackboard::Text;
 use crate::tree::{NodeState, Shown};
 
@@ -42,7 +42,7 @@ pub fn is_busy(shown: Shown) -> bool {
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]
-pub struct State {
+pub struct TickState {
     pub tick: u64,
     pub time: u64,
     pub wall: u64,
@@ -53,7 +53,7 @@ pub struct State {
     pub blackboard: Arc<BTreeMap<Text, Text>>,
 }
 
-impl State {
+impl TickState {
     pub fn blank(nodes: usize) -> Self {
         Self { nodes: vec![NodeState::default(); nodes], ..Self::default() }
     }
@@ -88,7 +88,7 @@ impl State {
     }
 
     /// The state that `frame` leads to. The error says what does not fit the outline.
-    pub fn after(&self, frame: Frame, outline: &Outline) -> Result<Self, String> {
+    pub fn after(&self, frame: Frame, outline: &RunOutline) -> Result<Self, String> {
         let count = outline.nodes.len();
         if frame.tick < self.tick {
             return Err(format!("tick {} follows tick {}", frame.tick, self.tick));

@@ -8,28 +8,28 @@ use std::time::Duration;
 
 use proptest::prelude::*;
 
-use super::background::Background;
-use super::decode::Decoder;
-use super::encode::Encoder;
-use super::format::{Frame, Node, Outline, Summary};
-use super::state::State;
+use super::decode::RunDecoder;
+use super::encode::RunEncoder;
+use super::format::{Frame, OutlineNode, RunOutline, Summary};
+use super::state::TickState;
+use super::task::{Viewer, ViewerTask};
 
 /// A Sequence over leaves of these names.
-pub fn outline(leaves: &[&str]) -> Outline {
-    let node = |name: &str, kind: &str, parent| Node {
+pub fn outline(leaves: &[&str]) -> RunOutline {
+    let node = |name: &str, kind: &str, parent| OutlineNode {
         name: name.into(),
         id: name.into(),
         kind: kind.into(),
         parent,
-        ..Node::default()
+        ..OutlineNode::default()
     };
     let leaves = leaves.iter().map(|name| node(name, "Action", Some(0)));
     let nodes = std::iter::once(node("Sequence", "Control", None)).chain(leaves).collect();
-    Outline { tree: "Main".into(), number: 1, nodes }
+    RunOutline { tree: "Main".into(), number: 1, nodes }
 }
 
 /// A tick of a run at 100 Hz.
-pub fn state(tick: u64, letters: &str) -> State {
+pub fn state(tick: u64, letters: &str) -> TickState {
     let frame = Frame {
         key: true,
         tick,
@@ -39,17 +39,17 @@ pub fn state(tick: u64, letters: &str) -> State {
         statuses: vec![(0, letters.into())],
         ..Frame::default()
     };
-    State::default().after(frame, &outline(&vec!["leaf"; letters.len() - 1])).unwrap()
+    TickState::default().after(frame, &outline(&vec!["leaf"; letters.len() - 1])).unwrap()
 }
 
-pub fn with_reason(mut state: State, node: usize, reason: &str) -> State {
+pub fn with_reason(mut state: TickState, node: usize, reason: &str) -> TickState {
     state.notes.insert(node, reason.into());
     state
 }
 
 /// Each step's state and lost ticks.
-fn decode<'a>(messages: impl IntoIterator<Item = &'a String>) -> Vec<(State, u64)> {
-    let (mut decoder, mut steps) = (Decoder::default(), Vec::new());
+fn decode<'a>(messages: impl IntoIterator<Item = &'a String>) -> Vec<(TickState, u64)> {
+    let (mut decoder, mut steps) = (RunDecoder::default(), Vec::new());
     for message in messages {
         decoder.read(message.as_bytes(), &mut |step| steps.push((step.after.clone(), step.lost))).unwrap();
     }
@@ -58,7 +58,7 @@ fn decode<'a>(messages: impl IntoIterator<Item = &'a String>) -> Vec<(State, u64
 
 /// An outline, then a batch for each of six ticks. The first and the fifth are key frames.
 fn six_ticks() -> Vec<String> {
-    let (mut encoder, outline) = Encoder::new(outline(&["a"]));
+    let (mut encoder, outline) = RunEncoder::new(outline(&["a"]));
     let batches = ["RR", "RF", "RR", "RS", "RR", "SS"].into_iter().zip(1..).map(|(letters, tick)| {
         if tick == 5 {
             encoder.request_key();
@@ -91,18 +91,35 @@ fn batches_that_overtake_their_outline_are_kept() {
 
 #[test]
 fn ticks_that_change_nothing_take_no_room_and_differ_from_lost_ones() {
-    let (mut encoder, outline) = Encoder::new(outline(&["a"]));
+    let (mut encoder, outline) = RunEncoder::new(outline(&["a"]));
     (1..=500).chain(511..=1000).for_each(|tick| encoder.push(state(tick, "RR")));
     let steps = decode([&outline, &encoder.batch().json]);
     let steps: Vec<_> = steps.iter().map(|(state, lost)| (state.tick, *lost)).collect();
     assert_eq!(steps, [(1, 0), (511, 10), (1000, 0)]);
 }
 
-#[test]
-fn a_viewer_that_hangs_does_not_hold_up_the_exit() {
+/// Its work lasts until the test sends something.
+struct HungDisk(std::sync::mpsc::Receiver<()>);
+
+impl Viewer for HungDisk {
+    fn period(&self) -> Duration {
+        Duration::ZERO
+    }
+
+    fn has_work(&self) -> bool {
+        true
+    }
+
+    fn work(&mut self, _: bool) {
+        let _ = self.0.recv();
+    }
+}
+
+#[tokio::test]
+async fn a_viewer_that_hangs_holds_up_neither_the_runtime_nor_the_exit() {
     let (disk, hung) = std::sync::mpsc::channel();
-    drop(Background::repeat("hung", move |_| hung.recv().unwrap_or_default()).unwrap());
-    assert!(disk.send(Duration::ZERO).is_ok(), "the drop returned while the thread still hung");
+    ViewerTask::spawn(HungDisk(hung)).close().await;
+    assert!(disk.send(()).is_ok(), "close returned while the viewer still hung");
 }
 
 proptest! {
@@ -110,7 +127,7 @@ proptest! {
     fn every_tick_is_decoded_as_it_was(
         ticks in prop::collection::vec(("[rrrrrrrrrrRiIcsSfFkKh]{30}", prop::option::of(".{0,3}"), 0..6), 1..30),
     ) {
-        let (mut encoder, outline) = Encoder::new(outline(&["a"; 29]));
+        let (mut encoder, outline) = RunEncoder::new(outline(&["a"; 29]));
         let (mut messages, mut states) = (vec![outline], Vec::new());
         for ((letters, text, action), tick) in ticks.into_iter().zip(1..) {
             let mut state = state(tick, &letters);

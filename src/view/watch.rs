@@ -14,19 +14,28 @@ use crossterm::terminal::{self, Clear, ClearType};
 use crossterm::{cursor, execute, queue};
 use tokio::signal::unix::{SignalKind, signal};
 
-use self::model::Model;
+use self::model::WatchState;
 use self::screen::{Line, Screen};
 use super::Error;
 
 const REDRAW: Duration = Duration::from_millis(60);
 
-/// Shows the messages of an executor's two view topics until the user quits or `messages` closes.
+/// What the terminal view is given to show.
+pub enum WatchInput {
+    /// A message from one of the executor's two view topics.
+    Json(String),
+    /// A line that stays at the top of the screen. Without a terminal, it goes to standard error.
+    Notice(String),
+}
+
+/// Shows an executor until the user quits or `messages` closes.
 ///
 /// Without a terminal, it prints a line for each change.
-pub fn watch(executor: &str, messages: Receiver<String>) -> Result<(), Error> {
+pub fn watch(executor: &str, messages: Receiver<WatchInput>) -> Result<(), Error> {
     let capable = std::env::var_os("TERM").is_some_and(|name| name != "dumb");
     let result = if capable && io::stdout().is_terminal() && io::stdin().is_terminal() {
-        super::background::runtime().and_then(|runtime| runtime.block_on(interact(executor, &messages)))
+        let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
+        runtime.and_then(|runtime| runtime.block_on(interact(executor, &messages)))
     } else {
         lines::print(executor, &messages, &mut io::stdout())
     };
@@ -57,14 +66,15 @@ impl Drop for FullScreen {
     }
 }
 
-async fn interact(executor: &str, messages: &Receiver<String>) -> io::Result<()> {
+async fn interact(executor: &str, messages: &Receiver<WatchInput>) -> io::Result<()> {
     let (mut terminate, mut interrupt) = (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
     let _full_screen = FullScreen::enter()?;
-    let (mut model, mut screen, mut drawn) = (Model::default(), Screen::default(), Vec::new());
+    let (mut model, mut screen, mut drawn) = (WatchState::default(), Screen::default(), Vec::new());
     loop {
         loop {
             match messages.try_recv() {
-                Ok(message) => model.receive(&message, Instant::now(), |_| {}),
+                Ok(WatchInput::Json(message)) => model.receive(&message, Instant::now(), |_| {}),
+                Ok(WatchInput::Notice(notice)) => model.notice = Some(notice),
                 Err(TryRecvError::Empty) => break,
                 Err(TryRecvError::Disconnected) => return Ok(()),
             }

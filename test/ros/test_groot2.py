@@ -1,5 +1,6 @@
 """Groot2's protocol, as the independent client btview speaks it."""
 
+import contextlib
 import socket
 import struct
 from pathlib import Path
@@ -16,6 +17,12 @@ TREE = """<root BTCPP_format="4" main_tree_to_execute="Main">
     <AlwaysSuccess name="last"/>
   </Sequence></BehaviorTree>
   <BehaviorTree ID="Leg"><Sleep name="nap" msec="{wait}"/></BehaviorTree></root>"""
+
+
+# ZeroMQ's wire protocol, as a REQ socket speaks it.
+GREETING = b"\xff" + bytes(8) + b"\x7f\x03\x00NULL".ljust(55, b"\0")
+HANDSHAKE = GREETING + b"\x04\x19\x05READY\x0bSocket-Type\0\0\0\x03REQ"
+TREE_REQUEST = b"\x01\x00\x00\x06\x02Tabcd"
 
 
 @pytest.fixture
@@ -62,9 +69,7 @@ def listening(pid):
 
 def test_is_off_by_default_and_on_loopback_when_on(executor, node, port):
     assert listening(executor(TREE, name="plain").process.pid) == []
-    addresses = listening(node.process.pid)
-    assert f"0100007F:{port:04X}" in addresses
-    assert all(address.startswith("0100007F:") for address in addresses)
+    assert listening(node.process.pid) == [f"0100007F:{port:04X}"]
 
 
 def test_btview_reads_the_tree_and_its_statuses(client):
@@ -128,12 +133,50 @@ def test_refuses_hooks_and_malformed_requests_and_carries_on(node, ask):
 
 
 def test_drops_a_client_that_announces_a_huge_message(node, port, ask):
-    greeting = b"\xff" + bytes(8) + b"\x7f\x03\x00NULL".ljust(55, b"\0")
     with socket.create_connection(("127.0.0.1", port), timeout=20) as client:
-        client.sendall(greeting + b"\x06" + struct.pack(">Q", 1 << 60))
+        client.sendall(GREETING + b"\x06" + struct.pack(">Q", 1 << 60))
         while client.recv(1000):
             pass
     assert ask(header(b"D"))[1] == b"[]"
+
+
+@pytest.mark.parametrize(
+    ("start", "repeated"),
+    [
+        pytest.param(b"", b"GET / HTTP/1.1\r\n", id="junk"),
+        pytest.param(HANDSHAKE, b"\x04\x00", id="empty commands"),
+        pytest.param(HANDSHAKE, b"\x01\x00", id="endless empty parts"),
+        pytest.param(
+            HANDSHAKE, b"\x03" + struct.pack(">Q", 60_000) + bytes(60_000), id="endless parts"
+        ),
+        pytest.param(HANDSHAKE, TREE_REQUEST, id="never reads"),
+    ],
+)
+def test_a_bad_client_takes_neither_the_server_nor_memory(node, port, ask, start, repeated):
+    before = node.usage().memory
+    with socket.create_connection(("127.0.0.1", port), timeout=20) as client:
+        client.sendall(start)
+        client.settimeout(1)
+        chunk = repeated * (2**20 // len(repeated))
+        # The server may hang up, or stop reading.
+        with contextlib.suppress(ConnectionError, TimeoutError):
+            for _ in range(64):
+                client.sendall(chunk)
+                assert node.usage().memory < before + 20
+        assert b"BehaviorTree" in ask(header(b"T"))[1]
+        assert node.usage().memory < before + 20
+    assert ask(header(b"D"))[1] == b"[]"
+    assert node.wait_ticks(5)["second/nap"].state == "RUNNING"
+
+
+def test_answers_a_long_request_behind_its_envelope(node, port):
+    with zmq.Context() as context, context.socket(zmq.DEALER) as dealer:
+        dealer.rcvtimeo, dealer.linger = 20_000, 0
+        dealer.connect(f"tcp://127.0.0.1:{port}")
+        dealer.send_multipart([b"route", b"", header(b"B"), b"unknown;" * 1000 + b"second"])
+        route, delimiter, reply, boards = dealer.recv_multipart()
+    assert (route, delimiter, reply[:6]) == (b"route", b"", header(b"B"))
+    assert b"second" in boards
 
 
 def test_a_port_in_use_is_named(executor, node, port):

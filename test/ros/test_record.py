@@ -2,6 +2,7 @@
 
 import resource
 import signal
+import socket
 import subprocess
 
 import pytest
@@ -70,6 +71,17 @@ def test_records_the_stop_on_a_signal(executor, folder):
     output = report(recording).stdout
     assert "STOPPED" in output
     assert row(output, "rest")[3] == 1
+
+
+def test_an_idle_node_keeps_no_thread_for_recording_or_groot2(executor, folder):
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        port = probe.getsockname()[1]
+    plain = executor("<AlwaysSuccess/>", name="plain")
+    node = executor("<AlwaysSuccess/>", {"record": str(folder), "groot2_port": port})
+    plain.run()
+    node.run()
+    reported(folder, "SUCCESS")
+    wait_for(lambda: node.usage().threads <= plain.usage().threads, "the threads to end")
 
 
 def test_a_killed_run_can_be_read(executor, folder):

@@ -105,3 +105,13 @@ def test_prints_each_change_to_a_pipe(executor, action_server, spawn):
     changes = [line.split()[4] for line in watch.log.splitlines() if "/move" in line]
     assert changes == ["RUNNING", "FAILURE", "RUNNING", "SUCCESS"]
     assert "\x1b" not in watch.log
+
+
+def test_names_its_executor_and_one_that_is_found_later(terminal, executor, spawn):
+    executor("<AlwaysSuccess/>")
+    piped = spawn(lambda folder: Process([binary(), "watch"], folder))
+    terminal.wait("Watching /bt_exec")
+    piped.wait_log("Watching /bt_exec\n")
+    executor("<AlwaysSuccess/>", name="late")
+    terminal.wait("Watching /bt_exec; also running: /late")
+    piped.wait_log("Watching /bt_exec; also running: /late")

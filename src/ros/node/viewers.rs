@@ -9,17 +9,12 @@ use super::Fault;
 use super::endpoints::Endpoints;
 use super::parameters::Parameters;
 use crate::executor::Executor;
-use crate::view::{Groot2, Live, OUTLINE_TOPIC, Outlet, Recorder, Storage, TICKS_TOPIC};
+use crate::view::{self, LiveTopics, OUTLINE_TOPIC, Storage, TICKS_TOPIC, ViewerTask};
 
 pub const OUTLINE_QOS: QosProfile = QosProfile::default().transient_local().keep_last(1);
 pub const TICKS_QOS: QosProfile = QosProfile::default().keep_last(50);
 
-/// Dropping this ends them, after the last tick has gone out.
-pub struct Viewers {
-    _live: Live,
-    _recorder: Option<Recorder>,
-    _groot2: Option<Groot2>,
-}
+pub struct Viewers(Vec<ViewerTask>);
 
 impl Viewers {
     pub fn start(
@@ -27,7 +22,7 @@ impl Viewers {
         executor: &Executor,
         parameters: &Parameters,
     ) -> Result<Self, Fault> {
-        let topics = Topics {
+        let topics = LivePublishers {
             outline: endpoints.publisher(&format!("~/{OUTLINE_TOPIC}"), OUTLINE_QOS)?,
             ticks: endpoints.publisher(&format!("~/{TICKS_TOPIC}"), TICKS_QOS)?,
         };
@@ -42,22 +37,28 @@ impl Viewers {
         let address: IpAddr = address
             .parse()
             .map_err(|_| format!("parameter `groot2_address` must be an IP address, not `{address}`"))?;
-        Ok(Self {
-            _live: Live::start(executor, topics)?,
-            _recorder: storage.map(|storage| Recorder::start(executor, storage)).transpose()?,
-            _groot2: (port != 0)
-                .then(|| Groot2::start(executor, SocketAddr::new(address, port)))
-                .transpose()?,
-        })
+        let mut tasks = vec![view::publish_live(executor, topics)];
+        if let Some(storage) = storage {
+            tasks.push(view::record(executor, storage)?);
+        }
+        if port != 0 {
+            tasks.push(view::serve_groot2(executor, SocketAddr::new(address, port))?);
+        }
+        Ok(Self(tasks))
+    }
+
+    /// Ends them, and waits at most a second for the last tick to be recorded and sent.
+    pub async fn close(self) {
+        futures::future::join_all(self.0.into_iter().map(ViewerTask::close)).await;
     }
 }
 
-struct Topics {
+struct LivePublishers {
     outline: Publisher<Json>,
     ticks: Publisher<Json>,
 }
 
-impl Outlet for Topics {
+impl LiveTopics for LivePublishers {
     fn watched(&self) -> bool {
         self.ticks.get_inter_process_subscription_count().is_ok_and(|count| count > 0)
     }

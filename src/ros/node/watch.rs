@@ -2,7 +2,7 @@
 
 use std::io::Write;
 use std::process::ExitCode;
-use std::sync::mpsc;
+use std::sync::mpsc::{self, Receiver, RecvTimeoutError, Sender};
 use std::thread;
 use std::time::Duration;
 
@@ -11,55 +11,91 @@ use r2r::std_msgs::msg::String as Json;
 use super::endpoints::Endpoints;
 use super::viewers::{OUTLINE_QOS, TICKS_QOS};
 use super::{Fault, or_complain, ros_context};
-use crate::view::{self, OUTLINE_TOPIC, TICKS_TOPIC};
+use crate::view::{self, OUTLINE_TOPIC, TICKS_TOPIC, WatchInput};
 
-/// How long discovery is given to find all nodes, between looks at the graph.
-const DISCOVERY: Duration = Duration::from_millis(700);
+/// The pause before each look at the graph.
+const SEARCH_PERIOD: Duration = Duration::from_millis(700);
 
-/// Shows the live tree of `node` in the terminal. Without a name, it is the only executor that can be found.
+/// Shows the live tree of `node` in the terminal. Without a name, it is the only executor that is found at
+/// first, and any that is found later is pointed out.
 pub fn watch(node: Option<String>) -> ExitCode {
     or_complain(show(node))
 }
 
 fn show(node: Option<String>) -> Result<ExitCode, Fault> {
     ros_context()?;
-    let mut endpoints = Endpoints::new(&format!("_bt_exec_watch_{}", std::process::id()))?;
-    let node = match node.map_or_else(|| find(&endpoints), |node| Ok(vec![node]))?.as_slice() {
-        [node] => node.trim_end_matches('/').to_owned(),
-        several => {
-            let _ = writeln!(std::io::stderr(), "Name one of these executors: {}", several.join(", "));
-            return Ok(ExitCode::FAILURE);
-        }
-    };
+    let name = format!("_bt_exec_watch_{}", std::process::id());
     let (sender, messages) = mpsc::channel();
+    if let Some(node) = node {
+        return follow(&name, node.trim_end_matches('/'), sender, messages);
+    }
+    let graph = Endpoints::new(&format!("{name}_search"))?;
+    let found = wait_for_executors(&graph)?;
+    let [node] = found.as_slice() else {
+        let _ = writeln!(std::io::stderr(), "Name one of these executors: {}", found.join(", "));
+        return Ok(ExitCode::FAILURE);
+    };
+    sender.send(WatchInput::Notice(format!("Watching {node}")))?;
+    thread::scope(|scope| {
+        let ((_watching, ended), notices) = (mpsc::channel(), sender.clone());
+        scope.spawn(move || report_others(&graph, node, &notices, &ended));
+        follow(&name, node, sender, messages)
+    })
+}
+
+/// Shows `node` through a node of our own, called `name`.
+fn follow(
+    name: &str,
+    node: &str,
+    sender: Sender<WatchInput>,
+    messages: Receiver<WatchInput>,
+) -> Result<ExitCode, Fault> {
+    let mut endpoints = Endpoints::new(name)?;
     for (topic, qos) in [(OUTLINE_TOPIC, OUTLINE_QOS), (TICKS_TOPIC, TICKS_QOS)] {
         let sender = sender.clone();
         let subscribed = endpoints.subscribe(&format!("{node}/{topic}"), qos, move |Json { data }| {
             // This fails only once the view has ended.
-            let _ = sender.send(data);
+            let _ = sender.send(WatchInput::Json(data));
         });
         subscribed.map_err(|_| format!("`{node}` is not a valid node name"))?;
     }
     let _spinning = endpoints.spin()?;
-    view::watch(&node, messages)?;
+    view::watch(node, messages)?;
     Ok(ExitCode::SUCCESS)
 }
 
-/// Waits until there is an executor, and lists all that there are.
-fn find(endpoints: &Endpoints) -> r2r::Result<Vec<String>> {
-    let suffix = format!("/{TICKS_TOPIC}");
+fn executors(graph: &Endpoints) -> r2r::Result<Vec<String>> {
+    let (topics, suffix) = (graph.published_topics()?, format!("/{TICKS_TOPIC}"));
+    let mut nodes: Vec<_> =
+        topics.iter().filter_map(|topic| Some(topic.strip_suffix(&suffix)?.into())).collect();
+    nodes.sort();
+    Ok(nodes)
+}
+
+fn wait_for_executors(graph: &Endpoints) -> r2r::Result<Vec<String>> {
     let mut notice = Some("Looking for a running bt_exec...");
     loop {
-        thread::sleep(DISCOVERY);
-        let topics = endpoints.published_topics()?;
-        let mut nodes: Vec<_> =
-            topics.iter().filter_map(|topic| Some(topic.strip_suffix(&suffix)?.into())).collect();
+        thread::sleep(SEARCH_PERIOD);
+        let nodes = executors(graph)?;
         if !nodes.is_empty() {
-            nodes.sort();
             return Ok(nodes);
         }
         if let Some(notice) = notice.take() {
             let _ = writeln!(std::io::stderr(), "{notice}");
+        }
+    }
+}
+
+/// Discovery is never known to be complete, so the search goes on until the view has `ended`.
+fn report_others(graph: &Endpoints, node: &str, notices: &Sender<WatchInput>, ended: &Receiver<()>) {
+    let mut known = Vec::new();
+    while ended.recv_timeout(SEARCH_PERIOD) == Err(RecvTimeoutError::Timeout) {
+        let Ok(mut others) = executors(graph) else { continue };
+        others.retain(|other| other != node);
+        if others != known {
+            known = others;
+            let also = if known.is_empty() { "" } else { "; also running: " };
+            let _ = notices.send(WatchInput::Notice(format!("Watching {node}{also}{}", known.join(", "))));
         }
     }
 }

@@ -5,10 +5,11 @@ use std::sync::Arc;
 use std::time::UNIX_EPOCH;
 
 use super::xml;
+use super::zmtp::Multipart;
 use crate::blackboard::{Text, Value};
-use crate::executor::Snapshot;
+use crate::executor::{Executor, Snapshot};
 use crate::tree::Shown;
-use crate::view::capture::{microseconds, wall_time};
+use crate::view::capture::{Snapshots, drain, microseconds, wall_time};
 use crate::view::scopes::Scopes;
 
 const PROTOCOL: u8 = 2;
@@ -20,32 +21,45 @@ const FAILURE: u8 = 3;
 /// Added to a node's last status once it is IDLE again.
 const WAS: u8 = 10;
 
-/// One frame, or two.
-type Reply = (Vec<u8>, Option<Vec<u8>>);
-
-struct Tree {
+struct ServedTree {
     snapshot: Arc<Snapshot>,
     xml: Vec<u8>,
     /// Changes with the XML, which tells a client to fetch that again.
     uuid: [u8; 16],
 }
 
-#[derive(Default)]
-pub struct Publisher {
-    tree: Option<Tree>,
+pub struct Responder {
+    snapshots: Snapshots,
+    /// The latest snapshot from before the subscription, until it has been observed.
+    initial: Option<Arc<Snapshot>>,
+    tree: Option<ServedTree>,
     /// When the client began to record, in microseconds since the Unix epoch.
     recording: Option<u64>,
     transitions: VecDeque<[u8; 9]>,
 }
 
-impl Publisher {
-    pub fn observe(&mut self, snapshot: Arc<Snapshot>) {
+impl Responder {
+    pub fn new(executor: &Executor) -> Self {
+        let (snapshots, initial) = (executor.subscribe(), executor.latest());
+        Self { snapshots, initial, tree: None, recording: None, transitions: VecDeque::new() }
+    }
+
+    pub fn is_behind(&self) -> bool {
+        !self.snapshots.is_empty()
+    }
+
+    pub fn catch_up(&mut self) {
+        let waiting: Vec<_> = self.initial.take().into_iter().chain(drain(&mut self.snapshots)).collect();
+        waiting.into_iter().for_each(|snapshot| self.observe(snapshot));
+    }
+
+    fn observe(&mut self, snapshot: Arc<Snapshot>) {
         if self.tree.as_ref().is_none_or(|tree| !Arc::ptr_eq(&tree.snapshot.outline, &snapshot.outline)) {
             let xml = xml::write(&snapshot.outline);
             let same = self.tree.take().filter(|tree| tree.xml == xml);
             let uuid = same.map_or_else(|| uuid::Uuid::new_v4().into_bytes(), |tree| tree.uuid);
             self.tree =
-                Some(Tree { snapshot: Arc::new(Snapshot::idle(snapshot.outline.clone())), xml, uuid });
+                Some(ServedTree { snapshot: Arc::new(Snapshot::idle(snapshot.outline.clone())), xml, uuid });
         }
         let Some(tree) = &mut self.tree else { return };
         if let Some(began) = self.recording {
@@ -69,15 +83,16 @@ impl Publisher {
         tree.snapshot = snapshot;
     }
 
-    pub fn answer(&mut self, request: &[&[u8]]) -> Reply {
-        self.try_answer(request).unwrap_or_else(|problem| (b"error".into(), Some(problem.into())))
+    pub fn answer(&mut self, request: &[Vec<u8>]) -> Multipart {
+        self.catch_up();
+        self.try_answer(request).unwrap_or_else(|problem| vec![b"error".into(), problem.into()])
     }
 
-    fn try_answer(&mut self, request: &[&[u8]]) -> Result<Reply, &'static str> {
-        let Some(&&[_, letter, a, b, c, d]) = request.first() else {
+    fn try_answer(&mut self, request: &[Vec<u8>]) -> Result<Multipart, &'static str> {
+        let Some(&[_, letter, a, b, c, d]) = request.first().map(Vec::as_slice) else {
             return Err("a request starts with 6 bytes");
         };
-        let argument = request.get(1).copied().ok_or("this request needs a second frame");
+        let argument = request.get(1).map(Vec::as_slice).ok_or("this request needs a second frame");
         let tree = self.tree.as_ref().ok_or("no tree is loaded")?;
         if tree.snapshot.nodes.len() > usize::from(u16::MAX) {
             return Err("the protocol has room for 65535 nodes, and this tree has more");
@@ -105,7 +120,8 @@ impl Publisher {
             }
             _ => return Err("unknown request"),
         };
-        Ok(([&[PROTOCOL, letter, a, b, c, d][..], &tree.uuid].concat(), payload))
+        let header = [&[PROTOCOL, letter, a, b, c, d][..], &tree.uuid].concat();
+        Ok(std::iter::once(header).chain(payload).collect())
     }
 }
 

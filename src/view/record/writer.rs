@@ -2,27 +2,27 @@
 
 use super::file::Recording;
 use super::folder::Folder;
-use crate::view::encode::Encoder;
-use crate::view::format::Outline;
+use crate::view::encode::RunEncoder;
+use crate::view::format::RunOutline;
 
-pub struct Writer {
-    encoder: Encoder,
+pub struct RunWriter {
+    encoder: RunEncoder,
     recording: Recording,
     behind: bool,
     failing: bool,
     warned: bool,
 }
 
-impl Writer {
-    pub fn new(outline: Outline, wall: u64, folder: &Folder, limit: u64) -> Self {
+impl RunWriter {
+    pub fn new(outline: RunOutline, wall: u64, folder: &Folder, limit: u64) -> Self {
         let tree = outline.tree.clone();
-        let (encoder, header) = Encoder::new(outline);
+        let (encoder, header) = RunEncoder::new(outline);
         let recording = Recording::new(folder.path_for(wall, &tree, encoder.run()), header, limit);
         Self { encoder, recording, behind: true, failing: false, warned: false }
     }
 
     /// For adding ticks.
-    pub fn encoder(&mut self) -> &mut Encoder {
+    pub fn encoder(&mut self) -> &mut RunEncoder {
         self.behind = true;
         &mut self.encoder
     }

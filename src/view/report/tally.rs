@@ -5,9 +5,9 @@ use std::sync::Arc;
 use indexmap::IndexMap;
 
 use crate::tree::Shown;
-use crate::view::decode::Step;
-use crate::view::format::Outline;
-use crate::view::state::{State, is_busy};
+use crate::view::decode::DecodedFrame;
+use crate::view::format::RunOutline;
+use crate::view::state::{TickState, is_busy};
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct NodeTally {
@@ -23,35 +23,35 @@ pub struct NodeTally {
 }
 
 /// The times that one node failed for one reason.
-pub struct Failure {
+pub struct FailureCount {
     pub count: u64,
     pub last_tick: u64,
     pub last_time: u64,
 }
 
-pub struct Tally {
-    pub outline: Arc<Outline>,
+pub struct RunStatistics {
+    pub outline: Arc<RunOutline>,
     pub first_tick: u64,
-    pub last: State,
+    pub last: TickState,
     /// Unknown ticks after the first.
     pub lost: u64,
     pub nodes: Vec<NodeTally>,
-    pub failures: IndexMap<(usize, String), Failure>,
+    pub failures: IndexMap<(usize, String), FailureCount>,
 }
 
-impl Tally {
-    pub fn new(step: &Step<'_>) -> Self {
+impl RunStatistics {
+    pub fn new(step: &DecodedFrame<'_>) -> Self {
         Self {
             outline: step.outline.clone(),
             first_tick: step.after.tick,
-            last: State::default(),
+            last: TickState::default(),
             lost: 0,
             nodes: vec![NodeTally::default(); step.outline.nodes.len()],
             failures: IndexMap::new(),
         }
     }
 
-    pub fn add(&mut self, step: &Step<'_>) {
+    pub fn add(&mut self, step: &DecodedFrame<'_>) {
         let (before, after) = (step.before, step.after);
         let passed = after.tick - before.tick;
         let repeats = passed.saturating_sub(1) - step.lost;
@@ -83,7 +83,7 @@ impl Tally {
         self.last.clone_from(after);
     }
 
-    fn count(&mut self, index: usize, state: &State, times: u64, (last_tick, last_time): (u64, u64)) {
+    fn count(&mut self, index: usize, state: &TickState, times: u64, (last_tick, last_time): (u64, u64)) {
         let node = &mut self.nodes[index];
         let status = state.nodes[index].shown;
         let counter = match status {
@@ -98,7 +98,7 @@ impl Tally {
         if status == Shown::Failure && (self.outline.is_leaf(index) || !reason.is_empty()) {
             let key = (index, reason.to_owned());
             let count = self.failures.get(&key).map_or(0, |failure| failure.count).saturating_add(times);
-            self.failures.insert(key, Failure { count, last_tick, last_time });
+            self.failures.insert(key, FailureCount { count, last_tick, last_time });
         }
     }
 }

@@ -2,7 +2,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use super::{outline, state};
-use crate::view::record::{Folder, Writer};
+use crate::view::record::{Folder, RunWriter};
 use crate::view::report;
 
 fn files(folder: &Path) -> Vec<PathBuf> {
@@ -16,8 +16,8 @@ fn size(folder: &Path) -> u64 {
 }
 
 /// Records a run that starts at second `start`, and calls `check` after each write.
-fn record(folder: &mut Folder, limit: u64, start: u64, ticks: u64, check: impl Fn(u64)) -> Writer {
-    let mut writer = Writer::new(outline(&["a"]), start * 1_000_000, folder, limit);
+fn record(folder: &mut Folder, limit: u64, start: u64, ticks: u64, check: impl Fn(u64)) -> RunWriter {
+    let mut writer = RunWriter::new(outline(&["a"]), start * 1_000_000, folder, limit);
     for tick in 1..=ticks {
         writer.encoder().push(state(tick, if tick % 2 == 0 { "RF" } else { "RR" }));
         writer.flush(folder);

@@ -1,8 +1,8 @@
 use proptest::prelude::*;
 
 use super::{outline, state, with_reason};
-use crate::view::encode::Encoder;
-use crate::view::state::State;
+use crate::view::encode::RunEncoder;
+use crate::view::state::TickState;
 
 /// Written by release 0.1. Never regenerate it: every later release must still read it.
 const VERSION_1: &str = include_str!("version-1.bt.jsonl");
@@ -18,8 +18,8 @@ fn report(content: impl AsRef<[u8]>) -> Result<String, String> {
     }
 }
 
-fn report_of(leaves: &[&str], states: impl IntoIterator<Item = State>) -> String {
-    let (mut encoder, outline) = Encoder::new(outline(leaves));
+fn report_of(leaves: &[&str], states: impl IntoIterator<Item = TickState>) -> String {
+    let (mut encoder, outline) = RunEncoder::new(outline(leaves));
     states.into_iter().for_each(|state| encoder.push(state));
     report(format!("{outline}\n{}\n", encoder.batch().json)).unwrap()
 }

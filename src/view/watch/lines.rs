@@ -4,19 +4,23 @@ use std::io::{self, Write};
 use std::sync::mpsc::{Receiver, RecvTimeoutError};
 use std::time::{Duration, Instant};
 
-use super::model::Model;
+use super::WatchInput;
+use super::model::WatchState;
 use crate::text::printable;
 use crate::tree::Shown;
-use crate::view::decode::Step;
+use crate::view::decode::DecodedFrame;
 use crate::view::state::status_name;
 use crate::view::text::{remark, seconds};
 
-pub fn print(executor: &str, messages: &Receiver<String>, out: &mut impl Write) -> io::Result<()> {
-    let (mut model, mut warned) = (Model::default(), None);
+pub fn print(executor: &str, messages: &Receiver<WatchInput>, out: &mut impl Write) -> io::Result<()> {
+    let (mut model, mut warned) = (WatchState::default(), None);
     loop {
         let mut lines = Vec::new();
         match messages.recv_timeout(Duration::from_millis(500)) {
-            Ok(message) => model.receive(&message, Instant::now(), |step| describe(step, &mut lines)),
+            Ok(WatchInput::Notice(notice)) => writeln!(io::stderr(), "{notice}")?,
+            Ok(WatchInput::Json(message)) => {
+                model.receive(&message, Instant::now(), |step| describe(step, &mut lines))
+            }
             Err(RecvTimeoutError::Timeout) => {}
             Err(RecvTimeoutError::Disconnected) => return Ok(()),
         }
@@ -31,7 +35,7 @@ pub fn print(executor: &str, messages: &Receiver<String>, out: &mut impl Write) 
     }
 }
 
-fn describe(step: &Step<'_>, lines: &mut Vec<String>) {
+fn describe(step: &DecodedFrame<'_>, lines: &mut Vec<String>) {
     let (outline, before, after) = (step.outline, step.before, step.after);
     let mut add =
         |text: String| lines.push(format!("{:>10}  tick {:<6} {text}", seconds(after.time), after.tick));

@@ -5,33 +5,34 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use crate::tree::Shown;
-use crate::view::decode::{Decoder, Step};
-use crate::view::format::Outline;
-use crate::view::state::State;
+use crate::view::decode::{DecodedFrame, RunDecoder};
+use crate::view::format::RunOutline;
+use crate::view::state::TickState;
 
 /// An executor sends at least once a second.
 const STALE_AFTER: Duration = Duration::from_millis(2500);
 
-pub struct Run {
-    pub outline: Arc<Outline>,
-    pub state: State,
+pub struct WatchedRun {
+    pub outline: Arc<RunOutline>,
+    pub state: TickState,
     /// The run's time and the reason when each node last failed, however briefly that showed.
     pub failures: HashMap<usize, (u64, String)>,
     heard: Instant,
 }
 
 #[derive(Default)]
-pub struct Model {
-    decoder: Decoder,
-    pub run: Option<Run>,
+pub struct WatchState {
+    decoder: RunDecoder,
+    pub run: Option<WatchedRun>,
     /// Why the latest message could not be read.
     pub problem: Option<String>,
+    pub notice: Option<String>,
 }
 
-impl Model {
+impl WatchState {
     /// Applies a message, and shows each of its steps to `visit`.
-    pub fn receive(&mut self, message: &str, now: Instant, mut visit: impl FnMut(&Step<'_>)) {
-        let result = self.decoder.read(message.as_bytes(), &mut |step: Step<'_>| {
+    pub fn receive(&mut self, message: &str, now: Instant, mut visit: impl FnMut(&DecodedFrame<'_>)) {
+        let result = self.decoder.read(message.as_bytes(), &mut |step: DecodedFrame<'_>| {
             let earlier = self.run.take().filter(|_| !step.first);
             let mut failures = earlier.map(|run| run.failures).unwrap_or_default();
             for (index, (old, new)) in step.before.nodes.iter().zip(&step.after.nodes).enumerate() {
@@ -39,8 +40,12 @@ impl Model {
                     failures.insert(index, (step.after.time, step.after.note(index).to_owned()));
                 }
             }
-            self.run =
-                Some(Run { outline: step.outline.clone(), state: step.after.clone(), failures, heard: now });
+            self.run = Some(WatchedRun {
+                outline: step.outline.clone(),
+                state: step.after.clone(),
+                failures,
+                heard: now,
+            });
             visit(&step);
         });
         self.problem = result.err();

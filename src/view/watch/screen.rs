@@ -8,10 +8,10 @@ use crossterm::event::KeyCode;
 use crossterm::style::{Color, ContentStyle, Stylize};
 use unicode_width::UnicodeWidthChar;
 
-use super::model::{Model, Run};
+use super::model::{WatchState, WatchedRun};
 use crate::text::printable;
 use crate::tree::Shown;
-use crate::view::format::Outline;
+use crate::view::format::RunOutline;
 use crate::view::state::{is_busy, status_name};
 use crate::view::text::{remark, seconds};
 
@@ -32,7 +32,7 @@ fn line(text: impl Into<String>, style: ContentStyle) -> Line {
 
 #[derive(Default)]
 pub struct Screen {
-    outline: Option<Arc<Outline>>,
+    outline: Option<Arc<RunOutline>>,
     /// The node that the user chose. Without one, the view follows the running leaf.
     chosen: Option<usize>,
     /// Whether a node is open, where the user has said.
@@ -91,7 +91,7 @@ impl Screen {
     pub fn draw(
         &mut self,
         executor: &str,
-        model: &Model,
+        model: &WatchState,
         now: Instant,
         width: usize,
         height: usize,
@@ -101,6 +101,7 @@ impl Screen {
             model.silence(now).map(|time| format!("STALE: nothing from {executor} for {} s", time.as_secs()));
         let warning = model.problem.clone().or(stale);
         let mut lines: Vec<_> = warning.iter().map(|text| line(text, plain.yellow().reverse())).collect();
+        lines.extend(model.notice.iter().flat_map(|text| wrap(text, width)).map(|text| line(text, plain)));
         match &model.run {
             None => lines.push(line(format!("Waiting for {executor}"), plain)),
             Some(run) => {
@@ -128,7 +129,7 @@ impl Screen {
         lines.into_iter().map(clip).collect()
     }
 
-    fn entries(&mut self, run: &Run) -> Vec<Line> {
+    fn entries(&mut self, run: &WatchedRun) -> Vec<Line> {
         let (entries, room) = (&run.state.blackboard, self.page + DETAIL_ROWS);
         let top = self.blackboard.unwrap_or(0).min(entries.len().saturating_sub(room));
         self.blackboard = Some(top);
@@ -137,7 +138,7 @@ impl Screen {
         std::iter::once(heading).chain(rows).map(|text| line(text, ContentStyle::new())).collect()
     }
 
-    fn tree(&mut self, run: &Run, width: usize) -> Vec<Line> {
+    fn tree(&mut self, run: &WatchedRun, width: usize) -> Vec<Line> {
         let (outline, state) = (&run.outline, &run.state);
         if self.outline.as_ref().is_none_or(|old| !Arc::ptr_eq(old, outline) && old.nodes != outline.nodes) {
             *self = Self { page: self.page, ..Self::default() };
@@ -190,7 +191,7 @@ impl Screen {
     }
 }
 
-fn row(run: &Run, node: usize, indent: usize, open: bool, cursor: bool) -> Line {
+fn row(run: &WatchedRun, node: usize, indent: usize, open: bool, cursor: bool) -> Line {
     let (state, status) = (&run.state, run.state.nodes[node].shown);
     let mut news = remark(state.note(node));
     if let Some((time, reason)) = run.failures.get(&node).filter(|_| status != Shown::Failure) {

@@ -3,21 +3,21 @@ use std::time::Duration;
 use unicode_width::UnicodeWidthStr;
 
 use super::*;
-use crate::view::encode::Encoder;
-use crate::view::state::State;
+use crate::view::encode::RunEncoder;
+use crate::view::state::TickState;
 use crate::view::tests::{outline, state, with_reason};
 
-fn model(leaves: &[&str], states: impl IntoIterator<Item = State>, now: Instant) -> Model {
-    let (mut encoder, outline) = Encoder::new(outline(leaves));
+fn model(leaves: &[&str], states: impl IntoIterator<Item = TickState>, now: Instant) -> WatchState {
+    let (mut encoder, outline) = RunEncoder::new(outline(leaves));
     states.into_iter().for_each(|state| encoder.push(state));
-    let mut model = Model::default();
+    let mut model = WatchState::default();
     for message in [outline, encoder.batch().json] {
         model.receive(&message, now, |_| {});
     }
     model
 }
 
-fn text(screen: &mut Screen, model: &Model, now: Instant) -> String {
+fn text(screen: &mut Screen, model: &WatchState, now: Instant) -> String {
     screen.draw("/bt_exec", model, now, 80, 12).iter().map(|line| format!("{}\n", line.text)).collect()
 }
 
