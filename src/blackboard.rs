@@ -115,6 +115,11 @@ impl Blackboard {
         }
     }
 
+    /// The scope that owns `slot`, and its key there.
+    pub(crate) fn owner(&self, slot: Slot) -> &(Scope, Text) {
+        self.scopes.owner(slot)
+    }
+
     /// The key of `slot`, as the scope that owns it spells it.
     pub fn key(&self, slot: Slot) -> &Text {
         &self.scopes.owner(slot).1

@@ -14,7 +14,8 @@ pub(crate) mod model;
 mod node_files;
 mod port;
 mod registry;
-pub(crate) mod ros_leaves;
+mod ros_backend;
+mod ros_leaves;
 mod spec;
 
 pub(crate) use build_context::{BuildContext, Readiness};
@@ -27,5 +28,7 @@ pub(crate) use node_files::Catalog;
 pub use port::{Direction, Port};
 pub(crate) use port::{Form, is_port};
 pub use registry::Registry;
+pub use ros_backend::{RosBackend, RosLeaf, RosOperation};
+pub(crate) use ros_leaves::is_ros_leaf;
 pub(crate) use spec::Instance;
 pub use spec::{Binding, Field, Spec};

@@ -11,6 +11,8 @@ pub(crate) type Readiness = Box<dyn FnMut() -> bool + Send>;
 
 /// What the builders of one tree's nodes share.
 pub(crate) struct BuildContext<'a> {
+    /// False for a tree that the main one does not use, which is built only to find its faults.
+    pub is_main: bool,
     /// False for a tree that is only checked or rehearsed.
     pub will_run: bool,
     pub faults: &'a mut Faults,

@@ -4,7 +4,7 @@ use super::alias::Alias;
 use super::kind::{Body, Kind};
 use super::port::{Direction, Form, Port, is_port};
 use super::registry::Registry;
-use super::ros_leaves;
+use super::ros_leaves::{self, Declaration};
 use crate::blackboard::Text;
 use crate::source::xml::Attribute;
 use crate::source::{Fault, Faults, Place};
@@ -38,10 +38,11 @@ fn kind(id: &Key, entry: &Yaml, registry: &Registry, faults: &mut Faults) -> Res
     if !is_name(&id.name) || Category::from_tag(&id.name).is_some() || ros_leaves::is_ros_leaf(&id.name) {
         return Err(id.fault(format_args!("`{}` cannot be the name of a node", id.name)));
     }
-    let mut selectors = ros_leaves::LEAVES
-        .iter()
-        .filter(|(selector, ..)| entries.iter().any(|(key, _)| key.name == *selector));
-    let (Some(&(selector, leaf_id, name_port)), None) = (selectors.next(), selectors.next()) else {
+    let mut selectors =
+        ros_leaves::LEAVES.iter().filter(|leaf| entries.iter().any(|(key, _)| key.name == leaf.selector));
+    let (Some(&Declaration { selector, id: leaf_id, name_port, .. }), None) =
+        (selectors.next(), selectors.next())
+    else {
         return Err(id.fault(format_args!(
             "`{}` needs exactly one of `action`, `service`, `publish` and `subscribe`",
             id.name

@@ -5,12 +5,10 @@ use std::sync::Arc;
 use indexmap::IndexMap;
 use rustc_hash::FxBuildHasher;
 
-use super::built::Built;
-use super::kind::{Body, Kind, Provider};
-use super::spec::Spec;
+use super::kind::{Kind, Provider};
+use super::ros_backend::{NoRos, RosBackend};
 use super::{builtins, ros_leaves};
 use crate::blackboard::Text;
-use crate::source::Fault;
 
 pub(super) type Kinds = IndexMap<Text, Kind, FxBuildHasher>;
 
@@ -22,9 +20,9 @@ pub struct Registry {
 
 impl Default for Registry {
     fn default() -> Self {
-        Self {
-            kinds: builtins::kinds().chain(ros_leaves::kinds()).map(|kind| (kind.id.clone(), kind)).collect(),
-        }
+        let mut registry = Self { kinds: builtins::kinds().map(|kind| (kind.id.clone(), kind)).collect() };
+        registry.set_ros_backend(NoRos);
+        registry
     }
 }
 
@@ -40,15 +38,13 @@ impl Registry {
         self
     }
 
-    /// Gives a kind another builder, and keeps its ports. Does nothing if there is no such kind, or if the program
-    /// has registered its own under that ID.
-    pub fn implement(
-        &mut self,
-        id: &str,
-        build: impl Fn(&mut Spec) -> Result<Built, Fault> + Send + Sync + 'static,
-    ) {
-        if let Some(kind) = self.kinds.get_mut(id).filter(|kind| kind.provider != Provider::User) {
-            kind.body = Body::Builder(Arc::new(build));
+    /// Has the ROS leaves built by `backend`. A program's own leaf that has taken the ID of one stays.
+    pub fn set_ros_backend(&mut self, backend: impl RosBackend) {
+        let backend = Arc::new(backend);
+        for leaf in &ros_leaves::LEAVES {
+            if self.get(leaf.id).is_none_or(|kind| kind.provider != Provider::User) {
+                self.add(leaf.kind(backend.clone()));
+            }
         }
     }
 

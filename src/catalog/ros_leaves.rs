@@ -1,88 +1,151 @@
-//! The ports of the ROS leaves. They are known without ROS, so that trees can be checked and rehearsed anywhere;
-//! the `ros` module gives them their builders.
+//! RosAction, RosService, RosPublish and RosSubscribe: their ports, and the validation that every command shares.
 
+use std::sync::Arc;
 use std::time::Duration;
 
+use super::built::Built;
 use super::kind::{Kind, Provider};
 use super::port::Direction::{Input, Output};
 use super::port::Port;
-use crate::blackboard::Text;
+use super::ros_backend::RosOperation::{self, Action, Publish, Service, Subscribe};
+use super::ros_backend::{RosBackend, RosLeaf};
+use super::spec::Spec;
+use crate::blackboard::{FromValue, Text};
+use crate::source::Fault;
 
-/// Each leaf's ID, under the manifest key that selects it, with the port that takes that key's value.
-pub(crate) const LEAVES: [(&str, &str, &str); 4] = [
-    ("action", "RosAction", "action"),
-    ("service", "RosService", "service"),
-    ("publish", "RosPublish", "topic"),
-    ("subscribe", "RosSubscribe", "topic"),
+/// The middleware reserves memory by the depth.
+const MAX_DEPTH: u32 = 10_000;
+
+/// One of the ROS leaves.
+pub(super) struct Declaration {
+    operation: RosOperation,
+    pub id: &'static str,
+    /// The key that selects it in a manifest.
+    pub selector: &'static str,
+    /// The port that names its action, service or topic, and so takes the value of that key.
+    pub name_port: &'static str,
+    /// The message that its condition tests.
+    subject: &'static str,
+}
+
+#[rustfmt::skip]
+pub(super) static LEAVES: [Declaration; 4] = [
+    Declaration { operation: Action, id: "RosAction", selector: "action", name_port: "action", subject: "result" },
+    Declaration { operation: Service, id: "RosService", selector: "service", name_port: "service", subject: "response" },
+    Declaration { operation: Publish, id: "RosPublish", selector: "publish", name_port: "topic", subject: "msg" },
+    Declaration { operation: Subscribe, id: "RosSubscribe", selector: "subscribe", name_port: "topic", subject: "msg" },
 ];
 
 pub(crate) fn is_ros_leaf(id: &str) -> bool {
-    LEAVES.iter().any(|(_, leaf, _)| *leaf == id)
+    LEAVES.iter().any(|leaf| leaf.id == id)
 }
 
-pub(super) fn kinds() -> [Kind; 4] {
-    let name = |port, what: &str| Port::input::<Text>(port).describe(&format!("The name of the {what}"));
-    let type_name = |example: &str| Port::input::<Text>("type").describe(&format!("Such as {example}"));
-    let seconds = |port, description| Port::input::<Duration>(port).optional().describe(description);
-    let server_timeout =
-        || seconds("server_timeout", "Seconds for the server to appear, and again to answer");
-    let condition = |subject: &str| {
-        Port::input::<Text>("condition")
-            .optional()
-            .describe(&format!("A script on `{subject}` that must be true"))
-    };
-    let qos = || {
-        [
-            Port::input::<Text>("reliability").optional().describe("reliable or best_effort"),
-            Port::input::<Text>("durability").optional().describe("volatile or transient_local"),
+impl Declaration {
+    pub fn kind(&'static self, backend: Arc<dyn RosBackend>) -> Kind {
+        let Self { name_port, subject, .. } = self;
+        let text = |port, description: &str| Port::input::<Text>(port).describe(description);
+        let seconds = |port, description| Port::input::<Duration>(port).optional().describe(description);
+        let server_timeout =
+            seconds("server_timeout", "Seconds for the server to appear, and again to answer");
+        let condition = text("condition", &format!("A script on `{subject}` that must be true")).optional();
+        let qos = [
+            text("reliability", "reliable or best_effort").optional(),
+            text("durability", "volatile or transient_local").optional(),
             Port::input::<u32>("depth").optional().describe("How many messages are kept"),
-        ]
-    };
+        ];
+        let kind = |example: &str, own: &[&[Port]]| {
+            let name = text(name_port, &format!("The name of the {name_port}"));
+            let ports = [name, text("type", &format!("Such as {example}"))].into_iter().chain(own.concat());
+            let kind = Kind::action(self.id, ports, move |spec| self.build(&*backend, spec));
+            Kind { provider: Provider::Extension, ..kind }
+        };
+        let answer = Port::message(subject, Output);
+        match self.operation {
+            Action => {
+                let messages = [Port::message("goal", Input), Port::message("feedback", Output), answer];
+                kind("nav2_msgs/action/Spin", &[&messages, &[condition, server_timeout]])
+                    .with_worker_ports()
+                    .describe("Sends a goal, and cancels it when halted")
+            }
+            Service => {
+                let ports = [Port::message("request", Input), answer, condition, server_timeout];
+                kind("std_srvs/srv/SetBool", &[&ports]).with_worker_ports().describe("Calls a service")
+            }
+            Publish => kind("std_msgs/msg/String", &[&[Port::message("msg", Input)], &qos])
+                .describe("Publishes a message"),
+            Subscribe => {
+                let max_age = seconds("max_age", "Seconds after which a message is too old");
+                let wait = seconds("wait", "Seconds to stay RUNNING for a message");
+                kind("std_msgs/msg/String", &[&[answer, condition, max_age, wait], &qos])
+                    .as_condition()
+                    .describe("Reads the latest message of a topic")
+            }
+        }
+    }
 
-    let action = [
-        name("action", "action"),
-        type_name("nav2_msgs/action/Spin"),
-        Port::message("goal", Input),
-        Port::message("feedback", Output),
-        Port::message("result", Output),
-        condition("result"),
-        server_timeout(),
-    ];
-    let service = [
-        name("service", "service"),
-        type_name("std_srvs/srv/SetBool"),
-        Port::message("request", Input),
-        Port::message("response", Output),
-        condition("response"),
-        server_timeout(),
-    ];
-    let topic = |direction| {
-        [name("topic", "topic"), type_name("std_msgs/msg/String"), Port::message("msg", direction)]
-    };
-    let listening = [
-        condition("msg"),
-        seconds("max_age", "Seconds after which a message is too old"),
-        seconds("wait", "Seconds to stay RUNNING for a message"),
-    ];
-    let worker = |id, ports: &[Port], subject| {
-        let kind = Kind::action(id, ports.to_vec(), move |spec| {
-            spec.condition("condition", subject, |_| None)?;
-            spec.without_ros().map(|built| built.working())
-        });
-        kind.with_worker_ports()
-    };
-    let subscribe =
-        Kind::action("RosSubscribe", topic(Output).into_iter().chain(listening).chain(qos()), |spec| {
-            spec.condition("condition", "msg", |_| None)?;
-            spec.without_ros().map(|built| if spec.has("wait") { built.waiting() } else { built })
-        });
-    let publish =
-        Kind::action("RosPublish", topic(Input).into_iter().chain(qos()), |spec| spec.without_ros());
-    [
-        worker("RosAction", &action, "result").describe("Sends a goal, and cancels it when halted"),
-        worker("RosService", &service, "response").describe("Calls a service"),
-        publish.describe("Publishes a message"),
-        subscribe.as_condition().describe("Reads the latest message of a topic"),
-    ]
-    .map(|kind| Kind { provider: Provider::Extension, ..kind })
+    /// Reports each faulty attribute, and goes on without it, so that one pass finds them all.
+    fn build(&self, backend: &dyn RosBackend, spec: &mut Spec) -> Result<Built, Fault> {
+        let Self { operation, name_port, subject, .. } = *self;
+        let is_worker = matches!(operation, Action | Service);
+        let Some(type_name) = setting::<Text>(spec, "type") else { return Ok(Built::placeholder()) };
+        let type_name = Text::from(type_name.trim());
+        let condition =
+            spec.condition("condition", subject, |name| backend.constant(operation, &type_name, name));
+        let leaf = RosLeaf {
+            operation,
+            type_name,
+            name_port,
+            name: if is_worker {
+                spec.input(name_port)?.literal().cloned()
+            } else {
+                setting(spec, name_port)
+            },
+            condition: condition.map_err(|fault| spec.report(fault)).unwrap_or_default(),
+            server_timeout: setting(spec, "server_timeout"),
+            halt_timeout: setting(spec, "halt_timeout"),
+            urgent: setting(spec, "urgent").unwrap_or(false),
+            reliable: choice(spec, "reliability", ["best_effort", "reliable"]),
+            latched: choice(spec, "durability", ["volatile", "transient_local"]),
+            depth: depth(spec),
+            max_age: setting(spec, "max_age"),
+            wait: setting(spec, "wait").filter(|wait: &Duration| !wait.is_zero()),
+        };
+        let waits = leaf.wait.is_some();
+        let built = backend.build(leaf, spec)?;
+        Ok(if is_worker {
+            built.working()
+        } else if waits {
+            built.waiting()
+        } else {
+            built
+        })
+    }
+}
+
+/// An attribute that is fixed at load. In a tree that the main one does not use, a key has no value yet, which is no fault.
+fn setting<T: FromValue>(spec: &mut Spec, port: &str) -> Option<T> {
+    spec.constant(port).unwrap_or_else(|fault| {
+        if spec.is_in_main_tree() {
+            spec.report(fault);
+        }
+        None
+    })
+}
+
+fn choice(spec: &mut Spec, port: &str, [no, yes]: [&str; 2]) -> Option<bool> {
+    let text: Text = setting(spec, port)?;
+    if [no, yes].iter().any(|word| text.eq_ignore_ascii_case(word)) {
+        return Some(text.eq_ignore_ascii_case(yes));
+    }
+    spec.report(spec.fault(port, format_args!("`{port}` is `{yes}` or `{no}`, not `{text:.60}`")));
+    None
+}
+
+fn depth(spec: &mut Spec) -> Option<u32> {
+    let depth = setting(spec, "depth")?;
+    if (1..=MAX_DEPTH).contains(&depth) {
+        return Some(depth);
+    }
+    spec.report(spec.fault("depth", format_args!("`depth` must be from 1 to {MAX_DEPTH}")));
+    None
 }

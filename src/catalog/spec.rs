@@ -177,11 +177,12 @@ impl<'a, 'b> Spec<'a, 'b> {
         self.node.children
     }
 
-    pub(crate) fn without_ros(&self) -> Result<Built, Fault> {
-        match self.will_run() {
-            true => Err(self.fault("", format_args!("`{}` needs the ROS node", self.node.id))),
-            false => Ok(Built::placeholder()),
-        }
+    pub(super) fn id(&self) -> &Text {
+        self.node.id
+    }
+
+    pub(super) fn is_in_main_tree(&self) -> bool {
+        self.context.is_main
     }
 
     pub(crate) fn code(&mut self, port: &str) -> Result<Code, Fault> {

@@ -10,7 +10,7 @@ use crate::blackboard::{Scope, Text, Value};
 use crate::catalog::{
     Body, BuildContext, Built, Catalog, Direction, Form, Instance, Kind, Readiness, Spec, is_port,
 };
-use crate::source::xml::Attribute;
+use crate::source::xml::{Attribute, key_of};
 use crate::source::{Diagnostics, Fault, Faults};
 use crate::tree::decorator::MapResult;
 use crate::tree::hooks::{Hook, Hooked};
@@ -66,8 +66,6 @@ pub(super) fn build(
 struct Builder<'a> {
     library: &'a Library<'a>,
     purpose: Purpose<'a>,
-    /// False for a tree that is built only to find its faults.
-    is_main: bool,
     context: BuildContext<'a>,
     /// In the order of storage. A node's place is reserved when its parent is built.
     nodes: Vec<Option<Node>>,
@@ -84,20 +82,14 @@ impl<'a> Builder<'a> {
     ) -> Self {
         let (blackboard, keys, readiness) = Default::default();
         let context = BuildContext {
+            is_main,
             will_run: is_main && matches!(purpose, Purpose::Run),
             faults,
             blackboard,
             keys,
             readiness,
         };
-        Self {
-            library,
-            purpose,
-            is_main,
-            context,
-            nodes: Vec::with_capacity(size),
-            infos: Vec::with_capacity(size),
-        }
+        Self { library, purpose, context, nodes: Vec::with_capacity(size), infos: Vec::with_capacity(size) }
     }
 
     fn seed(&mut self, entries: &[(Text, Value)], supplied: &[Text]) {
@@ -127,7 +119,7 @@ impl<'a> Builder<'a> {
     ) -> Traits {
         let (children, inner_scope) = match definition.role {
             _ if self.context.faults.is_hopeless() => return Traits::default(),
-            Role::SubTree(tree, sharing) if self.is_main => {
+            Role::SubTree(tree, sharing) if self.context.is_main => {
                 (self.library.roots[tree as usize].as_slice(), self.enter_subtree(definition, sharing, scope))
             }
             _ => (definition.children.as_slice(), scope),
@@ -156,6 +148,11 @@ impl<'a> Builder<'a> {
         scope: Scope,
     ) -> Traits {
         let id = NodeId(self.infos.len() as u32);
+        let blackboard = &mut self.context.blackboard;
+        let entry = |(port, value): &(Text, Text)| {
+            let slot = blackboard.resolve(scope, key_of(port, value)?);
+            Some((port.clone(), blackboard.owner(slot).clone()))
+        };
         self.infos.push(NodeInfo {
             id: definition.id.clone(),
             name: definition.name.clone(),
@@ -163,6 +160,7 @@ impl<'a> Builder<'a> {
             parent,
             scope,
             attributes: definition.written.clone(),
+            entries: definition.written.iter().filter_map(entry).collect(),
             file: self.context.faults.sources[definition.place.source].name.clone(),
             line: definition.line,
         });

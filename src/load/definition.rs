@@ -10,7 +10,7 @@ use super::document::{Document, TreeSource};
 use super::purpose::Purpose;
 use super::{attributes, format3};
 use crate::blackboard::{FromValue, Text, Value};
-use crate::catalog::{Body, Catalog, Kind, Port, Provider, ros_leaves};
+use crate::catalog::{Body, Catalog, Kind, Port, Provider, is_ros_leaf};
 use crate::source::xml::{Attribute, Element};
 use crate::source::{Fault, Faults, Place};
 use crate::tree::Category;
@@ -206,8 +206,7 @@ impl<'a> Definer<'a, '_> {
         element: &mut Element,
     ) -> (Role<'a>, Category) {
         let kind = self.catalog.get(id);
-        let is_built_in =
-            kind.is_some_and(|kind| kind.provider != Provider::User && !ros_leaves::is_ros_leaf(id));
+        let is_built_in = kind.is_some_and(|kind| kind.provider != Provider::User && !is_ros_leaf(id));
         let category = kind.map_or(guessed, |kind| kind.category);
         let is_rehearsed =
             matches!(self.purpose, Purpose::Rehearse(_)) && category.is_leaf() && element.children.is_empty();

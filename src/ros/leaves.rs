@@ -15,9 +15,10 @@ use std::time::Duration;
 use tokio::runtime::{self, Handle, Runtime};
 
 use super::client::{Clients, Identity};
-use super::rcl::{self, Clock, Context, Name, Node};
-use crate::blackboard::Text;
-use crate::catalog::{Built, Registry, Spec};
+use super::message::constant_within;
+use super::rcl::{self, ActionType, Clock, Context, MessageType, Name, Node, ServiceType};
+use crate::blackboard::Value;
+use crate::catalog::{Built, Registry, RosBackend, RosLeaf, RosOperation, Spec};
 use crate::source::Fault;
 use topics::Topics;
 
@@ -47,15 +48,33 @@ struct Live {
     timeouts: Timeouts,
 }
 
-/// Checks a leaf's attributes and, if the tree will run, connects it.
-type Builder = fn(&mut Spec, Option<&Live>) -> Result<Built, Fault>;
+/// Checks leaves against the installed interfaces and, with a node, connects those that will run.
+struct Backend(Option<Live>);
 
-const BUILDERS: [(&str, Builder); 4] = [
-    ("RosAction", request::build_action),
-    ("RosService", request::build_service),
-    ("RosPublish", publish::build),
-    ("RosSubscribe", subscribe::build),
-];
+impl RosBackend for Backend {
+    fn constant(&self, operation: RosOperation, type_name: &str, name: &str) -> Option<Value> {
+        let subject = match operation {
+            RosOperation::Action => ActionType::load(type_name).ok()?.result,
+            RosOperation::Service => ServiceType::load(type_name).ok()?.response(),
+            RosOperation::Publish | RosOperation::Subscribe => MessageType::load(type_name).ok()?,
+        };
+        constant_within(subject, name)
+    }
+
+    fn build(&self, mut leaf: RosLeaf, spec: &mut Spec) -> Result<Built, Fault> {
+        if let Some(Err(cause)) = leaf.name.as_deref().map(Name::check) {
+            spec.report(spec.fault(leaf.name_port, cause));
+            leaf.name = None;
+        }
+        let live = self.0.as_ref().filter(|_| spec.will_run());
+        match leaf.operation {
+            RosOperation::Action => request::build_action(leaf, spec, live),
+            RosOperation::Service => request::build_service(leaf, spec, live),
+            RosOperation::Publish => publish::build(leaf, spec, live),
+            RosOperation::Subscribe => subscribe::build(leaf, spec, live),
+        }
+    }
+}
 
 impl Leaves {
     /// Joins the graph on behalf of the node that, after remapping, is `name` in `namespace`.
@@ -70,10 +89,7 @@ impl Leaves {
     /// Lets the trees that are loaded with `registry` run their ROS leaves. Loading one makes its clients, which
     /// then cancel the goals that a dead process of this node's name left on their servers.
     pub fn register(&self, registry: &mut Registry, timeouts: Timeouts) {
-        for (id, build) in BUILDERS {
-            let live = Live { ros: self.0.clone(), timeouts };
-            registry.implement(id, move |spec| build(spec, spec.will_run().then_some(&live)));
-        }
+        registry.set_ros_backend(Backend(Some(Live { ros: self.0.clone(), timeouts })));
     }
 
     /// The hidden node.
@@ -113,9 +129,7 @@ impl Leaves {
 
 /// Has the ROS leaves' types, fields and literals checked against the installed interfaces. No graph is needed.
 pub fn register_checks(registry: &mut Registry) {
-    for (id, build) in BUILDERS {
-        registry.implement(id, move |spec| build(spec, None));
-    }
+    registry.set_ros_backend(Backend(None));
 }
 
 /// Where goals and calls are followed. No user's leaf runs here, so none can delay a cancel.
@@ -133,20 +147,16 @@ fn runtime() -> &'static Handle {
 }
 
 /// Loads the leaf's `type`.
-fn load_type<T>(spec: &mut Spec, load: fn(&str) -> rcl::Result<T>) -> Result<T, Fault> {
-    let name: Text = spec.constant("type")?.unwrap_or_default();
-    load(name.trim()).map_err(|cause| spec.fault("type", cause))
+fn load_type<T>(leaf: &RosLeaf, spec: &Spec, load: fn(&str) -> rcl::Result<T>) -> Result<T, Fault> {
+    load(&leaf.type_name).map_err(|cause| spec.fault("type", cause))
 }
 
-/// The leaf's `topic`, resolved if the tree will run.
-fn topic<'a>(spec: &mut Spec, live: Option<&'a Live>) -> Result<Option<(&'a Shared, Name)>, Fault> {
-    let Some(Live { ros, .. }) = live else { return check_name(spec, "topic").map(|()| None) };
-    let name: Text = spec.constant("topic")?.unwrap_or_default();
-    Ok(Some((ros, ros.node.topic_name(&name).map_err(|cause| spec.fault("topic", cause))?)))
-}
-
-/// Checks the spelling of a literal name, without a node.
-fn check_name(spec: &mut Spec, port: &str) -> Result<(), Fault> {
-    let name = spec.input::<Text>(port)?;
-    name.literal().map_or(Ok(()), |name| Name::check(name)).map_err(|cause| spec.fault(port, cause))
+/// The leaf's `topic`, resolved, if the tree will run.
+fn topic<'a>(
+    leaf: &RosLeaf,
+    spec: &Spec,
+    live: Option<&'a Live>,
+) -> Result<Option<(&'a Shared, Name)>, Fault> {
+    let Some((Live { ros, .. }, name)) = live.zip(leaf.name.as_ref()) else { return Ok(None) };
+    Ok(Some((ros, ros.node.topic_name(name).map_err(|cause| spec.fault("topic", cause))?)))
 }

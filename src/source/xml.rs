@@ -29,14 +29,18 @@ impl Attribute {
         fault
     }
 
-    /// The key that the value names: `x` for `{x}`, and the attribute's own name for `{=}`.
-    /// A YAML mapping, such as `{x: 1}`, names none.
     pub fn key(&self) -> Option<&str> {
-        match self.value.trim().strip_prefix('{')?.strip_suffix('}')?.trim() {
-            "=" => Some(&self.name),
-            key if key.is_empty() || key.contains(": ") || key.contains(['{', '}', '"', '\n']) => None,
-            key => Some(key),
-        }
+        key_of(&self.name, &self.value)
+    }
+}
+
+/// The key that an attribute's value names: `x` for `{x}`, and the attribute's own name for `{=}`.
+/// A YAML mapping, such as `{x: 1}`, names none.
+pub(crate) fn key_of<'a>(name: &'a str, value: &'a str) -> Option<&'a str> {
+    match value.trim().strip_prefix('{')?.strip_suffix('}')?.trim() {
+        "=" => Some(name),
+        key if key.is_empty() || key.contains(": ") || key.contains(['{', '}', '"', '\n']) => None,
+        key => Some(key),
     }
 }
 

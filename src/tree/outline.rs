@@ -72,6 +72,8 @@ pub struct NodeInfo {
     pub scope: Scope,
     /// Its ports and scripts as written, without `name` and `ID`.
     pub attributes: Arc<[(Text, Text)]>,
+    /// Each of those that is a `{key}`, with the scope and key of its entry once every remap is followed.
+    pub entries: Box<[(Text, (Scope, Text))]>,
     /// The file that it is written in.
     pub file: Text,
     /// The line that it starts on.

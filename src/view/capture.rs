@@ -11,7 +11,7 @@ use super::encode::RunEncoder;
 use super::format::{OutlineNode, RunOutline, Summary};
 use super::scopes::Scopes;
 use super::state::{TickState, is_busy};
-use crate::blackboard::{Text, Value};
+use crate::blackboard::{Scope, Text, Value};
 use crate::executor::{Entry, RunState, Snapshot};
 use crate::tree::{self, NodeId, NodeState, Shown};
 
@@ -59,8 +59,8 @@ impl Capture {
     pub fn outline(&self) -> RunOutline {
         let last_part = |path: String| Text::from(path.rsplit('/').next().unwrap_or_default());
         let node = |(index, info): (u32, &tree::NodeInfo)| {
-            let binding = |(port, text): &(Text, Text)| {
-                Some((port.clone(), self.scopes.entry(&self.tree, info.scope, port, text)?.into()))
+            let binding = |(port, (scope, key)): &(Text, (Scope, Text))| {
+                (port.clone(), self.scopes.qualify(*scope, key).into())
             };
             OutlineNode {
                 name: last_part(self.tree.path(NodeId(index))),
@@ -73,7 +73,7 @@ impl Capture {
                     .is_none_or(|up| self.tree.nodes[up.index()].file != info.file)
                     .then(|| info.file.clone()),
                 attributes: info.attributes.iter().cloned().collect(),
-                bindings: info.attributes.iter().filter_map(binding).collect(),
+                bindings: info.entries.iter().map(binding).collect(),
             }
         };
         let nodes = (0..).zip(&self.tree.nodes).map(node).collect();

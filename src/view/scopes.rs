@@ -46,26 +46,4 @@ impl Scopes {
     pub fn qualify(&self, scope: Scope, key: &str) -> String {
         self.name(scope).map_or_else(|| key.to_owned(), |name| format!("{name}/{key}"))
     }
-
-    /// The qualified name of the entry that a port's text points to, through any remaps.
-    pub fn entry(&self, outline: &Outline, mut scope: Scope, port: &str, text: &str) -> Option<String> {
-        let mut key = pointee(port, text)?;
-        while let Some(index) = self.owners.get(&scope).filter(|_| !key.starts_with('@')) {
-            let subtree = &outline.nodes[*index];
-            let attribute = |wanted: &str| subtree.attributes.iter().find(|(name, _)| name == wanted);
-            let autoremap = attribute("_autoremap").is_some_and(|(_, text)| text == "true" || text == "1");
-            key = match attribute(key).map(|(port, text)| pointee(port, text)) {
-                Some(Some(outer)) => outer,
-                None if autoremap && !key.starts_with('_') => key,
-                _ => break,
-            };
-            scope = subtree.scope;
-        }
-        Some(key.strip_prefix('@').map_or_else(|| self.qualify(scope, key), str::to_owned))
-    }
-}
-
-fn pointee<'a>(port: &'a str, text: &'a str) -> Option<&'a str> {
-    let key = text.trim().strip_prefix('{')?.strip_suffix('}')?;
-    Some(if key == "=" { port } else { key })
 }

@@ -216,3 +216,28 @@ fn the_trees_of_nav2_pass_with_its_node_model() {
         assert_says(&lines(&loader.check(tree.to_str().unwrap(), false)), &[]);
     }
 }
+
+#[test]
+fn a_ros_leafs_settings_are_checked_without_ros() {
+    let tree = r#"<Sequence><Script code="t := 1"/>
+        <RosPublish topic="a" type="p/msg/T" reliability="sure" depth="0"/>
+        <RosSubscribe topic="{t}" type="p/msg/T" durability="long" max_age="{t}" condition="msg >"/>
+        <RosAction action="{t}" type="p/action/T" server_timeout="{t}"/></Sequence>"#;
+    let expected = [
+        ":2:…`reliability` is `reliable` or `best_effort`",
+        ":2:…`depth` must be from 1 to 10000",
+        ":3:…`topic` must be known when the tree loads",
+        ":3:…`durability` is `transient_local` or `volatile`",
+        ":3:…`max_age` must be known when the tree loads",
+        ":3:…`condition`",
+        ":4:…`server_timeout` must be known when the tree loads",
+    ];
+    assert_says(&check(tree), &expected);
+}
+
+#[test]
+fn an_unused_tree_may_take_a_ros_leafs_settings_from_its_caller() {
+    let unused =
+        r#"<BehaviorTree ID="Listen"><RosSubscribe topic="{t}" type="{type}" wait="{w}"/></BehaviorTree>"#;
+    assert_says(&check(&crate::support::document_with("<AlwaysSuccess/>", unused)), &[]);
+}

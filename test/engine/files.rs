@@ -118,3 +118,16 @@ fn editors_own_attributes_and_blank_ports_are_passed_over() {
         _description="drives" xmlns:e="urn:editor" e:x="1"/>"#;
     assert_says(&check(&document(tree)), &[]);
 }
+
+#[test]
+fn the_outline_gives_each_ports_entry_through_the_remaps() {
+    let inner = r#"<BehaviorTree ID="Inner"><Sequence>
+        <Sleep msec="{ shared }"/><Sleep msec="{_own}"/><Sleep msec="{=}"/><Sleep msec="{@top}"/><Sleep msec="1"/>
+      </Sequence></BehaviorTree>"#;
+    let tree =
+        crate::support::document_with(r#"<SubTree ID="Inner" _autoremap="True" msec="{outer}"/>"#, inner);
+    let outline = bt_exec::Loader::new(&bt_exec::Registry::new()).load(&tree).unwrap().outline;
+    let entries = outline.nodes[2..].iter().flat_map(|node| &node.entries);
+    let entries: Vec<_> = entries.map(|(_, (scope, key))| (scope.index(), key.as_str())).collect();
+    assert_eq!(entries, [(0, "shared"), (1, "_own"), (0, "outer"), (0, "top")]);
+}

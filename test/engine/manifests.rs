@@ -2,6 +2,8 @@
 
 use std::sync::{Arc, Mutex};
 
+use bt_exec::catalog::{RosBackend, RosLeaf, Spec};
+use bt_exec::source::Fault;
 use bt_exec::{Built, Loader, Registry};
 
 use crate::support::{Folder, assert_says, document, lines};
@@ -21,12 +23,12 @@ GoTo:
     left: feedback.left
 ";
 
-/// What the RosAction behind `tree` is given.
-fn expanded(manifest: impl AsRef<[u8]>, tree: &str) -> Result<Vec<String>, Vec<String>> {
-    let (folder, seen) = (Folder::new(), Arc::new(Mutex::new(Vec::new())));
-    let (mut registry, sink) = (Registry::new(), seen.clone());
-    registry.implement("RosAction", move |spec| {
-        let mut sink = sink.lock().unwrap();
+/// Notes what a RosAction is given.
+struct Recorder(Arc<Mutex<Vec<String>>>);
+
+impl RosBackend for Recorder {
+    fn build(&self, _: RosLeaf, spec: &mut Spec) -> Result<Built, Fault> {
+        let mut sink = self.0.lock().unwrap();
         sink.extend(["action", "server_timeout"].map(|port| format!("{port}={}", spec.text(port).unwrap())));
         for field in [spec.fields("goal"), spec.fields("feedback")].concat() {
             sink.push(format!("{}={}", field.attribute, spec.text(&field.attribute).unwrap()));
@@ -35,7 +37,14 @@ fn expanded(manifest: impl AsRef<[u8]>, tree: &str) -> Result<Vec<String>, Vec<S
             }
         }
         Ok(Built::placeholder())
-    });
+    }
+}
+
+/// What the RosAction behind `tree` is given.
+fn expanded(manifest: impl AsRef<[u8]>, tree: &str) -> Result<Vec<String>, Vec<String>> {
+    let (folder, seen) = (Folder::new(), Arc::new(Mutex::new(Vec::new())));
+    let mut registry = Registry::new();
+    registry.set_ros_backend(Recorder(seen.clone()));
     let loader = Loader::new(&registry)
         .node_files([folder.write("nodes.yaml", manifest)])
         .supplied_keys(["target".into(), "x".into()]);

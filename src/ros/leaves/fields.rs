@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use crate::blackboard::{Text, Value};
 use crate::catalog::{Binding, Field, Spec};
-use crate::ros::message::{self, Path, Selection, constant_within};
+use crate::ros::message::{self, Path, Selection};
 use crate::ros::rcl::{MessageType, Native};
 use crate::tree::{Condition, Failure, Input, LeafContext, Output};
 
@@ -122,10 +122,10 @@ impl Reader {
         spec: &mut Spec,
         port: &str,
         ty: &'static MessageType,
+        condition: Option<Condition>,
     ) -> (Self, Option<Test>) {
         let mut reader = Self::of(spec, port, ty);
-        let condition = spec.condition("condition", port, |name| constant_within(ty, name));
-        let test = condition.map_err(|fault| spec.report(fault)).unwrap_or_default().map(|condition| {
+        let test = condition.map(|condition| {
             reader.subject = Selection::new(ty, condition.reads())
                 .map_err(|cause| spec_fault(spec, "condition", &cause))
                 .ok();

@@ -3,9 +3,9 @@
 use std::sync::{Arc, OnceLock};
 
 use super::fields::{Draft, Reader, Template, Test};
-use super::{Live, Shared, check_name, load_type, runtime};
+use super::{Live, Shared, load_type, runtime};
 use crate::blackboard::{Text, Value};
-use crate::catalog::{Built, Spec};
+use crate::catalog::{Built, RosLeaf, Spec};
 use crate::ros::client::{self, Caller, Terms};
 use crate::ros::message::summary;
 use crate::ros::rcl::{self, ActionType, GoalStatus, Name, Native, ServiceType};
@@ -13,31 +13,32 @@ use crate::source::Fault;
 use crate::tree::{Failure, Input, LeafContext, Status};
 use crate::worker::{Action, Job, Outcome, Work};
 
-pub(super) fn build_action(spec: &mut Spec, live: Option<&Live>) -> Result<Built, Fault> {
-    let ty = load_type(spec, ActionType::load)?;
+pub(super) fn build_action(leaf: RosLeaf, spec: &mut Spec, live: Option<&Live>) -> Result<Built, Fault> {
+    let ty = load_type(&leaf, spec, ActionType::load)?;
     let feedback = Reader::of(spec, "feedback", ty.feedback);
-    build(spec, live, Protocol::Action(ty, feedback))
+    build(leaf, spec, live, Protocol::Action(ty, feedback))
 }
 
-pub(super) fn build_service(spec: &mut Spec, live: Option<&Live>) -> Result<Built, Fault> {
-    let ty = load_type(spec, ServiceType::load)?;
-    build(spec, live, Protocol::Service(ty))
+pub(super) fn build_service(leaf: RosLeaf, spec: &mut Spec, live: Option<&Live>) -> Result<Built, Fault> {
+    let ty = load_type(&leaf, spec, ServiceType::load)?;
+    build(leaf, spec, live, Protocol::Service(ty))
 }
 
-fn build(spec: &mut Spec, live: Option<&Live>, protocol: Protocol) -> Result<Built, Fault> {
-    let (port, (sent, request), (received, answer)) = match &protocol {
-        Protocol::Action(ty, _) => ("action", ("goal", ty.goal), ("result", ty.result)),
-        Protocol::Service(ty) => ("service", ("request", ty.request()), ("response", ty.response())),
+fn build(leaf: RosLeaf, spec: &mut Spec, live: Option<&Live>, protocol: Protocol) -> Result<Built, Fault> {
+    let port = leaf.name_port;
+    let ((sent, request), (received, answer)) = match &protocol {
+        Protocol::Action(ty, _) => (("goal", ty.goal), ("result", ty.result)),
+        Protocol::Service(ty) => (("request", ty.request()), ("response", ty.response())),
     };
     let template = Template::of(spec, sent, request);
-    let (answer, test) = Reader::with_condition(spec, received, answer);
+    let (answer, test) = Reader::with_condition(spec, received, answer, leaf.condition);
     let Some(Live { ros, timeouts }) = live else {
-        return check_name(spec, port).map(|()| Built::placeholder().working());
+        return Ok(Built::placeholder());
     };
     let terms = Terms {
-        server_timeout: spec.constant("server_timeout")?.unwrap_or(timeouts.server),
-        halt_timeout: spec.constant("halt_timeout")?.unwrap_or(timeouts.halt),
-        urgent: spec.constant("urgent")?.unwrap_or(false),
+        server_timeout: leaf.server_timeout.unwrap_or(timeouts.server),
+        halt_timeout: leaf.halt_timeout.unwrap_or(timeouts.halt),
+        urgent: leaf.urgent,
     };
     let plan = Arc::new(Plan { ros: ros.clone(), protocol, answer, terms });
     let name = spec.input::<Text>(port)?;
@@ -48,7 +49,7 @@ fn build(spec: &mut Spec, live: Option<&Live>, protocol: Protocol) -> Result<Bui
     };
     // A key's value at load is only a guess at the server, so a bad one is no fault yet.
     let target = match spec.constant(port).ok().flatten().map(connect) {
-        Some(Err(cause)) if name.literal().is_some() => return Err(spec.fault(port, cause)),
+        Some(Err(cause)) if leaf.name.is_some() => return Err(spec.fault(port, cause)),
         target => target.and_then(Result::ok),
     };
     spec.worker(Request { plan, name, target, template, test, subject: Arc::default() })

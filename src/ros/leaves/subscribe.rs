@@ -13,7 +13,7 @@ use super::qos::Wish;
 use super::topics::Topics;
 use super::{Live, load_type, topic};
 use crate::blackboard::Text;
-use crate::catalog::{Built, Spec};
+use crate::catalog::{Built, RosLeaf, Spec};
 use crate::ros::rcl::MessageType;
 use crate::source::Fault;
 use crate::tree::{Failure, Leaf, LeafContext, Status};
@@ -24,15 +24,12 @@ const BACKLOG: usize = 1000;
 /// The least time between two early ticks for one leaf, so that a fast topic does not set the tick rate.
 const WAKE_PERIOD: Duration = Duration::from_millis(10);
 
-pub(super) fn build(spec: &mut Spec, live: Option<&Live>) -> Result<Built, Fault> {
-    let wish = Wish::of(spec);
-    let ty = load_type(spec, MessageType::load)?;
-    let (reader, test) = Reader::with_condition(spec, "msg", ty);
-    let Some((ros, topic)) = topic(spec, live)? else {
-        return Ok(if spec.has("wait") { Built::placeholder().waiting() } else { Built::placeholder() });
-    };
-    let max_age = spec.constant::<Duration>("max_age")?;
-    let wait = spec.constant::<Duration>("wait")?.filter(|wait| !wait.is_zero());
+pub(super) fn build(leaf: RosLeaf, spec: &mut Spec, live: Option<&Live>) -> Result<Built, Fault> {
+    let wish = Wish::of(&leaf);
+    let ty = load_type(&leaf, spec, MessageType::load)?;
+    let (topic, RosLeaf { condition, max_age, wait, .. }) = (topic(&leaf, spec, live), leaf);
+    let (reader, test) = Reader::with_condition(spec, "msg", ty, condition);
+    let Some((ros, topic)) = topic? else { return Ok(Built::placeholder()) };
     let feed = ros.topics.feed(&topic, ty, wish).map_err(|cause| spec.fault("topic", cause))?;
     let tap = Arc::new(Tap { reader, latest: ArcSwapOption::empty(), backlog: Mutex::default() });
     feed.listen(tap.clone());
@@ -41,9 +38,7 @@ pub(super) fn build(spec: &mut Spec, live: Option<&Live>) -> Result<Built, Fault
         (age, arcstr::format!("the latest message on {topic} is older than {} s", age.as_secs_f64()))
     };
     let note = arcstr::format!("waiting for a message on {topic}");
-    let leaf =
-        Built::leaf(Subscribe { feed, tap, test, max_age: max_age.map(limit), wait, note, waiting: None });
-    Ok(if wait.is_some() { leaf.waiting() } else { leaf })
+    Ok(Built::leaf(Subscribe { feed, tap, test, max_age: max_age.map(limit), wait, note, waiting: None }))
 }
 
 /// What a leaf needs of one message.

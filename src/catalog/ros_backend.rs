@@ -1,0 +1,75 @@
+//! What the ROS leaves need of ROS, which may be a running node, only the installed interfaces, or nothing.
+
+use std::time::Duration;
+
+use super::built::Built;
+use super::spec::Spec;
+use crate::blackboard::{Text, Value};
+use crate::source::Fault;
+use crate::tree::Condition;
+
+/// What a ROS leaf does.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum RosOperation {
+    /// RosAction.
+    Action,
+    /// RosService.
+    Service,
+    /// RosPublish.
+    Publish,
+    /// RosSubscribe.
+    Subscribe,
+}
+
+/// A ROS leaf's attributes, validated. One that the tree leaves out, or that the leaf does not have, is `None`.
+pub struct RosLeaf {
+    /// What it does.
+    pub operation: RosOperation,
+    /// Its interface type.
+    pub type_name: Text,
+    /// The port that names its action, service or topic.
+    pub name_port: &'static str,
+    /// That name, if it is fixed for the run. The name of a server may be a key that changes.
+    pub name: Option<Text>,
+    /// The test of its result, response or message.
+    pub condition: Option<Condition>,
+    /// For a server to appear, and again to answer.
+    pub server_timeout: Option<Duration>,
+    /// For a goal to end once it is cancelled.
+    pub halt_timeout: Option<Duration>,
+    /// Whether it launches without waiting for halted workers.
+    pub urgent: bool,
+    /// Whether its reliability is `reliable`.
+    pub reliable: Option<bool>,
+    /// Whether its durability is `transient_local`.
+    pub latched: Option<bool>,
+    /// How many messages are kept.
+    pub depth: Option<u32>,
+    /// The age at which a message is too old.
+    pub max_age: Option<Duration>,
+    /// How long it stays RUNNING for a message. It is never zero.
+    pub wait: Option<Duration>,
+}
+
+/// Does for the ROS leaves what only ROS can. See [`Registry::set_ros_backend`](super::Registry::set_ros_backend).
+pub trait RosBackend: Send + Sync + 'static {
+    /// The constant that `name` means in the condition of a leaf of this type, if it means one.
+    fn constant(&self, _operation: RosOperation, _type_name: &str, _name: &str) -> Option<Value> {
+        None
+    }
+
+    /// Checks the leaf's type, name and [fields](Spec::fields) and, if the tree [will run](Spec::will_run), connects it.
+    fn build(&self, leaf: RosLeaf, spec: &mut Spec) -> Result<Built, Fault>;
+}
+
+/// Lets trees be checked where there is no ROS.
+pub(super) struct NoRos;
+
+impl RosBackend for NoRos {
+    fn build(&self, _: RosLeaf, spec: &mut Spec) -> Result<Built, Fault> {
+        match spec.will_run() {
+            true => Err(spec.fault("", format_args!("`{}` needs the ROS node", spec.id()))),
+            false => Ok(Built::placeholder()),
+        }
+    }
+}
