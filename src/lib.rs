@@ -17,7 +17,7 @@
 //! }
 //! ```
 //!
-//! Each module uses only those before it: [`blackboard`], [`script`], [`tree`], [`worker`], [`source`], [`catalog`],
+//! Each module uses only those before it: [`blackboard`], [`yaml`], [`script`], [`tree`], [`worker`], [`source`], [`catalog`],
 //! [`load`], [`executor`], [`sim`], [`view`], `ros`, [`cli`].
 
 mod ament;
@@ -35,6 +35,7 @@ mod text;
 pub mod tree;
 pub mod view;
 pub mod worker;
+pub mod yaml;
 
 pub use blackboard::{Text, Value};
 pub use catalog::{Built, Call, Kind, Port, Registry};

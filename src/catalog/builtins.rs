@@ -139,7 +139,7 @@ fn looping<T: FromValue>(id: &str) -> Kind {
     ];
     let kind = Kind::standard(id, Decorator, ports, |spec| {
         let queue = match spec.input("queue")? {
-            Input::Literal(text) => decorator::Queue::new(&text, T::TYPE)
+            Input::Literal(text) => decorator::Queue::new(&text, T::TYPE, crate::yaml::LOAD_BYTES)
                 .map(Input::Literal)
                 .map_err(|cause| spec.fault("queue", format_args!("`queue`: {cause}")))?,
             Input::Key(slot) => Input::Key(slot),

@@ -7,12 +7,47 @@ use super::registry::Registry;
 use super::ros_leaves::{self, Declaration};
 use crate::blackboard::Text;
 use crate::source::xml::Attribute;
-use crate::source::{Fault, Faults, Place};
+use crate::source::{Fault, Faults, Place, Source};
 use crate::tree::Category;
+use crate::yaml::{self, Content, Node};
 
-mod yaml;
+/// A key of a mapping, which is where faults in its value are shown.
+struct Key {
+    name: Text,
+    place: Place,
+}
 
-use yaml::{Key, Yaml};
+impl Key {
+    fn fault(&self, message: impl std::fmt::Display) -> Fault {
+        Fault::at(self.place, message)
+    }
+
+    /// The entries of the key's `value`, which must be a mapping.
+    fn entries<'a>(&self, value: &'a Node) -> Result<Vec<(Key, &'a Node)>, Fault> {
+        let entries = value
+            .entries()
+            .ok_or_else(|| self.fault(format_args!("expected a mapping for {}", self.name)))?;
+        let place =
+            |key: &yaml::Key| Place { start: key.offset as u32, length: key.name.len() as u32, ..self.place };
+        Ok(entries
+            .iter()
+            .map(|(key, value)| (Key { name: key.name.clone(), place: place(key) }, value))
+            .collect())
+    }
+
+    /// The key's `value`, as an XML attribute would spell it.
+    fn text(&self, value: &Node) -> Result<Text, Fault> {
+        match (&value.content, value.entries(), value.value()) {
+            // YAML reads an unquoted `{key}` as a mapping.
+            (_, Some([(key, only)]), _) if only.is_null() => Ok(arcstr::format!("{{{}}}", key.name)),
+            (.., Err(_)) => Err(self.fault(format_args!("`{}` needs a value", self.name))),
+            (Content::Scalar { .. }, _, Ok(value)) => Ok(value.to_string().into()),
+            (.., Ok(value)) => {
+                serde_json::to_string(&value).map(Text::from).map_err(|cause| self.fault(cause))
+            }
+        }
+    }
+}
 
 /// The kinds that a manifest declares.
 pub(crate) fn read(
@@ -20,10 +55,15 @@ pub(crate) fn read(
     registry: &Registry,
     faults: &mut Faults,
 ) -> Result<Vec<(Kind, Place)>, Fault> {
-    let top = yaml::parse(source, &faults.sources[source])?;
-    let start = Key { name: "a manifest".into(), place: Place { source, start: 0, length: 1 } };
+    let Source { text, damaged, .. } = &faults.sources[source];
+    let at = |offset: usize| Place { source, start: offset as u32, length: 1 };
+    if let Some(offset) = text.find(char::REPLACEMENT_CHARACTER).filter(|_| *damaged) {
+        return Err(Fault::at(at(offset), "this is not valid UTF-8"));
+    }
+    let top = yaml::parse(text, yaml::LOAD_BYTES).map_err(|cause| Fault::at(at(cause.offset), cause))?;
+    let start = Key { name: "a manifest".into(), place: at(0) };
     let mut kinds = Vec::new();
-    for (id, entry) in top.entries(&start)? {
+    for (id, entry) in &start.entries(&top)? {
         match kind(id, entry, registry, faults) {
             Ok(kind) => kinds.push((kind, id.place)),
             Err(_) if faults.is_hopeless() => break,
@@ -33,8 +73,8 @@ pub(crate) fn read(
     Ok(kinds)
 }
 
-fn kind(id: &Key, entry: &Yaml, registry: &Registry, faults: &mut Faults) -> Result<Kind, Fault> {
-    let entries = entry.entries(id)?;
+fn kind(id: &Key, entry: &Node, registry: &Registry, faults: &mut Faults) -> Result<Kind, Fault> {
+    let entries = id.entries(entry)?;
     if !is_name(&id.name) || Category::from_tag(&id.name).is_some() || ros_leaves::is_ros_leaf(&id.name) {
         return Err(id.fault(format_args!("`{}` cannot be the name of a node", id.name)));
     }
@@ -54,10 +94,10 @@ fn kind(id: &Key, entry: &Yaml, registry: &Registry, faults: &mut Faults) -> Res
         alias: Alias { leaf: leaf_id, place: id.place, fixed: Vec::new(), ports: Vec::new() },
         kind: Kind::new(&id.name, leaf.category, [], Body::Declared),
     };
-    for (key, value) in entries {
+    for (key, value) in &entries {
         let result = match key.name.as_str() {
-            "description" => value.text(key).map(|text| reader.kind.description = text),
-            "ports" => value.entries(key).map(|ports| {
+            "description" => key.text(value).map(|text| reader.kind.description = text),
+            "ports" => key.entries(value).map(|ports| {
                 ports
                     .iter()
                     .filter_map(|(name, port)| reader.port(name, port).err())
@@ -105,29 +145,29 @@ impl<'a> Reader<'a> {
         .map(|()| attribute)
     }
 
-    fn fixed(&mut self, name: &str, key: &Key, value: &Yaml) -> Result<(), Fault> {
+    fn fixed(&mut self, name: &str, key: &Key, value: &Node) -> Result<(), Fault> {
         let port = self.target(name, key, &["ports", "description"])?;
-        self.alias.fixed.push(Self::attribute(name, value.text(key)?, port, key)?);
+        self.alias.fixed.push(Self::attribute(name, key.text(value)?, port, key)?);
         Ok(())
     }
 
-    fn port(&mut self, name: &Key, entry: &Yaml) -> Result<(), Fault> {
+    fn port(&mut self, name: &Key, entry: &Node) -> Result<(), Fault> {
         if !is_name(&name.name) || matches!(name.name.as_str(), "name" | "ID") {
             return Err(name.fault(format_args!("`{}` cannot be the name of a port", name.name)));
         }
         const KEYS: [&str; 4] = ["field", "default", "description", "required"];
         let mut values: [Option<Text>; 4] = Default::default();
-        match entry {
-            Yaml::Mapping(entries) => {
-                for (key, value) in entries {
+        match entry.content {
+            Content::Mapping(_) => {
+                for (key, value) in &name.entries(entry)? {
                     let unknown = || {
                         key.fault(format_args!("a port has no key `{}`", key.name)).suggest(&key.name, KEYS)
                     };
                     values[KEYS.iter().position(|known| key.name == *known).ok_or_else(unknown)?] =
-                        Some(value.text(key)?);
+                        Some(key.text(value)?);
                 }
             }
-            field => values[0] = Some(field.text(name)?),
+            _ => values[0] = Some(name.text(entry)?),
         }
         let [field, default, description, required] = values;
         let field =

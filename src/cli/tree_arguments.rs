@@ -5,6 +5,7 @@ use clap::Args;
 use crate::blackboard::{Text, Value};
 use crate::catalog::Registry;
 use crate::load::Loader;
+use crate::yaml;
 
 #[derive(Args)]
 pub(super) struct TreeArguments {
@@ -30,5 +31,5 @@ impl TreeArguments {
 
 fn parse_entry(text: &str) -> Result<(Text, Value), String> {
     let (key, value) = text.split_once('=').ok_or("expected KEY=VALUE")?;
-    Ok((key.into(), serde_yaml::from_str(value).map_err(|cause| cause.to_string())?))
+    Ok((key.into(), yaml::parse_value(value, yaml::LOAD_BYTES).map_err(|cause| cause.to_string())?))
 }

@@ -1,22 +1,21 @@
 //! The file that says what each scripted leaf does.
 
-use std::fmt;
 use std::path::Path;
 use std::sync::Arc;
 
 use indexmap::IndexMap;
 use rustc_hash::FxBuildHasher;
-use serde::Deserialize;
-use serde::de::{self, Deserializer};
 
 use crate::blackboard::{Text, Value};
 use crate::source::decode_file;
 use crate::tree::Status;
+use crate::yaml::{self, Content, Error, Key, Node};
 
 /// The statuses that a leaf returns, one a tick, each with the position of the next.
 pub(super) type Letters = Arc<[(Status, u32)]>;
 
-fn parse_letters<E: de::Error>(text: &str) -> Result<Letters, E> {
+fn parse_letters(node: &Node) -> Result<Letters, Error> {
+    let text = if let Content::Scalar { text, .. } = &node.content { text.as_str() } else { "" };
     let (letters, cycles) = text.strip_suffix('*').map_or((text, false), |letters| (letters, true));
     let count = letters.len() as u32;
     let step = |(letter, next): (char, u32)| {
@@ -30,20 +29,17 @@ fn parse_letters<E: de::Error>(text: &str) -> Result<Letters, E> {
     };
     let steps =
         letters.chars().zip(1..).map(step).collect::<Option<Letters>>().filter(|steps| !steps.is_empty());
-    steps.ok_or_else(|| {
-        E::invalid_value(de::Unexpected::Str(text), &"the letters S, F and R, with `*` at the end to cycle")
-    })
+    steps.ok_or_else(|| node.error("expected the letters S, F and R, with `*` at the end to cycle"))
 }
 
 pub(super) struct LeafScript {
     pub letters: Letters,
     /// Entries of the main tree that the leaf writes whenever it finishes.
-    pub writes: IndexMap<Text, Value>,
+    pub writes: Vec<(Text, Value)>,
 }
 
 /// What each leaf plays, by its name or ID. `*` covers all others that are not built in.
-#[derive(Default, Deserialize)]
-#[serde(transparent)]
+#[derive(Default)]
 pub struct Outcomes(pub(super) IndexMap<Text, LeafScript, FxBuildHasher>);
 
 impl Outcomes {
@@ -51,45 +47,39 @@ impl Outcomes {
     pub fn read(path: &Path) -> Result<Self, String> {
         let (text, _) = decode_file(path)?;
         Self::parse(&text).map_err(|cause| {
-            let line = cause.location().map_or(1, |location| location.line());
+            let line = text[..cause.offset].split('\n').count();
             format!("{}:{line}: {cause}", path.display())
         })
     }
 
     /// Parses YAML or JSON.
-    pub fn parse(text: &str) -> Result<Self, serde_yaml::Error> {
-        serde_yaml::from_str::<Option<Self>>(text).map(Option::unwrap_or_default)
+    pub fn parse(text: &str) -> Result<Self, Error> {
+        let top = yaml::parse(text, yaml::LOAD_BYTES)?;
+        let scripts =
+            entries(&top)?.iter().map(|(leaf, node)| Ok((leaf.name.clone(), LeafScript::read(node)?)));
+        scripts.collect::<Result<_, _>>().map(Self)
     }
 }
 
-impl<'de> Deserialize<'de> for LeafScript {
-    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        deserializer.deserialize_any(LeafScriptVisitor)
-    }
+fn entries(node: &Node) -> Result<&[(Key, Node)], Error> {
+    node.entries().ok_or_else(|| node.error("expected a mapping"))
 }
 
-struct LeafScriptVisitor;
-
-impl<'de> de::Visitor<'de> for LeafScriptVisitor {
-    type Value = LeafScript;
-
-    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str("letters such as RRS, or a mapping with `play` and `set`")
-    }
-
-    fn visit_str<E: de::Error>(self, text: &str) -> Result<LeafScript, E> {
-        Ok(LeafScript { letters: parse_letters(text)?, writes: IndexMap::new() })
-    }
-
-    fn visit_map<A: de::MapAccess<'de>>(self, map: A) -> Result<LeafScript, A::Error> {
-        #[derive(Deserialize)]
-        #[serde(deny_unknown_fields)]
-        struct Long {
-            play: String,
-            #[serde(default)]
-            set: IndexMap<Text, Value>,
+impl LeafScript {
+    /// Reads letters such as `RRS`, or a mapping with `play` and `set`.
+    fn read(node: &Node) -> Result<Self, Error> {
+        let (mut play, mut writes) = (node, Vec::new());
+        for (key, value) in node.entries().unwrap_or_default() {
+            match key.name.as_str() {
+                "play" => play = value,
+                "set" => {
+                    for (key, value) in entries(value)? {
+                        writes.push((key.name.clone(), value.value()?));
+                    }
+                }
+                other => return Err(key.error(format_args!("expected `play` or `set`, found `{other:.60}`"))),
+            }
         }
-        let Long { play, set } = Long::deserialize(de::value::MapAccessDeserializer::new(map))?;
-        Ok(LeafScript { letters: parse_letters(&play)?, writes: set })
+        Ok(Self { letters: parse_letters(play)?, writes })
     }
 }

@@ -65,7 +65,7 @@ impl StandIns for ScriptedLeaves<'_> {
         if !self.record && script.writes.is_empty() {
             return Built::leaf(leaf);
         }
-        let writes = script.writes.clone().into_iter().collect();
+        let writes = script.writes.clone();
         Built::leaf(LoggedLeaf { leaf, writes, name: self.record.then(|| name.clone()) })
     }
 }

@@ -13,3 +13,4 @@ mod properties;
 mod scripts;
 mod support;
 mod workers;
+mod yaml;

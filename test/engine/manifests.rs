@@ -107,7 +107,7 @@ fn faults_in_a_manifest_give_its_line() {
         ("feedback.left", "fedback.left", ":12:…did you mean `feedback`?"),
         ("feedback.left", "goal.frame", ":12:…`frame` already stands for"),
         ("    left:", "    name:", ":12:…cannot be the name of a port"),
-        ("    left:", "    frame:", "`frame` is written again on line 12"),
+        ("    left:", "    frame:", ":12:…`frame` is given twice"),
         ("  ports:", "\tports:", ":8:"),
         ("GoTo:", "Sequence:", ":1:…built-in node"),
     ] {

@@ -9,7 +9,7 @@ fn evaluate(code: &str) -> Result<Value, String> {
     let mut blackboard = Blackboard::default();
     let [scan, out] = ["scan", "out"].map(|key| blackboard.resolve(Scope::ROOT, key));
     let message = "{ranges: [0.5, 2.5], valid: true, header: {frame_id: laser}, poses: [{x: 7}]}";
-    blackboard.set(scan, serde_yaml::from_str(message).unwrap()).unwrap();
+    blackboard.set(scan, bt_exec::yaml::parse_value(message, 1000).unwrap()).unwrap();
     let script = Script::compile(&code.into(), &mut (&mut blackboard, Scope::ROOT))
         .map_err(|error| format!("syntax: {error}"))?;
     script.run(&mut blackboard).map_err(|error| error.to_string())?;

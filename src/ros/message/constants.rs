@@ -9,6 +9,7 @@ use super::scalar;
 use crate::blackboard::Value;
 use crate::ros::rcl::{Element, MessageType, TypeName};
 use crate::text::nearest;
+use crate::yaml;
 
 type Constants = [(String, Value)];
 
@@ -66,8 +67,11 @@ fn parse(idl: &str, message: &str) -> Vec<(String, Value)> {
 fn declaration(text: &str) -> Option<(String, Value)> {
     let (typed_name, value) = text.split_once('=')?;
     let value = value.trim().strip_suffix(';')?;
-    let value =
-        if value.starts_with('"') { serde_yaml::from_str(value).ok()? } else { scalar::parse(value)? };
+    let value = if value.starts_with('"') {
+        yaml::parse_value(value, yaml::LOAD_BYTES).ok()?
+    } else {
+        scalar::parse(value)?
+    };
     Some((typed_name.split_whitespace().last()?.into(), value))
 }
 

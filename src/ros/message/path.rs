@@ -7,6 +7,7 @@ use super::write::{Writer, yaw};
 use super::{Error, Result, is_yaw, literal, read};
 use crate::blackboard::Value;
 use crate::ros::rcl::{Element, Kind, Length, MessageType, Native, Number, Slot, View};
+use crate::yaml;
 
 /// Writing an item makes all those before it, so an index has a limit.
 const MAX_INDEX: usize = 99_999;
@@ -116,7 +117,7 @@ impl Path {
                 .filter(|value| matches!(value, Value::Text(_)))
                 .unwrap_or(text.into()),
             (Element::Bool | Element::Number(_), Length::Single) => text.into(),
-            _ => literal::parse(self.kind, text)?,
+            _ => literal::parse(self.kind, text, yaml::LOAD_BYTES)?,
         };
         self.check(&value)?;
         Ok(value)

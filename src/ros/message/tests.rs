@@ -133,6 +133,19 @@ fn a_fault_in_a_literal_is_placed() {
 }
 
 #[test]
+fn yaml_past_its_limits_is_refused_in_a_literal_and_in_text_from_the_blackboard() {
+    let path = Path::parse(MessageType::load("std_msgs/Int32MultiArray").unwrap(), "data").unwrap();
+    let aliases = format!("[&a [{}]{}]", "1,".repeat(2000), ",*a".repeat(2000));
+    for (text, cause) in [(aliases, "larger than the limit"), ("[{a: ".repeat(2000), "nested deeper")] {
+        assert!(path.literal(&text).unwrap_err().to_string().contains(cause));
+        assert!(path.check(&text.as_str().into()).unwrap_err().to_string().contains(cause));
+    }
+    let long = format!("[{}]", "1,".repeat(10_000));
+    assert_eq!(path.literal(&long).unwrap().length(), Some(10_000));
+    assert!(path.check(&long.as_str().into()).unwrap_err().to_string().contains("limit of 16 KiB"));
+}
+
+#[test]
 fn writing_an_item_keeps_the_others_and_fills_the_gap_with_defaults() {
     let message =
         build("nav_msgs/Path", &[("poses[0].header.frame_id", "a"), ("poses[2].header.frame_id", "c")])

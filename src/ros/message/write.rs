@@ -7,6 +7,7 @@ use super::scalar::{self, misfit};
 use super::{Error, Result, is_yaw, literal};
 use crate::blackboard::{Message, Value};
 use crate::ros::rcl::{Element, Kind, Length, MessageType, Number, Slot};
+use crate::yaml::TICK_BYTES;
 
 const TIME: &str = "builtin_interfaces/msg/Time";
 const DURATION: &str = "builtin_interfaces/msg/Duration";
@@ -47,7 +48,9 @@ impl Writer {
         let count = match value {
             Value::List(items) => items.len(),
             Value::Bytes(bytes) => bytes.len(),
-            Value::Text(text) => return self.list(slot, kind, owner, &literal::parse(kind, text)?),
+            Value::Text(text) => {
+                return self.list(slot, kind, owner, &literal::parse(kind, text, TICK_BYTES)?);
+            }
             _ => return Err(misfit(value, kind, "a list")),
         };
         match kind.length {
@@ -88,7 +91,7 @@ impl Writer {
             (Value::Message(message), _) => self.fields(slot, ty, message),
             (Value::Text(text), TIME) if text.trim() == "now" => time(slot, ty, self.now.as_nanos() as i128)
                 .ok_or_else(|| Error::new("the time does not fit a stamp")),
-            (Value::Text(text), _) => self.message(slot, ty, &literal::parse(kind, text)?),
+            (Value::Text(text), _) => self.message(slot, ty, &literal::parse(kind, text, TICK_BYTES)?),
             (_, TIME | DURATION) => {
                 let nanoseconds = match value {
                     Value::Int(seconds) => Some(i128::from(*seconds) * 1_000_000_000),

@@ -1,25 +1,31 @@
 //! Loop, LoopInt, LoopDouble, LoopBool and LoopString.
 
+use std::error::Error;
+
 use crate::blackboard::{FromValue, Mismatch, Text, Type, Value};
 use crate::tree::{Abort, Behavior, Children, Context, Input, Me, Output, Status, Tick};
+use crate::yaml;
 
 /// A list, or text that spells one: `a;b;c`.
 #[derive(Clone)]
 pub(crate) struct Queue(Value);
 
 impl Queue {
-    /// Makes a queue of `value`. Items that are given as text are checked against `item`.
-    pub fn new(value: &Value, item: Type) -> Result<Self, Mismatch> {
-        let Value::Text(text) = value else {
-            return value.length().map(|_| Self(value.clone())).ok_or_else(|| Mismatch::new(value, "a list"));
+    /// Makes a queue of `value`. Text may have `limit` bytes, and its items are checked against `item`.
+    pub fn new(value: &Value, item: Type, limit: usize) -> Result<Self, Box<dyn Error>> {
+        let items = match value {
+            Value::Text(text) if text.len() > limit => {
+                return Err(format!("the text is larger than the limit of {} KiB", limit >> 10).into());
+            }
+            Value::Text(text) if item != Type::Text && text.trim_start().starts_with('[') => {
+                yaml::parse_value(text, limit)
+                    .map_err(|cause| format!("expected a list in YAML flow syntax: {cause}"))?
+            }
+            Value::Text(text) => text.split_terminator(';').map(Value::from).collect::<Vec<_>>().into(),
+            _ => return Ok(Self::from_value(value)?),
         };
-        let items = if item != Type::Text && text.trim_start().starts_with('[') {
-            serde_yaml::from_str(text).map_err(|_| Mismatch::new(value, "a list in YAML flow syntax"))?
-        } else {
-            text.split_terminator(';').map(Value::from).collect::<Vec<_>>()
-        };
-        let items: Result<Vec<_>, _> = items.into_iter().map(|value| item.convert(value)).collect();
-        Ok(Self(items?.into()))
+        let items = (0..).map_while(|index| Some(item.convert(items.item(index)?)));
+        Ok(Self(items.collect::<Result<Vec<_>, _>>()?.into()))
     }
 }
 
@@ -27,7 +33,7 @@ impl FromValue for Queue {
     const TYPE: Type = Type::Any;
 
     fn from_value(value: &Value) -> Result<Self, Mismatch> {
-        Self::new(value, Type::Any)
+        value.length().map(|_| Self(value.clone())).ok_or_else(|| Mismatch::new(value, "a list"))
     }
 }
 
@@ -52,7 +58,8 @@ impl Loop {
             Input::Literal(queue) => Ok(queue.clone()),
             Input::Key(slot) => {
                 let value = cx.read(me, &Input::Key(*slot))?;
-                Queue::new(&value, self.item).map_err(|cause| cx.abort(me, format_args!("queue: {cause}")))
+                Queue::new(&value, self.item, yaml::TICK_BYTES)
+                    .map_err(|cause| cx.abort(me, format_args!("queue: {cause}")))
             }
         }
     }
