@@ -30,5 +30,5 @@ pub(crate) use port::{Form, is_port};
 pub use registry::Registry;
 pub use ros_backend::{RosBackend, RosLeaf, RosOperation};
 pub(crate) use ros_leaves::is_ros_leaf;
-pub(crate) use spec::Instance;
-pub use spec::{Binding, Field, Spec};
+pub(crate) use spec::CheckedElement;
+pub use spec::{Binding, FieldAttribute, Spec};

@@ -21,11 +21,11 @@ use tree_arguments::TreeArguments;
 #[command(version)]
 struct Arguments {
     #[command(subcommand)]
-    command: Option<Command>,
+    command: Option<CliCommand>,
 }
 
 #[derive(Subcommand)]
-enum Command {
+enum CliCommand {
     /// List every fault in a tree, and exit with 1 if there is one
     Check {
         #[command(flatten)]
@@ -63,17 +63,17 @@ pub fn main(registry: Registry) -> ExitCode {
         Arguments::parse_from(std::env::args_os().take_while(|argument| argument != "--ros-args"));
     let result = match arguments.command {
         None => return ros::run(registry),
-        Some(Command::Watch { node }) => return ros::watch(node),
-        Some(Command::Check { tree, allow_unknown }) => check(registry, &tree, allow_unknown),
-        Some(Command::Sim(arguments)) => sim::main(&registry, &arguments),
-        Some(Command::Model { files, nodes }) => print(
+        Some(CliCommand::Watch { node }) => return ros::watch(node),
+        Some(CliCommand::Check { tree, allow_unknown }) => check(registry, &tree, allow_unknown),
+        Some(CliCommand::Sim(arguments)) => sim::main(&registry, &arguments),
+        Some(CliCommand::Model { files, nodes }) => print(
             Loader::new(&registry)
                 .node_files(files)
                 .node_files(nodes)
                 .model()
                 .map_err(|faults| format!("{faults:#}")),
         ),
-        Some(Command::Report { file }) => {
+        Some(CliCommand::Report { file }) => {
             print(crate::view::report(&file).map_err(|cause| format!("error: {cause}")))
         }
     };

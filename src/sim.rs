@@ -7,7 +7,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 pub use outcomes::Outcomes;
-pub use scripted::Event;
+pub use scripted::LeafEvent;
 
 use crate::executor::Run;
 use crate::load::Loader;
@@ -88,7 +88,7 @@ impl Sim {
     }
 
     /// What the scripted leaves have done since the previous call.
-    pub fn take_events(&mut self) -> Vec<Event> {
+    pub fn take_events(&mut self) -> Vec<LeafEvent> {
         self.log.take_events()
     }
 }

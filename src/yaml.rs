@@ -27,7 +27,7 @@ pub struct Error {
 
 /// A value as it was written. An alias shares the content of its anchor.
 #[derive(Clone)]
-pub(crate) struct Node {
+pub(crate) struct Yaml {
     pub offset: usize,
     pub content: Content,
     /// Its bytes and its nesting, with aliases expanded.
@@ -42,9 +42,9 @@ pub(crate) enum Content {
         text: Text,
         is_plain: bool,
     },
-    List(Rc<[Node]>),
+    List(Rc<[Yaml]>),
     /// No two keys are the same.
-    Mapping(Rc<[(Key, Node)]>),
+    Mapping(Rc<[(Key, Yaml)]>),
 }
 
 pub(crate) struct Key {
@@ -64,8 +64,8 @@ pub fn parse_value(text: &str, limit: usize) -> Result<Value, Error> {
 }
 
 /// Reads one document, within `limit` as for [`parse_value`]. An empty one is null.
-pub(crate) fn parse(text: &str, limit: usize) -> Result<Node, Error> {
-    let mut reader = Reader {
+pub(crate) fn parse(text: &str, limit: usize) -> Result<Yaml, Error> {
+    let mut reader = YamlReader {
         parser: Parser::new_from_str(text),
         text,
         cursor: (0, 0),
@@ -75,7 +75,7 @@ pub(crate) fn parse(text: &str, limit: usize) -> Result<Node, Error> {
     };
     reader.count(text.len(), 0)?;
     match reader.nodes(0)?.as_slice() {
-        [] => Ok(Node {
+        [] => Ok(Yaml {
             offset: 0,
             content: Content::Scalar { text: Text::new(), is_plain: true },
             size: 0,
@@ -86,7 +86,7 @@ pub(crate) fn parse(text: &str, limit: usize) -> Result<Node, Error> {
     }
 }
 
-impl Node {
+impl Yaml {
     pub fn error(&self, message: impl Display) -> Error {
         error(self.offset, message)
     }
@@ -96,7 +96,7 @@ impl Node {
     }
 
     /// The entries of a mapping, if it is one. Null is an empty one.
-    pub fn entries(&self) -> Option<&[(Key, Node)]> {
+    pub fn entries(&self) -> Option<&[(Key, Yaml)]> {
         match &self.content {
             Content::Mapping(entries) => Some(entries),
             _ => self.is_null().then_some(&[]),
@@ -144,19 +144,19 @@ fn typed(text: &str) -> Option<Value> {
     }
 }
 
-struct Reader<'a> {
+struct YamlReader<'a> {
     parser: Parser<'a, StrInput<'a>>,
     text: &'a str,
     /// The latest position, in the parser's characters and in bytes.
     cursor: (usize, usize),
-    anchors: FxHashMap<usize, Node>,
+    anchors: FxHashMap<usize, Yaml>,
     bytes: usize,
     limit: usize,
 }
 
-impl Reader<'_> {
+impl YamlReader<'_> {
     /// Reads nodes up to the end of the list, mapping or text that they are in.
-    fn nodes(&mut self, above: usize) -> Result<Vec<Node>, Error> {
+    fn nodes(&mut self, above: usize) -> Result<Vec<Yaml>, Error> {
         let mut nodes = Vec::new();
         while let Some(event) = self.parser.next_event() {
             let (event, span) = event.map_err(|cause| match (self.offset(cause.marker()), cause.info()) {
@@ -171,7 +171,7 @@ impl Reader<'_> {
                     let is_plain = style == ScalarStyle::Plain && tag.is_none_or(|tag| tag.suffix != "str");
                     let (size, content) =
                         (text.len() + 1, Content::Scalar { text: text.as_ref().into(), is_plain });
-                    (Node { offset, content, size, depth: 0 }, anchor)
+                    (Yaml { offset, content, size, depth: 0 }, anchor)
                 }
                 Event::SequenceStart(anchor, _) | Event::MappingStart(anchor, _) => {
                     (self.collection(is_list, offset, above)?, anchor)
@@ -181,7 +181,7 @@ impl Reader<'_> {
                         .anchors
                         .get(&anchor)
                         .ok_or_else(|| error(offset, "an alias is inside its own anchor"))?;
-                    let node = Node { offset, ..node.clone() };
+                    let node = Yaml { offset, ..node.clone() };
                     self.count(node.size, offset)?;
                     if above + node.depth > DEPTH {
                         return Err(too_deep(offset));
@@ -198,7 +198,7 @@ impl Reader<'_> {
         Ok(nodes)
     }
 
-    fn collection(&mut self, is_list: bool, offset: usize, above: usize) -> Result<Node, Error> {
+    fn collection(&mut self, is_list: bool, offset: usize, above: usize) -> Result<Yaml, Error> {
         if above == DEPTH {
             return Err(too_deep(offset));
         }
@@ -206,7 +206,7 @@ impl Reader<'_> {
         let (size, depth) =
             items.iter().fold((2, 1), |(size, depth), item| (size + item.size, depth.max(item.depth + 1)));
         let mut seen = FxHashSet::default();
-        let entry = |[key, value]: &[Node; 2]| match &key.content {
+        let entry = |[key, value]: &[Yaml; 2]| match &key.content {
             Content::Scalar { text, .. } if seen.insert(text.clone()) => {
                 Ok((Key { name: text.clone(), offset: key.offset }, value.clone()))
             }
@@ -217,7 +217,7 @@ impl Reader<'_> {
             true => Content::List(items.into()),
             false => Content::Mapping(items.as_chunks().0.iter().map(entry).collect::<Result<_, _>>()?),
         };
-        Ok(Node { offset, content, size, depth })
+        Ok(Yaml { offset, content, size, depth })
     }
 
     fn count(&mut self, bytes: usize, offset: usize) -> Result<(), Error> {

@@ -4,26 +4,26 @@ use super::alias::Alias;
 use super::kind::{Body, Kind};
 use super::port::{Direction, Form, Port, is_port};
 use super::registry::Registry;
-use super::ros_leaves::{self, Declaration};
+use super::ros_leaves::{self, RosLeafKind};
 use crate::blackboard::Text;
 use crate::source::xml::Attribute;
 use crate::source::{Fault, Faults, Place, Source};
 use crate::tree::Category;
-use crate::yaml::{self, Content, Node};
+use crate::yaml::{self, Content, Yaml};
 
 /// A key of a mapping, which is where faults in its value are shown.
-struct Key {
+struct ManifestKey {
     name: Text,
     place: Place,
 }
 
-impl Key {
+impl ManifestKey {
     fn fault(&self, message: impl std::fmt::Display) -> Fault {
         Fault::at(self.place, message)
     }
 
     /// The entries of the key's `value`, which must be a mapping.
-    fn entries<'a>(&self, value: &'a Node) -> Result<Vec<(Key, &'a Node)>, Fault> {
+    fn entries<'a>(&self, value: &'a Yaml) -> Result<Vec<(ManifestKey, &'a Yaml)>, Fault> {
         let entries = value
             .entries()
             .ok_or_else(|| self.fault(format_args!("expected a mapping for {}", self.name)))?;
@@ -31,12 +31,12 @@ impl Key {
             |key: &yaml::Key| Place { start: key.offset as u32, length: key.name.len() as u32, ..self.place };
         Ok(entries
             .iter()
-            .map(|(key, value)| (Key { name: key.name.clone(), place: place(key) }, value))
+            .map(|(key, value)| (ManifestKey { name: key.name.clone(), place: place(key) }, value))
             .collect())
     }
 
     /// The key's `value`, as an XML attribute would spell it.
-    fn text(&self, value: &Node) -> Result<Text, Fault> {
+    fn text(&self, value: &Yaml) -> Result<Text, Fault> {
         match (&value.content, value.entries(), value.value()) {
             // YAML reads an unquoted `{key}` as a mapping.
             (_, Some([(key, only)]), _) if only.is_null() => Ok(arcstr::format!("{{{}}}", key.name)),
@@ -61,7 +61,7 @@ pub(crate) fn read(
         return Err(Fault::at(at(offset), "this is not valid UTF-8"));
     }
     let top = yaml::parse(text, yaml::LOAD_BYTES).map_err(|cause| Fault::at(at(cause.offset), cause))?;
-    let start = Key { name: "a manifest".into(), place: at(0) };
+    let start = ManifestKey { name: "a manifest".into(), place: at(0) };
     let mut kinds = Vec::new();
     for (id, entry) in &start.entries(&top)? {
         match kind(id, entry, registry, faults) {
@@ -73,14 +73,14 @@ pub(crate) fn read(
     Ok(kinds)
 }
 
-fn kind(id: &Key, entry: &Node, registry: &Registry, faults: &mut Faults) -> Result<Kind, Fault> {
+fn kind(id: &ManifestKey, entry: &Yaml, registry: &Registry, faults: &mut Faults) -> Result<Kind, Fault> {
     let entries = id.entries(entry)?;
     if !is_name(&id.name) || Category::from_tag(&id.name).is_some() || ros_leaves::is_ros_leaf(&id.name) {
         return Err(id.fault(format_args!("`{}` cannot be the name of a node", id.name)));
     }
     let mut selectors =
         ros_leaves::LEAVES.iter().filter(|leaf| entries.iter().any(|(key, _)| key.name == leaf.selector));
-    let (Some(&Declaration { selector, id: leaf_id, name_port, .. }), None) =
+    let (Some(&RosLeafKind { selector, id: leaf_id, name_port, .. }), None) =
         (selectors.next(), selectors.next())
     else {
         return Err(id.fault(format_args!(
@@ -89,7 +89,7 @@ fn kind(id: &Key, entry: &Node, registry: &Registry, faults: &mut Faults) -> Res
         )));
     };
     let leaf = registry.get(leaf_id).ok_or_else(|| id.fault(format_args!("there is no {leaf_id}")))?;
-    let mut reader = Reader {
+    let mut reader = AliasReader {
         leaf,
         alias: Alias { leaf: leaf_id, place: id.place, fixed: Vec::new(), ports: Vec::new() },
         kind: Kind::new(&id.name, leaf.category, [], Body::Declared),
@@ -115,15 +115,15 @@ fn is_name(name: &str) -> bool {
     is_port(name) && name.chars().all(|c| c.is_alphanumeric() || "_-.".contains(c))
 }
 
-struct Reader<'a> {
+struct AliasReader<'a> {
     leaf: &'a Kind,
     alias: Alias,
     kind: Kind,
 }
 
-impl<'a> Reader<'a> {
+impl<'a> AliasReader<'a> {
     /// The leaf's port that `attribute` belongs to.
-    fn target(&self, attribute: &str, key: &Key, also: &[&str]) -> Result<&'a Port, Fault> {
+    fn target(&self, attribute: &str, key: &ManifestKey, also: &[&str]) -> Result<&'a Port, Fault> {
         self.leaf.port(attribute).ok_or_else(|| {
             let head = attribute.split('.').next().unwrap_or(attribute);
             let names = self.leaf.ports.iter().map(|port| port.name.as_str()).chain(also.iter().copied());
@@ -132,7 +132,7 @@ impl<'a> Reader<'a> {
     }
 
     /// An attribute of the leaf, as the manifest sets it at `key`.
-    fn attribute(name: &str, value: Text, port: &Port, key: &Key) -> Result<Attribute, Fault> {
+    fn attribute(name: &str, value: Text, port: &Port, key: &ManifestKey) -> Result<Attribute, Fault> {
         let attribute = Attribute { name: name.into(), value, place: key.place, origin: Some(key.place) };
         match (attribute.key(), port.direction) {
             (Some(_), _) => Ok(()),
@@ -145,13 +145,13 @@ impl<'a> Reader<'a> {
         .map(|()| attribute)
     }
 
-    fn fixed(&mut self, name: &str, key: &Key, value: &Node) -> Result<(), Fault> {
+    fn fixed(&mut self, name: &str, key: &ManifestKey, value: &Yaml) -> Result<(), Fault> {
         let port = self.target(name, key, &["ports", "description"])?;
         self.alias.fixed.push(Self::attribute(name, key.text(value)?, port, key)?);
         Ok(())
     }
 
-    fn port(&mut self, name: &Key, entry: &Node) -> Result<(), Fault> {
+    fn port(&mut self, name: &ManifestKey, entry: &Yaml) -> Result<(), Fault> {
         if !is_name(&name.name) || matches!(name.name.as_str(), "name" | "ID") {
             return Err(name.fault(format_args!("`{}` cannot be the name of a port", name.name)));
         }
@@ -196,7 +196,7 @@ impl<'a> Reader<'a> {
     }
 
     /// A tree may also set the leaf's own attributes, such as its timeouts, but not its type or fields.
-    fn finish(self, id: &Key) -> Result<Kind, Fault> {
+    fn finish(self, id: &ManifestKey) -> Result<Kind, Fault> {
         let Self { leaf, alias, mut kind } = self;
         let fixed = |port: &Port| alias.fixed.iter().find(|attribute| attribute.name == port.name);
         let is_taken = |port: &Port| {

@@ -17,7 +17,7 @@ use crate::source::Fault;
 const MAX_DEPTH: u32 = 10_000;
 
 /// One of the ROS leaves.
-pub(super) struct Declaration {
+pub(super) struct RosLeafKind {
     operation: RosOperation,
     pub id: &'static str,
     /// The key that selects it in a manifest.
@@ -29,18 +29,18 @@ pub(super) struct Declaration {
 }
 
 #[rustfmt::skip]
-pub(super) static LEAVES: [Declaration; 4] = [
-    Declaration { operation: Action, id: "RosAction", selector: "action", name_port: "action", subject: "result" },
-    Declaration { operation: Service, id: "RosService", selector: "service", name_port: "service", subject: "response" },
-    Declaration { operation: Publish, id: "RosPublish", selector: "publish", name_port: "topic", subject: "msg" },
-    Declaration { operation: Subscribe, id: "RosSubscribe", selector: "subscribe", name_port: "topic", subject: "msg" },
+pub(super) static LEAVES: [RosLeafKind; 4] = [
+    RosLeafKind { operation: Action, id: "RosAction", selector: "action", name_port: "action", subject: "result" },
+    RosLeafKind { operation: Service, id: "RosService", selector: "service", name_port: "service", subject: "response" },
+    RosLeafKind { operation: Publish, id: "RosPublish", selector: "publish", name_port: "topic", subject: "msg" },
+    RosLeafKind { operation: Subscribe, id: "RosSubscribe", selector: "subscribe", name_port: "topic", subject: "msg" },
 ];
 
 pub(crate) fn is_ros_leaf(id: &str) -> bool {
     LEAVES.iter().any(|leaf| leaf.id == id)
 }
 
-impl Declaration {
+impl RosLeafKind {
     pub fn kind(&'static self, backend: Arc<dyn RosBackend>) -> Kind {
         let Self { name_port, subject, .. } = self;
         let text = |port, description: &str| Port::input::<Text>(port).describe(description);

@@ -23,7 +23,7 @@ pub enum Binding {
 
 /// An attribute of a [message port](super::Port::message).
 #[derive(Clone, Debug)]
-pub struct Field {
+pub struct FieldAttribute {
     /// The whole attribute's name, such as `goal.pose.x`.
     pub attribute: Text,
     /// The part after the port's name and its dot. Empty for the whole message.
@@ -33,7 +33,7 @@ pub struct Field {
 }
 
 /// One use of a kind of node, with the kind's ID and ports.
-pub(crate) struct Instance<'a> {
+pub(crate) struct CheckedElement<'a> {
     pub id: &'a Text,
     pub ports: &'a [Port],
     pub name: &'a Text,
@@ -42,7 +42,7 @@ pub(crate) struct Instance<'a> {
     pub place: Place,
 }
 
-impl<'a> Instance<'a> {
+impl<'a> CheckedElement<'a> {
     fn attribute(&self, name: &str) -> Option<&'a Attribute> {
         self.attributes.iter().find(|attribute| attribute.name == name)
     }
@@ -55,13 +55,13 @@ impl<'a> Instance<'a> {
 /// The attributes of one instance of a node. Unknown ports, missing ones and literals of the wrong type have already
 /// been refused.
 pub struct Spec<'a, 'b> {
-    node: Instance<'a>,
+    node: CheckedElement<'a>,
     scope: Scope,
     context: &'a mut BuildContext<'b>,
 }
 
 impl<'a, 'b> Spec<'a, 'b> {
-    pub(crate) fn new(node: Instance<'a>, scope: Scope, context: &'a mut BuildContext<'b>) -> Self {
+    pub(crate) fn new(node: CheckedElement<'a>, scope: Scope, context: &'a mut BuildContext<'b>) -> Self {
         Self { node, scope, context }
     }
 
@@ -117,9 +117,9 @@ impl<'a, 'b> Spec<'a, 'b> {
     }
 
     /// The attributes of a message port, in the order in which they were written.
-    pub fn fields(&mut self, port: &str) -> Vec<Field> {
+    pub fn fields(&mut self, port: &str) -> Vec<FieldAttribute> {
         let Some(port) = self.node.port(port) else { return Vec::new() };
-        let field = |attribute: &Attribute| Field {
+        let field = |attribute: &Attribute| FieldAttribute {
             attribute: attribute.name.clone(),
             path: attribute.name.get(port.name.len() + 1..).unwrap_or_default().into(),
             binding: match attribute.key() {

@@ -91,7 +91,7 @@ fn load(registry: &Registry, arguments: &SimArguments) -> Result<Sim, String> {
 }
 
 /// The last tick's status, if there was a tick.
-type Ending = Result<Option<Status>, TickError>;
+type LastStatus = Result<Option<Status>, TickError>;
 
 fn name(status: Option<Status>) -> &'static str {
     status.map_or("IDLE", Status::as_str)
@@ -102,7 +102,7 @@ fn play(
     sim: &mut Sim,
     ticks: Option<u64>,
     mut observe: impl FnMut(&mut Sim, Status) -> io::Result<()>,
-) -> io::Result<Ending> {
+) -> io::Result<LastStatus> {
     let activity = |sim: &Sim| (sim.leaf_ticks(), sim.run().tree().blackboard().revision());
     let (mut last, mut before) = (None, activity(sim));
     for _ in 0..ticks.unwrap_or(MAX_TICKS) {
@@ -125,11 +125,11 @@ fn play(
     Ok(Ok(last))
 }
 
-fn halted(ending: Ending, sim: &mut Sim) -> Ending {
+fn halted(ending: LastStatus, sim: &mut Sim) -> LastStatus {
     ending.and_then(|last| sim.halt().map(|()| last))
 }
 
-fn as_summary(sim: &mut Sim, ticks: Option<u64>, out: &mut impl Write) -> io::Result<Ending> {
+fn as_summary(sim: &mut Sim, ticks: Option<u64>, out: &mut impl Write) -> io::Result<LastStatus> {
     let ending = halted(play(sim, ticks, |_, _| Ok(()))?, sim);
     match &ending {
         Ok(last) => writeln!(out, r#"{{"status": "{}", "leaf_ticks": {}}}"#, name(*last), sim.leaf_ticks()),
@@ -138,7 +138,7 @@ fn as_summary(sim: &mut Sim, ticks: Option<u64>, out: &mut impl Write) -> io::Re
     Ok(ending)
 }
 
-fn as_json(sim: &mut Sim, ticks: Option<u64>, out: &mut impl Write) -> io::Result<Ending> {
+fn as_json(sim: &mut Sim, ticks: Option<u64>, out: &mut impl Write) -> io::Result<LastStatus> {
     let events = |sim: &mut Sim| json!(sim.take_events().iter().map(ToString::to_string).collect::<Vec<_>>());
     out.write_all(br#"{"ticks":["#)?;
     let mut comma = "";
@@ -162,7 +162,7 @@ fn as_json(sim: &mut Sim, ticks: Option<u64>, out: &mut impl Write) -> io::Resul
     writeln!(out, r#"],"halt":{},"blackboard":{}}}"#, events(sim), json!(blackboard)).map(|()| ending)
 }
 
-fn as_tick_log(sim: &mut Sim, ticks: Option<u64>, out: &mut impl Write) -> io::Result<Ending> {
+fn as_tick_log(sim: &mut Sim, ticks: Option<u64>, out: &mut impl Write) -> io::Result<LastStatus> {
     let mut tick_log = TickLog::new(out, sim);
     let ending = play(sim, ticks, |sim, status| tick_log.tick(sim, status))?;
     let cause = matches!(ending, Ok(Some(Status::Failure))).then(|| sim.run().failure().1);

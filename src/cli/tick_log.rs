@@ -49,7 +49,7 @@ impl<'a, W: Write> TickLog<'a, W> {
     }
 
     fn changes(&mut self, sim: &mut Sim) -> String {
-        let event = |event: crate::sim::Event| {
+        let event = |event: crate::sim::LeafEvent| {
             format!("{} {}", event.leaf, event.status.map_or("halted", Status::as_str))
         };
         let mut changes: Vec<_> = sim.take_events().into_iter().map(event).collect();

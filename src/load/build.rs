@@ -3,12 +3,12 @@
 use std::sync::Arc;
 
 use super::definition::{Definition, Library, Role, Sharing};
-use super::lint::{self, Traits};
+use super::lint::{self, BranchSummary};
 use super::purpose::Purpose;
 use super::size::Sizes;
 use crate::blackboard::{Scope, Text, Value};
 use crate::catalog::{
-    Body, BuildContext, Built, Catalog, Direction, Form, Instance, Kind, Readiness, Spec, is_port,
+    Body, BuildContext, Built, Catalog, CheckedElement, Direction, Form, Kind, Readiness, Spec, is_port,
 };
 use crate::source::xml::{Attribute, key_of};
 use crate::source::{Diagnostics, Fault, Faults};
@@ -38,11 +38,11 @@ pub(super) fn build(
     let mut sizes = Sizes::new(library);
     let loaded = library.main.filter(|_| !faults.is_hopeless()).and_then(|main| {
         let size = sizes.measure(main).map_err(|fault| faults.error(fault)).ok()?;
-        let mut builder = Builder::new(library, purpose, true, size.nodes, faults);
+        let mut builder = TreeBuilder::new(library, purpose, true, size.nodes, faults);
         builder.seed(entries, supplied);
         builder.root(library.roots[main].as_ref()?);
         builder.context.keys.warn_of_unwritten(&builder.context.blackboard, builder.context.faults);
-        let Builder { context, nodes, infos, .. } = builder;
+        let TreeBuilder { context, nodes, infos, .. } = builder;
         Some(Loaded {
             outline: Arc::new(Outline::new(library.ids[main].clone(), infos)),
             warnings: Diagnostics::default(),
@@ -58,12 +58,12 @@ pub(super) fn build(
     let aliases: Vec<_> =
         catalog.kinds().filter(|_| is_check).filter_map(|kind| Definition::sample(kind, catalog)).collect();
     for root in library.unused.iter().filter_map(|&tree| library.roots[tree].as_ref()).chain(&aliases) {
-        Builder::new(library, purpose, false, 0, faults).root(root);
+        TreeBuilder::new(library, purpose, false, 0, faults).root(root);
     }
     loaded
 }
 
-struct Builder<'a> {
+struct TreeBuilder<'a> {
     library: &'a Library<'a>,
     purpose: Purpose<'a>,
     context: BuildContext<'a>,
@@ -72,7 +72,7 @@ struct Builder<'a> {
     infos: Vec<NodeInfo>,
 }
 
-impl<'a> Builder<'a> {
+impl<'a> TreeBuilder<'a> {
     fn new(
         library: &'a Library,
         purpose: Purpose<'a>,
@@ -116,9 +116,9 @@ impl<'a> Builder<'a> {
         siblings: usize,
         parent: Option<NodeId>,
         scope: Scope,
-    ) -> Traits {
+    ) -> BranchSummary {
         let (children, inner_scope) = match definition.role {
-            _ if self.context.faults.is_hopeless() => return Traits::default(),
+            _ if self.context.faults.is_hopeless() => return BranchSummary::default(),
             Role::SubTree(tree, sharing) if self.context.is_main => {
                 (self.library.roots[tree as usize].as_slice(), self.enter_subtree(definition, sharing, scope))
             }
@@ -146,7 +146,7 @@ impl<'a> Builder<'a> {
         gap: Option<usize>,
         parent: Option<NodeId>,
         scope: Scope,
-    ) -> Traits {
+    ) -> BranchSummary {
         let id = NodeId(self.infos.len() as u32);
         let blackboard = &mut self.context.blackboard;
         let entry = |(port, value): &(Text, Text)| {
@@ -179,12 +179,12 @@ impl<'a> Builder<'a> {
                 Built::placeholder()
             }
         };
-        let traits = Traits::of(id, definition, &built);
+        let summary = BranchSummary::of(id, definition, &built);
         let hooks = self.hooks(definition, scope);
         let behavior =
             if hooks.is_empty() { built.behavior } else { Box::new(Hooked::new(built.behavior, hooks)) };
         self.nodes[at] = Some(Node::new(behavior, id, siblings, gap));
-        traits
+        summary
     }
 
     /// Makes the scope of one instance of a subtree.
@@ -214,7 +214,7 @@ impl<'a> Builder<'a> {
         match (&kind.body, self.purpose) {
             (Body::Builder(build), _) => {
                 let Definition { name, attributes, children, place, .. } = definition;
-                let node = Instance {
+                let node = CheckedElement {
                     id: &kind.id,
                     ports: &kind.ports,
                     name,

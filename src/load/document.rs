@@ -33,8 +33,12 @@ pub(super) fn read(
     purpose: Purpose,
     faults: &mut Faults,
 ) -> Option<Document> {
-    let mut reader =
-        Reader { faults, document: Document::default(), open: Vec::new(), done: FxHashSet::default() };
+    let mut reader = DocumentReader {
+        faults,
+        document: Document::default(),
+        open: Vec::new(),
+        done: FxHashSet::default(),
+    };
     let text = tree.trim_start_matches('\u{feff}').trim_start();
     let root = if text.is_empty() {
         Err(Fault::at(None, "no tree is given"))
@@ -47,7 +51,7 @@ pub(super) fn read(
             .map_err(|cause| Fault::at(None, cause))
             .and_then(|path| reader.file(&path, None))
     };
-    let Reader { faults, mut document, .. } = reader;
+    let DocumentReader { faults, mut document, .. } = reader;
     let root = root.map_err(|fault| faults.malformed(fault)).ok()?;
     if document.trees.is_empty() {
         faults.malformed(Fault::at(root.place, "there is no <BehaviorTree>"));
@@ -93,7 +97,7 @@ fn outermost_tree(document: &Document) -> Result<usize, String> {
     }
 }
 
-struct Reader<'a> {
+struct DocumentReader<'a> {
     faults: &'a mut Faults,
     document: Document,
     /// The chain of files that are being read.
@@ -101,7 +105,7 @@ struct Reader<'a> {
     done: FxHashSet<PathBuf>,
 }
 
-impl Reader<'_> {
+impl DocumentReader<'_> {
     /// Reads a file, and returns its `<root>` without the children.
     fn file(&mut self, path: &Path, included_at: Option<Place>) -> Result<Element, Fault> {
         let source = self.faults.sources.add_file(path).map_err(|cause| Fault::at(included_at, cause))?;

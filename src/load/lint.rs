@@ -9,7 +9,7 @@ use crate::tree::{Category, NodeId, NodeInfo};
 
 /// The first node of each sort in a branch.
 #[derive(Clone, Copy, Default)]
-pub(super) struct Traits {
+pub(super) struct BranchSummary {
     /// One that is known to return RUNNING.
     waiting: Option<NodeId>,
     /// One that may return RUNNING.
@@ -17,7 +17,7 @@ pub(super) struct Traits {
     worker: Option<NodeId>,
 }
 
-impl Traits {
+impl BranchSummary {
     pub fn of(id: NodeId, definition: &Definition, built: &Built) -> Self {
         let waits = matches!(built.latency, Latency::Waiting | Latency::Worker);
         let may_last =
@@ -38,24 +38,24 @@ impl Traits {
     }
 }
 
-/// Looks at a node with children, and returns the traits of its branch.
+/// Looks at a node with children, and returns the summary of its branch.
 #[inline(never)]
 pub(super) fn parent(
     definition: &Definition,
-    own: Traits,
-    children: &[Traits],
+    own: BranchSummary,
+    children: &[BranchSummary],
     infos: &[NodeInfo],
     faults: &mut Faults,
-) -> Traits {
-    let branch = children.iter().fold(own, Traits::or);
+) -> BranchSummary {
+    let branch = children.iter().fold(own, BranchSummary::or);
     let Role::Node(kind) = definition.role else { return branch };
     let name = |node: NodeId| &infos[node.index()].name;
     match kind.id.as_str() {
         "ReactiveSequence" | "ReactiveFallback" => {
             let mut later = None;
-            for (child, traits) in definition.children.iter().zip(children).rev() {
+            for (child, summary) in definition.children.iter().zip(children).rev() {
                 if let Some((guard, action)) =
-                    traits.waiting.zip(later).map(|(guard, action)| (name(guard), name(action)))
+                    summary.waiting.zip(later).map(|(guard, action)| (name(guard), name(action)))
                 {
                     let message = format_args!(
                         "`{guard}` is an asynchronous guard in a {}: each time it starts again it returns RUNNING, which halts `{action}`",
@@ -63,7 +63,7 @@ pub(super) fn parent(
                     );
                     faults.warn(Fault::at(child.place, message));
                 }
-                later = traits.lasting.or(later);
+                later = summary.lasting.or(later);
             }
         }
         "TryCatch" if literal(definition, "catch_on_halt") == Some(true) => {
@@ -89,7 +89,7 @@ pub(super) fn parent(
             }
         }
         // Its child does not start again.
-        "RunOnce" => return Traits { waiting: None, ..branch },
+        "RunOnce" => return BranchSummary { waiting: None, ..branch },
         _ => {}
     }
     branch

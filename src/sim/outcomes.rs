@@ -9,12 +9,12 @@ use rustc_hash::FxBuildHasher;
 use crate::blackboard::{Text, Value};
 use crate::source::decode_file;
 use crate::tree::Status;
-use crate::yaml::{self, Content, Error, Key, Node};
+use crate::yaml::{self, Content, Error, Key, Yaml};
 
 /// The statuses that a leaf returns, one a tick, each with the position of the next.
 pub(super) type Letters = Arc<[(Status, u32)]>;
 
-fn parse_letters(node: &Node) -> Result<Letters, Error> {
+fn parse_letters(node: &Yaml) -> Result<Letters, Error> {
     let text = if let Content::Scalar { text, .. } = &node.content { text.as_str() } else { "" };
     let (letters, cycles) = text.strip_suffix('*').map_or((text, false), |letters| (letters, true));
     let count = letters.len() as u32;
@@ -61,13 +61,13 @@ impl Outcomes {
     }
 }
 
-fn entries(node: &Node) -> Result<&[(Key, Node)], Error> {
+fn entries(node: &Yaml) -> Result<&[(Key, Yaml)], Error> {
     node.entries().ok_or_else(|| node.error("expected a mapping"))
 }
 
 impl LeafScript {
     /// Reads letters such as `RRS`, or a mapping with `play` and `set`.
-    fn read(node: &Node) -> Result<Self, Error> {
+    fn read(node: &Yaml) -> Result<Self, Error> {
         let (mut play, mut writes) = (node, Vec::new());
         for (key, value) in node.entries().unwrap_or_default() {
             match key.name.as_str() {

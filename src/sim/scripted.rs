@@ -6,8 +6,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 
 use parking_lot::Mutex;
 
-use super::Outcomes;
-use super::outcomes::Letters;
+use super::outcomes::{Letters, Outcomes};
 use crate::blackboard::{Scope, Text, Value};
 use crate::catalog::Built;
 use crate::load::StandIns;
@@ -15,14 +14,14 @@ use crate::tree::{Failure, Leaf, LeafContext, Status};
 
 /// A tick of a scripted leaf, or a halt. It is displayed as `name:S`, `name:F`, `name:R` or `name:halt`.
 #[derive(Clone, Debug, PartialEq)]
-pub struct Event {
+pub struct LeafEvent {
     /// The leaf's name.
     pub leaf: Text,
     /// What it returned, or `None` for a halt.
     pub status: Option<Status>,
 }
 
-impl fmt::Display for Event {
+impl fmt::Display for LeafEvent {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{}:{}", self.leaf, self.status.map_or("halt", |status| &status.as_str()[..1]))
     }
@@ -31,7 +30,7 @@ impl fmt::Display for Event {
 #[derive(Default)]
 pub(super) struct EventLog {
     leaf_ticks: AtomicU64,
-    events: Mutex<Vec<Event>>,
+    events: Mutex<Vec<LeafEvent>>,
 }
 
 impl EventLog {
@@ -39,7 +38,7 @@ impl EventLog {
         self.leaf_ticks.load(Ordering::Relaxed)
     }
 
-    pub fn take_events(&self) -> Vec<Event> {
+    pub fn take_events(&self) -> Vec<LeafEvent> {
         std::mem::take(&mut self.events.lock())
     }
 }
@@ -96,7 +95,7 @@ struct LoggedLeaf {
 
 impl LoggedLeaf {
     fn record(&self, status: Option<Status>) {
-        self.leaf.log.events.lock().extend(self.name.clone().map(|leaf| Event { leaf, status }));
+        self.leaf.log.events.lock().extend(self.name.clone().map(|leaf| LeafEvent { leaf, status }));
     }
 }
 

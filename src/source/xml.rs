@@ -79,7 +79,7 @@ pub(crate) fn parse(source: u32, sources: &mut Sources) -> Result<Element, Fault
     let text = text.trim_start_matches('\u{feff}');
     let skipped = sources[source].text.len() - text.len();
     let mut parser =
-        Parser { text, skipped, source, damaged, sources, names: FxHashMap::default(), line: (1, 0) };
+        XmlParser { text, skipped, source, damaged, sources, names: FxHashMap::default(), line: (1, 0) };
     let mut reader = Reader::from_str(text);
     reader.config_mut().allow_dangling_amp = true;
     reader.config_mut().trim_text_start = true;
@@ -119,7 +119,7 @@ pub(crate) fn parse(source: u32, sources: &mut Sources) -> Result<Element, Fault
     }
 }
 
-struct Parser<'a> {
+struct XmlParser<'a> {
     text: &'a str,
     skipped: usize,
     source: u32,
@@ -131,7 +131,7 @@ struct Parser<'a> {
     line: (u32, usize),
 }
 
-impl Parser<'_> {
+impl XmlParser<'_> {
     fn place(&self, offset: usize, length: usize) -> Place {
         Place { source: self.source, start: (self.skipped + offset) as u32, length: length as u32 }
     }

@@ -18,7 +18,7 @@ fn rehearse(tree: &str, outcomes: &str, arguments: &[&str]) -> crate::support::R
 const OUTCOMES: &str = "battery: {play: S, set: {charge: 0.5}}\n'*': RRRRF\n";
 
 #[test]
-fn the_account_tells_each_tick_and_why_the_run_failed() {
+fn the_log_tells_each_tick_and_why_the_run_failed() {
     let ran = rehearse(PATROL, OUTCOMES, &["--set", "limit=0.2"]);
     let expected = "\
 tick 1        0.000 s  RUNNING  battery SUCCESS, drive RUNNING, charge = 0.5

@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use crate::blackboard::{Text, Value};
-use crate::catalog::{Binding, Field, Spec};
+use crate::catalog::{Binding, FieldAttribute, Spec};
 use crate::ros::message::{self, Path, Selection};
 use crate::ros::rcl::{MessageType, Native};
 use crate::tree::{Condition, Failure, Input, LeafContext, Output};
@@ -25,7 +25,7 @@ impl<T> Part<T> {
         bind: impl Fn(&Path, Binding) -> message::Result<T>,
     ) -> Vec<Self> {
         let fields = spec.fields(port);
-        let part = |Field { attribute, path, binding }| {
+        let part = |FieldAttribute { attribute, path, binding }| {
             let bound = Path::parse(ty, &path).and_then(|path| Ok((bind(&path, binding)?, path)));
             let (port, path) = bound.map_err(|cause| spec_fault(spec, &attribute, &cause)).ok()?;
             Some(Self { attribute, path, port })

@@ -6,7 +6,7 @@ use super::{Error, Result, scalar};
 use crate::blackboard::Value;
 use crate::ros::rcl::{Element, Kind, Length};
 use crate::text::printable;
-use crate::yaml::{self, Content, Key, Node};
+use crate::yaml::{self, Content, Key, Yaml};
 
 /// Reads a list or a message of at most `limit` bytes. Its scalars are left as text. The result is text only if it is
 /// `now`, for a stamp.
@@ -16,7 +16,7 @@ pub(super) fn parse(kind: Kind, text: &str, limit: usize) -> Result<Value> {
     })
 }
 
-fn read(kind: Kind, node: &Node) -> std::result::Result<Value, yaml::Error> {
+fn read(kind: Kind, node: &Yaml) -> std::result::Result<Value, yaml::Error> {
     let builtin = kind.message().and_then(|ty| ty.name().strip_prefix("builtin_interfaces/msg/"));
     let is_list = kind.length != Length::Single;
     let value = match (&node.content, kind.message()) {
@@ -25,7 +25,7 @@ fn read(kind: Kind, node: &Node) -> std::result::Result<Value, yaml::Error> {
             Some(items.collect::<std::result::Result<Vec<_>, _>>()?.into())
         }
         (Content::Mapping(entries), Some(ty)) => {
-            let field = |(key, value): &(Key, Node)| {
+            let field = |(key, value): &(Key, Yaml)| {
                 let kind = match ty.position(&key.name) {
                     Some(index) => ty.fields()[index].kind,
                     None if super::is_yaw(ty, &key.name) => Kind::single(Element::String(None)),
