@@ -29,11 +29,27 @@ pub enum EntryError {
 
 /// What gave an entry its type, before any value did.
 #[derive(Clone, Copy, Debug, PartialEq)]
-enum Declared {
+pub(crate) enum Declared {
     /// The first port that names the key.
     Port(Type),
     /// A number written as a subtree's attribute.
     Literal(Type),
+}
+
+impl Declared {
+    pub const ALL: [Self; 8] = {
+        use {Declared::*, Type::*};
+        [
+            Port(Any),
+            Port(Bool),
+            Port(Int),
+            Port(Float),
+            Port(Text),
+            Literal(Any),
+            Literal(Int),
+            Literal(Float),
+        ]
+    };
 }
 
 #[derive(Debug, Default)]
@@ -239,6 +255,26 @@ impl Blackboard {
             let (scope, key) = self.scopes.owner(Slot(index));
             Some((*scope, key, entry.value.as_ref()?))
         })
+    }
+
+    pub(crate) fn slots(&self) -> usize {
+        self.entries.len()
+    }
+
+    /// How many slots there are up to the last that has a value or a type.
+    pub(crate) fn used_slots(&self) -> usize {
+        (0..self.slots()).rfind(|&index| self.exists(Slot(index as u32))).map_or(0, |last| last + 1)
+    }
+
+    /// All of an entry that a run can change, but for its count of writes.
+    pub(crate) fn content(&self, index: usize) -> (Option<Value>, Option<Declared>) {
+        (self.entries[index].value.clone(), self.entries[index].declared)
+    }
+
+    /// Puts back what [`content`](Self::content) gave. That counts as a write.
+    pub(crate) fn restore(&mut self, index: usize, value: Option<Value>, declared: Option<Declared>) {
+        let entry = &mut self.entries[index];
+        (entry.value, entry.declared, entry.writes) = (value, declared, entry.writes + 1);
     }
 
     fn store(&mut self, slot: Slot, value: Value) -> Option<Value> {

@@ -41,4 +41,6 @@ pub use blackboard::{Text, Value};
 pub use catalog::{Built, Call, Kind, Port, Registry};
 pub use executor::{Executor, Run};
 pub use load::Loader;
-pub use tree::{Failure, Leaf, LeafContext, Status};
+pub use tree::{
+    Behavior, Children, Failure, Leaf, LeafContext, State, Status, ThisNode, TickContext, TickResult,
+};

@@ -12,7 +12,7 @@ pub use scripted::LeafEvent;
 use crate::executor::Run;
 use crate::load::Loader;
 use crate::source::Diagnostics;
-use crate::tree::{Status, TickError};
+use crate::tree::{Status, TickError, Tree};
 use scripted::{EventLog, ScriptedLeaves};
 
 /// A tree whose leaves play their outcomes.
@@ -80,6 +80,11 @@ impl Sim {
     /// The tree, with its outline and blackboard.
     pub fn run(&self) -> &Run {
         &self.run
+    }
+
+    /// The tree, to save or restore it, or to tick it at times of your own.
+    pub fn tree_mut(&mut self) -> &mut Tree {
+        self.run.tree_mut()
     }
 
     /// How often scripted leaves have been ticked.

@@ -1,6 +1,7 @@
 //! Statuses, ticking and halting. Nothing here does I/O, and time is an argument.
 
 pub(crate) mod action;
+mod behavior;
 mod context;
 pub(crate) mod control;
 pub(crate) mod decorator;
@@ -9,32 +10,43 @@ mod leaf;
 mod node;
 mod outline;
 mod port;
+mod save;
+mod state;
 mod status;
 
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::Arc;
 use std::time::Duration;
 
-pub use context::TickError;
-pub(crate) use context::{Abort, Context};
+pub(crate) use behavior::Supervised;
+pub use behavior::{Behavior, ThisNode, TickResult};
+pub use context::{Abort, TickContext, TickError};
 pub use leaf::{Failure, Leaf, LeafContext};
 pub(crate) use leaf::{LeafNode, panic_reason};
-pub(crate) use node::{Behavior, Children, Me, Node, Tick};
+pub use node::Children;
+pub(crate) use node::Node;
 pub use outline::{Category, NodeId, NodeInfo, Outline};
 pub(crate) use port::{Code, EntryName};
 pub use port::{Condition, Input, Output};
+pub use save::{SavedState, UnknownState};
+pub use state::{State, StateField};
 pub use status::{NodeState, Shown, Status};
 
 use crate::blackboard::{Blackboard, Text, Value};
 
 /// A tree's nodes and blackboard.
 pub struct Tree {
-    /// The root, then what lies below it. See [`Children`] for the order.
+    /// The root, until the tree is dismantled.
     nodes: Box<[Node]>,
-    context: Context,
+    context: TickContext,
+    outline: Arc<Outline>,
+    saves: save::Saves,
 }
 
 impl Tree {
-    pub(crate) fn new(nodes: Vec<Node>, blackboard: Blackboard) -> Self {
-        Self { context: Context::new(blackboard, nodes.len()), nodes: nodes.into() }
+    pub(crate) fn new(root: Node, outline: Arc<Outline>, blackboard: Blackboard) -> Self {
+        let context = TickContext::new(blackboard, outline.nodes.len());
+        Self { nodes: Box::new([root]), context, outline, saves: save::Saves::new() }
     }
 
     /// Ticks the root once, at the time `now`. A finished tree starts again at its next tick.
@@ -42,7 +54,7 @@ impl Tree {
     /// An error, such as a script's, has halted the whole tree by the time it is returned.
     #[inline]
     pub fn tick(&mut self, now: Duration) -> Result<Status, TickError> {
-        let (mut root, context) = (Children::new(&mut self.nodes), &mut self.context);
+        let (mut root, context) = (Children(&mut self.nodes), &mut self.context);
         if context.begin_tick(now) {
             root.expire(context);
         }
@@ -54,7 +66,7 @@ impl Tree {
 
     /// Halts every running node, children before their parents. An error in a hook does not cut that short.
     pub fn halt(&mut self) -> Result<(), TickError> {
-        Children::new(&mut self.nodes).reset_all(&mut self.context);
+        Children(&mut self.nodes).reset_all(&mut self.context);
         self.context.take_error().map_or(Ok(()), Err)
     }
 
@@ -65,7 +77,8 @@ impl Tree {
 
     /// Drops the nodes, and with them whatever they still hold.
     pub(crate) fn dismantle(&mut self) {
-        self.nodes = Box::default();
+        // A program's own node may panic as it is dropped.
+        let _ = catch_unwind(AssertUnwindSafe(|| drop(std::mem::take(&mut self.nodes))));
     }
 
     /// When the tree next wants a tick: the latest tick's time if a node yielded, or when a timer expires.
@@ -87,14 +100,15 @@ impl Tree {
     /// Fills `states` with each node's latest result, and `notes` with what the nodes said of those results.
     /// Both are in pre-order.
     pub fn observe(&self, states: &mut Vec<NodeState>, notes: &mut Vec<(NodeId, Text)>) {
-        states.resize(self.nodes.len(), NodeState::default());
+        states.clear();
+        states.reserve(self.outline.nodes.len());
         notes.clear();
-        for node in &self.nodes {
+        let mut observe = |node: &Node| {
             let state = node.state(self.context.tick);
-            states[node.id().index()] = state;
+            states.push(state);
             notes.extend(self.context.note_on(node, state.shown).map(|text| (node.id(), text.clone())));
-        }
-        notes.sort_unstable_by_key(|(node, _)| *node);
+        };
+        self.nodes.iter().for_each(|root| root.walk(&mut observe));
     }
 
     /// The results, with their notes, that nodes reached in the latest tick before that tick started them again.
@@ -104,7 +118,7 @@ impl Tree {
 
     /// The nodes from the root down to the one that made it fail.
     pub fn failure_trail(&self) -> Vec<NodeId> {
-        node::failure_trail(&self.nodes, &self.context)
+        node::failure_trail(&self.nodes[0], &self.context)
     }
 
     /// Takes the failures that came with a reason. A node that fails alike on tick after tick counts once.

@@ -132,6 +132,34 @@ impl Value {
         left_after(self, 256).is_none()
     }
 
+    /// Appends bytes that only an identical value gives. Unlike `==`, they tell 0.0 from -0.0, and match NaN with NaN.
+    pub(crate) fn identify(&self, key: &mut Vec<u8>) {
+        let mut put = |variant: u8, number: u64, bytes: &[u8]| {
+            key.push(variant);
+            key.extend(number.to_le_bytes());
+            key.extend(bytes);
+        };
+        match self {
+            Self::Bool(flag) => put(0, (*flag).into(), &[]),
+            Self::Int(int) => put(1, *int as u64, &[]),
+            Self::UInt(int) => put(2, *int, &[]),
+            Self::Float(float) => put(3, float.to_bits(), &[]),
+            Self::Text(text) => put(4, text.len() as u64, text.as_bytes()),
+            Self::Bytes(bytes) => put(5, bytes.len() as u64, bytes),
+            Self::List(items) => {
+                put(6, items.len() as u64, &[]);
+                items.iter().for_each(|item| item.identify(key));
+            }
+            Self::Message(message) => {
+                put(7, message.values.len() as u64, &[]);
+                for name in message.shape.fields.iter().chain([&message.shape.type_name]) {
+                    put(8, name.len() as u64, name.as_bytes());
+                }
+                message.values.iter().for_each(|value| value.identify(key));
+            }
+        }
+    }
+
     fn fmt_nested(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Text(text) => write!(f, "{:?}", text.as_str()),

@@ -1,7 +1,7 @@
 //! What a node's builder returns.
 
 use crate::tree::action::Always;
-use crate::tree::{Behavior, Leaf, LeafNode, Status};
+use crate::tree::{Behavior, Leaf, LeafNode, Status, Supervised};
 
 /// How long a node is known to take, which some warnings depend on.
 #[derive(Clone, Copy, PartialEq)]
@@ -25,6 +25,11 @@ impl Built {
         Self::node(LeafNode(leaf))
     }
 
+    /// A control node or a decorator. Children that it leaves running are halted, and a panic in it ends the run.
+    pub fn parent(behavior: impl Behavior) -> Self {
+        Self::node(Supervised(behavior))
+    }
+
     /// A leaf of a tree that will not run. See [`Spec::will_run`](super::Spec::will_run).
     pub fn placeholder() -> Self {
         Self { latency: Latency::Unknown, ..Self::leaf(Always(Status::Failure)) }
@@ -40,7 +45,7 @@ impl Built {
         Self { latency: Latency::Worker, ..self }
     }
 
-    pub(crate) fn node(behavior: impl Behavior + 'static) -> Self {
+    pub(crate) fn node(behavior: impl Behavior) -> Self {
         Self { behavior: Box::new(behavior), latency: Latency::Instant }
     }
 }

@@ -6,62 +6,52 @@ use super::port::{Form, Port};
 use super::spec::Spec;
 use crate::blackboard::{FromValue, Text, Value};
 use crate::source::Fault;
-use crate::tree::Category::{Action, Condition, Control, Decorator};
 use crate::tree::Status::{Failure, Running, Skipped, Success};
-use crate::tree::control::Pace::{Eager, Remembering, Yielding};
+use crate::tree::control::SequenceMode::{Async, Plain, WithMemory};
 use crate::tree::{Input, Status, action, control, decorator};
 
 mod log;
 
 pub(super) fn kinds() -> impl Iterator<Item = Kind> {
-    let nav2 = nav2().map(|kind| Kind { provider: Provider::Nav2, ..kind });
-    let extensions =
-        [looping::<Value>("Loop"), log::kind()].map(|kind| Kind { provider: Provider::Extension, ..kind });
-    controls().into_iter().chain(decorators()).chain(leaves()).chain(nav2).chain(extensions).chain(format3())
+    let by = |provider| move |kind| Kind { provider, ..kind };
+    [controls(), decorators(), leaves(), format3().into()]
+        .into_iter()
+        .flatten()
+        .map(by(Provider::Standard))
+        .chain(nav2().map(by(Provider::Nav2)))
+        .chain([looping::<Value>("Loop"), log::kind()].map(by(Provider::Extension)))
 }
 
 fn controls() -> Vec<Kind> {
-    let sequence = |id, proceed_on, pace| {
-        Kind::standard(id, Control, [], move |_| Ok(Built::node(control::Sequence::new(proceed_on, pace))))
+    let sequence = |id, proceed_on, mode| {
+        Kind::control(id, 1.., [], move |_| Ok(Built::node(control::Sequence::new(proceed_on, mode))))
     };
     let reactive = |id, proceed_on| {
-        Kind::standard(id, Control, [], move |_| Ok(Built::node(control::Reactive::new(proceed_on))))
+        Kind::control(id, 1.., [], move |_| Ok(Built::node(control::Reactive::new(proceed_on))))
     };
     let parallel_ports =
         [Port::input::<i64>("success_count").default("-1"), Port::input::<i64>("failure_count").optional()];
     let mut kinds = vec![
-        sequence("Sequence", Success, Eager),
-        sequence("AsyncSequence", Success, Yielding),
-        sequence("SequenceWithMemory", Success, Remembering),
-        sequence("Fallback", Failure, Eager),
-        sequence("AsyncFallback", Failure, Yielding),
+        sequence("Sequence", Success, Plain),
+        sequence("AsyncSequence", Success, Async),
+        sequence("SequenceWithMemory", Success, WithMemory),
+        sequence("Fallback", Failure, Plain),
+        sequence("AsyncFallback", Failure, Async),
         reactive("ReactiveSequence", Success),
         reactive("ReactiveFallback", Failure),
-        Kind::standard("Parallel", Control, parallel_ports, |spec| {
+        Kind::control("Parallel", 1.., parallel_ports, |spec| {
             let failure_count =
                 spec.has("failure_count").then(|| count(spec, "failure_count")).transpose()?;
             Ok(Built::node(control::Parallel { success_count: count(spec, "success_count")?, failure_count }))
         }),
-        Kind::standard("ParallelAll", Control, [Port::input::<i64>("max_failures").default("1")], |spec| {
+        Kind::control("ParallelAll", 1.., [Port::input::<i64>("max_failures").default("1")], |spec| {
             Ok(Built::node(control::ParallelAll { max_failures: count(spec, "max_failures")? }))
         }),
-        Kind {
-            children: 2..=3,
-            ..Kind::standard("IfThenElse", Control, [], |_| Ok(Built::node(control::IfThenElse)))
-        },
-        Kind {
-            children: 2..=3,
-            ..Kind::standard("WhileDoElse", Control, [], |_| Ok(Built::node(control::WhileDoElse)))
-        },
-        Kind {
-            children: 2..=usize::MAX,
-            ..Kind::standard(
-                "TryCatch",
-                Control,
-                [Port::input::<bool>("catch_on_halt").default("false")],
-                |spec| Ok(Built::node(control::TryCatch::new(spec.input("catch_on_halt")?))),
-            )
-        },
+        Kind::control("IfThenElse", 2..=3, [], |_| Ok(Built::node(control::IfThenElse))),
+        Kind::control("WhileDoElse", 2..=3, [], |_| Ok(Built::node(control::WhileDoElse))),
+        Kind::control("TryCatch", 2.., [Port::input::<bool>("catch_on_halt").default("false")], |spec| {
+            Ok(Built::node(control::TryCatch::new(spec.input("catch_on_halt")?)))
+        }),
     ];
     kinds.extend((2..=6).map(switch));
     kinds
@@ -81,45 +71,44 @@ fn switch(cases: usize) -> Kind {
     let names: Vec<_> = (1..=cases).map(|case| format!("case_{case}")).collect();
     let ports = ["variable"].into_iter().chain(names.iter().map(String::as_str));
     let ports: Vec<_> = ports.map(|name| Port::input::<Text>(name).optional()).collect();
-    let kind = Kind::standard(&format!("Switch{cases}"), Control, ports, move |spec| {
+    Kind::control(&format!("Switch{cases}"), cases + 1..=cases + 1, ports, move |spec| {
         let cases = names.iter().map(|name| spec.optional(name)).collect::<Result<_, _>>()?;
         Ok(Built::node(control::Switch::new(spec.optional("variable")?, cases)))
-    });
-    Kind { children: cases + 1..=cases + 1, ..kind }
+    })
 }
 
 fn decorators() -> Vec<Kind> {
     use decorator::MapResult;
     let repeat = |id, port: &'static str, again_on| {
-        Kind::standard(id, Decorator, [Port::input::<i64>(port)], move |spec| {
+        Kind::decorator(id, [Port::input::<i64>(port)], move |spec| {
             Ok(Built::node(decorator::Repeat::new(again_on, spec.input(port)?)))
         })
     };
     let unless_updated = |id, otherwise| {
-        Kind::standard(id, Decorator, [entry_port("entry")], move |spec| {
+        Kind::decorator(id, [entry_port("entry")], move |spec| {
             Ok(Built::node(decorator::UnlessUpdated { watch: watch(spec)?, otherwise }))
         })
     };
     let precondition_ports = [Port::input::<Text>("if"), Port::input::<Status>("else").default("FAILURE")];
     vec![
-        Kind::standard("Inverter", Decorator, [], |_| Ok(Built::node(MapResult::<false, true>))),
-        Kind::standard("ForceSuccess", Decorator, [], |_| Ok(Built::node(MapResult::<true, true>))),
-        Kind::standard("ForceFailure", Decorator, [], |_| Ok(Built::node(MapResult::<false, false>))),
-        Kind::standard("KeepRunningUntilFailure", Decorator, [], |_| {
+        Kind::decorator("Inverter", [], |_| Ok(Built::node(MapResult::<false, true>))),
+        Kind::decorator("ForceSuccess", [], |_| Ok(Built::node(MapResult::<true, true>))),
+        Kind::decorator("ForceFailure", [], |_| Ok(Built::node(MapResult::<false, false>))),
+        Kind::decorator("KeepRunningUntilFailure", [], |_| {
             Ok(Built::node(decorator::KeepRunningUntilFailure))
         }),
         repeat("Repeat", "num_cycles", Success),
         repeat("RetryUntilSuccessful", "num_attempts", Failure),
-        Kind::standard("RunOnce", Decorator, [Port::input::<bool>("then_skip").default("true")], |spec| {
+        Kind::decorator("RunOnce", [Port::input::<bool>("then_skip").default("true")], |spec| {
             Ok(Built::node(decorator::RunOnce::new(spec.input("then_skip")?)))
         }),
-        Kind::standard("Timeout", Decorator, [Port::input::<u32>("msec")], |spec| {
+        Kind::decorator("Timeout", [Port::input::<u32>("msec")], |spec| {
             Ok(Built::node(decorator::Timeout::new(spec.input("msec")?)))
         }),
-        Kind::standard("Delay", Decorator, [Port::input::<u32>("delay_msec")], |spec| {
+        Kind::decorator("Delay", [Port::input::<u32>("delay_msec")], |spec| {
             Ok(Built::node(decorator::Delay::new(spec.input("delay_msec")?)).waiting())
         }),
-        Kind::standard("Precondition", Decorator, precondition_ports, |spec| {
+        Kind::decorator("Precondition", precondition_ports, |spec| {
             Ok(Built::node(decorator::Precondition::new(spec.code("if")?, spec.input("else")?)))
         }),
         unless_updated("SkipUnlessUpdated", Skipped),
@@ -137,7 +126,7 @@ fn looping<T: FromValue>(id: &str) -> Kind {
         Port::output::<T>("value").describe("The current item"),
         Port::input::<Status>("if_empty").default("SUCCESS").describe("The status once no item is left"),
     ];
-    let kind = Kind::standard(id, Decorator, ports, |spec| {
+    let kind = Kind::decorator(id, ports, |spec| {
         let queue = match spec.input("queue")? {
             Input::Literal(text) => decorator::Queue::new(&text, T::TYPE, crate::yaml::LOAD_BYTES)
                 .map(Input::Literal)
@@ -150,36 +139,32 @@ fn looping<T: FromValue>(id: &str) -> Kind {
 }
 
 fn leaves() -> Vec<Kind> {
-    let always =
-        |id, status| Kind::standard(id, Action, [], move |_| Ok(Built::leaf(action::Always(status))));
+    let always = |id, status| Kind::action(id, [], move |_| Ok(Built::leaf(action::Always(status))));
     vec![
         always("AlwaysSuccess", Success),
         always("AlwaysFailure", Failure),
-        Kind::standard("Script", Action, [Port::input::<Text>("code")], |spec| {
+        Kind::action("Script", [Port::input::<Text>("code")], |spec| {
             if spec.text("code").is_some_and(|code| code.trim().is_empty()) {
                 return Ok(Built::leaf(action::Always(Success)));
             }
             Ok(Built::leaf(action::RunScript(spec.code("code")?)))
         }),
-        Kind::standard("ScriptCondition", Condition, [Port::input::<Text>("code")], |spec| {
+        Kind::action("ScriptCondition", [Port::input::<Text>("code")], |spec| {
             Ok(Built::leaf(action::ScriptCondition::new(spec.code("code")?)))
+        })
+        .as_condition(),
+        Kind::action("SetBlackboard", [entry_port("output_key"), Port::input::<Value>("value")], |spec| {
+            let output_key = spec.entry_name("output_key", true)?;
+            Ok(Built::leaf(action::SetBlackboard { output_key, value: spec.input("value")? }))
         }),
-        Kind::standard(
-            "SetBlackboard",
-            Action,
-            [entry_port("output_key"), Port::input::<Value>("value")],
-            |spec| {
-                let output_key = spec.entry_name("output_key", true)?;
-                Ok(Built::leaf(action::SetBlackboard { output_key, value: spec.input("value")? }))
-            },
-        ),
-        Kind::standard("UnsetBlackboard", Action, [entry_port("key")], |spec| {
+        Kind::action("UnsetBlackboard", [entry_port("key")], |spec| {
             Ok(Built::leaf(action::UnsetBlackboard(spec.entry_name("key", false)?)))
         }),
-        Kind::standard("WasEntryUpdated", Condition, [entry_port("entry")], |spec| {
+        Kind::action("WasEntryUpdated", [entry_port("entry")], |spec| {
             Ok(Built::leaf(action::WasEntryUpdated(watch(spec)?)))
-        }),
-        Kind::standard("Sleep", Action, [Port::input::<u32>("msec")], |spec| {
+        })
+        .as_condition(),
+        Kind::action("Sleep", [Port::input::<u32>("msec")], |spec| {
             Ok(Built::leaf(action::Sleep::new(spec.input("msec")?)).waiting())
         }),
     ]
@@ -195,21 +180,16 @@ fn watch(spec: &mut Spec) -> Result<decorator::EntryWatch, Fault> {
 
 fn nav2() -> [Kind; 4] {
     let retries = Port::input::<u32>("number_of_retries").default("1");
-    let recovery = Kind::standard("RecoveryNode", Control, [retries], |spec| {
+    let recovery = Kind::control("RecoveryNode", 2..=2, [retries], |spec| {
         Ok(Built::node(control::Recovery::new(spec.input("number_of_retries")?)))
     });
     [
-        Kind { children: 2..=2, ..recovery },
-        Kind::standard("PipelineSequence", Control, [], |_| {
-            Ok(Built::node(control::PipelineSequence::default()))
+        recovery,
+        Kind::control("PipelineSequence", 1.., [], |_| Ok(Built::node(control::PipelineSequence::default()))),
+        Kind::control("RoundRobin", 1.., [], |_| Ok(Built::node(control::RoundRobin::default()))),
+        Kind::decorator("RateController", [Port::input::<decorator::Period>("hz").default("10")], |spec| {
+            Ok(Built::node(decorator::RateController::new(spec.input("hz")?)))
         }),
-        Kind::standard("RoundRobin", Control, [], |_| Ok(Built::node(control::RoundRobin::default()))),
-        Kind::standard(
-            "RateController",
-            Decorator,
-            [Port::input::<decorator::Period>("hz").default("10")],
-            |spec| Ok(Built::node(decorator::RateController::new(spec.input("hz")?))),
-        ),
     ]
 }
 
@@ -221,7 +201,7 @@ fn format3() -> [Kind; 4] {
             Port::input::<T>("value_B"),
             Port::input::<Status>("return_on_mismatch").default("FAILURE"),
         ];
-        Kind::standard(&format!("BlackboardCheck{suffix}"), Decorator, ports, |spec| {
+        Kind::decorator(&format!("BlackboardCheck{suffix}"), ports, |spec| {
             let values = [spec.input::<T>("value_A")?, spec.input("value_B")?];
             Ok(Built::node(decorator::BlackboardCheck {
                 values,

@@ -10,7 +10,7 @@ use super::registry::Registry;
 use super::spec::Spec;
 use crate::blackboard::{FromValue, Text, Value};
 use crate::source::Fault;
-use crate::tree::{Failure, Input, Leaf, LeafContext, Output, Status};
+use crate::tree::{Failure, Input, Leaf, LeafContext, Output, State, Status};
 use crate::worker::{Action, Job, Outcome, Work, runtime};
 
 impl Registry {
@@ -127,6 +127,8 @@ impl<F: Fn(&mut Ports) -> Result<bool, Failure> + Send + Sync + 'static> Leaf fo
     fn tick(&mut self, cx: &mut LeafContext) -> Result<Status, Failure> {
         (self.1)(&mut Ports { bound: &self.0, cx }).map(Status::from)
     }
+
+    fn state(&mut self, _: &mut State) {}
 }
 
 /// One run of a threaded or async leaf: its ports, and through `Deref` its [`Job`].

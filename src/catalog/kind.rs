@@ -1,6 +1,6 @@
 //! The description of a kind of node: its ports, its children and how to build it.
 
-use std::ops::RangeInclusive;
+use std::ops::{Bound, RangeBounds, RangeInclusive};
 use std::sync::Arc;
 
 use super::alias::Alias;
@@ -57,6 +57,36 @@ impl Kind {
         Self::new(id, Category::Action, ports, Body::Builder(Arc::new(build)))
     }
 
+    /// A node with one child. `build` makes one instance, through [`Built::parent`].
+    pub fn decorator(
+        id: &str,
+        ports: impl IntoIterator<Item = Port>,
+        build: impl Fn(&mut Spec) -> Result<Built, Fault> + Send + Sync + 'static,
+    ) -> Self {
+        Self::new(id, Category::Decorator, ports, Body::Builder(Arc::new(build)))
+    }
+
+    /// A node with as many `children` as the range allows, such as `2..=3` or `2..`, and at least one.
+    /// `build` makes one instance, through [`Built::parent`].
+    pub fn control(
+        id: &str,
+        children: impl RangeBounds<usize>,
+        ports: impl IntoIterator<Item = Port>,
+        build: impl Fn(&mut Spec) -> Result<Built, Fault> + Send + Sync + 'static,
+    ) -> Self {
+        let least = match children.start_bound() {
+            Bound::Included(&least) => least.max(1),
+            Bound::Excluded(below) => below.saturating_add(1),
+            Bound::Unbounded => 1,
+        };
+        let most = match children.end_bound() {
+            Bound::Included(&most) => most,
+            Bound::Excluded(above) => above.saturating_sub(1),
+            Bound::Unbounded => usize::MAX,
+        };
+        Self { category: Category::Control, children: least..=most, ..Self::decorator(id, ports, build) }
+    }
+
     /// Makes the leaf one that tests something.
     pub fn as_condition(self) -> Self {
         Self { category: Category::Condition, ..self }
@@ -93,18 +123,6 @@ impl Kind {
             description: Text::new(),
             provider: Provider::User,
             body,
-        }
-    }
-
-    pub(crate) fn standard(
-        id: &str,
-        category: Category,
-        ports: impl IntoIterator<Item = Port>,
-        build: impl Fn(&mut Spec) -> Result<Built, Fault> + Send + Sync + 'static,
-    ) -> Self {
-        Self {
-            provider: Provider::Standard,
-            ..Self::new(id, category, ports, Body::Builder(Arc::new(build)))
         }
     }
 

@@ -173,7 +173,8 @@ impl<'a, 'b> Spec<'a, 'b> {
         self.context.faults.warn(fault);
     }
 
-    pub(crate) fn children(&self) -> usize {
+    /// How many children the node has.
+    pub fn children(&self) -> usize {
         self.node.children
     }
 

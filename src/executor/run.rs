@@ -68,6 +68,10 @@ impl Run {
         &self.tree
     }
 
+    pub(crate) fn tree_mut(&mut self) -> &mut Tree {
+        &mut self.tree
+    }
+
     /// The tree's nodes.
     pub fn outline(&self) -> &Arc<Outline> {
         &self.outline

@@ -22,7 +22,8 @@ pub struct Loaded {
     pub outline: Arc<Outline>,
     /// What is legal in it, but likely wrong.
     pub warnings: Diagnostics,
-    pub(crate) tree: Tree,
+    /// Its nodes and blackboard. Its workers can run only once it is part of a [`Run`](crate::Run).
+    pub tree: Tree,
     pub(crate) readiness: Vec<Readiness>,
 }
 
@@ -42,11 +43,12 @@ pub(super) fn build(
         builder.seed(entries, supplied);
         builder.root(library.roots[main].as_ref()?);
         builder.context.keys.warn_of_unwritten(&builder.context.blackboard, builder.context.faults);
-        let TreeBuilder { context, nodes, infos, .. } = builder;
+        let TreeBuilder { context, mut nodes, infos, .. } = builder;
+        let outline = Arc::new(Outline::new(library.ids[main].clone(), infos));
         Some(Loaded {
-            outline: Arc::new(Outline::new(library.ids[main].clone(), infos)),
+            outline: outline.clone(),
             warnings: Diagnostics::default(),
-            tree: Tree::new(nodes.into_iter().collect::<Option<_>>()?, context.blackboard),
+            tree: Tree::new(nodes.pop()?, outline, context.blackboard),
             readiness: context.readiness,
         })
     });
@@ -67,8 +69,8 @@ struct TreeBuilder<'a> {
     library: &'a Library<'a>,
     purpose: Purpose<'a>,
     context: BuildContext<'a>,
-    /// In the order of storage. A node's place is reserved when its parent is built.
-    nodes: Vec<Option<Node>>,
+    /// The nodes that their parents have yet to take.
+    nodes: Vec<Node>,
     infos: Vec<NodeInfo>,
 }
 
@@ -89,7 +91,7 @@ impl<'a> TreeBuilder<'a> {
             keys,
             readiness,
         };
-        Self { library, purpose, context, nodes: Vec::with_capacity(size), infos: Vec::with_capacity(size) }
+        Self { library, purpose, context, nodes: Vec::new(), infos: Vec::with_capacity(size) }
     }
 
     fn seed(&mut self, entries: &[(Text, Value)], supplied: &[Text]) {
@@ -104,19 +106,11 @@ impl<'a> TreeBuilder<'a> {
     }
 
     fn root(&mut self, root: &Definition) {
-        self.nodes.push(None);
-        self.place(root, 0, 1, None, Scope::ROOT);
+        self.place(root, None, Scope::ROOT);
     }
 
-    /// Builds a node at `at`, and all below it at the end of the storage.
-    fn place(
-        &mut self,
-        definition: &Definition,
-        at: usize,
-        siblings: usize,
-        parent: Option<NodeId>,
-        scope: Scope,
-    ) -> BranchSummary {
+    /// Builds a node with all below it, and adds it to `nodes`.
+    fn place(&mut self, definition: &Definition, parent: Option<NodeId>, scope: Scope) -> BranchSummary {
         let (children, inner_scope) = match definition.role {
             _ if self.context.faults.is_hopeless() => return BranchSummary::default(),
             Role::SubTree(tree, sharing) if self.context.is_main => {
@@ -124,29 +118,19 @@ impl<'a> TreeBuilder<'a> {
             }
             _ => (definition.children.as_slice(), scope),
         };
-        let (id, first) = (NodeId(self.infos.len() as u32), self.nodes.len());
-        let gap = (!children.is_empty()).then_some(first - at - 1);
-        let own = self.make(definition, at, siblings, gap, parent, scope);
+        let (id, at) = (NodeId(self.infos.len() as u32), self.nodes.len());
+        let own = self.make(definition, parent, scope);
         if children.is_empty() {
             return own;
         }
-        self.nodes.resize_with(first + children.len(), || None);
-        let place = |(index, child)| self.place(child, first + index, children.len(), Some(id), inner_scope);
-        let below: Vec<_> = children.iter().enumerate().map(place).collect();
+        let below: Vec<_> = children.iter().map(|child| self.place(child, Some(id), inner_scope)).collect();
+        self.nodes[at].children = self.nodes.split_off(at + 1).into();
         lint::parent(definition, own, &below, &self.infos, self.context.faults)
     }
 
     /// Kept out of the recursion, to keep its stack small.
     #[inline(never)]
-    fn make(
-        &mut self,
-        definition: &Definition,
-        at: usize,
-        siblings: usize,
-        gap: Option<usize>,
-        parent: Option<NodeId>,
-        scope: Scope,
-    ) -> BranchSummary {
+    fn make(&mut self, definition: &Definition, parent: Option<NodeId>, scope: Scope) -> BranchSummary {
         let id = NodeId(self.infos.len() as u32);
         let blackboard = &mut self.context.blackboard;
         let entry = |(port, value): &(Text, Text)| {
@@ -183,7 +167,7 @@ impl<'a> TreeBuilder<'a> {
         let hooks = self.hooks(definition, scope);
         let behavior =
             if hooks.is_empty() { built.behavior } else { Box::new(Hooked::new(built.behavior, hooks)) };
-        self.nodes[at] = Some(Node::new(behavior, id, siblings, gap));
+        self.nodes.push(Node::new(behavior, id));
         summary
     }
 

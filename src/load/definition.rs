@@ -300,10 +300,11 @@ impl<'a> Definer<'a, '_> {
         let wanted = match (*allowed.start(), *allowed.end()) {
             (_, 0) => "no children".to_owned(),
             (1, 1) => "one child".to_owned(),
-            (1, _) => "at least one child".to_owned(),
+            (1, usize::MAX) => "at least one child".to_owned(),
             (least, usize::MAX) => format!("at least {least} children"),
             (least, most) if least == most => format!("{least} children"),
-            (least, most) => format!("{least} or {most} children"),
+            (least, most) if least + 1 == most => format!("{least} or {most} children"),
+            (least, most) => format!("{least} to {most} children"),
         };
         self.faults
             .malformed(Fault::at(element.place, format_args!("{what} takes {wanted}, but has {count}")));

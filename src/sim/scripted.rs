@@ -10,7 +10,7 @@ use super::outcomes::{Letters, Outcomes};
 use crate::blackboard::{Scope, Text, Value};
 use crate::catalog::Built;
 use crate::load::StandIns;
-use crate::tree::{Failure, Leaf, LeafContext, Status};
+use crate::tree::{Failure, Leaf, LeafContext, State, Status};
 
 /// A tick of a scripted leaf, or a halt. It is displayed as `name:S`, `name:F`, `name:R` or `name:halt`.
 #[derive(Clone, Debug, PartialEq)]
@@ -84,6 +84,10 @@ impl Leaf for ScriptedLeaf {
         self.log.leaf_ticks.store(self.log.leaf_ticks() + 1, Ordering::Relaxed);
         Ok(status)
     }
+
+    fn state(&mut self, state: &mut State) {
+        state.field(&mut self.position);
+    }
 }
 
 /// A scripted leaf that also writes entries, or records its events under `name`.
@@ -112,5 +116,9 @@ impl Leaf for LoggedLeaf {
 
     fn halt(&mut self, _: &mut LeafContext) {
         self.record(None);
+    }
+
+    fn state(&mut self, state: &mut State) {
+        self.leaf.state(state);
     }
 }

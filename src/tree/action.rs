@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use super::decorator::EntryWatch;
-use super::{Code, EntryName, Failure, Input, Leaf, LeafContext, Status};
+use super::{Code, EntryName, Failure, Input, Leaf, LeafContext, State, Status};
 use crate::blackboard::{Text, Value};
 
 /// AlwaysSuccess and AlwaysFailure.
@@ -14,6 +14,8 @@ impl Leaf for Always {
     fn tick(&mut self, _: &mut LeafContext) -> Result<Status, Failure> {
         Ok(self.0)
     }
+
+    fn state(&mut self, _: &mut State) {}
 }
 
 /// Script: runs its code and succeeds.
@@ -26,6 +28,8 @@ impl Leaf for RunScript {
         script.run(cx.blackboard()).map_err(|cause| Failure::fatal(script.blame(&cause)))?;
         Ok(Status::Success)
     }
+
+    fn state(&mut self, _: &mut State) {}
 }
 
 /// Succeeds if its code is true.
@@ -46,6 +50,8 @@ impl Leaf for ScriptCondition {
         let script = self.code.script(cx.blackboard())?;
         Ok(if cx.test(script)? { Status::Success } else { cx.explain(Status::Failure, &self.reason) })
     }
+
+    fn state(&mut self, _: &mut State) {}
 }
 
 /// Writes `value` to an entry. Copying from an entry that is declared but empty is FAILURE.
@@ -65,6 +71,8 @@ impl Leaf for SetBlackboard {
         cx.set(slot.into(), value).map_err(Failure::fatal)?;
         Ok(Status::Success)
     }
+
+    fn state(&mut self, _: &mut State) {}
 }
 
 /// Removes an entry.
@@ -77,6 +85,8 @@ impl Leaf for UnsetBlackboard {
         cx.blackboard().unset(slot);
         Ok(Status::Success)
     }
+
+    fn state(&mut self, _: &mut State) {}
 }
 
 /// Succeeds if the entry has been written since its previous tick.
@@ -86,6 +96,10 @@ impl Leaf for WasEntryUpdated {
     #[inline]
     fn tick(&mut self, cx: &mut LeafContext) -> Result<Status, Failure> {
         Ok(self.0.take_update(cx.blackboard()).into())
+    }
+
+    fn state(&mut self, state: &mut State) {
+        self.0.state(state);
     }
 }
 
@@ -112,5 +126,11 @@ impl Leaf for Sleep {
         }
         cx.wake_at(self.end);
         Ok(Status::Running)
+    }
+
+    fn state(&mut self, state: &mut State) {
+        if state.status().is_some() {
+            state.timer(&mut self.end);
+        }
     }
 }

@@ -3,7 +3,7 @@
 use std::fmt::Display;
 use std::time::Duration;
 
-use super::{Input, Me, Node, NodeId, Shown, Status};
+use super::{Input, LeafContext, Node, NodeId, Output, Shown, Status, ThisNode};
 use crate::blackboard::{Blackboard, FromValue, Text, Value};
 
 /// A fault that ends a run, such as a script's error.
@@ -16,9 +16,9 @@ pub struct TickError {
     pub cause: Text,
 }
 
-/// Ends the tick. The [`TickError`] is in the context.
-#[derive(Clone, Copy, Debug)]
-pub(crate) struct Abort;
+/// The sign that an error has ended the run. A node passes it up with `?`.
+#[derive(Debug)]
+pub struct Abort(pub(super) ());
 
 /// What a node said about the status that it returned in one tick.
 #[derive(Clone)]
@@ -28,9 +28,10 @@ struct Note {
     status: Status,
 }
 
-pub(crate) struct Context {
-    pub blackboard: Blackboard,
-    pub now: Duration,
+/// What a control node or a decorator can reach during its tick.
+pub struct TickContext {
+    pub(super) blackboard: Blackboard,
+    pub(super) now: Duration,
     pub(super) host: Box<dyn std::any::Any + Send>,
     pub(super) tick: u64,
     pub(super) failures: Vec<(NodeId, Text)>,
@@ -38,11 +39,11 @@ pub(crate) struct Context {
     pub(super) replaced: Vec<(NodeId, Shown, Option<Text>)>,
     notes: Box<[Option<Note>]>,
     error: Option<TickError>,
-    wake: Option<Duration>,
+    pub(super) wake: Option<Duration>,
     timeout: Option<Duration>,
 }
 
-impl Context {
+impl TickContext {
     /// Bounds `failures` where nobody takes them.
     const MAX_FAILURES: usize = 1024;
 
@@ -73,6 +74,23 @@ impl Context {
         self.timeout.take_if(|timeout| now >= *timeout).is_some()
     }
 
+    /// Forgets the ticks so far, for a tree that has been restored.
+    pub(super) fn rewind(&mut self, now: Duration, wake: Option<Duration>) {
+        (self.now, self.wake, self.timeout) = (now, wake, None);
+        self.notes.fill(None);
+        self.replaced.clear();
+    }
+
+    /// The time of this tick, on the tree's clock.
+    pub fn now(&self) -> Duration {
+        self.now
+    }
+
+    /// What a leaf in the node's place could reach, such as the blackboard and a wake-up for other threads.
+    pub fn leaf_context(&mut self, this: ThisNode) -> LeafContext<'_> {
+        LeafContext { this, cx: self }
+    }
+
     /// Asks for a tick at `time`. The request lasts until the next tick.
     #[inline]
     pub fn wake_at(&mut self, time: Duration) {
@@ -86,8 +104,8 @@ impl Context {
         Status::Running
     }
 
-    /// Asks for a tick at `time`, and for `Behavior::expire` to be called before it.
-    pub fn expire_at(&mut self, time: Duration) {
+    /// Asks for a tick at `time`, and for the nodes' deadlines to be enforced before it.
+    pub(super) fn expire_at(&mut self, time: Duration) {
         self.timeout = earliest(self.timeout, time);
     }
 
@@ -95,17 +113,22 @@ impl Context {
         self.timeout.map_or(self.wake, |timeout| earliest(self.wake, timeout))
     }
 
-    /// Reads a port of a built-in node, for which a bad value is an error.
+    /// Reads an input port. A missing or bad value ends the run.
     #[inline]
-    pub fn read<T: FromValue>(&mut self, me: Me, input: &Input<T>) -> Result<T, Abort> {
-        input.get(&self.blackboard).map_err(|cause| self.abort(me, cause))
+    pub fn read<T: FromValue>(&mut self, this: ThisNode, input: &Input<T>) -> Result<T, Abort> {
+        input.get(&self.blackboard).map_err(|cause| self.abort(this, cause))
+    }
+
+    /// Writes an output port, unless the XML leaves it out. A value of the wrong type ends the run.
+    pub fn write(&mut self, this: ThisNode, output: Output, value: impl Into<Value>) -> Result<(), Abort> {
+        self.leaf_context(this).set(output, value).map_err(|cause| self.abort(this, cause))
     }
 
     /// Gives `status` a reason, and returns it. Repeating a text costs no allocation.
     #[inline]
-    pub fn explain(&mut self, me: Me, status: Status, text: &Text) -> Status {
+    pub fn explain(&mut self, this: ThisNode, status: Status, text: &Text) -> Status {
         let tick = self.tick as u32;
-        match &mut self.notes[me.id.index()] {
+        match &mut self.notes[this.id.index()] {
             Some(note)
                 if note.status == status && tick.wrapping_sub(note.tick) <= 1 && note.text == *text =>
             {
@@ -114,7 +137,7 @@ impl Context {
             other => {
                 *other = Some(Note { text: text.clone(), tick, status });
                 if status == Status::Failure && self.failures.len() < Self::MAX_FAILURES {
-                    self.failures.push((me.id, text.clone()));
+                    self.failures.push((this.id, text.clone()));
                 }
             }
         }
@@ -127,14 +150,14 @@ impl Context {
         (note.tick == node.last_tick() && shown == note.status.into()).then_some(&note.text)
     }
 
-    /// Records an error. The first one of a tick is kept.
+    /// Ends the run with an error, and halts the tree once this tick has returned. The first error is kept.
     #[cold]
-    pub fn abort(&mut self, me: Me, cause: impl Display) -> Abort {
+    pub fn abort(&mut self, this: ThisNode, cause: impl Display) -> Abort {
         let cause = arcstr::format!("{cause}");
-        self.notes[me.id.index()] =
+        self.notes[this.id.index()] =
             Some(Note { text: cause.clone(), tick: self.tick as u32, status: Status::Failure });
-        self.error.get_or_insert(TickError { node: me.id, cause });
-        Abort
+        self.error.get_or_insert(TickError { node: this.id, cause });
+        Abort(())
     }
 
     #[inline]

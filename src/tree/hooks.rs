@@ -1,6 +1,8 @@
 //! Pre- and post-conditions: the scripts that any node can carry.
 
-use super::{Abort, Behavior, Children, Context, Me, Status, Tick};
+use std::time::Duration;
+
+use super::{Abort, Behavior, Children, State, Status, ThisNode, TickContext, TickResult};
 use crate::blackboard::Text;
 use crate::script::Script;
 
@@ -58,17 +60,18 @@ impl Hooked {
 
     /// The status that a precondition gives in place of the node's.
     #[inline]
-    fn preempt(&self, me: Me, cx: &mut Context) -> Result<Option<Status>, Abort> {
-        if me.previous.is_some_and(Status::is_finished) {
+    fn preempt(&self, this: ThisNode, cx: &mut TickContext) -> Result<Option<Status>, Abort> {
+        if this.previous.is_some_and(Status::is_finished) {
             return Ok(None);
         }
-        for (hook, script) in self.before.iter().filter(|(hook, _)| !me.was_running() || *hook == Hook::While)
+        for (hook, script) in
+            self.before.iter().filter(|(hook, _)| !this.was_running() || *hook == Hook::While)
         {
             let holds =
-                script.test(&mut cx.blackboard).map_err(|cause| cx.abort(me, script.blame(&cause)))?;
+                script.test(&mut cx.blackboard).map_err(|cause| cx.abort(this, script.blame(&cause)))?;
             match (hook, holds) {
                 (Hook::FailureIf, true) => {
-                    return Ok(Some(cx.explain(me, Status::Failure, &self.failure_reason)));
+                    return Ok(Some(cx.explain(this, Status::Failure, &self.failure_reason)));
                 }
                 (Hook::SuccessIf, true) => return Ok(Some(Status::Success)),
                 (Hook::SkipIf, true) | (Hook::While, false) => return Ok(Some(Status::Skipped)),
@@ -79,42 +82,50 @@ impl Hooked {
     }
 
     #[inline]
-    fn run(&self, wanted: impl Fn(Hook) -> bool, me: Me, cx: &mut Context) -> Result<(), Abort> {
+    fn run(&self, wanted: impl Fn(Hook) -> bool, this: ThisNode, cx: &mut TickContext) -> Result<(), Abort> {
         self.after.iter().filter(|(hook, _)| wanted(*hook)).try_for_each(|(_, script)| {
-            script.run(&mut cx.blackboard).map_err(|cause| cx.abort(me, script.blame(&cause)))
+            script.run(&mut cx.blackboard).map_err(|cause| cx.abort(this, script.blame(&cause)))
         })
     }
 }
 
 impl Behavior for Hooked {
-    fn tick(&mut self, me: Me, children: Children, cx: &mut Context) -> Tick {
-        let preempted = self.preempt(me, cx)?;
-        let previous = me.previous.filter(|_| !self.preempted);
+    fn tick(&mut self, this: ThisNode, children: Children, cx: &mut TickContext) -> TickResult {
+        let preempted = self.preempt(this, cx)?;
+        let previous = this.previous.filter(|_| !self.preempted);
         self.preempted = preempted.is_some();
         let status = match preempted {
-            None => self.inner.tick(Me { previous, ..me }, children, cx)?,
+            None => self.inner.tick(ThisNode { previous, ..this }, children, cx)?,
             Some(status) => {
-                if me.was_running() {
-                    self.halt(me, children, cx);
+                if this.was_running() {
+                    self.halt(this, children, cx);
                 }
                 status
             }
         };
         match status {
-            Status::Success => self.run(|hook| matches!(hook, Hook::OnSuccess | Hook::Post), me, cx)?,
-            Status::Failure => self.run(|hook| matches!(hook, Hook::OnFailure | Hook::Post), me, cx)?,
+            Status::Success => self.run(|hook| matches!(hook, Hook::OnSuccess | Hook::Post), this, cx)?,
+            Status::Failure => self.run(|hook| matches!(hook, Hook::OnFailure | Hook::Post), this, cx)?,
             Status::Running | Status::Skipped => {}
         }
         Ok(status)
     }
 
-    fn halt(&mut self, me: Me, children: Children, cx: &mut Context) {
-        self.inner.halt(me, children, cx);
+    fn halt(&mut self, this: ThisNode, children: Children, cx: &mut TickContext) {
+        self.inner.halt(this, children, cx);
         // The context keeps the error, and the halt goes on.
-        let _ = self.run(|hook| hook == Hook::OnHalted, me, cx);
+        let _ = self.run(|hook| hook == Hook::OnHalted, this, cx);
     }
 
-    fn expire(&mut self, children: Children, cx: &mut Context) {
-        self.inner.expire(children, cx);
+    fn deadline(&self) -> Option<Duration> {
+        self.inner.deadline()
+    }
+
+    fn state(&mut self, state: &mut State) {
+        if state.status.is_some() {
+            state.field(&mut self.preempted);
+        }
+        state.status = state.status.filter(|_| !self.preempted);
+        self.inner.state(state);
     }
 }

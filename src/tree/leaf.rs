@@ -5,7 +5,7 @@ use std::fmt::Display;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::time::Duration;
 
-use super::{Behavior, Children, Context, Input, Me, NodeId, Output, Status, Tick};
+use super::{Behavior, Children, Input, NodeId, Output, State, Status, ThisNode, TickContext, TickResult};
 use crate::blackboard::{Blackboard, EntryError, FromValue, Text, Value};
 use crate::script::Script;
 
@@ -18,6 +18,11 @@ pub trait Leaf: Send + 'static {
 
     /// Stops a leaf that is running. Its next tick is a fresh start.
     fn halt(&mut self, _cx: &mut LeafContext) {}
+
+    /// Passes `state` each field that a later tick or halt depends on. Without this, its tree cannot be saved.
+    fn state(&mut self, state: &mut State) {
+        state.unknown();
+    }
 }
 
 /// Why a leaf failed. Anything that can be displayed converts to one, so `?` works on any error.
@@ -56,20 +61,20 @@ pub(crate) fn panic_reason(panic: Box<dyn Any + Send>) -> Failure {
 
 /// What a leaf can reach during its tick.
 pub struct LeafContext<'a> {
-    pub(super) me: Me,
-    pub(super) cx: &'a mut Context,
+    pub(super) this: ThisNode,
+    pub(super) cx: &'a mut TickContext,
 }
 
 impl LeafContext<'_> {
     /// The leaf's place in the tree.
     pub fn node(&self) -> NodeId {
-        self.me.id
+        self.this.id
     }
 
     /// What the leaf's previous tick returned, or `None` if it has been reset since.
     #[inline]
     pub fn previous(&self) -> Option<Status> {
-        self.me.previous
+        self.this.previous
     }
 
     /// The time of this tick, on the tree's clock.
@@ -117,7 +122,7 @@ impl LeafContext<'_> {
     /// Unlike an error, a text that is kept and given again costs no allocation.
     #[inline]
     pub fn explain(&mut self, status: Status, text: &Text) -> Status {
-        self.cx.explain(self.me, status, text)
+        self.cx.explain(self.this, status, text)
     }
 }
 
@@ -125,27 +130,31 @@ impl LeafContext<'_> {
 pub(crate) struct LeafNode<L>(pub L);
 
 impl<L: Leaf> Behavior for LeafNode<L> {
-    fn tick(&mut self, me: Me, _: Children, cx: &mut Context) -> Tick {
-        match catch_unwind(AssertUnwindSafe(|| self.0.tick(&mut LeafContext { me, cx }))) {
+    fn tick(&mut self, this: ThisNode, _: Children, cx: &mut TickContext) -> TickResult {
+        match catch_unwind(AssertUnwindSafe(|| self.0.tick(&mut LeafContext { this, cx }))) {
             Ok(Ok(status)) => Ok(status),
-            Ok(Err(failure)) => fail(me, failure, cx),
-            Err(panic) => fail(me, panic_reason(panic), cx),
+            Ok(Err(failure)) => fail(this, failure, cx),
+            Err(panic) => fail(this, panic_reason(panic), cx),
         }
     }
 
-    fn halt(&mut self, me: Me, _: Children, cx: &mut Context) {
+    fn halt(&mut self, this: ThisNode, _: Children, cx: &mut TickContext) {
         // The other nodes must still be halted.
-        if let Err(panic) = catch_unwind(AssertUnwindSafe(|| self.0.halt(&mut LeafContext { me, cx }))) {
-            cx.explain(me, Status::Failure, panic_reason(panic).reason());
+        if let Err(panic) = catch_unwind(AssertUnwindSafe(|| self.0.halt(&mut LeafContext { this, cx }))) {
+            cx.explain(this, Status::Failure, panic_reason(panic).reason());
         }
+    }
+
+    fn state(&mut self, state: &mut State) {
+        self.0.state(state);
     }
 }
 
 #[cold]
-fn fail(me: Me, failure: Failure, cx: &mut Context) -> Tick {
+fn fail(this: ThisNode, failure: Failure, cx: &mut TickContext) -> TickResult {
     if failure.fatal {
-        Err(cx.abort(me, failure.reason))
+        Err(cx.abort(this, failure.reason))
     } else {
-        Ok(cx.explain(me, Status::Failure, &failure.reason))
+        Ok(cx.explain(this, Status::Failure, &failure.reason))
     }
 }

@@ -1,48 +1,11 @@
-//! Nodes in flat storage, and how a parent ticks and resets its children.
+//! Nodes, and how a parent ticks and resets its children.
 
-use super::{Abort, Context, NodeId, NodeState, Shown, Status};
-
-pub(crate) type Tick = Result<Status, Abort>;
-
-/// The node whose behavior is being called.
-#[derive(Clone, Copy)]
-pub(crate) struct Me {
-    pub id: NodeId,
-    /// What its previous tick returned, unless it has been reset since.
-    pub previous: Option<Status>,
-}
-
-impl Me {
-    #[inline]
-    pub fn was_running(self) -> bool {
-        self.previous == Some(Status::Running)
-    }
-}
-
-/// What one kind of node does. A node that does not return RUNNING leaves no child running.
-/// A leaf must not touch `children`.
-pub(crate) trait Behavior: Send {
-    fn tick(&mut self, me: Me, children: Children, cx: &mut Context) -> Tick;
-
-    /// Stops a node that is running.
-    fn halt(&mut self, _me: Me, mut children: Children, cx: &mut Context) {
-        children.reset_all(cx);
-    }
-
-    /// Lets each running Timeout halt its child, even one that the coming tick will not reach.
-    fn expire(&mut self, mut children: Children, cx: &mut Context) {
-        children.expire(cx);
-    }
-}
+use super::{Behavior, NodeId, NodeState, Shown, State, Status, ThisNode, TickContext, TickResult};
 
 pub(crate) struct Node {
     behavior: Box<dyn Behavior>,
+    pub children: Box<[Node]>,
     id: NodeId,
-    /// How many nodes lie between this one and its first child.
-    gap: u32,
-    has_children: bool,
-    /// How many children its parent has.
-    siblings: u32,
     /// The tick that last reached it, wrapped.
     ticked: u32,
     /// Its status, until the parent resets it to IDLE, which is `None`.
@@ -51,19 +14,19 @@ pub(crate) struct Node {
 }
 
 impl Node {
-    /// `gap` counts the nodes that are stored between this one and its first child, if it has children.
-    pub fn new(behavior: Box<dyn Behavior>, id: NodeId, siblings: usize, gap: Option<usize>) -> Self {
-        let (has_children, gap) = (gap.is_some(), gap.unwrap_or(0) as u32);
-        Self {
-            behavior,
-            id,
-            gap,
-            has_children,
-            siblings: siblings as u32,
-            ticked: 0,
-            status: None,
-            latest: None,
-        }
+    pub fn new(behavior: Box<dyn Behavior>, id: NodeId) -> Self {
+        Self { behavior, children: Box::default(), id, ticked: 0, status: None, latest: None }
+    }
+
+    #[inline(always)]
+    fn this(&self) -> ThisNode {
+        ThisNode { id: self.id, previous: self.status }
+    }
+
+    /// Calls `visit` for the node and all below it, in pre-order.
+    pub(super) fn walk(&self, visit: &mut impl FnMut(&Self)) {
+        visit(self);
+        self.children.iter().for_each(|child| child.walk(visit));
     }
 
     /// Shows an error as a failure, but leaves the node running, so that the halt that follows reaches all below it.
@@ -91,17 +54,19 @@ impl Node {
     }
 }
 
-/// A node's children, side by side, followed in storage by all that lies below them.
-pub(crate) struct Children<'a>(&'a mut [Node]);
+/// A node's children, by index from 0. An index past the last one is a panic, and so the run's error.
+pub struct Children<'a>(pub(super) &'a mut [Node]);
 
-impl<'a> Children<'a> {
-    pub(super) fn new(nodes: &'a mut [Node]) -> Self {
-        Self(nodes)
+impl Children<'_> {
+    pub(super) fn reborrow(&mut self) -> Children<'_> {
+        Children(self.0)
     }
 
+    /// How many there are.
     #[inline]
+    #[expect(clippy::len_without_is_empty, reason = "a control node or decorator has a child")]
     pub fn len(&self) -> usize {
-        self.0.first().map_or(0, |first| first.siblings as usize)
+        self.0.len()
     }
 
     /// The child's status, or `None` if it is IDLE.
@@ -110,26 +75,20 @@ impl<'a> Children<'a> {
         self.0[index].status
     }
 
+    /// Whether the child is running.
     #[inline]
     pub fn is_running(&self, index: usize) -> bool {
         self.status(index) == Some(Status::Running)
     }
 
-    /// A child and its children. For a leaf those are unrelated nodes, which saves a test in every tick.
+    /// Ticks a child. It keeps its status until it is reset, and a worker that has finished starts again only then.
     #[inline(always)]
-    fn child(&mut self, index: usize) -> (&mut Node, Children<'_>) {
-        let (node, after) = self.0[index..].split_first_mut().expect("a child's index is in range");
-        let below = &mut after[node.gap as usize..];
-        (node, Children(below))
-    }
-
-    #[inline(always)]
-    pub fn tick(&mut self, index: usize, cx: &mut Context) -> Tick {
-        let (node, children) = self.child(index);
+    pub fn tick(&mut self, index: usize, cx: &mut TickContext) -> TickResult {
+        let node = &mut self.0[index];
         node.ticked = cx.tick as u32;
         let status = node
             .behavior
-            .tick(Me { id: node.id, previous: node.status }, children, cx)
+            .tick(node.this(), Children(&mut node.children), cx)
             .inspect_err(|_| node.abort())?;
         (node.status, node.latest) = (Some(status), Some(status));
         Ok(status)
@@ -137,7 +96,7 @@ impl<'a> Children<'a> {
 
     /// Ticks a child, and resets it if it finishes, as decorators do.
     #[inline(always)]
-    pub fn tick_and_reset(&mut self, index: usize, cx: &mut Context) -> Tick {
+    pub fn tick_and_reset(&mut self, index: usize, cx: &mut TickContext) -> TickResult {
         let status = self.tick(index, cx)?;
         if status.is_finished() {
             self.0[index].status = None;
@@ -147,7 +106,7 @@ impl<'a> Children<'a> {
 
     /// Halts the child if it is running, and makes it IDLE.
     #[inline]
-    pub fn reset(&mut self, index: usize, cx: &mut Context) {
+    pub fn reset(&mut self, index: usize, cx: &mut TickContext) {
         if self.is_running(index) {
             self.halt(index, cx);
         }
@@ -156,75 +115,102 @@ impl<'a> Children<'a> {
 
     /// Resets the children in `range`, left to right.
     #[inline]
-    pub fn reset_range(&mut self, range: std::ops::Range<usize>, cx: &mut Context) {
+    pub fn reset_range(&mut self, range: std::ops::Range<usize>, cx: &mut TickContext) {
         range.for_each(|index| self.reset(index, cx));
     }
 
+    /// Resets all children, left to right.
     #[inline]
-    pub fn reset_all(&mut self, cx: &mut Context) {
+    pub fn reset_all(&mut self, cx: &mut TickContext) {
         self.reset_range(0..self.len(), cx);
     }
 
-    /// Keeps the results that the children and all below them have reached in this tick, before it reaches them again.
-    pub fn remember_results(&mut self, cx: &mut Context) {
-        for index in 0..self.len() {
-            let (node, mut children) = self.child(index);
-            if node.ticked == cx.tick as u32 {
-                if let Some(status) = node.latest.filter(|status| status.is_finished()) {
-                    let note = cx.note_on(node, status.into()).cloned();
-                    cx.replaced.push((node.id, status.into(), note));
-                }
-                if node.has_children {
-                    children.remember_results(cx);
-                }
+    /// Keeps for viewers the results that the children and all below them have reached in this tick. A node calls it
+    /// before it ticks a child for the second time in one tick.
+    pub fn remember_results(&mut self, cx: &mut TickContext) {
+        let tick = cx.tick as u32;
+        for node in self.0.iter_mut().filter(|node| node.ticked == tick) {
+            if let Some(status) = node.latest.filter(|status| status.is_finished()) {
+                let note = cx.note_on(node, status.into()).cloned();
+                cx.replaced.push((node.id, status.into(), note));
+            }
+            if !node.children.is_empty() {
+                Children(&mut node.children).remember_results(cx);
             }
         }
     }
 
     /// Makes the first `count` children IDLE. None of them may be running.
     #[inline]
-    pub fn clear(&mut self, count: usize) {
+    pub(super) fn clear(&mut self, count: usize) {
         self.0[..count].iter_mut().for_each(|child| child.status = None);
     }
 
     #[cold]
-    fn halt(&mut self, index: usize, cx: &mut Context) {
-        let (node, children) = self.child(index);
-        node.behavior.halt(Me { id: node.id, previous: node.status }, children, cx);
+    fn halt(&mut self, index: usize, cx: &mut TickContext) {
+        let node = &mut self.0[index];
+        node.behavior.halt(node.this(), Children(&mut node.children), cx);
     }
 
-    pub fn expire(&mut self, cx: &mut Context) {
-        for index in 0..self.len() {
-            if self.is_running(index) && self.0[index].has_children {
-                let (node, children) = self.child(index);
-                node.behavior.expire(children, cx);
+    /// Halts what runs below each node whose deadline has come, and asks for a tick at the other deadlines.
+    pub(super) fn expire(&mut self, cx: &mut TickContext) {
+        for node in self.0.iter_mut().filter(|node| node.status == Some(Status::Running)) {
+            let mut children = Children(&mut node.children);
+            match node.behavior.deadline() {
+                Some(deadline) if cx.now >= deadline => children.reset_all(cx),
+                deadline => {
+                    deadline.inspect(|&deadline| cx.expire_at(deadline));
+                    children.expire(cx);
+                }
             }
+        }
+    }
+
+    /// Passes the children and all below them to `state`. The error is the first node whose state is unknown.
+    pub(super) fn state(&mut self, state: &mut State, only_running: bool) -> Result<(), NodeId> {
+        for node in self.0.iter_mut().filter(|node| !only_running || node.status == Some(Status::Running)) {
+            state.field(&mut node.status);
+            state.status = node.status;
+            node.behavior.state(state);
+            if state.is_unknown {
+                return Err(node.id);
+            }
+            if !node.children.is_empty() {
+                Children(&mut node.children).state(state, only_running)?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Shows the statuses that a restore has set, and asks for a tick at the deadlines that are still to come.
+    pub(super) fn restored(&mut self, cx: &mut TickContext) {
+        for node in self.0.iter_mut() {
+            (node.latest, node.ticked) = (node.status, (cx.tick as u32).wrapping_sub(1));
+            if node.status == Some(Status::Running) {
+                let now = cx.now;
+                node.behavior.deadline().filter(|&time| time > now).inspect(|&time| cx.expire_at(time));
+            }
+            Children(&mut node.children).restored(cx);
         }
     }
 }
 
-/// Follows failures down from the root, taking at each level the child that failed last, until a node has a reason
+/// Follows failures down from `node`, taking at each level the child that failed last, until a node has a reason
 /// of its own. Under a Timeout, it goes on to the leaf that was halted.
-pub(super) fn failure_trail(nodes: &[Node], cx: &Context) -> Vec<NodeId> {
-    let shown = |node: &Node| node.state(cx.tick).shown;
-    let (mut trail, mut at, mut wanted) = (Vec::new(), 0, Shown::Failure);
+pub(super) fn failure_trail(mut node: &Node, cx: &TickContext) -> Vec<NodeId> {
+    let (mut trail, mut wanted) = (Vec::new(), Shown::Failure);
     loop {
-        let node = &nodes[at];
         trail.push(node.id);
-        if !node.has_children {
-            return trail;
-        }
         if cx.note_on(node, Shown::Failure).is_some() {
             wanted = Shown::Halted;
         }
-        let first = at + 1 + node.gap as usize;
-        let children = first..first + nodes[first].siblings as usize;
-        let age = |child: usize| node.ticked.wrapping_sub(nodes[child].ticked);
+        let age = |child: &&Node| node.ticked.wrapping_sub(child.ticked);
         // Halted just now, not in an earlier pass through this branch.
-        let is_cause =
-            |&child: &usize| shown(&nodes[child]) == wanted && (wanted == Shown::Failure || age(child) <= 1);
-        match children.rev().filter(is_cause).min_by_key(|&child| age(child)) {
-            Some(child) => at = child,
+        let is_cause = |child: &&Node| {
+            child.state(cx.tick).shown == wanted && (wanted == Shown::Failure || age(child) <= 1)
+        };
+        match node.children.iter().rev().filter(is_cause).min_by_key(age) {
+            Some(child) => node = child,
             None => return trail,
         }
     }

@@ -18,6 +18,9 @@ pub enum Status {
 }
 
 impl Status {
+    /// In the order of their discriminants.
+    pub(super) const ALL: [Self; 4] = [Self::Running, Self::Success, Self::Failure, Self::Skipped];
+
     /// Whether this is SUCCESS or FAILURE.
     #[inline]
     pub fn is_finished(self) -> bool {
@@ -47,7 +50,7 @@ impl FromValue for Status {
     const TYPE: Type = Type::Text;
 
     fn from_value(value: &Value) -> Result<Self, Mismatch> {
-        [Self::Running, Self::Success, Self::Failure, Self::Skipped]
+        Self::ALL
             .into_iter()
             .find(|status| matches!(value, Value::Text(text) if text == status.as_str()))
             .ok_or_else(|| Mismatch::new(value, "SUCCESS, FAILURE, RUNNING or SKIPPED"))

@@ -13,7 +13,7 @@ use proptest::test_runner::RngSeed;
 
 use crate::support::{document_with, try_sim};
 
-fn config() -> ProptestConfig {
+pub fn config() -> ProptestConfig {
     ProptestConfig { rng_seed: RngSeed::Fixed(7), failure_persistence: None, ..ProptestConfig::default() }
 }
 
@@ -61,6 +61,12 @@ const CONTROLS: &[&str] = &[
 const DECORATORS: &[&str] = &[
     "Inverter",
     "ForceFailure",
+    "ForceSuccess",
+    r#"RunOnce then_skip="false""#,
+    r#"Repeat num_cycles="-1""#,
+    r#"Timeout msec="{t}""#,
+    r#"SkipUnlessUpdated entry="v""#,
+    r#"Loop queue="[[1], {a: b}, 0.5]" value="{w}""#,
     "KeepRunningUntilFailure",
     "RunOnce",
     r#"Repeat num_cycles="{t}""#,
@@ -88,11 +94,15 @@ const HOOKS: &[&str] = &[
 
 /// A document of any nodes. Each leaf has a name of its own, and one of the IDs of [`OUTCOMES`].
 fn tree() -> impl Strategy<Value = String> {
+    tree_of(&["A", "B", "C", "D"])
+}
+
+/// A document of any control nodes and decorators, over these leaves.
+pub fn tree_of(leaves: &'static [&str]) -> impl Strategy<Value = String> {
     let element = |head: &str, hook: &str, children: &[String]| {
         format!("<{head} {hook}>\n{}</{}>", children.concat(), head.split(' ').next().unwrap())
     };
-    let leaf = (select(&["A", "B", "C", "D"][..]), select(HOOKS))
-        .prop_map(|(id, hook)| format!("<{id} NAME {hook}/>"));
+    let leaf = (select(leaves), select(HOOKS)).prop_map(|(id, hook)| format!("<{id} NAME {hook}/>"));
     let body = leaf.prop_recursive(5, 40, 3, move |inner| {
         let parent = |heads, count| {
             (select(heads), select(HOOKS), prop::collection::vec(inner.clone(), count))
@@ -108,7 +118,7 @@ fn tree() -> impl Strategy<Value = String> {
     })
 }
 
-const OUTCOMES: &str = "{A: RRS*, B: SFRRF*, C: R, D: SSF*}";
+pub const OUTCOMES: &str = "{A: RRS*, B: SFRRF*, C: R, D: SSF*}";
 
 /// Follows the leaves' own view of which of them are running, and checks the tree's against it.
 fn check_running(sim: &mut Sim, running: &mut HashSet<bt_exec::Text>) -> Result<(), TestCaseError> {

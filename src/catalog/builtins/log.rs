@@ -7,7 +7,7 @@ use crate::catalog::built::Built;
 use crate::catalog::kind::Kind;
 use crate::catalog::port::{Form, Port};
 use crate::text::printable;
-use crate::tree::{Failure, Input, Leaf, LeafContext, Status};
+use crate::tree::{Failure, Input, Leaf, LeafContext, State, Status};
 
 pub(crate) fn kind() -> Kind {
     let ports = [
@@ -76,4 +76,6 @@ impl Leaf for Log {
         }
         Ok(Status::Success)
     }
+
+    fn state(&mut self, _: &mut State) {}
 }

@@ -1,13 +1,13 @@
 //! IfThenElse.
 
-use crate::tree::{Behavior, Children, Context, Me, Status, Tick};
+use crate::tree::{Behavior, Children, State, Status, ThisNode, TickContext, TickResult};
 
 /// Runs its first child to its end, then the second if that succeeded and the third if it failed.
 /// Without a third, it then fails. A skipped condition skips the whole node.
 pub(crate) struct IfThenElse;
 
 impl Behavior for IfThenElse {
-    fn tick(&mut self, _: Me, mut children: Children, cx: &mut Context) -> Tick {
+    fn tick(&mut self, _: ThisNode, mut children: Children, cx: &mut TickContext) -> TickResult {
         let count = children.len();
         // The condition keeps its result while the branch runs.
         let condition = match children.status(0) {
@@ -24,4 +24,6 @@ impl Behavior for IfThenElse {
         }
         Ok(status)
     }
+
+    fn state(&mut self, _: &mut State) {}
 }

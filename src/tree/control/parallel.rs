@@ -1,6 +1,6 @@
 //! Parallel.
 
-use crate::tree::{Abort, Behavior, Children, Context, Input, Me, Status, Tick};
+use crate::tree::{Abort, Behavior, Children, Input, State, Status, ThisNode, TickContext, TickResult};
 
 /// Ticks every unfinished child, and only then judges. With N children and M = `success_count`: SUCCESS if
 /// successes >= M; FAILURE if failures > N - M, or if `failure_count` is given and reached; otherwise RUNNING.
@@ -22,7 +22,7 @@ pub(crate) fn threshold(count: i64, children: usize) -> Result<usize, String> {
 }
 
 #[derive(Default)]
-pub(super) struct Tally {
+pub(super) struct Counts {
     pub successes: usize,
     pub failures: usize,
     pub skips: usize,
@@ -30,8 +30,8 @@ pub(super) struct Tally {
 
 /// Ticks the children that have not finished. Those that have keep their result until they are reset.
 #[inline(always)]
-pub(super) fn tick_unfinished(children: &mut Children, cx: &mut Context) -> Result<Tally, Abort> {
-    let mut tally = Tally::default();
+pub(super) fn tick_unfinished(children: &mut Children, cx: &mut TickContext) -> Result<Counts, Abort> {
+    let mut counts = Counts::default();
     for index in 0..children.len() {
         let status = match children.status(index) {
             Some(status) if status.is_finished() => status,
@@ -39,24 +39,24 @@ pub(super) fn tick_unfinished(children: &mut Children, cx: &mut Context) -> Resu
         };
         match status {
             Status::Running => {}
-            Status::Success => tally.successes += 1,
-            Status::Failure => tally.failures += 1,
-            Status::Skipped => tally.skips += 1,
+            Status::Success => counts.successes += 1,
+            Status::Failure => counts.failures += 1,
+            Status::Skipped => counts.skips += 1,
         }
     }
-    Ok(tally)
+    Ok(counts)
 }
 
 impl Behavior for Parallel {
-    fn tick(&mut self, me: Me, mut children: Children, cx: &mut Context) -> Tick {
+    fn tick(&mut self, this: ThisNode, mut children: Children, cx: &mut TickContext) -> TickResult {
         let count = children.len();
-        let asked = cx.read(me, &self.success_count)?;
-        let needed = threshold(asked, count).map_err(|cause| cx.abort(me, cause))?;
+        let asked = cx.read(this, &self.success_count)?;
+        let needed = threshold(asked, count).map_err(|cause| cx.abort(this, cause))?;
         let fatal = match &self.failure_count {
-            Some(input) => threshold(cx.read(me, input)?, count).map_err(|cause| cx.abort(me, cause))?,
+            Some(input) => threshold(cx.read(this, input)?, count).map_err(|cause| cx.abort(this, cause))?,
             None => usize::MAX,
         };
-        let Tally { successes, failures, skips } = tick_unfinished(&mut children, cx)?;
+        let Counts { successes, failures, skips } = tick_unfinished(&mut children, cx)?;
         // "All children" means all that are not skipped.
         let won = successes + if asked < 0 { skips } else { 0 } >= needed;
         if won || failures > count - needed || failures >= fatal {
@@ -65,4 +65,6 @@ impl Behavior for Parallel {
         }
         Ok(if skips == count { Status::Skipped } else { Status::Running })
     }
+
+    fn state(&mut self, _: &mut State) {}
 }

@@ -1,7 +1,7 @@
 //! ParallelAll.
 
-use super::parallel::{Tally, threshold, tick_unfinished};
-use crate::tree::{Behavior, Children, Context, Input, Me, Status, Tick};
+use super::parallel::{Counts, threshold, tick_unfinished};
+use crate::tree::{Behavior, Children, Input, State, Status, ThisNode, TickContext, TickResult};
 
 /// Runs all children to their end, then fails if at least `max_failures` of them did.
 pub(crate) struct ParallelAll {
@@ -9,11 +9,11 @@ pub(crate) struct ParallelAll {
 }
 
 impl Behavior for ParallelAll {
-    fn tick(&mut self, me: Me, mut children: Children, cx: &mut Context) -> Tick {
+    fn tick(&mut self, this: ThisNode, mut children: Children, cx: &mut TickContext) -> TickResult {
         let count = children.len();
         let fatal =
-            threshold(cx.read(me, &self.max_failures)?, count).map_err(|cause| cx.abort(me, cause))?;
-        let Tally { successes, failures, skips } = tick_unfinished(&mut children, cx)?;
+            threshold(cx.read(this, &self.max_failures)?, count).map_err(|cause| cx.abort(this, cause))?;
+        let Counts { successes, failures, skips } = tick_unfinished(&mut children, cx)?;
         if skips == count {
             return Ok(Status::Skipped);
         }
@@ -23,4 +23,6 @@ impl Behavior for ParallelAll {
         children.clear(count);
         Ok((failures < fatal).into())
     }
+
+    fn state(&mut self, _: &mut State) {}
 }

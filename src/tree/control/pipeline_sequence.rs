@@ -1,6 +1,6 @@
 //! Nav2's PipelineSequence.
 
-use crate::tree::{Behavior, Children, Context, Me, Status, Tick};
+use crate::tree::{Behavior, Children, State, Status, ThisNode, TickContext, TickResult};
 
 /// A sequence that starts at its first child on every tick and does not reset those that have finished.
 /// A child that runs again does not hold up the later one that has been reached.
@@ -11,8 +11,8 @@ pub(crate) struct PipelineSequence {
 }
 
 impl Behavior for PipelineSequence {
-    fn tick(&mut self, me: Me, mut children: Children, cx: &mut Context) -> Tick {
-        if !me.was_running() {
+    fn tick(&mut self, this: ThisNode, mut children: Children, cx: &mut TickContext) -> TickResult {
+        if !this.was_running() {
             self.furthest = 0;
         }
         let mut result = Status::Skipped;
@@ -32,5 +32,11 @@ impl Behavior for PipelineSequence {
         }
         children.reset_all(cx);
         Ok(result)
+    }
+
+    fn state(&mut self, state: &mut State) {
+        if state.is_running() {
+            state.field(&mut self.furthest);
+        }
     }
 }

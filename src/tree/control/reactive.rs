@@ -1,6 +1,6 @@
 //! ReactiveSequence and ReactiveFallback.
 
-use crate::tree::{Behavior, Children, Context, Me, Status, Tick};
+use crate::tree::{Behavior, Children, State, Status, ThisNode, TickContext, TickResult};
 
 /// Starts at its first child on every tick, and goes on for as long as they return `proceed_on` or are skipped.
 /// The first other result is its own, and a later child that was running is then halted.
@@ -18,7 +18,7 @@ impl Reactive {
 }
 
 impl Behavior for Reactive {
-    fn tick(&mut self, _: Me, mut children: Children, cx: &mut Context) -> Tick {
+    fn tick(&mut self, _: ThisNode, mut children: Children, cx: &mut TickContext) -> TickResult {
         let count = children.len();
         let mut result = Status::Skipped;
         for index in 0..count {
@@ -37,5 +37,11 @@ impl Behavior for Reactive {
             }
         }
         Ok(result)
+    }
+
+    fn state(&mut self, state: &mut State) {
+        if state.is_running() {
+            state.field(&mut self.reached);
+        }
     }
 }

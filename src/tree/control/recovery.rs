@@ -1,6 +1,6 @@
 //! Nav2's RecoveryNode.
 
-use crate::tree::{Behavior, Children, Context, Input, Me, Status, Tick};
+use crate::tree::{Behavior, Children, Input, State, Status, ThisNode, TickContext, TickResult};
 
 /// Runs its first child. When that fails, it runs the second, and after its success tries the first again, at most
 /// `number_of_retries` times.
@@ -18,7 +18,7 @@ impl Recovery {
         Self { number_of_retries, retries: 0 }
     }
 
-    fn finish(&mut self, status: Status, mut children: Children) -> Tick {
+    fn finish(&mut self, status: Status, mut children: Children) -> TickResult {
         children.clear(2);
         self.retries = 0;
         Ok(status)
@@ -26,8 +26,8 @@ impl Recovery {
 }
 
 impl Behavior for Recovery {
-    fn tick(&mut self, me: Me, mut children: Children, cx: &mut Context) -> Tick {
-        let limit = cx.read(me, &self.number_of_retries)?;
+    fn tick(&mut self, this: ThisNode, mut children: Children, cx: &mut TickContext) -> TickResult {
+        let limit = cx.read(this, &self.number_of_retries)?;
         for round in 0..Self::ROUNDS_PER_TICK {
             if round == 1 {
                 children.remember_results(cx);
@@ -53,8 +53,12 @@ impl Behavior for Recovery {
         Ok(cx.yield_now())
     }
 
-    fn halt(&mut self, _: Me, mut children: Children, cx: &mut Context) {
+    fn halt(&mut self, _: ThisNode, mut children: Children, cx: &mut TickContext) {
         children.reset_all(cx);
         self.retries = 0;
+    }
+
+    fn state(&mut self, state: &mut State) {
+        state.field(&mut self.retries);
     }
 }

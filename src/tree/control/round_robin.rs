@@ -1,6 +1,6 @@
 //! Nav2's RoundRobin.
 
-use crate::tree::{Behavior, Children, Context, Me, Status, Tick};
+use crate::tree::{Behavior, Children, State, Status, ThisNode, TickContext, TickResult};
 
 /// Tries its children in turn until one succeeds, and starts after that one the next time.
 /// It fails once all have failed or been skipped.
@@ -11,7 +11,7 @@ pub(crate) struct RoundRobin {
 }
 
 impl Behavior for RoundRobin {
-    fn tick(&mut self, me: Me, mut children: Children, cx: &mut Context) -> Tick {
+    fn tick(&mut self, this: ThisNode, mut children: Children, cx: &mut TickContext) -> TickResult {
         let (count, mut skips) = (children.len(), 0);
         while self.failures + skips < count {
             let status = children.tick(self.position, cx)?;
@@ -29,12 +29,17 @@ impl Behavior for RoundRobin {
                 }
             }
         }
-        self.halt(me, children, cx);
+        self.halt(this, children, cx);
         Ok(if skips == count { Status::Skipped } else { Status::Failure })
     }
 
-    fn halt(&mut self, _: Me, mut children: Children, cx: &mut Context) {
+    fn halt(&mut self, _: ThisNode, mut children: Children, cx: &mut TickContext) {
         children.reset_all(cx);
         *self = Self::default();
+    }
+
+    fn state(&mut self, state: &mut State) {
+        state.field(&mut self.position);
+        state.field(&mut self.failures);
     }
 }

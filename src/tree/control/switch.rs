@@ -2,7 +2,7 @@
 
 use crate::blackboard::{Blackboard, Value};
 use crate::script::nearly_equal;
-use crate::tree::{Behavior, Children, Context, Input, Me, Status, Tick};
+use crate::tree::{Behavior, Children, Input, State, Status, ThisNode, TickContext, TickResult};
 
 /// Ticks the child of the first case that equals `variable`, or else the last child.
 /// A branch that was running is halted before another is ticked.
@@ -38,7 +38,7 @@ fn same(left: &Value, right: &Value) -> bool {
 }
 
 impl Behavior for Switch {
-    fn tick(&mut self, _: Me, mut children: Children, cx: &mut Context) -> Tick {
+    fn tick(&mut self, _: ThisNode, mut children: Children, cx: &mut TickContext) -> TickResult {
         let chosen = self.matching_case(&cx.blackboard).unwrap_or(self.cases.len());
         let earlier = std::mem::replace(&mut self.chosen, chosen);
         if earlier != chosen && children.is_running(earlier) {
@@ -49,5 +49,11 @@ impl Behavior for Switch {
             children.clear(children.len());
         }
         Ok(status)
+    }
+
+    fn state(&mut self, state: &mut State) {
+        if state.is_running() {
+            state.field(&mut self.chosen);
+        }
     }
 }

@@ -1,6 +1,6 @@
 //! TryCatch.
 
-use crate::tree::{Behavior, Children, Context, Input, Me, Status, Tick};
+use crate::tree::{Behavior, Children, Input, State, Status, ThisNode, TickContext, TickResult};
 
 /// A sequence of all children but the last. If one fails, the last runs, and the result is FAILURE.
 /// With `catch_on_halt`, a halt before that ticks the last child once.
@@ -15,14 +15,14 @@ impl TryCatch {
         Self { catch_on_halt, position: 0, skipped: 0 }
     }
 
-    fn finish(&mut self, mut children: Children, cx: &mut Context) {
+    fn finish(&mut self, mut children: Children, cx: &mut TickContext) {
         children.reset_all(cx);
         (self.position, self.skipped) = (0, 0);
     }
 }
 
 impl Behavior for TryCatch {
-    fn tick(&mut self, _: Me, mut children: Children, cx: &mut Context) -> Tick {
+    fn tick(&mut self, _: ThisNode, mut children: Children, cx: &mut TickContext) -> TickResult {
         let catch = children.len() - 1;
         while self.position < catch {
             match children.tick(self.position, cx)? {
@@ -45,7 +45,7 @@ impl Behavior for TryCatch {
         Ok(Status::Failure)
     }
 
-    fn halt(&mut self, _: Me, mut children: Children, cx: &mut Context) {
+    fn halt(&mut self, _: ThisNode, mut children: Children, cx: &mut TickContext) {
         let catch = children.len() - 1;
         if self.position < catch && self.catch_on_halt.get(&cx.blackboard).unwrap_or(false) {
             children.reset_range(0..catch, cx);
@@ -53,5 +53,10 @@ impl Behavior for TryCatch {
             let _ = children.tick(catch, cx);
         }
         self.finish(children, cx);
+    }
+
+    fn state(&mut self, state: &mut State) {
+        state.field(&mut self.position);
+        state.field(&mut self.skipped);
     }
 }

@@ -1,13 +1,13 @@
 //! WhileDoElse.
 
-use crate::tree::{Behavior, Children, Context, Me, Status, Tick};
+use crate::tree::{Behavior, Children, State, Status, ThisNode, TickContext, TickResult};
 
 /// Ticks its first child on every tick, then the second if that succeeded and the third if it failed, after halting
 /// the other. While the condition is RUNNING, the branch is neither ticked nor halted.
 pub(crate) struct WhileDoElse;
 
 impl Behavior for WhileDoElse {
-    fn tick(&mut self, _: Me, mut children: Children, cx: &mut Context) -> Tick {
+    fn tick(&mut self, _: ThisNode, mut children: Children, cx: &mut TickContext) -> TickResult {
         let count = children.len();
         let status = match children.tick_and_reset(0, cx)? {
             Status::Success => {
@@ -25,4 +25,6 @@ impl Behavior for WhileDoElse {
         }
         Ok(status)
     }
+
+    fn state(&mut self, _: &mut State) {}
 }

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use crate::tree::{Behavior, Children, Context, Input, Me, Status, Tick};
+use crate::tree::{Behavior, Children, Input, State, Status, ThisNode, TickContext, TickResult};
 
 /// RUNNING for `delay_msec` without ticking its child, then passes the child's status through.
 pub(crate) struct Delay {
@@ -17,14 +17,20 @@ impl Delay {
 }
 
 impl Behavior for Delay {
-    fn tick(&mut self, me: Me, mut children: Children, cx: &mut Context) -> Tick {
-        if !me.was_running() {
-            self.end = Duration::from_millis(cx.read(me, &self.delay_msec)?.into()) + cx.now;
+    fn tick(&mut self, this: ThisNode, mut children: Children, cx: &mut TickContext) -> TickResult {
+        if !this.was_running() {
+            self.end = Duration::from_millis(cx.read(this, &self.delay_msec)?.into()) + cx.now;
         }
         if cx.now < self.end {
             cx.wake_at(self.end);
             return Ok(Status::Running);
         }
         children.tick_and_reset(0, cx)
+    }
+
+    fn state(&mut self, state: &mut State) {
+        if state.is_running() {
+            state.timer(&mut self.end);
+        }
     }
 }

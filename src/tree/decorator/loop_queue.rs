@@ -3,7 +3,9 @@
 use std::error::Error;
 
 use crate::blackboard::{FromValue, Mismatch, Text, Type, Value};
-use crate::tree::{Abort, Behavior, Children, Context, Input, Me, Output, Status, Tick};
+use crate::tree::{
+    Abort, Behavior, Children, Input, Output, State, Status, ThisNode, TickContext, TickResult,
+};
 use crate::yaml;
 
 /// A list, or text that spells one: `a;b;c`.
@@ -44,7 +46,7 @@ pub(crate) struct Loop {
     item: Type,
     value: Output,
     if_empty: Input<Status>,
-    queue: Option<Queue>,
+    queue: Option<Value>,
     position: usize,
 }
 
@@ -53,35 +55,35 @@ impl Loop {
         Self { source, item, value, if_empty, queue: None, position: 0 }
     }
 
-    fn read_queue(&self, me: Me, cx: &mut Context) -> Result<Queue, Abort> {
+    fn read_queue(&self, this: ThisNode, cx: &mut TickContext) -> Result<Queue, Abort> {
         match &self.source {
             Input::Literal(queue) => Ok(queue.clone()),
             Input::Key(slot) => {
-                let value = cx.read(me, &Input::Key(*slot))?;
+                let value = cx.read(this, &Input::Key(*slot))?;
                 Queue::new(&value, self.item, yaml::TICK_BYTES)
-                    .map_err(|cause| cx.abort(me, format_args!("queue: {cause}")))
+                    .map_err(|cause| cx.abort(this, format_args!("queue: {cause}")))
             }
         }
     }
 }
 
 impl Behavior for Loop {
-    fn tick(&mut self, me: Me, mut children: Children, cx: &mut Context) -> Tick {
+    fn tick(&mut self, this: ThisNode, mut children: Children, cx: &mut TickContext) -> TickResult {
         const EMPTY: Text = arcstr::literal!("the queue is empty");
-        if me.previous.is_none() || self.position == 0 {
-            (self.queue, self.position) = (Some(self.read_queue(me, cx)?), 0);
+        if this.previous.is_none() || self.position == 0 {
+            (self.queue, self.position) = (Some(self.read_queue(this, cx)?.0), 0);
         }
         let was_running = children.is_running(0);
         if !was_running {
-            let Some(item) = self.queue.as_ref().and_then(|queue| queue.0.item(self.position)) else {
-                let status = cx.read(me, &self.if_empty)?;
-                return Ok(cx.explain(me, status, &EMPTY));
+            let Some(item) = self.queue.as_ref().and_then(|queue| queue.item(self.position)) else {
+                let status = cx.read(this, &self.if_empty)?;
+                return Ok(cx.explain(this, status, &EMPTY));
             };
             self.position += 1;
             let item =
-                self.item.convert(item).map_err(|cause| cx.abort(me, format_args!("queue: {cause}")))?;
+                self.item.convert(item).map_err(|cause| cx.abort(this, format_args!("queue: {cause}")))?;
             if let Some(slot) = self.value.slot() {
-                cx.blackboard.set(slot, item).map_err(|cause| cx.abort(me, cause))?;
+                cx.blackboard.set(slot, item).map_err(|cause| cx.abort(this, cause))?;
             }
         }
         Ok(match children.tick_and_reset(0, cx)? {
@@ -90,5 +92,14 @@ impl Behavior for Loop {
             Status::Success if was_running => cx.yield_now(),
             _ => Status::Running,
         })
+    }
+
+    fn state(&mut self, state: &mut State) {
+        if state.status().is_some() {
+            state.field(&mut self.position);
+            if self.position > 0 {
+                state.field(&mut self.queue);
+            }
+        }
     }
 }

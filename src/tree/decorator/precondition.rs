@@ -1,7 +1,7 @@
 //! Precondition.
 
 use crate::blackboard::Text;
-use crate::tree::{Behavior, Children, Code, Context, Input, Me, Status, Tick};
+use crate::tree::{Behavior, Children, Code, Input, State, Status, ThisNode, TickContext, TickResult};
 
 /// Starts its child only if the script `if` is true, and otherwise returns `else`. A running child is not rechecked.
 pub(crate) struct Precondition {
@@ -17,15 +17,17 @@ impl Precondition {
 }
 
 impl Behavior for Precondition {
-    fn tick(&mut self, me: Me, mut children: Children, cx: &mut Context) -> Tick {
-        let otherwise = cx.read(me, &self.otherwise)?;
+    fn tick(&mut self, this: ThisNode, mut children: Children, cx: &mut TickContext) -> TickResult {
+        let otherwise = cx.read(this, &self.otherwise)?;
         if !children.is_running(0) {
             let script =
-                self.condition.script(&mut cx.blackboard).map_err(|cause| cx.abort(me, cause.reason()))?;
-            if !script.test(&mut cx.blackboard).map_err(|cause| cx.abort(me, script.blame(&cause)))? {
-                return Ok(cx.explain(me, otherwise, &self.reason));
+                self.condition.script(&mut cx.blackboard).map_err(|cause| cx.abort(this, cause.reason()))?;
+            if !script.test(&mut cx.blackboard).map_err(|cause| cx.abort(this, script.blame(&cause)))? {
+                return Ok(cx.explain(this, otherwise, &self.reason));
             }
         }
         children.tick_and_reset(0, cx)
     }
+
+    fn state(&mut self, _: &mut State) {}
 }

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use crate::blackboard::{FromValue, Mismatch, Type, Value};
-use crate::tree::{Behavior, Children, Context, Input, Me, Status, Tick};
+use crate::tree::{Behavior, Children, Input, State, Status, ThisNode, TickContext, TickResult};
 
 /// A period, written as a rate in hertz.
 #[derive(Clone, Copy, Default)]
@@ -23,28 +23,35 @@ impl FromValue for Period {
 pub(crate) struct RateController {
     hz: Input<Period>,
     period: Period,
-    since: Duration,
+    due: Duration,
 }
 
 impl RateController {
     pub fn new(hz: Input<Period>) -> Self {
-        Self { hz, period: Period::default(), since: Duration::ZERO }
+        Self { hz, period: Period::default(), due: Duration::ZERO }
     }
 }
 
 impl Behavior for RateController {
-    fn tick(&mut self, me: Me, mut children: Children, cx: &mut Context) -> Tick {
-        let due = self.since + self.period.0;
-        if matches!(me.previous, None | Some(Status::Skipped)) {
-            (self.period, self.since) = (cx.read(me, &self.hz)?, cx.now);
-        } else if !children.is_running(0) && cx.now < due {
-            cx.wake_at(due);
+    fn tick(&mut self, this: ThisNode, mut children: Children, cx: &mut TickContext) -> TickResult {
+        if matches!(this.previous, None | Some(Status::Skipped)) {
+            self.period = cx.read(this, &self.hz)?;
+            self.due = cx.now + self.period.0;
+        } else if !children.is_running(0) && cx.now < self.due {
+            cx.wake_at(self.due);
             return Ok(Status::Running);
         }
         let status = children.tick_and_reset(0, cx)?;
         if status == Status::Success {
-            self.since = cx.now;
+            self.due = cx.now + self.period.0;
         }
         Ok(status)
+    }
+
+    fn state(&mut self, state: &mut State) {
+        if !matches!(state.status(), None | Some(Status::Skipped)) {
+            state.field(&mut self.period.0);
+            state.timer(&mut self.due);
+        }
     }
 }

@@ -1,6 +1,6 @@
 //! Repeat and RetryUntilSuccessful.
 
-use crate::tree::{Behavior, Children, Context, Input, Me, Status, Tick};
+use crate::tree::{Behavior, Children, Input, State, Status, ThisNode, TickContext, TickResult};
 
 /// Runs its child again while it returns `again_on`, `limit` times in all, or for ever if that is -1.
 /// It yields after an instant child, and restarts one that had been running within the same tick.
@@ -18,11 +18,11 @@ impl Repeat {
 }
 
 impl Behavior for Repeat {
-    fn tick(&mut self, me: Me, mut children: Children, cx: &mut Context) -> Tick {
-        if me.previous.is_none_or(Status::is_finished) {
+    fn tick(&mut self, this: ThisNode, mut children: Children, cx: &mut TickContext) -> TickResult {
+        if this.previous.is_none_or(Status::is_finished) {
             self.count = 0;
         }
-        let mut limit = cx.read(me, &self.limit)?;
+        let mut limit = cx.read(this, &self.limit)?;
         let (mut instant, mut restarting) = (false, false);
         while limit == -1 || self.count < limit {
             if instant {
@@ -47,5 +47,12 @@ impl Behavior for Repeat {
         // The limit may have been lowered while the child was running.
         children.reset(0, cx);
         Ok(self.again_on)
+    }
+
+    fn state(&mut self, state: &mut State) {
+        let is_endless = self.limit.literal() == Some(&-1);
+        if !is_endless && state.status().is_some_and(|status| !status.is_finished()) {
+            state.field(&mut self.count);
+        }
     }
 }

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use crate::tree::{Behavior, Children, Context, Input, Me, Status, Tick};
+use crate::tree::{Behavior, Children, Input, State, Status, ThisNode, TickContext, TickResult};
 
 /// Halts its child and fails once `msec` have passed since its first tick. 0 never expires.
 pub(crate) struct Timeout {
@@ -15,21 +15,17 @@ impl Timeout {
     pub fn new(msec: Input<u32>) -> Self {
         Self { msec, limit: Duration::ZERO, deadline: None }
     }
-
-    fn has_expired(&self, cx: &Context) -> bool {
-        self.deadline.is_some_and(|deadline| cx.now >= deadline)
-    }
 }
 
 impl Behavior for Timeout {
-    fn tick(&mut self, me: Me, mut children: Children, cx: &mut Context) -> Tick {
-        if !me.was_running() {
-            self.limit = Duration::from_millis(cx.read(me, &self.msec)?.into());
+    fn tick(&mut self, this: ThisNode, mut children: Children, cx: &mut TickContext) -> TickResult {
+        if !this.was_running() {
+            self.limit = Duration::from_millis(cx.read(this, &self.msec)?.into());
             self.deadline = (!self.limit.is_zero()).then(|| cx.now + self.limit);
-        } else if self.has_expired(cx) {
+        } else if self.deadline.is_some_and(|deadline| cx.now >= deadline) {
             children.reset(0, cx);
             let reason = arcstr::format!("timed out after {} ms", self.limit.as_millis());
-            return Ok(cx.explain(me, Status::Failure, &reason));
+            return Ok(cx.explain(this, Status::Failure, &reason));
         }
         let status = children.tick_and_reset(0, cx)?;
         if let (Status::Running, Some(deadline)) = (status, self.deadline) {
@@ -38,13 +34,14 @@ impl Behavior for Timeout {
         Ok(status)
     }
 
-    fn expire(&mut self, mut children: Children, cx: &mut Context) {
-        if self.has_expired(cx) {
-            return children.reset(0, cx);
+    fn deadline(&self) -> Option<Duration> {
+        self.deadline
+    }
+
+    fn state(&mut self, state: &mut State) {
+        if state.is_running() {
+            state.field(&mut self.limit);
+            state.optional_timer(&mut self.deadline);
         }
-        if let Some(deadline) = self.deadline {
-            cx.expire_at(deadline);
-        }
-        children.expire(cx);
     }
 }

@@ -1,0 +1,104 @@
+//! Saving and restoring a whole tree.
+
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::time::Duration;
+
+use super::state::{Mode, ValueTable};
+use super::{Children, NodeId, State, Tree};
+use crate::blackboard::Declared;
+
+/// All that a tree's later ticks depend on, in a few words. From equal states, a tree does the same.
+///
+/// It has meaning only for the [`Tree`] that saved it. What is only shown to viewers is not in it.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct SavedState(Box<[u64]>);
+
+/// A node that keeps a tree from being saved or restored.
+#[derive(Clone, Debug, thiserror::Error)]
+#[error("{place} does not say what its state is")]
+pub struct UnknownState {
+    /// The node.
+    pub node: NodeId,
+    /// Its path, file and line.
+    pub place: String,
+}
+
+/// What a tree keeps from one save to the next.
+pub(super) struct Saves {
+    /// Tells its states from another tree's.
+    id: u64,
+    values: ValueTable,
+    words: Vec<u64>,
+}
+
+impl Saves {
+    pub fn new() -> Self {
+        static TREES: AtomicU64 = AtomicU64::new(0);
+        Self { id: TREES.fetch_add(1, Ordering::Relaxed), values: ValueTable::default(), words: Vec::new() }
+    }
+}
+
+impl Tree {
+    /// Saves the nodes and the blackboard, with timers counted from the latest tick.
+    /// The tree keeps one copy of each string, list and message that it has ever saved.
+    pub fn save(&mut self) -> Result<SavedState, UnknownState> {
+        let (Saves { id, values, words }, cx) = (&mut self.saves, &mut self.context);
+        words.clear();
+        let mut state = State::new(Mode::Save(words), values, &mut cx.blackboard, cx.now);
+        state.number(*id);
+        let result = pass(Children(&mut self.nodes), &mut cx.wake, &mut state);
+        let length = words.iter().rposition(|&word| word != 0).map_or(0, |last| last + 1);
+        result.map(|()| SavedState(self.saves.words[..length].into())).map_err(|node| self.unknown(node))
+    }
+
+    /// Puts the tree back into a state, as if that had been saved after a tick at `now`. No node is halted, and so it
+    /// refuses, with nothing changed, while a node runs whose state is unknown.
+    ///
+    /// # Panics
+    /// If another tree saved the state.
+    pub fn restore(&mut self, saved: &SavedState, now: Duration) -> Result<(), UnknownState> {
+        let (Saves { id, values, words }, cx) = (&mut self.saves, &mut self.context);
+        let mut root = Children(&mut self.nodes);
+        words.clear();
+        let mut trial = State::new(Mode::Save(words), values, &mut cx.blackboard, cx.now);
+        let result = root.state(&mut trial, true).and_then(|()| {
+            let mut state = State::new(Mode::Restore(&saved.0), values, &mut cx.blackboard, now);
+            assert!(state.number(0) == *id, "another tree saved this state");
+            let mut wake = None;
+            pass(root.reborrow(), &mut wake, &mut state)?;
+            cx.rewind(now, wake);
+            root.restored(cx);
+            Ok(())
+        });
+        result.map_err(|node| self.unknown(node))
+    }
+
+    fn unknown(&self, node: NodeId) -> UnknownState {
+        UnknownState { node, place: self.outline.locate(node) }
+    }
+}
+
+/// Passes all of a tree to `state`. The entries come first, since nodes compare their counts of writes with them.
+fn pass(mut root: Children, wake: &mut Option<Duration>, state: &mut State) -> Result<(), NodeId> {
+    // A run can add keys, so the unused ones at the end are left out.
+    let used = state.number(state.blackboard.used_slots() as u64) as usize;
+    for index in 0..state.blackboard.slots() {
+        let (mut value, mut declared) = Default::default();
+        if index < used {
+            (value, declared) = state.blackboard.content(index);
+            state.field(&mut value);
+            state.option(&mut declared, Declared::ALL[0], |state, declared| {
+                let index = Declared::ALL.iter().position(|other| other == declared).unwrap_or(0);
+                *declared = Declared::ALL[state.bits(index as u64, 3) as usize];
+            });
+        }
+        if state.is_restoring() {
+            state.blackboard.restore(index, value, declared);
+        }
+    }
+    root.state(state, false)?;
+    if root.is_running(0) {
+        state.optional_timer(wake);
+    }
+    Ok(())
+}

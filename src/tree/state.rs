@@ -1,0 +1,232 @@
+//! What a node says its state is. One method both saves and restores it, so the two cannot disagree.
+
+use std::time::Duration;
+
+use indexmap::IndexMap;
+use rustc_hash::FxBuildHasher;
+
+use super::Status;
+use crate::blackboard::{Blackboard, Slot, Text, Value};
+
+/// The strings, lists and messages in a tree's saved states, which hold only an index for each.
+pub(super) type ValueTable = IndexMap<Vec<u8>, Value, FxBuildHasher>;
+
+pub(super) enum Mode<'a> {
+    Save(&'a mut Vec<u64>),
+    Restore(&'a [u64]),
+}
+
+/// Saves or restores the fields that a node passes to it.
+///
+/// Which fields a node passes may depend only on its [`status`](Self::status), on fields that it has already passed,
+/// and on what never changes. It should leave out a field that will be set before it is next read, so that states
+/// which differ only there are equal.
+pub struct State<'a> {
+    mode: Mode<'a>,
+    /// In bits.
+    position: usize,
+    values: &'a mut ValueTable,
+    now: Duration,
+    pub(super) blackboard: &'a mut Blackboard,
+    pub(super) status: Option<Status>,
+    pub(super) is_unknown: bool,
+}
+
+impl<'a> State<'a> {
+    pub(super) fn new(
+        mode: Mode<'a>,
+        values: &'a mut ValueTable,
+        blackboard: &'a mut Blackboard,
+        now: Duration,
+    ) -> Self {
+        Self { mode, position: 0, values, now, blackboard, status: None, is_unknown: false }
+    }
+
+    /// What the node's latest tick returned, or `None` if it has been reset since.
+    pub fn status(&self) -> Option<Status> {
+        self.status
+    }
+
+    /// Whether the node is running.
+    pub fn is_running(&self) -> bool {
+        self.status == Some(Status::Running)
+    }
+
+    /// Saves or restores a field.
+    #[inline]
+    pub fn field(&mut self, field: &mut impl StateField) {
+        field.state(self);
+    }
+
+    /// Saves or restores a time on the tree's clock, as how far ahead it is. All times that have come are alike.
+    pub fn timer(&mut self, time: &mut Duration) {
+        let mut left = time.saturating_sub(self.now);
+        self.field(&mut left);
+        if self.is_restoring() {
+            *time = self.now.saturating_add(left);
+        }
+    }
+
+    /// [`timer`](Self::timer) for a time that may not be set.
+    pub fn optional_timer(&mut self, time: &mut Option<Duration>) {
+        self.option(time, Duration::ZERO, Self::timer);
+    }
+
+    /// Saves or restores a count from [`Blackboard::writes`], as whether the entry has been written since.
+    pub fn writes_seen(&mut self, slot: Slot, seen: &mut u64) {
+        let writes = self.blackboard.writes(slot);
+        // An empty entry gets a value only by a further write, unless it is a part of another.
+        let is_empty = self.blackboard.get(slot).is_none() && self.blackboard.whole(slot).is_none();
+        let mut updated = *seen != writes && !is_empty;
+        self.field(&mut updated);
+        if self.is_restoring() {
+            *seen = writes.wrapping_sub(updated.into());
+        }
+    }
+
+    /// Says that the node has state that cannot be saved, such as work on another thread.
+    pub fn unknown(&mut self) {
+        self.is_unknown = true;
+    }
+
+    pub(super) fn is_restoring(&self) -> bool {
+        matches!(self.mode, Mode::Restore(_))
+    }
+
+    /// `blank` is what a restore starts from if `option` is `None`.
+    #[inline]
+    pub(super) fn option<T>(
+        &mut self,
+        option: &mut Option<T>,
+        blank: T,
+        some: impl FnOnce(&mut Self, &mut T),
+    ) {
+        match self.bits(option.is_some().into(), 1) {
+            0 => *option = None,
+            _ => some(self, option.get_or_insert(blank)),
+        }
+    }
+
+    /// Writes the lowest `count` bits of `bits`, or reads as many. Returns those that the saved state holds.
+    #[inline]
+    pub(super) fn bits(&mut self, bits: u64, count: u32) -> u64 {
+        let (index, shift, mask) = (self.position / 64, self.position % 64, (1u128 << count) - 1);
+        self.position += count as usize;
+        match &mut self.mode {
+            Mode::Save(words) => {
+                if words.len() < index + 2 {
+                    words.resize(index + 2, 0);
+                }
+                let wide = (u128::from(bits) & mask) << shift;
+                words[index] |= wide as u64;
+                words[index + 1] = (wide >> 64) as u64;
+                bits & mask as u64
+            }
+            Mode::Restore(words) => {
+                let word = |index| u128::from(words.get(index).copied().unwrap_or(0u64));
+                ((word(index + 1) << 64 | word(index)) >> shift & mask) as u64
+            }
+        }
+    }
+
+    /// As [`bits`](Self::bits), in one bit for 0, and otherwise as its length and its digits.
+    #[inline]
+    pub(super) fn number(&mut self, number: u64) -> u64 {
+        if self.bits((number != 0).into(), 1) == 0 {
+            return 0;
+        }
+        let top = self.bits(number.checked_ilog2().unwrap_or(0).into(), 6) as u32;
+        1 << top | self.bits(number, top)
+    }
+}
+
+/// A type that [`State::field`] takes.
+pub trait StateField {
+    /// Passes each of its parts to `state`.
+    fn state(&mut self, state: &mut State);
+}
+
+macro_rules! state_field {
+    ($($type:ty: |$field:ident, $state:ident| $saved:expr;)+) => {$(
+        impl StateField for $type {
+            #[inline]
+            fn state(&mut self, $state: &mut State) {
+                let $field = *self;
+                *self = $saved;
+            }
+        }
+    )+};
+}
+state_field! {
+    bool: |flag, state| state.bits(flag.into(), 1) == 1;
+    u32: |number, state| state.number(number.into()) as u32;
+    u64: |number, state| state.number(number);
+    usize: |number, state| state.number(number as u64) as usize;
+    i64: |number, state| {
+        let sign = -(state.bits((number < 0).into(), 1) as i64);
+        state.number((number ^ sign) as u64) as i64 ^ sign
+    };
+    // Round numbers end in zeros.
+    f64: |number, state| f64::from_bits(state.number(number.to_bits().reverse_bits()).reverse_bits());
+    Duration: |time, state| {
+        Duration::new(state.number(time.as_secs()), state.number(time.subsec_nanos().into()) as u32)
+    };
+    Status: |status, state| Status::ALL[state.bits(status as u64, 2) as usize];
+}
+
+impl StateField for Option<Status> {
+    #[inline]
+    fn state(&mut self, state: &mut State) {
+        state.option(self, Status::Running, State::field);
+    }
+}
+
+impl StateField for Option<Value> {
+    fn state(&mut self, state: &mut State) {
+        state.option(self, Value::Int(0), State::field);
+    }
+}
+
+impl StateField for Text {
+    fn state(&mut self, state: &mut State) {
+        let mut value = Value::Text(self.clone());
+        state.field(&mut value);
+        if let Value::Text(text) = value {
+            *self = text;
+        }
+    }
+}
+
+impl StateField for Value {
+    fn state(&mut self, state: &mut State) {
+        fn through<T: StateField>(mut field: T, state: &mut State) -> T {
+            state.field(&mut field);
+            field
+        }
+        let (mut flag, mut int, mut float) = Default::default();
+        let variant;
+        match *self {
+            Self::Bool(held) => (variant, flag) = (0, held),
+            Self::Int(held) => (variant, int) = (1, held),
+            Self::Float(held) => (variant, float) = (2, held),
+            _ => variant = 3,
+        }
+        *self = match state.bits(variant, 2) {
+            0 => Self::Bool(through(flag, state)),
+            1 => Self::Int(through(int, state)),
+            2 => Self::Float(through(float, state)),
+            _ if state.is_restoring() => {
+                let index = through(0usize, state);
+                state.values[index].clone()
+            }
+            _ => {
+                let mut key = Vec::with_capacity(64);
+                self.identify(&mut key);
+                let entry = state.values.entry(key);
+                let index = entry.index();
+                entry.or_insert_with(|| self.clone());
+                return state.field(&mut { index });
+            }
+        };
+    }
+}
