@@ -1,6 +1,6 @@
 //! Behavior trees for ROS 2 that leave no goal running.
 //!
-//! The `bt_exec` binary is [`cli::main`] with the built-in nodes. A program with logic of its own registers leaves,
+//! The `bt_exec` binary is [`cli::main`] with the built-in nodes. A program with logic of its own registers nodes,
 //! and gets the same node and the same commands:
 //!
 //! ```no_run

@@ -62,7 +62,7 @@ impl<B: Behavior> Behavior for Supervised<B> {
             // The node has ignored an error.
             return Err(Abort(()));
         }
-        if status != Status::Running {
+        if status != Status::Running || deadline.is_some_and(|deadline| cx.now >= deadline) {
             children.reset_all(cx);
         } else if let Some(deadline) = deadline {
             cx.expire_at(deadline);

@@ -63,8 +63,12 @@ fn load(xml: &str, tick: Tick, halt: fn()) -> Result<Sim, Diagnostics> {
         let (seconds, left) = (spec.input("seconds")?, spec.output("left"));
         Ok(Built::parent(Countdown { seconds, left, end: Duration::ZERO }))
     }));
+    rehearse(&nodes, xml)
+}
+
+fn rehearse(nodes: &Registry, xml: &str) -> Result<Sim, Diagnostics> {
     let outcomes = Outcomes::parse("{A: R, B: R, Guard: SR}").unwrap();
-    Sim::load(&Loader::new(&nodes), &document(xml), &outcomes, Duration::from_millis(10), true)
+    Sim::load(&Loader::new(nodes), &document(xml), &outcomes, Duration::from_millis(10), true)
 }
 
 const FIRST: Tick = |children, cx| children.tick(0, cx);
@@ -131,6 +135,25 @@ fn a_deadline_holds_while_the_node_is_not_ticked() {
     let xml = r#"<WhileDoElse><Guard/><Countdown seconds="0.015"><A/></Countdown></WhileDoElse>"#;
     let mut sim = load(xml, FIRST, || ()).unwrap();
     assert_eq!([(); 3].map(|()| step(&mut sim)), ["R Guard:S A:R", "R Guard:R", "R A:halt Guard:R"]);
+}
+
+#[test]
+fn a_deadline_that_has_passed_halts_the_children_at_once() {
+    struct Late;
+    impl Behavior for Late {
+        fn tick(&mut self, _: ThisNode, mut children: Children, cx: &mut TickContext) -> TickResult {
+            children.tick(0, cx)
+        }
+
+        fn deadline(&self) -> Option<Duration> {
+            Some(Duration::ZERO)
+        }
+
+        fn state(&mut self, _: &mut State) {}
+    }
+    let mut nodes = Registry::new();
+    nodes.add(Kind::decorator("Late", [], |_| Ok(Built::parent(Late))));
+    assert_eq!(step(&mut rehearse(&nodes, "<Late><A/></Late>").unwrap()), "R A:R A:halt");
 }
 
 #[test]
