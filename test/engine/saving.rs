@@ -124,11 +124,18 @@ fn what_cannot_matter_does_not_tell_states_apart() {
 
 #[test]
 fn a_restored_timer_has_as_long_to_go() {
-    for xml in [r#"<Timeout msec="50"><A/></Timeout>"#, r#"<Sleep msec="50"/>"#] {
-        let mut sim = sim(xml, "A: R");
+    for xml in [
+        r#"<Timeout msec="50"><A/></Timeout>"#,
+        r#"<Sleep msec="50"/>"#,
+        r#"<Delay delay_msec="50"><A/></Delay>"#,
+        r#"<PipelineSequence><RateController hz="20"><B/></RateController><A/></PipelineSequence>"#,
+    ] {
+        let mut sim = sim(xml, "{A: R, B: S}");
         let (state, _) = &states(&[Some(0), Some(20), None], &mut sim)[1];
         sim.tree_mut().restore(state, ms(1000)).unwrap();
         assert_eq!(sim.tree_mut().wake_time(), Some(ms(1030)), "{xml}");
+        sim.tree_mut().tick(ms(1010)).unwrap();
+        assert_eq!(sim.tree_mut().wake_time(), Some(ms(1030)), "{xml}, after a tick");
     }
 }
 
