@@ -8,10 +8,25 @@ use std::sync::mpsc::{Sender, channel};
 use std::thread::sleep;
 use std::time::{Duration, Instant};
 
-use bt_exec::ros::rcl::{
-    ActionClient, ActionEvents, ActionServer, ActionType, CancelReply, Context, Gid, GoalId, GoalStatus,
-    Native, Node,
+use bt_exec::blackboard;
+use ros::rcl::{
+    ActionEvents, ActionNames, ActionServer, ActionType, CancelClient, CancelReply, Context, Gid, GoalClient,
+    GoalId, GoalStatus, Native, Node,
 };
+
+// The layer over rcl is private to the library, so it is compiled again here, with what it uses.
+#[path = "../src"]
+#[allow(dead_code, unused_imports)]
+mod private {
+    pub mod ament;
+    pub mod runtime;
+    pub mod text;
+    pub mod ros {
+        pub mod rcl;
+        pub mod vital;
+    }
+}
+use private::{ament, ros, runtime, text};
 
 type Outcome = Result<(), Box<dyn std::error::Error>>;
 
@@ -31,7 +46,7 @@ fn serve(node: &Node, ty: ActionType, count: usize) -> Outcome {
         gaps.extend(ended.map(|ended: Instant| arrival - ended));
         sleep(GOAL_TIME);
         ended = Some(Instant::now());
-        goal.finish(GoalStatus::Succeeded, Native::new(ty.result));
+        goal?.finish(GoalStatus::Succeeded, Native::new(ty.result));
     }
     gaps.sort();
     println!("{}", gaps[gaps.len() / 2].as_secs_f64());
@@ -57,7 +72,10 @@ impl ActionEvents for Replies {
 
 fn send(node: &Node, ty: ActionType, count: usize) -> Outcome {
     let (replied, replies) = channel();
-    let client = ActionClient::new(node, &node.topic_name("/work")?, ty, Arc::new(Replies(replied)))?;
+    let (names, replies_to) =
+        (ActionNames::of(node, &node.topic_name("/work")?)?, Arc::new(Replies(replied)));
+    let client = GoalClient::new(node, &names, ty, Arc::<Replies>::downgrade(&replies_to))?;
+    let _status = CancelClient::new(node, &names, Arc::<Replies>::downgrade(&replies_to))?;
     let deadline = Instant::now() + PATIENCE;
     while !client.is_connected() && Instant::now() < deadline {
         sleep(GOAL_TIME);
@@ -75,7 +93,7 @@ fn main() -> Outcome {
     let [_, role, ty, count] = &std::env::args().collect::<Vec<_>>()[..] else {
         return Err("usage: bare_action server|client TYPE COUNT".into());
     };
-    let node = Node::new(Context::new(&[role])?, role, role, "/")?;
+    let node = Node::new(Context::new(&[role])?, role, "/", Duration::ZERO)?;
     let outcome = if role == "server" { serve } else { send }(&node, ActionType::load(ty)?, count.parse()?);
     node.shutdown();
     outcome

@@ -30,6 +30,8 @@
 
     # Run the tree once without waiting for ~/start.
     autostart: false
+    # Seconds that DDS may take to show a new node the processes that are there already.
+    discovery_time: 3.3
 
     # A folder to record each run in, for `bt_exec report` and rqt. Empty for none.
     record: ""

@@ -8,6 +8,7 @@ mod tree_arguments;
 use std::io::{self, Write};
 use std::path::PathBuf;
 use std::process::ExitCode;
+use std::time::Duration;
 
 use clap::{Parser, Subcommand};
 
@@ -49,6 +50,18 @@ enum CliCommand {
         /// The executor's node name [default: the one that is running]
         node: Option<String>,
     },
+    /// Cancel the goals that a dead executor has left running. The node has this done by itself when it crashes
+    CancelOrphans {
+        /// The executor's full node name
+        #[arg(default_value = "/bt_exec")]
+        node: String,
+        /// How long DDS may take to find the servers
+        #[arg(long, value_name = "SECONDS", default_value = "3.3", value_parser = sim::parse::<Duration>)]
+        discovery_time: Duration,
+        /// How late a server may accept a goal
+        #[arg(long, value_name = "SECONDS", default_value = "5", value_parser = sim::parse::<Duration>)]
+        server_timeout: Duration,
+    },
     /// Print a recorded run's failures, and each node's count and time
     Report {
         /// A file that the `record` parameter wrote
@@ -64,6 +77,9 @@ pub fn main(registry: Registry) -> ExitCode {
     let result = match arguments.command {
         None => return ros::run(registry),
         Some(CliCommand::Watch { node }) => return ros::watch(node),
+        Some(CliCommand::CancelOrphans { node, discovery_time, server_timeout }) => {
+            return ros::cancel_orphans(&node, discovery_time, server_timeout);
+        }
         Some(CliCommand::Check { tree, allow_unknown }) => check(registry, &tree, allow_unknown),
         Some(CliCommand::Sim(arguments)) => sim::main(&registry, &arguments),
         Some(CliCommand::Model { files, nodes }) => print(

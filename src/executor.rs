@@ -1,177 +1,124 @@
-//! Runs of a tree: the tick thread, start, stop and snapshots. Nothing here knows of ROS.
+//! Runs of a tree. A [`Run`] is a tree with its workers, and an [`Executor`] ticks one run at a time on a thread.
+//! Nothing here knows of ROS.
 
 mod clock;
-mod driver;
-mod failures;
-mod feed;
-mod pace;
+mod commands;
+mod failure_log;
 mod run;
-mod session;
+mod schedule;
 mod snapshot;
+mod subscribers;
+mod tick_thread;
 
-use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Arc, mpsc};
-use std::time::Duration;
+use std::sync::Arc;
 
-use parking_lot::Mutex;
 use tokio::sync::{broadcast, oneshot};
 
 pub use clock::SimClock;
+pub use commands::{Permit, Refusal, Settings, StopReport};
 pub use run::Run;
 pub use snapshot::{Entry, RunState, Snapshot};
 
 use crate::load::Loaded;
 use crate::tree::Outline;
-use crate::worker::{Straggler, Wakeup};
-use driver::Driver;
-use feed::Feed;
-
-/// How a run is timed.
-#[derive(Clone)]
-pub struct Settings {
-    /// The time between regular ticks. It must not be zero.
-    pub period: Duration,
-    /// How long a halted worker may take to end before it counts as stuck, unless its leaf says otherwise.
-    pub halt_timeout: Duration,
-    /// The clock of the timer nodes, if it is not the steady one.
-    pub clock: Option<SimClock>,
-}
-
-impl Default for Settings {
-    fn default() -> Self {
-        Self { period: Duration::from_millis(10), halt_timeout: Duration::from_secs(5), clock: None }
-    }
-}
-
-/// A start was refused.
-#[derive(Debug, thiserror::Error)]
-#[error("a run is already on; stop it first")]
-pub struct Busy;
-
-/// How a stop went.
-#[derive(Clone, Debug)]
-pub struct StopReport {
-    /// Whether there was a run to stop.
-    pub was_running: bool,
-    /// One sentence for each worker, of any run, that is not known to have ended. The stop succeeded if it is empty.
-    pub left: Vec<String>,
-}
-
-enum Command {
-    Start(Box<Loaded>, Settings, oneshot::Sender<Arc<Snapshot>>),
-    Stop(oneshot::Sender<StopReport>),
-}
-
-/// What the handles and the tick thread share.
-struct Shared {
-    /// The wakeup of the run that is on. Commands are sent under this lock, which keeps them in order with it.
-    current: Mutex<Option<Wakeup>>,
-    stopping: AtomicBool,
-    stragglers: Mutex<Vec<Straggler>>,
-    feed: Feed,
-    wakeup: Wakeup,
-}
+use crate::worker::{Halted, Tracker};
+use commands::{Command, Commands};
+use subscribers::Subscribers;
+use tick_thread::TickThread;
 
 /// A handle to the tick thread, which does one run at a time. Dropping the last handle stops the run.
 #[derive(Clone)]
 pub struct Executor(Arc<Handle>);
 
 struct Handle {
-    shared: Arc<Shared>,
-    commands: mpsc::Sender<Command>,
-}
-
-impl Handle {
-    fn stop(&self) -> oneshot::Receiver<StopReport> {
-        let (reply, report) = oneshot::channel();
-        let current = self.shared.current.lock();
-        // If the thread is gone, the reply is dropped, which the caller sees.
-        let _ = self.commands.send(Command::Stop(reply));
-        if let Some(wakeup) = &*current {
-            self.shared.stopping.store(true, Ordering::Release);
-            wakeup.wake();
-        }
-        report
-    }
+    commands: Commands,
+    subscribers: Arc<Subscribers>,
+    tracker: Tracker,
 }
 
 impl Drop for Handle {
     fn drop(&mut self) {
-        self.stop();
+        self.commands.send(Command::Exit);
     }
 }
 
 impl Executor {
     /// Starts the tick thread.
     pub fn new() -> std::io::Result<Self> {
-        let (commands, inbox) = mpsc::channel();
-        let shared = Arc::new(Shared {
-            current: Mutex::default(),
-            stopping: AtomicBool::new(false),
-            stragglers: Mutex::default(),
-            feed: Feed::default(),
-            wakeup: Wakeup::default(),
-        });
-        let driver = Driver::new(shared.clone(), inbox);
+        let (tracker, subscribers) = (Tracker::default(), Arc::<Subscribers>::default());
+        let commands = Commands::new(tracker.wakeup().clone());
+        let thread = TickThread::new(commands.clone(), subscribers.clone(), tracker.clone());
         std::thread::Builder::new()
             .name("bt_tick".into())
             .stack_size(8 << 20)
-            .spawn(move || driver.serve())?;
-        Ok(Self(Arc::new(Handle { shared, commands })))
+            .spawn(move || thread.serve())?;
+        Ok(Self(Arc::new(Handle { commands, subscribers, tracker })))
     }
 
-    /// Starts a run. The receiver gets its last snapshot, once every worker is joined or stuck; it may be dropped.
+    /// Admits a run whose tree is yet to be loaded. No other is admitted until the permit is dropped, a stop has
+    /// revoked it, or its run has ended.
+    pub fn admit(&self) -> Result<Permit, Refusal> {
+        self.0.commands.admit()
+    }
+
+    /// Admits a run and [starts](Permit::start) it.
     pub fn start(
         &self,
         loaded: Loaded,
         settings: Settings,
-    ) -> Result<oneshot::Receiver<Arc<Snapshot>>, Busy> {
-        let mut current = self.0.shared.current.lock();
-        if current.is_some() {
-            return Err(Busy);
-        }
-        *current = Some(self.0.shared.wakeup.clone());
-        self.0.shared.stopping.store(false, Ordering::Release);
-        let (reply, ended) = oneshot::channel();
-        // If the thread is gone, the reply is dropped, which the caller sees.
-        let _ = self.0.commands.send(Command::Start(Box::new(loaded), settings, reply));
-        Ok(ended)
+    ) -> Result<oneshot::Receiver<Arc<Snapshot>>, Refusal> {
+        self.admit()?.start(loaded, settings)
     }
 
-    /// Halts the run now, if there is one. The future completes once every worker is joined or stuck.
+    /// Halts the run now, or revokes its permit. The future completes once every worker is joined or stuck.
     pub fn stop(&self) -> impl Future<Output = StopReport> + Send + use<> {
-        let report = self.0.stop();
-        let broken = || StopReport { was_running: true, left: vec!["the tick thread has failed".into()] };
-        async move { report.await.unwrap_or_else(|_| broken()) }
+        self.0.commands.stop(None)
     }
 
-    /// Whether a run is on, or is still joining its workers.
+    /// Like [`stop`](Self::stop), if the run that has the [permit](Permit::number) `number` is still the latest.
+    pub fn stop_run(&self, number: u64) {
+        drop(self.0.commands.stop(Some(number)));
+    }
+
+    /// Like [`stop`](Self::stop), and admits no run again.
+    pub fn close(&self) -> impl Future<Output = StopReport> + Send + use<> {
+        self.0.commands.close();
+        self.stop()
+    }
+
+    /// Whether a run has been admitted and has not ended.
     pub fn is_running(&self) -> bool {
-        self.0.shared.current.lock().is_some()
+        self.0.commands.is_admitted()
     }
 
-    /// One sentence for each halted worker, of any run, that has not ended.
-    pub fn stragglers(&self) -> Vec<String> {
-        let stragglers = self.0.shared.stragglers.lock().clone();
-        stragglers.iter().filter(|straggler| !straggler.has_ended()).map(ToString::to_string).collect()
+    /// One sentence for each worker, of any run, that is not known to have ended.
+    pub fn live(&self) -> Vec<String> {
+        self.0.tracker.live()
+    }
+
+    /// One sentence for each of those that has been left behind: it is stuck or out of reach, or has no leaf.
+    pub fn left(&self) -> Vec<String> {
+        self.0.tracker.halted(Halted::describe_left)
     }
 
     /// A snapshot for each tick from now on, and for each change between ticks. Snapshots are taken only while there
     /// is a receiver. One that falls 4096 behind loses the oldest, and never delays a tick.
     pub fn subscribe(&self) -> broadcast::Receiver<Arc<Snapshot>> {
-        self.0.shared.feed.subscribe()
+        self.0.subscribers.subscribe()
     }
 
     /// The newest snapshot. A run's first and last are always taken, whether or not anyone subscribes.
     pub fn latest(&self) -> Option<Arc<Snapshot>> {
-        self.0.shared.feed.latest()
+        self.0.subscribers.latest()
     }
 
     /// Shows a tree as IDLE. Does nothing once a run has been started.
     pub fn preview(&self, outline: Arc<Outline>) {
-        let current = self.0.shared.current.lock();
-        if current.is_none() && self.latest().is_none_or(|latest| latest.state == RunState::Idle) {
-            self.0.shared.feed.publish(Arc::new(Snapshot::idle(outline)));
-        }
+        self.0.commands.send(Command::Preview(outline));
+    }
+
+    #[cfg(feature = "ros")]
+    pub(crate) fn tracker(&self) -> &Tracker {
+        &self.0.tracker
     }
 }

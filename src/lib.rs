@@ -28,6 +28,7 @@ pub mod executor;
 pub mod load;
 #[cfg(feature = "ros")]
 pub mod ros;
+mod runtime;
 pub mod script;
 pub mod sim;
 pub mod source;

@@ -1,9 +1,11 @@
 //! The ROS 2 node and the ROS leaves.
 
-pub mod client;
-pub mod leaves;
-pub mod message;
+mod client;
+mod leaves;
+mod message;
 mod node;
-pub mod rcl;
+mod rcl;
+mod vital;
 
-pub use node::{run, watch};
+pub use leaves::register_checks;
+pub use node::{cancel_orphans, run, watch};

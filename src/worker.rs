@@ -1,26 +1,30 @@
 //! Work that runs off the tick thread, on a pooled thread or as a tokio task, and the rules for halting it.
 //!
-//! 1. A halt only signals. The run's crew joins all signalled workers together, after the tick.
-//! 2. Work that a tick starts is launched after it, once no worker is halting. Urgent work does not wait.
-//! 3. A worker that is still halting after its `halt_timeout` is stuck: it is reported, and never waited for again.
+//! 1. A halt only signals. All signalled workers are joined together, after the tick.
+//! 2. Work that a tick starts is launched after it, once the workers that it replaces have ended. Urgent work does
+//!    not wait.
+//! 3. A worker that is still halting after its `halt_timeout` is stuck: it is reported, and fails the work that
+//!    waits for it.
 
-mod crew;
+// Only the ROS leaves use all of it.
+#![cfg_attr(not(feature = "ros"), allow(dead_code, unused_imports))]
+
+mod halted;
 mod job;
 mod leaf;
 mod mailbox;
-mod pool;
-mod straggler;
+mod tracker;
 mod wakeup;
 mod work;
 
-pub(crate) use crew::{Crew, Request};
-pub use job::Job;
+pub(crate) use halted::{HaltState, Halted, Owner, Worker};
+pub use job::{Job, Outcome};
 pub use leaf::Action;
-pub(crate) use leaf::WorkerLeaf;
-pub use pool::runtime;
-pub(crate) use straggler::Straggler;
+pub(crate) use leaf::{Host, WorkerLeaf};
+pub(crate) use mailbox::Phase;
+pub(crate) use tracker::Tracker;
 pub use wakeup::Wakeup;
-pub use work::{Outcome, Work};
+pub use work::{Work, runtime};
 
 /// The primitives that [`mailbox`] is built on, which its model check replaces.
 mod sync {

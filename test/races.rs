@@ -12,6 +12,7 @@ mod sync {
     pub use loom::sync::{Condvar, Mutex, MutexGuard};
 }
 
+#[expect(dead_code)]
 #[path = "../src/worker/mailbox.rs"]
 mod mailbox;
 

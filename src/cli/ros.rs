@@ -2,12 +2,17 @@
 
 use crate::catalog::Registry;
 #[cfg(feature = "ros")]
-pub use crate::ros::{run, watch};
+pub use crate::ros::{cancel_orphans, run, watch};
 #[cfg(not(feature = "ros"))]
 use std::process::ExitCode;
 
 #[cfg(not(feature = "ros"))]
 pub fn run(_: Registry) -> ExitCode {
+    watch(None)
+}
+
+#[cfg(not(feature = "ros"))]
+pub fn cancel_orphans(_: &str, _: std::time::Duration, _: std::time::Duration) -> ExitCode {
     watch(None)
 }
 
@@ -22,7 +27,7 @@ pub fn watch(_: Option<String>) -> ExitCode {
 pub fn with_type_checks(mut registry: Registry) -> Registry {
     #[cfg(feature = "ros")]
     if crate::ament::prefixes().next().is_some() {
-        crate::ros::leaves::register_checks(&mut registry);
+        crate::ros::register_checks(&mut registry);
     }
     registry
 }

@@ -42,7 +42,7 @@ pub(super) struct SimArguments {
     quiet: bool,
 }
 
-fn parse<T: FromValue>(text: &str) -> Result<T, String> {
+pub(super) fn parse<T: FromValue>(text: &str) -> Result<T, String> {
     T::from_value(&text.into()).map_err(|cause| cause.to_string())
 }
 

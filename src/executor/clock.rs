@@ -46,7 +46,7 @@ impl SimClock {
         Duration::from_nanos(self.0.elapsed_nanos.load(Ordering::Acquire))
     }
 
-    /// Rings `wakeup` when [`elapsed`](Self::elapsed) reaches `due`, in place of any earlier alarm.
+    /// Wakes `wakeup` when [`elapsed`](Self::elapsed) reaches `due`, in place of any earlier alarm.
     pub(super) fn set_alarm(&self, due: Duration, wakeup: &Wakeup) {
         let mut state = self.0.state.lock();
         state.alarm = (due > self.elapsed()).then(|| (due, wakeup.clone()));

@@ -3,19 +3,19 @@
 use std::sync::Arc;
 use std::time::{Duration, Instant, SystemTime};
 
-use super::{Entry, Snapshot};
+use super::snapshot::{Entry, Snapshot};
 use crate::blackboard::{Text, Value};
 use crate::load::Loaded;
+use crate::runtime;
 use crate::tree::{NodeId, Outline, Shown, Status, TickError, Tree};
-use crate::worker::{Crew, Wakeup, runtime};
+use crate::worker::{HaltState, Halted, Host, Tracker};
 
 /// A tree that its owner ticks. [`Executor`](super::Executor) does that on a thread, at a rate.
 ///
 /// Dropping it halts the tree, and joins every worker that is not stuck.
 pub struct Run {
-    pub(super) tree: Tree,
-    pub(super) crew: Crew,
-    pub(super) wakeup: Wakeup,
+    tree: Tree,
+    tracker: Tracker,
     outline: Arc<Outline>,
 }
 
@@ -25,42 +25,37 @@ impl Run {
 
     /// A halted worker counts as stuck after `halt_timeout`, unless its leaf says otherwise.
     pub fn new(loaded: Loaded, halt_timeout: Duration) -> Self {
-        Self::woken_by(Wakeup::default(), loaded, halt_timeout)
+        Self::tracked_by(Tracker::default(), loaded, halt_timeout)
     }
 
-    pub(super) fn woken_by(wakeup: Wakeup, loaded: Loaded, halt_timeout: Duration) -> Self {
+    pub(super) fn tracked_by(tracker: Tracker, loaded: Loaded, halt_timeout: Duration) -> Self {
         let Loaded { mut tree, outline, .. } = loaded;
-        let (sender, requests) = std::sync::mpsc::channel();
-        tree.set_host((sender, wakeup.clone()));
-        Self {
-            tree,
-            crew: Crew::new(outline.clone(), requests, wakeup.clone(), halt_timeout),
-            wakeup,
-            outline,
-        }
+        tree.set_host(Host { tracker: tracker.clone(), outline: outline.clone(), halt_timeout });
+        Self { tree, tracker, outline }
     }
 
     /// Ticks the tree at the time `now`. Then it joins the workers that the tick halted, for [`MAX_HOLD`](Self::MAX_HOLD)
-    /// at most, and launches those that the tick started, unless one is still halting.
+    /// at most, and launches those that the tick started, unless they replace one that is still halting.
     #[inline]
     pub fn tick(&mut self, now: Duration) -> Result<Status, TickError> {
-        let (result, halted) = self.step(now);
-        if halted {
-            self.join(Some(Instant::now() + Self::MAX_HOLD), || false);
+        let halts = self.tracker.halts();
+        let result = self.step(now);
+        if self.tracker.halts() != halts {
+            self.join(Some(Instant::now() + Self::MAX_HOLD));
         }
         result
     }
 
     /// Halts the tree, and waits until every worker is joined or stuck.
     pub fn halt(&mut self) -> Result<(), TickError> {
-        let result = self.tree.halt();
-        self.join(None, || false);
+        let result = self.halt_tree();
+        self.join(None);
         result
     }
 
     /// Waits until a worker has finished, for `timeout` at most. Returns whether one has.
     pub fn wait(&self, timeout: Duration) -> bool {
-        self.wakeup.wait_until(Instant::now() + timeout)
+        self.tracker.wakeup().wait(Instant::now().checked_add(timeout))
     }
 
     /// The tree.
@@ -78,14 +73,14 @@ impl Run {
     }
 
     /// One sentence for each halted worker that has not ended.
-    pub fn stragglers(&self) -> Vec<String> {
-        self.crew.stragglers().iter().map(ToString::to_string).collect()
+    pub fn halted(&self) -> Vec<String> {
+        self.tracker.halted(|halted| halted.iter().map(ToString::to_string).collect())
     }
 
     /// The nodes and entries as they are now. The fields that describe an executor's run are as in an idle snapshot.
     pub fn snapshot(&self) -> Snapshot {
-        let mut snapshot = Snapshot { blackboard: self.entries(), ..Snapshot::idle(self.outline.clone()) };
-        self.observe(&mut snapshot);
+        let mut snapshot = self.tree_snapshot();
+        self.add_halted(&mut snapshot);
         snapshot
     }
 
@@ -111,33 +106,50 @@ impl Run {
         (node, format!("{}: {reason}", self.outline.locate(node)))
     }
 
-    /// A tick without the join. The flag says whether it halted a worker.
+    /// A tick without the join.
     #[inline]
-    pub(super) fn step(&mut self, now: Duration) -> (Result<Status, TickError>, bool) {
+    pub(super) fn step(&mut self, now: Duration) -> Result<Status, TickError> {
         let result = self.tree.tick(now);
-        let halted = self.crew.settle();
+        self.settle();
         if let Some(garbage) = self.tree.take_garbage() {
-            runtime().spawn_blocking(move || drop(garbage));
+            runtime::handle().spawn_blocking(move || drop(garbage));
         }
-        (result, halted)
+        result
     }
 
-    /// Waits until no worker is halting, and returns true; or until `limit` or `interrupted`, and returns false.
-    pub(super) fn join(&mut self, limit: Option<Instant>, interrupted: impl Fn() -> bool) -> bool {
-        let mut rung = false;
-        let joined = loop {
-            self.crew.settle();
-            let Some(deadline) = self.crew.deadline() else { break true };
-            if interrupted() || limit.is_some_and(|limit| Instant::now() >= limit) {
-                break false;
-            }
-            rung |= self.wakeup.wait_until(limit.map_or(deadline, |limit| limit.min(deadline)));
-        };
-        // The ring may have been another worker's result, which the next tick must fetch.
-        if rung {
-            self.wakeup.wake();
+    /// A halt without the join.
+    pub(super) fn halt_tree(&mut self) -> Result<(), TickError> {
+        let result = self.tree.halt();
+        self.settle();
+        result
+    }
+
+    /// Launches what may be launched. It never blocks.
+    #[inline]
+    pub(super) fn settle(&mut self) {
+        if self.tracker.is_unsettled() {
+            self.tracker.launch(|_, _| true);
         }
-        joined
+    }
+
+    /// Whether one of its workers has been halted, and is neither joined nor overdue.
+    pub(super) fn is_halting(&self) -> bool {
+        let is_own =
+            |one: &Halted| one.state == HaltState::Halting && one.worker.node_in(&self.outline).is_some();
+        self.tracker.halted(|halted| halted.iter().any(is_own))
+    }
+
+    /// Waits until no worker is halting, or until `limit`.
+    fn join(&mut self, limit: Option<Instant>) {
+        let mut woken = false;
+        while self.is_halting() && limit.is_none_or(|limit| Instant::now() < limit) {
+            woken |= self.tracker.wakeup().wait(limit.into_iter().chain(self.tracker.deadline()).min());
+        }
+        self.settle();
+        // That may have been another worker's result, which the next tick must fetch.
+        if woken {
+            self.tracker.wakeup().wake();
+        }
     }
 
     pub(super) fn take_failures(&mut self) -> (&Outline, impl Iterator<Item = (NodeId, Text)>) {
@@ -150,29 +162,37 @@ impl Run {
         Arc::new(self.tree.blackboard().entries().map(entry).collect())
     }
 
+    /// A snapshot without the halted workers.
+    pub(super) fn tree_snapshot(&self) -> Snapshot {
+        let mut snapshot = Snapshot { blackboard: self.entries(), ..Snapshot::idle(self.outline.clone()) };
+        self.observe(&mut snapshot);
+        snapshot
+    }
+
     pub(super) fn observe(&self, snapshot: &mut Snapshot) {
         (snapshot.tick, snapshot.time) = (self.tree.ticks(), SystemTime::now());
         self.tree.observe(&mut snapshot.nodes, &mut snapshot.notes);
         self.tree.replaced().clone_into(&mut snapshot.replaced);
         snapshot.replaced.sort_by_key(|(node, ..)| *node);
         snapshot.replaced.dedup_by_key(|(node, ..)| *node);
-        for (node, note) in self.crew.stragglers().iter().filter_map(|straggler| straggler.shown()) {
-            // A leaf that has failed or started again shows that instead.
-            let shown = &mut snapshot.nodes[node.index()].shown;
-            if *shown == Shown::Halted {
-                *shown = Shown::Halting;
-                snapshot.notes.extend(note.map(|note| (node, note)));
-            }
+    }
+
+    pub(super) fn add_halted(&self, snapshot: &mut Snapshot) {
+        snapshot.is_left = false;
+        if self.tracker.is_unsettled() {
+            self.tracker.halted(|halted| snapshot.add_halted(halted));
         }
-        snapshot.notes.sort_unstable_by_key(|(node, _)| *node);
     }
 }
 
 impl Drop for Run {
     fn drop(&mut self) {
-        // A hook's error has no one left to hear it.
-        let _ = self.tree.halt();
+        // After a panic the nodes are not called again. Dropping them halts their workers.
+        if !std::thread::panicking() {
+            // A hook's error has no one left to hear it.
+            let _ = self.halt();
+        }
         self.tree.dismantle();
-        self.join(None, || false);
+        self.join(None);
     }
 }

@@ -5,6 +5,7 @@ use std::time::{Duration, SystemTime};
 
 use crate::blackboard::{Scope, Text, Value};
 use crate::tree::{NodeId, NodeState, Outline, Shown};
+use crate::worker::{HaltState, Halted};
 
 /// Where a run stands.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -56,6 +57,8 @@ pub struct Snapshot {
     pub state: RunState,
     /// What there is to add to `state`: the cause of a failure, and the workers that are left. Often empty.
     pub message: Text,
+    /// Whether `message` names a goal or another worker that was left behind.
+    pub is_left: bool,
     /// The node that made the run fail.
     pub cause: Option<NodeId>,
     /// Counts the run's ticks from 1.
@@ -86,6 +89,7 @@ impl Snapshot {
             run: 0,
             state: RunState::Idle,
             message: Text::new(),
+            is_left: false,
             cause: None,
             tick: 0,
             overruns: 0,
@@ -95,6 +99,29 @@ impl Snapshot {
             replaced: Vec::new(),
             blackboard: Arc::default(),
         }
+    }
+
+    /// Shows the leaves whose workers are still halting, and names the workers that are left.
+    pub(super) fn add_halted(&mut self, halted: &[Halted]) {
+        let mut left = Halted::describe_left(halted);
+        self.is_left = !left.is_empty();
+        if self.is_left {
+            left.splice(..0, (!self.message.is_empty()).then(|| self.message.to_string()));
+            self.message = left.join("; ").into();
+        }
+        for one in halted {
+            let node = one.worker.node_in(&self.outline).filter(|_| one.state != HaltState::Detached);
+            // A leaf that has failed or started again shows that instead.
+            if let Some(node) = node.filter(|node| self.nodes[node.index()].shown == Shown::Halted) {
+                self.nodes[node.index()].shown = Shown::Halting;
+                let note = match (one.state, one.worker.note()) {
+                    (HaltState::Halting, note) => note,
+                    (_, note) => Some(note.map_or("stuck".into(), |note| arcstr::format!("stuck: {note}"))),
+                };
+                self.notes.extend(note.map(|note| (node, note)));
+            }
+        }
+        self.notes.sort_unstable_by_key(|(node, _)| *node);
     }
 
     /// What `node` says of its status.

@@ -24,7 +24,15 @@ pub struct Loaded {
     pub warnings: Diagnostics,
     /// Its nodes and blackboard. Its workers can run only once it is part of a [`Run`](crate::Run).
     pub tree: Tree,
-    pub(crate) readiness: Vec<Readiness>,
+    pub(super) readiness: Vec<Readiness>,
+}
+
+impl Loaded {
+    /// Whether its leaves have connected to what they need.
+    pub fn is_ready(&mut self) -> bool {
+        self.readiness.retain_mut(|is_ready| !is_ready());
+        self.readiness.is_empty()
+    }
 }
 
 /// Builds the main tree, and the others only to find their faults.

@@ -25,11 +25,13 @@ use std::time::Duration;
 
 use r2r_rcl::*;
 
-pub use action::{ActionClient, ActionEvents, ActionType, CancelReply, GoalId, GoalStatus};
+pub use action::{
+    ActionEvents, ActionNames, ActionType, CancelClient, CancelReply, GoalClient, GoalId, GoalStatus,
+};
 pub use action_server::{ActionServer, GoalRequest, ServerGoal};
 pub use context::Context;
 pub use graph::{Endpoint, Gid, GraphWatcher};
-pub use introspection::{Element, Field, Kind, Length, MessageType, Number};
+pub use introspection::{FieldType, ItemType, Length, MessageType, Number};
 pub use library::TypeName;
 pub use native::{Native, Slot, View};
 pub use node::{Name, Node};

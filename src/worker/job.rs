@@ -4,9 +4,12 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use super::mailbox::{self, Phase};
-use super::{Outcome, Wakeup};
+use super::wakeup::Wakeup;
 use crate::blackboard::{Text, Value};
 use crate::tree::{Failure, Output};
+
+/// How a worker ends: `Ok` is SUCCESS, and an error is FAILURE with its reason.
+pub type Outcome = Result<(), Failure>;
 
 /// What a worker has to tell its leaf.
 #[derive(Default)]
@@ -77,8 +80,18 @@ impl Job {
 
     /// Undoes [`detach`](Self::detach), when what the worker waited for is back: the worker is halting again.
     pub fn reattach(&self) {
-        self.mailbox.post(Some(Phase::Working), |_| {});
-        self.wakeup.wake();
+        self.enter(Phase::Working);
+    }
+
+    /// Tells the halting rules how things stand with the worker's server.
+    pub(crate) fn enter(&self, phase: Phase) {
+        if self.mailbox.peek(|known, _| known != phase) {
+            self.mailbox.post(Some(phase), |_| {});
+            // Only a halted worker's phase concerns anyone.
+            if self.is_halted() {
+                self.wakeup.wake();
+            }
+        }
     }
 
     pub(super) fn conclude(&self, phase: Option<Phase>, outcome: Outcome) {
@@ -96,5 +109,30 @@ impl Job {
                 None => list.push((port, value)),
             }
         });
+    }
+}
+
+/// A job that is marked as ended when this is dropped, even if its task never ran.
+pub(crate) struct Finisher(pub(super) Job);
+
+impl Finisher {
+    pub(super) fn finish(&self, outcome: Outcome) {
+        self.conclude(Some(Phase::Ended), outcome);
+    }
+}
+
+impl std::ops::Deref for Finisher {
+    type Target = Job;
+
+    fn deref(&self) -> &Job {
+        &self.0
+    }
+}
+
+impl Drop for Finisher {
+    fn drop(&mut self) {
+        if self.mailbox.peek(|phase, _| phase != Phase::Ended) {
+            self.finish(Err("the worker could not be run to its end".into()));
+        }
     }
 }

@@ -1,20 +1,28 @@
 //! The leaf that stands for a worker in the tree.
 
 use std::sync::Arc;
-use std::sync::mpsc::Sender;
 use std::time::Duration;
 
-use super::job::Mailbox;
-use super::{Outcome, Request, Work};
+use super::halted::{Owner, Worker};
+use super::job::{Mailbox, Outcome};
+use super::tracker::Tracker;
+use super::wakeup::Wakeup;
+use super::work::Work;
 use crate::blackboard::Text;
-use crate::tree::{Failure, Leaf, LeafContext, Status};
+use crate::tree::{Failure, Leaf, LeafContext, Outline, Status};
 
-type Host = (Sender<Request>, super::Wakeup);
+/// What a run gives the leaves of its tree.
+pub(crate) struct Host {
+    pub tracker: Tracker,
+    pub outline: Arc<Outline>,
+    /// For the leaves that set none.
+    pub halt_timeout: Duration,
+}
 
 impl LeafContext<'_> {
     /// Wakes the tree for an early tick, from any thread.
-    pub fn wakeup(&self) -> Result<super::Wakeup, Failure> {
-        self.host::<Host>().map(|host| host.1.clone())
+    pub fn wakeup(&self) -> Result<Wakeup, Failure> {
+        self.host::<Host>().map(|host| host.tracker.wakeup().clone())
     }
 }
 
@@ -34,24 +42,20 @@ pub(crate) struct WorkerLeaf<A> {
     action: A,
     urgent: bool,
     halt_timeout: Option<Duration>,
-    worker: Option<Engagement>,
+    worker: Option<HaltOnDrop>,
     /// What the worker is doing, or why it failed.
     note: Option<Text>,
 }
 
 /// A worker that the leaf has asked for. Dropping this halts it, so no path can leave one running unowned.
-struct Engagement {
+struct HaltOnDrop {
     mailbox: Arc<Mailbox>,
-    crew: Sender<Request>,
-    halt: Option<Request>,
+    tracker: Tracker,
 }
 
-impl Drop for Engagement {
+impl Drop for HaltOnDrop {
     fn drop(&mut self) {
-        if let (true, Some(request)) = (self.mailbox.halt(), self.halt.take()) {
-            // Without a crew, nothing was launched.
-            let _ = self.crew.send(request);
-        }
+        self.tracker.halt(&self.mailbox);
     }
 }
 
@@ -63,15 +67,15 @@ impl<A: Action> WorkerLeaf<A> {
     fn start(&mut self, cx: &mut LeafContext) -> Result<Status, Failure> {
         self.note = None;
         let work = self.action.prepare(cx)?;
-        let mailbox = Arc::new(Mailbox::default());
-        let halt = Request::halt(cx.node(), &mailbox, &work, self.halt_timeout);
-        let crew = cx.host::<Host>()?.0.clone();
-        crew.send(Request::launch(cx.node(), &mailbox, work, self.urgent)).map_err(|_| "the run is over")?;
-        self.worker = Some(Engagement { mailbox, crew, halt: Some(halt) });
+        let Host { tracker, outline, halt_timeout } = cx.host()?;
+        let owner = Owner::Leaf(outline.clone(), cx.node());
+        let worker = Worker::new(owner, work.server.clone(), self.halt_timeout.unwrap_or(*halt_timeout));
+        self.worker = Some(HaltOnDrop { mailbox: worker.mailbox.clone(), tracker: tracker.clone() });
+        tracker.request(worker, work, self.urgent);
         Ok(Status::Running)
     }
 
-    fn poll(&mut self, worker: Engagement, cx: &mut LeafContext) -> Result<Status, Failure> {
+    fn poll(&mut self, worker: HaltOnDrop, cx: &mut LeafContext) -> Result<Status, Failure> {
         let news = worker.mailbox.collect(|report| {
             let mut writes = std::mem::take(&mut report.feedback);
             if report.outcome.is_some() {

@@ -13,6 +13,10 @@ pub enum Phase {
     #[default]
     Waiting,
     Working,
+    /// Its server does not answer, so it may be busy or dead.
+    Silent,
+    /// Only waiting to be sure: a halted call, or a goal that its server does not seem to run.
+    Unconfirmed,
     /// Still there, but waiting for something that may never come back. It holds nothing up.
     Detached,
     /// Returned, or withdrawn before its launch.

@@ -1,17 +1,23 @@
 //! One piece of work, and how it is launched.
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::LazyLock;
 
 use futures::FutureExt;
-use tokio::runtime::Handle;
+use tokio::runtime::{Handle, Runtime};
 
-use super::mailbox::Phase;
-use super::{Job, pool};
+use super::job::{Finisher, Job, Outcome};
 use crate::blackboard::Text;
-use crate::tree::{Failure, panic_reason};
+use crate::runtime;
+use crate::tree::panic_reason;
 
-/// How a worker ends: `Ok` is SUCCESS, and an error is FAILURE with its reason.
-pub type Outcome = Result<(), Failure>;
+/// The runtime of a program's own async leaves, which starts with the first of them.
+///
+/// It is not the node's, so that a leaf which blocks cannot delay a cancel.
+pub fn runtime() -> &'static Handle {
+    static RUNTIME: LazyLock<Runtime> = LazyLock::new(|| runtime::build("bt_tasks", 1));
+    RUNTIME.handle()
+}
 
 /// What a worker is to do, with the inputs that it needs.
 pub struct Work {
@@ -23,11 +29,9 @@ impl Work {
     /// Work that may block. It gets a thread from the pool.
     pub fn threaded(body: impl FnOnce(&Job) -> Outcome + Send + 'static) -> Self {
         Self::new(move |finisher| {
-            pool::spawn(Box::new(move |done| {
-                let outcome = outcome_of(catch_unwind(AssertUnwindSafe(|| body(&finisher.0))));
-                done();
-                finisher.finish(outcome);
-            }));
+            runtime::handle().spawn_blocking(move || {
+                finisher.finish(outcome_of(catch_unwind(AssertUnwindSafe(|| body(&finisher)))));
+            });
         })
     }
 
@@ -39,15 +43,14 @@ impl Work {
         let runtime = runtime.clone();
         Self::new(move |finisher| {
             runtime.spawn(async move {
-                let job = finisher.0.clone();
-                finisher.finish(outcome_of(
-                    AssertUnwindSafe(async move { body(job).await }).catch_unwind().await,
-                ));
+                let job = finisher.clone();
+                let task = AssertUnwindSafe(async move { body(job).await });
+                finisher.finish(outcome_of(task.catch_unwind().await));
             });
         })
     }
 
-    /// Names the server that the work uses. It fails instead of launching while an earlier run's worker is stuck there.
+    /// Names the server that the work uses. It waits for every halted worker on that server, of any branch or run.
     pub fn on_server(self, server: impl Into<Text>) -> Self {
         Self { server: Some(server.into()), ..self }
     }
@@ -57,29 +60,11 @@ impl Work {
     }
 
     pub(super) fn launch(self, job: Job) {
-        let finisher = Finisher(job);
         // The pool panics if the system refuses a thread. The finisher is then dropped, which fails the leaf.
-        let _ = catch_unwind(AssertUnwindSafe(|| (self.spawn)(finisher)));
+        let _ = catch_unwind(AssertUnwindSafe(|| (self.spawn)(Finisher(job))));
     }
 }
 
 fn outcome_of(result: std::thread::Result<Outcome>) -> Outcome {
     result.unwrap_or_else(|panic| Err(panic_reason(panic)))
-}
-
-/// Marks the worker as ended, even if its task is dropped unfinished.
-struct Finisher(Job);
-
-impl Finisher {
-    fn finish(self, outcome: Outcome) {
-        self.0.conclude(Some(Phase::Ended), outcome);
-    }
-}
-
-impl Drop for Finisher {
-    fn drop(&mut self) {
-        if self.0.mailbox.peek(|phase, _| phase != Phase::Ended) {
-            self.0.conclude(Some(Phase::Ended), Err("the worker could not be run to its end".into()));
-        }
-    }
 }

@@ -41,7 +41,7 @@ fn a_second_start_is_refused_and_a_stop_waits_for_the_worker() {
     let (stop, again) = (executor.stop(), executor.stop());
     wait_until(|| executor.latest().is_some_and(|latest| latest.nodes[0].shown == Shown::Halting));
     assert!(executor.start(stage.load("<Work/>"), eventful()).is_err());
-    assert_eq!(executor.stragglers(), ["/Main/Work on Work is still halting"]);
+    assert_eq!(executor.live(), ["/Main/Work on Work is still halting"]);
 
     drop(worker);
     for report in [block_on(stop), block_on(again)] {
@@ -84,7 +84,7 @@ fn a_stuck_worker_is_reported_until_it_ends_and_blocks_only_its_server_in_later_
 
     drop(stuck);
     wait_until(|| block_on(executor.stop()).left.is_empty());
-    assert!(executor.stragglers().is_empty());
+    assert!(executor.live().is_empty());
     stage.finish();
 }
 

@@ -150,7 +150,7 @@ fn a_halt_joins_the_worker_and_discards_its_result() {
     tick(&mut run);
     let ender = end_when_halted(vec![stage.launched()]);
     run.halt().unwrap();
-    assert_eq!((run.stragglers(), shown(&run, "Work").0), (vec![], Shown::Halted));
+    assert_eq!((run.halted(), shown(&run, "Work").0), (vec![], Shown::Halted));
     ender.join().unwrap();
 
     assert_eq!(tick(&mut run), Status::Running);
@@ -177,7 +177,7 @@ fn a_halt_signals_all_workers_before_it_joins_any() {
     tick(&mut run);
     let ender = end_when_halted((0..64).map(|_| stage.launched()).collect());
     run.halt().unwrap();
-    assert!(run.stragglers().is_empty());
+    assert!(run.halted().is_empty());
     ender.join().unwrap();
 }
 
@@ -224,7 +224,7 @@ fn a_new_worker_waits_for_a_halting_one_while_the_tree_keeps_ticking() {
     assert!(stage.launches.try_recv().is_err());
 
     drop(old);
-    wait_until(|| tick(&mut run) == Status::Running && run.stragglers().is_empty());
+    wait_until(|| tick(&mut run) == Status::Running && run.halted().is_empty());
     let new = stage.launched();
     tick(&mut run);
     assert_eq!(
@@ -284,7 +284,7 @@ fn a_worker_that_gives_up_fails_its_leaf_and_holds_up_the_next() {
     tick(&mut run);
     assert_eq!(stage.launched().name, "second");
     assert_eq!(
-        run.stragglers(),
+        run.halted(),
         ["/Main/Fallback/first on first is not known to have ended (the server is gone)"]
     );
 }
@@ -315,7 +315,7 @@ fn closures_read_inputs_at_the_tick_and_report_progress() {
     wait_until(|| tick(&mut run) == Status::Running && entry(&run, "twice") == Some(8.into()));
     assert_eq!(shown(&run, "Boom"), (Shown::Failure, "panicked: at once".into()));
     run.halt().unwrap();
-    assert!(run.stragglers().is_empty());
+    assert!(run.halted().is_empty());
 }
 
 #[test]

@@ -194,7 +194,7 @@ def test_check_finds_every_fault_without_a_ros_graph(tmp_path):
 
 def test_a_type_is_not_loaded_from_outside_the_ament_prefixes(executor):
     prefixes = os.environ["AMENT_PREFIX_PATH"].split(os.pathsep)
-    (own,) = [p for p in prefixes if Path(p, "share", WORK.partition("/")[0]).exists()]
+    (own,) = {p for p in prefixes if Path(p, "share", WORK.partition("/")[0]).exists()}
     # Its libraries stay on LD_LIBRARY_PATH, where the loader would find them by name.
     env = {"AMENT_PREFIX_PATH": os.pathsep.join(p for p in prefixes if p != own)}
     node = executor(work("move"), env=env)

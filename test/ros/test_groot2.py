@@ -90,7 +90,7 @@ def test_btview_reads_the_tree_and_its_statuses(client):
 
 
 def test_btview_reads_the_blackboards(client):
-    wait_for(lambda: client.fetch_blackboard(["Main"])["Main"], "a sample of the blackboard")
+    wait_for(lambda: (client.fetch_blackboard(["Main"]) or {}).get("Main"), "a first sample")
     boards = client.fetch_blackboard(["Main", "second", "unknown"])
     assert boards == {
         "Main": {"speed": 0.5, "legs": 4, "place": "dock"},

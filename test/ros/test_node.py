@@ -256,10 +256,11 @@ def test_a_stop_wins_over_a_run_that_is_still_connecting(executor, action_server
     graph.node.create_publisher(Empty, "quiet", 1)
     quiet = '<RosSubscribe topic="quiet" type="std_msgs/msg/Empty"/>'
     node = executor(f"<Sequence>{work('move')}{quiet}</Sequence>")
-    assert graph.call(Trigger, "/bt_exec/start").success
+    starts = [graph.call_async(Trigger, "/bt_exec/start") for _ in range(2)]
+    assert "already on" in starts[1].result(20).message
     assert node.stop().success
-    last = node.wait_end()
-    assert (last.run.state, last.tick, server.goals) == ("STOPPED", 0, [])
+    assert "a stop came" in starts[0].result(20).message
+    assert not server.goals
 
 
 @pytest.mark.parametrize(

@@ -19,7 +19,7 @@ def flatten(mapping, prefix=""):
 
 
 def test_the_configuration_file_has_every_parameter_with_its_default(executor, graph):
-    executor(name="plain")
+    executor(name="plain", defaults=True)
     configured = executor(ros_args=["--params-file", CONFIG])
     names = graph.call(ListParameters, "/plain/list_parameters").result.names
     in_file = flatten(yaml.safe_load(CONFIG.read_text())["/**/bt_exec"]["ros__parameters"])

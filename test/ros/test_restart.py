@@ -130,7 +130,7 @@ def test_goals_left_from_another_container_are_cancelled_unless_their_node_lives
     started(server, wrapper=container)
     started(server, wrapper=container).kill()
 
-    executor(work("move"), watch=False)
+    executor(work("move"), watch=False, defaults=True)
 
     server.wait_goal(1, "canceled")
     assert not server.goals[0].cancels

@@ -1,117 +1,112 @@
 //! The client of an action, and the way of a goal up to its sending.
 
 use std::sync::Arc;
-use std::time::Duration;
+use std::sync::atomic::{AtomicBool, Ordering};
 
-use tokio::time::{Instant, timeout_at};
+use tokio::time::{Instant, sleep_until};
 
-use super::follow::Follower;
-use super::ledger::Ledger;
-use super::life::{Channel, End, Life};
-use super::link::{Link, Window, connect, seconds};
-use super::{Caller, Shared, Terms};
-use crate::ros::rcl::{self, ActionClient, ActionType, GoalStatus, GraphWatcher, Name, Native};
-
-/// How long after its discovery a server's status is waited for. One that has had no goal yet publishes none.
-const STATUS_WAIT: Duration = Duration::from_millis(180);
+use super::connect::{Connection, connect};
+use super::follow::{Sent, follow};
+use super::goal::{Channel, End, Goal};
+use super::goal_table::GoalTable;
+use super::orphans::Orphans;
+use super::timing::{NAV2_HANDOVER, NAV2_PARKING, Timeouts, seconds};
+use super::window::Window;
+use crate::ros::rcl::{self, ActionType, GoalClient, GoalStatus, GraphWatcher, Name, Native, Node};
+use crate::worker::Job;
 
 /// The client of one action.
-pub struct Action {
+pub struct ActionClient {
     ty: ActionType,
-    created: Instant,
-    pub(super) client: ActionClient,
-    pub(super) ledger: Arc<Ledger>,
-    pub(super) goals: Window,
-    /// For cancels, and for repeated requests for a result.
-    pub(super) reminders: Window,
+    client: GoalClient,
+    table: Arc<GoalTable>,
+    orphans: Arc<Orphans>,
+    window: Window,
+    /// Spares each goal the questions to the graph. A change there clears it.
+    was_connected: AtomicBool,
 }
 
-impl Action {
-    pub(super) fn new(shared: &Arc<Shared>, name: &Name, ty: ActionType) -> rcl::Result<Arc<Self>> {
-        let ledger = Ledger::new(shared, name);
-        let action = ActionClient::new(&shared.node, name, ty, ledger.clone()).map(|client| {
-            Arc::new(Self {
-                ty,
-                created: Instant::now(),
-                client,
-                ledger: ledger.clone(),
-                goals: Window::new(),
-                reminders: Window::new(),
-            })
-        });
-        ledger.action.get_or_init(|| action.as_ref().map(Arc::downgrade).unwrap_or_default());
-        let action = action?;
-        shared.node.watch_graph(Arc::<Self>::downgrade(&action));
-        action.graph_changed();
+impl ActionClient {
+    pub(super) fn new(
+        node: &Node,
+        orphans: &Arc<Orphans>,
+        name: &Name,
+        ty: ActionType,
+    ) -> rcl::Result<Arc<Self>> {
+        let table = orphans.table(name)?;
+        let client = GoalClient::new(node, &table.names, ty, Arc::<GoalTable>::downgrade(&table))?;
+        let (orphans, window, was_connected) = (orphans.clone(), Window::new(), AtomicBool::new(false));
+        let action = Arc::new(Self { ty, client, table, orphans, window, was_connected });
+        node.watch_graph(Arc::<Self>::downgrade(&action));
         Ok(action)
     }
 
-    /// Sends a goal, and cancels it if `caller` is halted. Returns only when the goal was never sent or is known
+    /// Sends a goal, and cancels it if `job` is halted. Returns only when the goal was never sent or is known
     /// to have ended: with its terminal status and result, or the reason for having none.
     pub async fn run(
         &self,
         goal: Native,
-        terms: Terms,
-        caller: &impl Caller,
+        timeouts: Timeouts,
+        urgent: bool,
+        job: &Job,
+        on_feedback: impl Fn(&Native) + Sync,
     ) -> Result<(GoalStatus, Native), String> {
+        let nav2_end = || self.table.last_end().filter(|_| self.ty.name().starts_with("nav2_msgs/"));
         let ready = async {
-            connect(self, caller, terms.server_timeout).await?;
-            if !terms.urgent {
-                self.first_status().await;
-                self.ledger.shared.strays.cleared(&self.ledger, caller, terms.halt_timeout).await?;
+            connect(self, job, timeouts.server).await?;
+            if !urgent {
+                self.table.first_status().await;
+                self.orphans.cleared(job, self.name()).await?;
+                if let Some(ended) = nav2_end().filter(|ended| ended.elapsed() < NAV2_HANDOVER) {
+                    sleep_until(ended + NAV2_HANDOVER).await;
+                }
             }
-            let place = self.goals.enter(self, caller, terms).await?;
+            let place = self.window.enter(|| self.server(), job, timeouts.server, urgent).await?;
             // The server may have left during those waits.
-            connect(self, caller, terms.server_timeout).await.map(|()| place)
+            connect(self, job, timeouts.server).await.map(|()| place)
         };
         let place = tokio::select! {
             biased;
-            () = caller.halted() => return Err("halted before the goal was sent".into()),
-            place = ready => place?,
+            () = job.halted() => return Err("halted before the goal was sent".into()),
+            place = ready => Some(place?),
         };
-        let (tracked, servers) = self.ledger.track(self.ledger.shared.identity.next_goal());
-        tracked
-            .request(Channel::Goal, || self.client.send_goal(tracked.id, goal))
-            .map_err(|error| format!("cannot send the goal to {}: {error}", self.name()))?;
-        let life = Life::new(servers, terms.server_timeout, Instant::now());
-        let server = || self.server();
-        match Follower::new(self, tracked, life, place).follow(caller, terms.server_timeout).await {
+        let (id, now) = (self.orphans.ids.next(), Instant::now());
+        let may_be_parked = nav2_end().is_some_and(|ended| now < ended + NAV2_PARKING);
+        let tracked = self.table.track(id, job, |servers| Goal::new(servers, timeouts, may_be_parked, now));
+        let tracked = tracked.ok_or("the goal's ID is in use")?;
+        {
+            let mut state = tracked.entry.goal.lock();
+            let sent = self.client.send_goal(id, goal);
+            let number = sent.map_err(|error| format!("cannot send the goal to {}: {error}", self.name()))?;
+            state.requested(Channel::Goal, Some(number), now);
+        }
+        let ending =
+            follow(&tracked, Some(Sent { client: &self.client, place, on_feedback: &on_feedback }), timeouts)
+                .await;
+        // The last feedback was sent before the result, but comes by another thread.
+        self.client.drain_feedback();
+        tracked.entry.feedback.lock().iter().for_each(&on_feedback);
+        match ending {
             (End::Terminal(status), Some(result)) => Ok((status, result)),
             (End::Terminal(status), None) => Err(format!(
                 "{} reports the goal as {}, but did not deliver its result within {}",
-                server(),
+                self.server(),
                 format!("{status:?}").to_lowercase(),
-                seconds(terms.server_timeout)
+                seconds(timeouts.server)
             )),
-            (End::Rejected, _) => Err(format!("goal rejected by {}", server())),
+            (End::Rejected, _) => Err(format!("goal rejected by {}", self.server())),
             (End::Unknown, _) => {
-                Err(format!("the goal is unknown to {}, which may have restarted", server()))
+                Err(format!("the goal is unknown to {}, which may have restarted", self.server()))
             }
-        }
-    }
-
-    /// Waits for the status that would show goals left from before, and while the client is new, for a server.
-    pub(super) async fn first_status(&self) {
-        let mut presence = self.ledger.presence.subscribe();
-        loop {
-            let (heard, since) = {
-                let presence = presence.borrow_and_update();
-                (presence.heard, presence.first_seen.unwrap_or(self.created))
-            };
-            if heard || since.elapsed() >= STATUS_WAIT {
-                return;
-            }
-            // Both outcomes mean the same: look again.
-            let _ = timeout_at(since + STATUS_WAIT, presence.changed()).await;
         }
     }
 }
 
-impl Link for Action {
-    const KIND: &str = "action";
+impl Connection for ActionClient {
+    const ROLE: &str = "action";
 
     fn name(&self) -> &Name {
-        &self.ledger.name
+        &self.table.names.action
     }
 
     fn type_name(&self) -> &str {
@@ -119,10 +114,14 @@ impl Link for Action {
     }
 
     fn is_connected(&self) -> bool {
-        if !self.ledger.presence.borrow().connected {
-            self.graph_changed();
+        if !self.was_connected.load(Ordering::Acquire) {
+            let is_matched =
+                self.client.is_connected() && self.table.client().is_some_and(|one| one.is_connected());
+            // Earlier goals must hear of a server's return before a new one goes to it.
+            self.table.graph_changed();
+            self.was_connected.store(is_matched, Ordering::Release);
         }
-        self.ledger.presence.borrow().connected
+        self.was_connected.load(Ordering::Acquire) && self.table.has_servers()
     }
 
     fn types_in_graph(&self) -> Vec<String> {
@@ -130,13 +129,8 @@ impl Link for Action {
     }
 }
 
-impl GraphWatcher for Action {
+impl GraphWatcher for ActionClient {
     fn graph_changed(&self) {
-        self.ledger.refresh(|| {
-            let mut servers = self.client.servers().unwrap_or_default();
-            servers.sort_unstable();
-            let connected = !servers.is_empty() && self.client.is_connected();
-            (servers, connected)
-        });
+        self.was_connected.store(false, Ordering::Release);
     }
 }

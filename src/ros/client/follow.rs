@@ -1,208 +1,169 @@
-//! Follows a goal from its sending to its end: feeds its `Life` with events, and does what that asks.
+//! Follows a goal from its sending to its end: does what its state machine asks, and tells its job.
 
 use std::future::pending;
 use std::pin::pin;
-use std::sync::Arc;
-use std::time::Duration;
 
 use futures::FutureExt;
 use futures::future::{Fuse, FusedFuture};
 use tokio::sync::SemaphorePermit;
 use tokio::time::{Instant, sleep_until};
 
-use super::identity::hex;
-use super::ledger::Tracked;
-use super::life::{Channel, End, Event, Life, Trouble};
-use super::link::{Link, seconds};
-use super::strays::Listing;
-use super::{Action, Caller};
+use super::goal::{Channel, End, Goal, Trouble};
+use super::goal_id::hex;
+use super::goal_table::Tracked;
+use super::timing::{FEEDBACK_PERIOD, NOTE_PERIOD, REPEAT_HOLD, Timeouts, seconds};
+use super::window::Place;
 use crate::ros::message::summary;
-use crate::ros::rcl::Native;
+use crate::ros::rcl::{GoalClient, Native};
 
-/// The least time between two feedback messages that are passed on. Of those in between, the last one counts.
-const FEEDBACK_PERIOD: Duration = Duration::from_millis(5);
-/// The least time between two notes that differ only in their feedback.
-const NOTE_PERIOD: Duration = Duration::from_millis(200);
-/// How long an unanswered reminder keeps others waiting.
-const REMINDER_HOLD: Duration = Duration::from_millis(50);
+/// What a goal that we sent has, and an adopted one lacks.
+pub(super) struct Sent<'a> {
+    pub client: &'a GoalClient,
+    /// Its place in the window of unanswered goals.
+    pub place: Option<Place<'a>>,
+    /// It is not called more than a few hundred times a second.
+    pub on_feedback: &'a (dyn Fn(&Native) + Sync),
+}
 
-pub(super) struct Follower<'a> {
-    action: &'a Action,
-    tracked: Tracked,
-    life: Life,
-    /// The goal's place in the window of unanswered goals.
-    place: Option<SemaphorePermit<'a>>,
-    /// The latest reminder's place in its window, and when it gives that up.
-    reminder: Option<(SemaphorePermit<'a>, Instant)>,
-    gave_up: bool,
-    /// The caller has been told that the server is lost, and not yet that it is back.
-    detached: bool,
-    /// Once the server is lost, this has new goals wait from the moment of its return.
-    lost: Option<Listing>,
-    feedback: Option<Arc<Native>>,
+struct Follower<'a> {
+    tracked: &'a Tracked,
+    sent: Option<Sent<'a>>,
+    timeouts: Timeouts,
+    /// The latest repeat's place in its window, when it gives that up, and how many replies there were before it.
+    repeat: Option<(SemaphorePermit<'a>, Instant, usize)>,
+    trouble: Option<Trouble>,
+    feedback: Option<Native>,
     feedback_pause: Option<Instant>,
     noted: (&'static str, Instant),
     note_due: Option<Instant>,
 }
 
-impl<'a> Follower<'a> {
-    pub(super) fn new(
-        action: &'a Action,
-        tracked: Tracked,
-        life: Life,
-        place: Option<SemaphorePermit<'a>>,
-    ) -> Self {
-        Self {
-            action,
-            tracked,
-            life,
-            place,
-            reminder: None,
-            gave_up: false,
-            detached: false,
-            lost: None,
-            feedback: None,
-            feedback_pause: None,
-            noted: ("", Instant::now()),
-            note_due: None,
-        }
-    }
-
-    pub(super) async fn follow(mut self, caller: &impl Caller, timeout: Duration) -> (End, Option<Native>) {
-        let reminders = &self.action.reminders;
-        let mut halted = pin!(caller.halted().fuse());
-        // This outlives a pass of the loop, so as to keep its place in the queue.
-        let mut queued = pin!(Fuse::terminated());
-        loop {
-            let now = Instant::now();
-            while let Ok(event) = self.tracked.events.try_recv() {
-                self.on(event, now);
-            }
-            if let Some(end) = self.life.end(now) {
-                // The last feedback was sent before the result, but comes by another thread.
-                self.action.client.drain_feedback();
-                if self.tracked.feedback.has_changed().unwrap_or(false) {
-                    self.pass_feedback(caller, now);
-                }
-                return (end, self.life.take_result());
-            }
-            if self.life.must_ask_for_result() {
-                self.request(Channel::Result, now);
-            }
-            self.report_trouble(caller, timeout, now);
-            self.reminder.take_if(|(_, until)| *until <= now);
-            self.feedback_pause.take_if(|until| *until <= now);
-            if queued.is_terminated() && self.life.due(now).is_some() {
-                self.reminder = None;
-                queued.set(reminders.place().fuse());
-            }
-            self.note(caller, now);
-            let timers = [
-                self.life.next_deadline(now),
-                self.reminder.as_ref().map(|(_, until)| *until),
-                self.feedback_pause,
-                self.note_due,
-            ];
-            tokio::select! {
-                biased;
-                () = &mut halted => self.life.cancel(Instant::now()),
-                place = &mut queued => self.remind(place),
-                Some(event) = self.tracked.events.recv() => self.on(event, Instant::now()),
-                Ok(()) = self.tracked.feedback.changed(), if self.feedback_pause.is_none() => self.pass_feedback(caller, Instant::now()),
-                () = sleep_until_some(timers.into_iter().flatten().min()) => {}
-            }
-        }
-    }
-
-    fn on(&mut self, event: Event, now: Instant) {
-        if matches!(event, Event::Cancel(..) | Event::Result(..)) {
-            self.reminder = None;
-        }
-        self.life.on(event, now);
-        if self.life.is_answered() && self.place.take().is_some() {
-            self.action.goals.answered();
-        }
-    }
-
-    fn remind(&mut self, place: SemaphorePermit<'a>) {
+/// Cancels the goal once its job is halted. Returns only when it is known to have ended, with its result if it has one.
+pub(super) async fn follow<'a>(
+    tracked: &'a Tracked,
+    sent: Option<Sent<'a>>,
+    timeouts: Timeouts,
+) -> (End, Option<Native>) {
+    let (repeat, trouble, feedback, feedback_pause, note_due) = Default::default();
+    let noted = ("", Instant::now());
+    let mut follower =
+        Follower { tracked, sent, timeouts, repeat, trouble, feedback, feedback_pause, noted, note_due };
+    let entry = &tracked.entry;
+    let mut halted = pin!(entry.job.halted().fuse());
+    // This outlives a pass of the loop, so as to keep its place in the queue.
+    let mut queued = pin!(Fuse::terminated());
+    loop {
         let now = Instant::now();
-        if let Some(channel) = self.life.due(now) {
-            self.request(channel, now);
-            self.reminder = Some((place, now + REMINDER_HOLD));
+        follower.pass_feedback(now);
+        let (is_due, deadline) = match follower.step(&mut entry.goal.lock(), now) {
+            Step::Wait { is_due, deadline } => (is_due, deadline),
+            Step::End(end, result) => break (end, result),
+        };
+        if is_due && queued.is_terminated() {
+            follower.repeat = None;
+            queued.set(tracked.table.repeats.place().fuse());
+        }
+        tokio::select! {
+            biased;
+            () = &mut halted => entry.goal.lock().cancel(Instant::now()),
+            place = &mut queued => follower.repeat(place),
+            () = entry.changed.notified() => {}
+            () = async { match deadline { Some(deadline) => sleep_until(deadline).await, None => pending().await } } => {}
+        }
+    }
+}
+
+enum Step {
+    /// Says whether a request is to be repeated now, and when to look again.
+    Wait {
+        is_due: bool,
+        deadline: Option<Instant>,
+    },
+    End(End, Option<Native>),
+}
+
+impl<'a> Follower<'a> {
+    fn step(&mut self, goal: &mut Goal, now: Instant) -> Step {
+        if let Some(sent) = self.sent.as_mut().filter(|_| goal.is_answered()) {
+            sent.place.take().into_iter().for_each(Place::answered);
+        }
+        if let Some(end) = goal.end(now) {
+            return Step::End(end, goal.take_result());
+        }
+        if goal.must_ask_for_result() {
+            self.request(goal, Channel::Result, now);
+        }
+        self.report_trouble(goal, now);
+        self.tracked.entry.job.enter(goal.worker_phase(now));
+        self.note(goal.describe(now), now);
+        self.repeat.take_if(|(_, until, replies)| *until <= now || goal.replies() > *replies);
+        let timers = [
+            goal.next_deadline(now),
+            self.repeat.as_ref().map(|held| held.1),
+            self.feedback_pause,
+            self.note_due,
+        ];
+        Step::Wait { is_due: goal.due(now).is_some(), deadline: timers.into_iter().flatten().min() }
+    }
+
+    fn repeat(&mut self, place: SemaphorePermit<'a>) {
+        let (mut goal, now) = (self.tracked.entry.goal.lock(), Instant::now());
+        if let Some(channel) = goal.due(now) {
+            self.request(&mut goal, channel, now);
+            self.repeat = Some((place, now + REPEAT_HOLD, goal.replies()));
         }
     }
 
-    fn request(&mut self, channel: Channel, now: Instant) {
-        let (client, id) = (&self.action.client, self.tracked.id);
-        let send = || if channel == Channel::Cancel { client.cancel(id) } else { client.request_result(id) };
-        let sent = self
-            .tracked
-            .request(channel, send)
-            .inspect_err(|error| tracing::debug!("cannot reach {}: {error}", self.action.server()));
-        self.life.requested(channel, sent.ok(), now);
+    fn request(&self, goal: &mut Goal, channel: Channel, now: Instant) {
+        let Tracked { table, id, .. } = self.tracked;
+        let sent = match channel {
+            Channel::Cancel => table.client().map(|client| client.cancel(*id)),
+            _ => self.sent.as_ref().map(|sent| sent.client.request_result(*id)),
+        };
+        let log = |error: &_| tracing::debug!("cannot reach {}: {error}", table.names.action);
+        goal.requested(channel, sent.and_then(|sent| sent.inspect_err(log).ok()), now);
     }
 
-    fn report_trouble(&mut self, caller: &impl Caller, timeout: Duration, now: Instant) {
-        if self.detached && self.life.is_reachable() {
-            self.detached = false;
-            caller.regain();
-        }
-        let Some(trouble) = self.life.trouble(now) else { return };
-        self.place = None;
-        self.life.cancel(now);
-        let (action, id) = (self.action, self.tracked.id);
+    fn report_trouble(&mut self, goal: &mut Goal, now: Instant) {
+        let before = std::mem::replace(&mut self.trouble, goal.trouble(now));
+        let Some(trouble) = self.trouble.filter(|_| self.trouble != before) else { return };
+        self.sent.iter_mut().for_each(|sent| sent.place = None);
+        goal.cancel(now);
+        let (job, name, id) =
+            (&self.tracked.entry.job, &self.tracked.table.names.action, hex(self.tracked.id));
         match trouble {
-            Trouble::Lost if !self.detached => {
-                self.detached = true;
-                self.lost =
-                    Some(action.ledger.shared.strays.list_lost(action.name(), id, self.life.holders()));
-                caller.lose(format!(
-                    "{} is gone: it left the ROS graph, and goal {} may still be live",
-                    action.server(),
-                    hex(id)
-                ));
+            Trouble::Lost => job.detach(format_args!(
+                "action server {name} is gone: it left the ROS graph, and goal {id} may still be live"
+            )),
+            Trouble::Unanswered => job.give_up(format_args!(
+                "action server {name} timed out: it did not accept the goal within {}",
+                seconds(self.timeouts.server)
+            )),
+            Trouble::Duplicated => {
+                job.give_up(format_args!("two servers on the name {name} accepted the goal"))
             }
-            Trouble::Unanswered if !self.gave_up => {
-                caller.give_up(format!(
-                    "{} timed out: it did not accept the goal within {}",
-                    action.server(),
-                    seconds(timeout)
-                ));
-            }
-            Trouble::Duplicated if !self.gave_up => {
-                caller.give_up(format!("two servers on the name {} accepted the goal", action.name()));
-            }
-            _ => {}
         }
-        self.gave_up = true;
     }
 
-    fn pass_feedback(&mut self, caller: &impl Caller, now: Instant) {
-        let first = self.feedback.is_none();
-        self.feedback = self.tracked.feedback.borrow_and_update().clone();
-        if let Some(feedback) = &self.feedback {
-            caller.feedback(feedback);
-        }
+    fn pass_feedback(&mut self, now: Instant) {
+        self.feedback_pause.take_if(|until| *until <= now);
+        let Some(sent) = self.sent.as_ref().filter(|_| self.feedback_pause.is_none()) else { return };
+        let Some(feedback) = self.tracked.entry.feedback.lock().take() else { return };
+        (sent.on_feedback)(&feedback);
+        self.note_due =
+            Some(if self.feedback.replace(feedback).is_none() { now } else { self.noted.1 + NOTE_PERIOD });
         self.feedback_pause = Some(now + FEEDBACK_PERIOD);
-        self.note_due = Some(if first { now } else { self.noted.1 + NOTE_PERIOD });
     }
 
-    fn note(&mut self, caller: &impl Caller, now: Instant) {
-        let state = self.life.state();
+    fn note(&mut self, state: &'static str, now: Instant) {
         if state != self.noted.0 || self.note_due.is_some_and(|due| due <= now) {
             let feedback = self
                 .feedback
                 .as_ref()
                 .map(|feedback| format!("; feedback {}", summary(feedback.view(), 300)));
-            caller.note(format!("goal on {} {state}{}", self.action.name(), feedback.unwrap_or_default()));
+            let name = &self.tracked.table.names.action;
+            self.tracked.entry.job.note(format!("goal on {name} {state}{}", feedback.unwrap_or_default()));
             (self.noted, self.note_due) = ((state, now), None);
         }
-    }
-}
-
-async fn sleep_until_some(deadline: Option<Instant>) {
-    match deadline {
-        Some(deadline) => sleep_until(deadline).await,
-        None => pending().await,
     }
 }

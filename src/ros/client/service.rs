@@ -2,18 +2,19 @@
 
 use std::sync::Arc;
 
-use futures::FutureExt;
 use parking_lot::Mutex;
 use rustc_hash::FxHashMap;
 use tokio::sync::{oneshot, watch};
 use tokio::time::{Instant, sleep_until, timeout};
 
-use super::link::{LOSS_GRACE, Link, Window, after, connect, seconds};
-use super::{Caller, Terms};
+use super::connect::{Connection, connect};
+use super::timing::{LOSS_GRACE, Timeouts, after, seconds};
+use super::window::Window;
 use crate::ros::rcl::{self, Client, GraphWatcher, Name, Native, Node, ServiceType};
+use crate::worker::{Job, Phase};
 
 /// The client of one service.
-pub struct Service {
+pub struct ServiceClient {
     node: Node,
     name: Name,
     ty: ServiceType,
@@ -24,7 +25,7 @@ pub struct Service {
     present: watch::Sender<bool>,
 }
 
-impl Service {
+impl ServiceClient {
     pub(super) fn new(node: &Node, name: &Name, ty: ServiceType) -> rcl::Result<Arc<Self>> {
         let pending = Arc::<Mutex<FxHashMap<i64, oneshot::Sender<Native>>>>::default();
         let waiting = pending.clone();
@@ -52,14 +53,20 @@ impl Service {
     /// Makes one call, and gives the response or the reason for having none.
     ///
     /// A call cannot be cancelled. Once the request is sent, a halt does not end the wait.
-    pub async fn call(&self, request: Native, terms: Terms, caller: &impl Caller) -> Result<Native, String> {
+    pub async fn call(
+        &self,
+        request: Native,
+        timeouts: Timeouts,
+        urgent: bool,
+        job: &Job,
+    ) -> Result<Native, String> {
         let ready = async {
-            connect(self, caller, terms.server_timeout).await?;
-            self.window.enter(self, caller, terms).await
+            connect(self, job, timeouts.server).await?;
+            self.window.enter(|| self.server(), job, timeouts.server, urgent).await
         };
-        let _place = tokio::select! {
+        let place = tokio::select! {
             biased;
-            () = caller.halted() => return Err("halted before the request was sent".into()),
+            () = job.halted() => return Err("halted before the request was sent".into()),
             place = ready => place?,
         };
         let (sender, response) = oneshot::channel();
@@ -70,20 +77,21 @@ impl Service {
             pending.insert(number, sender);
             number
         };
-        caller.note(format!("waiting for the reply of {}", self.name));
+        job.enter(Phase::Unconfirmed);
+        job.note(format!("waiting for the reply of {}", self.name));
         let outcome = tokio::select! {
             biased;
             Ok(response) = response => Ok(response),
             () = self.lost() => Err(format!("{} is gone: it left the ROS graph without replying", self.server())),
-            () = sleep_until(after(Instant::now(), terms.server_timeout)) => {
-                Err(format!("{} timed out: no reply within {}", self.server(), seconds(terms.server_timeout)))
+            () = sleep_until(after(Instant::now(), timeouts.server)) => {
+                Err(format!("{} timed out: no reply within {}", self.server(), seconds(timeouts.server)))
             }
         };
         self.pending.lock().remove(&number);
         if outcome.is_ok() {
-            self.window.answered();
+            place.answered();
         }
-        if caller.halted().now_or_never().is_some() {
+        if job.is_halted() {
             match &outcome {
                 Ok(_) => tracing::info!("dropped the reply of {} to a halted call", self.name),
                 Err(reason) => tracing::warn!("dropped a halted call: {reason}"),
@@ -104,8 +112,8 @@ impl Service {
     }
 }
 
-impl Link for Service {
-    const KIND: &str = "service";
+impl Connection for ServiceClient {
+    const ROLE: &str = "service";
 
     fn name(&self) -> &Name {
         &self.name
@@ -124,7 +132,7 @@ impl Link for Service {
     }
 }
 
-impl GraphWatcher for Service {
+impl GraphWatcher for ServiceClient {
     fn graph_changed(&self) {
         self.present.send_if_modified(|present| {
             let now = self.node.count_servers(&self.name).is_ok_and(|count| count > 0);

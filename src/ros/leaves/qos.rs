@@ -5,19 +5,19 @@ use crate::ros::rcl::Qos;
 
 /// The qualities that a leaf asks for. It leaves the others open.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
-pub(super) struct Wish {
+pub(super) struct QosChoice {
     reliable: Option<bool>,
     latched: Option<bool>,
     depth: usize,
 }
 
-impl Wish {
+impl QosChoice {
     pub(super) fn of(leaf: &RosLeaf) -> Self {
         let depth = leaf.depth.map_or(Qos::DEFAULT.depth, |depth| depth as usize);
         Self { reliable: leaf.reliable, latched: leaf.latched, depth }
     }
 
-    /// The wish, with the qualities of `other` where it is open.
+    /// The choice, with the qualities of `other` where it is open.
     pub(super) fn or(self, other: Qos) -> Qos {
         Qos {
             reliable: self.reliable.unwrap_or(other.reliable),

@@ -3,10 +3,10 @@
 use std::sync::{Arc, OnceLock};
 
 use super::fields::{Draft, Reader, Template, Test};
-use super::{Live, Shared, load_type, runtime};
+use super::{Live, Shared, load_type};
 use crate::blackboard::{Text, Value};
 use crate::catalog::{Built, RosLeaf, Spec};
-use crate::ros::client::{self, Caller, Terms};
+use crate::ros::client::{ActionClient, ServiceClient, Timeouts};
 use crate::ros::message::summary;
 use crate::ros::rcl::{self, ActionType, GoalStatus, Name, Native, ServiceType};
 use crate::source::Fault;
@@ -35,16 +35,15 @@ fn build(leaf: RosLeaf, spec: &mut Spec, live: Option<&Live>, protocol: Protocol
     let Some(Live { ros, timeouts }) = live else {
         return Ok(Built::placeholder());
     };
-    let terms = Terms {
-        server_timeout: leaf.server_timeout.unwrap_or(timeouts.server),
-        halt_timeout: leaf.halt_timeout.unwrap_or(timeouts.halt),
-        urgent: leaf.urgent,
+    let timeouts = Timeouts {
+        server: leaf.server_timeout.unwrap_or(timeouts.server),
+        halt: leaf.halt_timeout.unwrap_or(timeouts.halt),
     };
-    let plan = Arc::new(Plan { ros: ros.clone(), protocol, answer, terms });
+    let requester = Arc::new(Requester { ros: ros.clone(), protocol, answer, timeouts, urgent: leaf.urgent });
     let name = spec.input::<Text>(port)?;
     let connect = |name: Text| {
-        let target = plan.target(name)?;
-        plan.client(&target)?;
+        let target = requester.target(name)?;
+        requester.client(&target)?;
         rcl::Result::Ok(target)
     };
     // A key's value at load is only a guess at the server, so a bad one is no fault yet.
@@ -52,7 +51,7 @@ fn build(leaf: RosLeaf, spec: &mut Spec, live: Option<&Live>, protocol: Protocol
         Some(Err(cause)) if leaf.name.is_some() => return Err(spec.fault(port, cause)),
         target => target.and_then(Result::ok),
     };
-    spec.worker(Request { plan, name, target, template, test, subject: Arc::default() })
+    spec.worker(RequestLeaf { requester, name, target, template, test, subject: Arc::default() })
 }
 
 enum Protocol {
@@ -62,11 +61,12 @@ enum Protocol {
 }
 
 /// What the workers of one leaf have in common.
-struct Plan {
+struct Requester {
     ros: Arc<Shared>,
     protocol: Protocol,
     answer: Reader,
-    terms: Terms,
+    timeouts: Timeouts,
+    urgent: bool,
 }
 
 /// A server, and its client once that has been needed.
@@ -77,12 +77,12 @@ struct Target {
 }
 
 enum Client {
-    Action(Arc<client::Action>),
-    Service(Arc<client::Service>),
+    Action(Arc<ActionClient>),
+    Service(Arc<ServiceClient>),
 }
 
-struct Request {
-    plan: Arc<Plan>,
+struct RequestLeaf {
+    requester: Arc<Requester>,
     name: Input<Text>,
     /// The latest one.
     target: Option<Arc<Target>>,
@@ -92,22 +92,20 @@ struct Request {
     subject: Arc<OnceLock<Value>>,
 }
 
-impl Action for Request {
+impl Action for RequestLeaf {
     fn prepare(&mut self, cx: &mut LeafContext) -> Result<Work, Failure> {
         let name = cx.get(&self.name)?;
         let target = match self.target.take().filter(|target| target.written == name) {
             Some(target) => target,
-            None => self.plan.target(name)?,
+            None => self.requester.target(name)?,
         };
         let target = self.target.insert(target).clone();
         let (draft, server) = (self.template.draft(cx)?, target.name.as_text().clone());
         self.subject = Arc::default();
-        let (plan, subject) = (self.plan.clone(), self.subject.clone());
-        let work =
-            Work::task(
-                runtime(),
-                move |job| async move { plan.perform(&target, draft, &subject, job).await },
-            );
+        let (requester, subject) = (self.requester.clone(), self.subject.clone());
+        let work = Work::task(crate::runtime::handle(), move |job| async move {
+            requester.perform(&target, draft, &subject, job).await
+        });
         Ok(work.on_server(server))
     }
 
@@ -122,7 +120,7 @@ impl Action for Request {
     }
 }
 
-impl Plan {
+impl Requester {
     fn target(&self, written: Text) -> rcl::Result<Arc<Target>> {
         let name = match self.protocol {
             Protocol::Action(..) => self.ros.node.topic_name(&written)?,
@@ -144,18 +142,23 @@ impl Plan {
 
     async fn perform(&self, target: &Target, draft: Draft, subject: &OnceLock<Value>, job: Job) -> Outcome {
         let request = draft.build((self.ros.clock)())?;
-        let (name, caller) = (&target.name, Worker { job, protocol: &self.protocol });
-        let (status, answer) = match self.client(target)? {
-            Client::Action(action) => action.run(request, self.terms, &caller).await?,
-            Client::Service(service) => {
-                (GoalStatus::Succeeded, service.call(request, self.terms, &caller).await?)
+        let (name, Self { timeouts, urgent, .. }) = (&target.name, self);
+        let on_feedback = |feedback: &Native| {
+            if let Protocol::Action(_, reader) = &self.protocol {
+                reader.read(feedback).outputs.into_iter().for_each(|(port, value)| job.feedback(port, value));
             }
         };
-        if caller.job.is_halted() {
+        let (status, answer) = match self.client(target)? {
+            Client::Action(action) => action.run(request, *timeouts, *urgent, &job, on_feedback).await?,
+            Client::Service(service) => {
+                (GoalStatus::Succeeded, service.call(request, *timeouts, *urgent, &job).await?)
+            }
+        };
+        if job.is_halted() {
             return Ok(());
         }
         let reading = self.answer.read(&answer);
-        reading.outputs.into_iter().for_each(|(port, value)| caller.job.output(port, value));
+        reading.outputs.into_iter().for_each(|(port, value)| job.output(port, value));
         if let Some(value) = reading.subject {
             subject.get_or_init(|| value);
         }
@@ -174,7 +177,7 @@ impl Plan {
 fn reports_failure(answer: &Native) -> bool {
     let success = answer.ty().position("success").map(|index| answer.view().field(index));
     success.is_some_and(|field| {
-        field.kind() == rcl::Kind::single(rcl::Element::Bool) && field.scalar() == false.into()
+        field.kind() == rcl::FieldType::single(rcl::ItemType::Bool) && field.scalar() == false.into()
     })
 }
 
@@ -185,41 +188,4 @@ fn explanation(answer: &Native) -> String {
         (!text.is_empty() && text != "0").then(|| format!("; {name}: {text}"))
     };
     ["error_code", "error_msg", "error_string", "message"].into_iter().filter_map(part).collect()
-}
-
-struct Worker<'a> {
-    job: Job,
-    protocol: &'a Protocol,
-}
-
-impl Caller for Worker<'_> {
-    async fn halted(&self) {
-        self.job.halted().await;
-    }
-
-    fn note(&self, note: String) {
-        self.job.note(note);
-    }
-
-    fn feedback(&self, feedback: &Native) {
-        if let Protocol::Action(_, reader) = self.protocol {
-            reader
-                .read(feedback)
-                .outputs
-                .into_iter()
-                .for_each(|(port, value)| self.job.feedback(port, value));
-        }
-    }
-
-    fn give_up(&self, reason: String) {
-        self.job.give_up(reason);
-    }
-
-    fn lose(&self, reason: String) {
-        self.job.detach(reason);
-    }
-
-    fn regain(&self) {
-        self.job.reattach();
-    }
 }

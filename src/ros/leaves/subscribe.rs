@@ -7,9 +7,9 @@ use std::time::{Duration, Instant};
 use arc_swap::ArcSwapOption;
 use parking_lot::Mutex;
 
-use super::feed::{Arrival, Feed, Listener};
 use super::fields::{Reader, Reading, Test};
-use super::qos::Wish;
+use super::qos::QosChoice;
+use super::subscription::{Arrival, Listener, TopicSubscription};
 use super::topics::Topics;
 use super::{Live, load_type, topic};
 use crate::blackboard::Text;
@@ -25,20 +25,29 @@ const BACKLOG: usize = 1000;
 const WAKE_PERIOD: Duration = Duration::from_millis(10);
 
 pub(super) fn build(leaf: RosLeaf, spec: &mut Spec, live: Option<&Live>) -> Result<Built, Fault> {
-    let wish = Wish::of(&leaf);
+    let choice = QosChoice::of(&leaf);
     let ty = load_type(&leaf, spec, MessageType::load)?;
     let (topic, RosLeaf { condition, max_age, wait, .. }) = (topic(&leaf, spec, live), leaf);
     let (reader, test) = Reader::with_condition(spec, "msg", ty, condition);
     let Some((ros, topic)) = topic? else { return Ok(Built::placeholder()) };
-    let feed = ros.topics.feed(&topic, ty, wish).map_err(|cause| spec.fault("topic", cause))?;
-    let tap = Arc::new(Tap { reader, latest: ArcSwapOption::empty(), backlog: Mutex::default() });
-    feed.listen(tap.clone());
-    spec.ready_when(Topics::feed_readiness(&feed));
+    let subscription =
+        ros.topics.subscription(&topic, ty, choice).map_err(|cause| spec.fault("topic", cause))?;
+    let converter = Arc::new(Converter { reader, latest: ArcSwapOption::empty(), backlog: Mutex::default() });
+    subscription.listen(converter.clone());
+    spec.ready_when(Topics::subscription_readiness(&subscription));
     let limit = |age: Duration| {
         (age, arcstr::format!("the latest message on {topic} is older than {} s", age.as_secs_f64()))
     };
     let note = arcstr::format!("waiting for a message on {topic}");
-    Ok(Built::leaf(Subscribe { feed, tap, test, max_age: max_age.map(limit), wait, note, waiting: None }))
+    Ok(Built::leaf(Subscribe {
+        subscription,
+        converter,
+        test,
+        max_age: max_age.map(limit),
+        wait,
+        note,
+        waiting: None,
+    }))
 }
 
 /// What a leaf needs of one message.
@@ -49,7 +58,7 @@ struct Sample {
 }
 
 /// Converts messages for one leaf, on the thread that receives them.
-struct Tap {
+struct Converter {
     reader: Reader,
     latest: ArcSwapOption<Sample>,
     /// Present while the leaf waits.
@@ -59,10 +68,10 @@ struct Tap {
 struct Backlog {
     wakeup: Wakeup,
     samples: VecDeque<Arc<Sample>>,
-    rung: Option<Instant>,
+    woken: Option<Instant>,
 }
 
-impl Listener for Tap {
+impl Listener for Converter {
     fn hear(&self, arrivals: &[Arrival]) {
         let needed = if self.backlog.lock().is_some() { arrivals.len() } else { 1 };
         for Arrival { message, received, age } in &arrivals[arrivals.len().saturating_sub(needed)..] {
@@ -72,8 +81,8 @@ impl Listener for Tap {
             if let Some(backlog) = &mut *self.backlog.lock() {
                 backlog.samples.drain(..(backlog.samples.len() + 1).saturating_sub(BACKLOG));
                 backlog.samples.push_back(sample);
-                if backlog.rung.is_none_or(|rung| *received >= rung + WAKE_PERIOD) {
-                    backlog.rung = Some(*received);
+                if backlog.woken.is_none_or(|woken| *received >= woken + WAKE_PERIOD) {
+                    backlog.woken = Some(*received);
                     backlog.wakeup.wake();
                 }
             }
@@ -83,8 +92,8 @@ impl Listener for Tap {
 
 /// SUCCESS if the latest message passes. Otherwise FAILURE or, with `wait`, RUNNING until one does.
 struct Subscribe {
-    feed: Arc<Feed>,
-    tap: Arc<Tap>,
+    subscription: Arc<TopicSubscription>,
+    converter: Arc<Converter>,
     test: Option<Test>,
     /// With the reason that it gives.
     max_age: Option<(Duration, Text)>,
@@ -97,10 +106,10 @@ struct Subscribe {
 impl Subscribe {
     /// The reason why the latest message does not pass, if it does not.
     fn judge_latest(&self, cx: &mut LeafContext) -> Result<Option<Text>, Failure> {
-        if let Some(silence) = self.feed.silence() {
+        if let Some(silence) = self.subscription.silence() {
             return Ok(Some(silence));
         }
-        let latest = self.tap.latest.load();
+        let latest = self.converter.latest.load();
         let sample = latest.as_ref().ok_or("no message")?;
         self.judge(sample, || sample.age + sample.received.elapsed(), cx)
     }
@@ -125,8 +134,8 @@ impl Subscribe {
     fn wait(&mut self, wait: Duration, cx: &mut LeafContext) -> Result<Status, Failure> {
         let now = Instant::now();
         let deadline = *self.waiting.get_or_insert(now + wait);
-        let fresh = Backlog { wakeup: cx.wakeup()?, samples: VecDeque::new(), rung: None };
-        let arrived = std::mem::take(&mut self.tap.backlog.lock().get_or_insert(fresh).samples);
+        let fresh = Backlog { wakeup: cx.wakeup()?, samples: VecDeque::new(), woken: None };
+        let arrived = std::mem::take(&mut self.converter.backlog.lock().get_or_insert(fresh).samples);
         for sample in arrived {
             // It counts as of its arrival, even if its publisher has left since.
             if self.judge(&sample, || sample.age, cx)?.is_none() {
@@ -163,6 +172,6 @@ impl Leaf for Subscribe {
 
     fn halt(&mut self, _: &mut LeafContext) {
         self.waiting = None;
-        *self.tap.backlog.lock() = None;
+        *self.converter.backlog.lock() = None;
     }
 }

@@ -3,9 +3,9 @@
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use super::feed::Feed;
-use super::outlet::{Outbox, Outlet};
-use super::qos::Wish;
+use super::publisher::TopicPublisher;
+use super::qos::QosChoice;
+use super::subscription::TopicSubscription;
 use crate::ros::client::Pool;
 use crate::ros::rcl::{self, Clock, MessageType, Name, Node, Qos};
 
@@ -19,54 +19,67 @@ const INTRODUCTIONS: Duration = Duration::from_millis(400);
 pub(super) struct Topics {
     node: Node,
     created: Instant,
-    feeds: Pool<Wish, Feed>,
-    outlets: Pool<Qos, Outlet>,
-    pub(super) outbox: Arc<Outbox>,
+    subscriptions: Pool<QosChoice, TopicSubscription>,
+    publishers: Pool<Qos, TopicPublisher>,
+    clock: Clock,
 }
 
 impl Topics {
-    pub(super) fn new(node: &Node, clock: Clock) -> rcl::Result<Self> {
-        let outbox =
-            Outbox::new(clock).map_err(|error| rcl::Error::new(format!("cannot start a thread: {error}")))?;
-        let (feeds, outlets) = (Pool::new(node, usize::MAX), Pool::new(node, usize::MAX));
-        Ok(Self { node: node.clone(), created: Instant::now(), feeds, outlets, outbox: Arc::new(outbox) })
+    pub(super) fn new(node: &Node, clock: Clock) -> Self {
+        let (subscriptions, publishers) = (Pool::new(node, usize::MAX), Pool::new(node, usize::MAX));
+        Self { node: node.clone(), created: Instant::now(), subscriptions, publishers, clock }
     }
 
-    pub(super) fn feed(&self, topic: &Name, ty: &'static MessageType, wish: Wish) -> rcl::Result<Arc<Feed>> {
-        self.outlets.make_way(topic, ty.name())?;
-        self.feeds.get(topic, ty.name(), wish, || Feed::new(&self.node, topic, ty, wish))
+    pub(super) fn subscription(
+        &self,
+        topic: &Name,
+        ty: &'static MessageType,
+        choice: QosChoice,
+    ) -> rcl::Result<Arc<TopicSubscription>> {
+        self.publishers.make_way(topic, ty.name())?;
+        self.subscriptions
+            .get(topic, ty.name(), choice, || TopicSubscription::new(&self.node, topic, ty, choice))
     }
 
-    pub(super) fn outlet(
+    pub(super) fn publisher(
         &self,
         topic: &Name,
         ty: &'static MessageType,
         qos: Qos,
-    ) -> rcl::Result<Arc<Outlet>> {
-        self.feeds.make_way(topic, ty.name())?;
-        self.outlets.get(topic, ty.name(), qos, || Outlet::new(&self.node, topic, ty, qos))
+    ) -> rcl::Result<Arc<TopicPublisher>> {
+        self.subscriptions.make_way(topic, ty.name())?;
+        self.publishers
+            .get(topic, ty.name(), qos, || TopicPublisher::new(&self.node, topic, ty, qos, &self.clock))
     }
 
-    /// Says whether a feed has a message, or is not likely to get one.
-    pub(super) fn feed_readiness(feed: &Arc<Feed>) -> impl FnMut() -> bool + Send + 'static {
-        let (feed, loaded) = (feed.clone(), Instant::now());
-        move || feed.silence().is_none() || (!feed.has_publishers() && is_alone(feed.created, loaded))
+    /// Says whether a subscription has a message, or is not likely to get one.
+    pub(super) fn subscription_readiness(
+        subscription: &Arc<TopicSubscription>,
+    ) -> impl FnMut() -> bool + Send + 'static {
+        let (subscription, loaded) = (subscription.clone(), Instant::now());
+        move || {
+            subscription.silence().is_none()
+                || (!subscription.has_publishers() && is_alone(subscription.created, loaded))
+        }
     }
 
-    /// Says whether a message would reach all of an outlet's subscribers.
-    pub(super) fn outlet_readiness(&self, outlet: &Arc<Outlet>) -> impl FnMut() -> bool + Send + 'static {
-        let (outlet, joined, loaded) = (outlet.clone(), self.created, Instant::now());
-        move || match outlet.has_subscribers() {
-            true => joined.elapsed() >= INTRODUCTIONS && outlet.reaches_all(SETTLING),
-            false => is_alone(outlet.created, loaded),
+    /// Says whether a message would reach all of an publisher's subscribers.
+    pub(super) fn publisher_readiness(
+        &self,
+        publisher: &Arc<TopicPublisher>,
+    ) -> impl FnMut() -> bool + Send + 'static {
+        let (publisher, joined, loaded) = (publisher.clone(), self.created, Instant::now());
+        move || match publisher.has_subscribers() {
+            true => joined.elapsed() >= INTRODUCTIONS && publisher.reaches_all(SETTLING),
+            false => is_alone(publisher.created, loaded),
         }
     }
 
     /// Waits while an entity has no peer and the node may not have found them all.
     pub(super) async fn discovered(&self) {
         let all_have_peers = || {
-            self.feeds.all().iter().all(|feed| feed.has_publishers())
-                && self.outlets.all().iter().all(|outlet| outlet.has_subscribers())
+            self.subscriptions.all().iter().all(|subscription| subscription.has_publishers())
+                && self.publishers.all().iter().all(|publisher| publisher.has_subscribers())
         };
         while self.node.is_discovering() && !all_have_peers() {
             tokio::time::sleep(Duration::from_millis(10)).await;
@@ -74,17 +87,21 @@ impl Topics {
     }
 
     pub(super) fn release_unused(&self) {
-        self.feeds.sweep();
-        self.outlets.sweep();
+        self.subscriptions.sweep();
+        self.publishers.sweep();
     }
 
     /// Blocks until all that was published has been received, for `limit` at most.
     pub(super) fn flush(&self, limit: Duration) {
         let deadline = Instant::now() + limit;
-        self.outbox.flush(limit);
-        for outlet in self.outlets.all() {
-            if outlet.publisher.acknowledged(deadline.saturating_duration_since(Instant::now())) != Ok(true) {
-                tracing::debug!("a subscriber of {} has not confirmed the last message", outlet.topic);
+        for publisher in self.publishers.all() {
+            while publisher.is_sending() && Instant::now() < deadline {
+                std::thread::sleep(Duration::from_millis(1));
+            }
+            if publisher.publisher.acknowledged(deadline.saturating_duration_since(Instant::now()))
+                != Ok(true)
+            {
+                tracing::debug!("a subscriber of {} has not confirmed the last message", publisher.topic);
             }
         }
     }

@@ -7,7 +7,7 @@ use parking_lot::Mutex;
 
 use super::scalar;
 use crate::blackboard::Value;
-use crate::ros::rcl::{Element, MessageType, TypeName};
+use crate::ros::rcl::{ItemType, MessageType, TypeName};
 use crate::text::nearest;
 use crate::yaml;
 
@@ -26,7 +26,7 @@ pub(super) fn constant(owner: &'static MessageType, name: &str) -> Option<Value>
 /// The value of a constant of `ty`, or else of the first message within it that has one of that name.
 pub fn constant_within(ty: &'static MessageType, name: &str) -> Option<Value> {
     let within = |element| match element {
-        Element::Message(ty) => constant_within(ty, name),
+        ItemType::Message(ty) => constant_within(ty, name),
         _ => None,
     };
     constant(ty, name).or_else(|| ty.fields().iter().find_map(|field| within(field.kind.element)))

@@ -4,31 +4,31 @@
 
 use super::{Error, Result, scalar};
 use crate::blackboard::Value;
-use crate::ros::rcl::{Element, Kind, Length};
+use crate::ros::rcl::{FieldType, ItemType, Length};
 use crate::text::printable;
 use crate::yaml::{self, Content, Key, Yaml};
 
 /// Reads a list or a message of at most `limit` bytes. Its scalars are left as text. The result is text only if it is
 /// `now`, for a stamp.
-pub(super) fn parse(kind: Kind, text: &str, limit: usize) -> Result<Value> {
+pub(super) fn parse(kind: FieldType, text: &str, limit: usize) -> Result<Value> {
     yaml::parse(text, limit).and_then(|node| read(kind, &node)).map_err(|cause| {
         Error::new(format!("cannot read `{}` as {kind}: {cause}", printable(&Value::from(text).abridged(60))))
     })
 }
 
-fn read(kind: Kind, node: &Yaml) -> std::result::Result<Value, yaml::Error> {
+fn read(kind: FieldType, node: &Yaml) -> std::result::Result<Value, yaml::Error> {
     let builtin = kind.message().and_then(|ty| ty.name().strip_prefix("builtin_interfaces/msg/"));
     let is_list = kind.length != Length::Single;
     let value = match (&node.content, kind.message()) {
         (Content::List(items), _) if is_list => {
-            let items = items.iter().map(|item| read(Kind::single(kind.element), item));
+            let items = items.iter().map(|item| read(FieldType::single(kind.element), item));
             Some(items.collect::<std::result::Result<Vec<_>, _>>()?.into())
         }
         (Content::Mapping(entries), Some(ty)) => {
             let field = |(key, value): &(Key, Yaml)| {
                 let kind = match ty.position(&key.name) {
                     Some(index) => ty.fields()[index].kind,
-                    None if super::is_yaw(ty, &key.name) => Kind::single(Element::String(None)),
+                    None if super::is_yaw(ty, &key.name) => FieldType::single(ItemType::String(None)),
                     None => return Err(key.error(Error::no_field(ty, &key.name))),
                 };
                 Ok((key.name.clone(), read(kind, value)?))

@@ -6,7 +6,7 @@ use super::constants::constant;
 use super::write::{Writer, yaw};
 use super::{Error, Result, is_yaw, literal, read};
 use crate::blackboard::Value;
-use crate::ros::rcl::{Element, Kind, Length, MessageType, Native, Number, Slot, View};
+use crate::ros::rcl::{FieldType, ItemType, Length, MessageType, Native, Number, Slot, View};
 use crate::yaml;
 
 /// Writing an item makes all those before it, so an index has a limit.
@@ -18,7 +18,7 @@ pub struct Path {
     steps: Vec<Step>,
     /// The path goes on from the quaternion that `steps` reach to its yaw.
     yaw: bool,
-    kind: Kind,
+    kind: FieldType,
     /// The message that has the last field, whose constants can be named.
     owner: &'static MessageType,
 }
@@ -33,7 +33,7 @@ impl Path {
     /// Checks `text` against the type.
     pub fn parse(ty: &'static MessageType, text: &str) -> Result<Self> {
         let mut path =
-            Self { steps: Vec::new(), yaw: false, kind: Kind::single(Element::Message(ty)), owner: ty };
+            Self { steps: Vec::new(), yaw: false, kind: FieldType::single(ItemType::Message(ty)), owner: ty };
         let mut previous = "";
         for part in text.split('.').filter(|_| !text.is_empty()) {
             let (name, index) =
@@ -64,7 +64,7 @@ impl Path {
             self.kind = ty.fields()[index].kind;
         } else if is_yaw(ty, name) {
             self.yaw = true;
-            self.kind = Kind::single(Element::Number(Number::F64));
+            self.kind = FieldType::single(ItemType::Number(Number::F64));
         } else {
             return Err(Error::no_field(ty, name));
         }
@@ -85,7 +85,7 @@ impl Path {
         let index = index
             .ok_or_else(|| Error::new(format!("`{name}` ({kind}) takes an index from [0] to [{last}]")))?;
         self.steps.push(Step::Item(index));
-        self.kind = Kind::single(kind.element);
+        self.kind = FieldType::single(kind.element);
         Ok(())
     }
 
@@ -113,10 +113,10 @@ impl Path {
     pub fn literal(&self, text: &str) -> Result<Value> {
         let value = match (self.kind.element, self.kind.length) {
             // Only a literal can name a string constant: text from the blackboard is data.
-            (Element::String(_) | Element::WideString(_), Length::Single) => constant(self.owner, text)
+            (ItemType::String(_) | ItemType::WideString(_), Length::Single) => constant(self.owner, text)
                 .filter(|value| matches!(value, Value::Text(_)))
                 .unwrap_or(text.into()),
-            (Element::Bool | Element::Number(_), Length::Single) => text.into(),
+            (ItemType::Bool | ItemType::Number(_), Length::Single) => text.into(),
             _ => literal::parse(self.kind, text, yaml::LOAD_BYTES)?,
         };
         self.check(&value)?;

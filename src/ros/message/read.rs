@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use crate::blackboard::{Message, Value};
-use crate::ros::rcl::{Element, Length, View};
+use crate::ros::rcl::{ItemType, Length, View};
 
 /// Converts a part of a message.
 pub fn read(part: View) -> Value {
@@ -19,7 +19,7 @@ pub fn summary(part: View, limit: usize) -> String {
 /// Reads no more than `count` items of any list.
 fn read_first(part: View, count: usize) -> Value {
     match (part.kind().element, part.kind().length) {
-        (Element::Message(ty), Length::Single) => {
+        (ItemType::Message(ty), Length::Single) => {
             let values = (0..ty.fields().len()).map(|index| read_first(part.field(index), count)).collect();
             Value::Message(Arc::new(Message { shape: ty.shape().clone(), values }))
         }

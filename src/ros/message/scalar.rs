@@ -5,32 +5,32 @@ use std::fmt::Display;
 use super::constants::{constant, nearest_constant};
 use super::{Error, Result};
 use crate::blackboard::Value;
-use crate::ros::rcl::{Element, Kind, MessageType, Number};
+use crate::ros::rcl::{FieldType, ItemType, MessageType, Number};
 use crate::text::printable;
 
 /// Gives `value` as the sort of value that `element` holds. Text may name a constant of `owner`.
-pub(super) fn fit(element: Element, owner: &'static MessageType, value: &Value) -> Result<Value> {
-    let kind = Kind::single(element);
-    if let (Value::Text(text), Element::Bool | Element::Number(_)) = (value, element) {
+pub(super) fn fit(element: ItemType, owner: &'static MessageType, value: &Value) -> Result<Value> {
+    let kind = FieldType::single(element);
+    if let (Value::Text(text), ItemType::Bool | ItemType::Number(_)) = (value, element) {
         let known = parse(text)
             .or_else(|| constant(owner, text.trim()).filter(|value| !matches!(value, Value::Text(_))));
         let unknown = || match nearest_constant(owner, text) {
             Some(name) => misfit(value, kind, format_args!("a number or a constant; did you mean `{name}`?")),
-            None => misfit(value, kind, if element == Element::Bool { "true or false" } else { "a number" }),
+            None => misfit(value, kind, if element == ItemType::Bool { "true or false" } else { "a number" }),
         };
         return fit(element, owner, &known.ok_or_else(unknown)?);
     }
     let fitted = match element {
-        Element::Bool => match integer(value) {
+        ItemType::Bool => match integer(value) {
             Some(bit @ (0 | 1)) => Ok(Value::Bool(bit == 1)),
             _ => Err("true or false".into()),
         },
-        Element::Number(number) => fit_number(number, value),
-        Element::String(bound) => fit_string(value, bound, "bytes", str::len),
-        Element::WideString(bound) => {
+        ItemType::Number(number) => fit_number(number, value),
+        ItemType::String(bound) => fit_string(value, bound, "bytes", str::len),
+        ItemType::WideString(bound) => {
             fit_string(value, bound, "UTF-16 units", |text| text.encode_utf16().count())
         }
-        Element::Message(_) => Err("a message".into()),
+        ItemType::Message(_) => Err("a message".into()),
     };
     fitted.map_err(|needed| misfit(value, kind, needed))
 }

@@ -6,7 +6,7 @@ use std::time::Duration;
 use super::scalar::{self, misfit};
 use super::{Error, Result, is_yaw, literal};
 use crate::blackboard::{Message, Value};
-use crate::ros::rcl::{Element, Kind, Length, MessageType, Number, Slot};
+use crate::ros::rcl::{FieldType, ItemType, Length, MessageType, Number, Slot};
 use crate::yaml::TICK_BYTES;
 
 const TIME: &str = "builtin_interfaces/msg/Time";
@@ -21,7 +21,7 @@ impl Writer {
     pub(super) fn put(
         &self,
         slot: Option<Slot>,
-        kind: Kind,
+        kind: FieldType,
         owner: &'static MessageType,
         value: &Value,
     ) -> Result<()> {
@@ -41,7 +41,7 @@ impl Writer {
     fn list(
         &self,
         mut slot: Option<Slot>,
-        kind: Kind,
+        kind: FieldType,
         owner: &'static MessageType,
         value: &Value,
     ) -> Result<()> {
@@ -62,7 +62,7 @@ impl Writer {
             }
             _ => {}
         }
-        if let (Value::Bytes(bytes), Element::Number(Number::U8)) = (value, kind.element) {
+        if let (Value::Bytes(bytes), ItemType::Number(Number::U8)) = (value, kind.element) {
             if let Some(slot) = slot {
                 slot.set_bytes(bytes);
             }
@@ -73,7 +73,7 @@ impl Writer {
         }
         let mut put = |index: usize, item: &Value| {
             let slot = slot.as_mut().map(|slot| slot.reborrow().item(index));
-            self.put(slot, Kind::single(kind.element), owner, item)
+            self.put(slot, FieldType::single(kind.element), owner, item)
                 .map_err(|error| error.within(format_args!("[{index}]")))
         };
         match value {
@@ -86,7 +86,7 @@ impl Writer {
     }
 
     fn message(&self, slot: Option<Slot>, ty: &'static MessageType, value: &Value) -> Result<()> {
-        let kind = Kind::single(Element::Message(ty));
+        let kind = FieldType::single(ItemType::Message(ty));
         match (value, ty.name()) {
             (Value::Message(message), _) => self.fields(slot, ty, message),
             (Value::Text(text), TIME) if text.trim() == "now" => time(slot, ty, self.now.as_nanos() as i128)
@@ -152,7 +152,7 @@ fn time(slot: Option<Slot>, ty: &MessageType, nanoseconds: i128) -> Option<()> {
 
 /// Sets a quaternion to a rotation about z.
 pub(super) fn yaw(slot: Option<Slot>, ty: &'static MessageType, value: &Value) -> Result<()> {
-    let angle = match scalar::fit(Element::Number(Number::F64), ty, value)? {
+    let angle = match scalar::fit(ItemType::Number(Number::F64), ty, value)? {
         Value::Float(angle) if angle.is_finite() => angle,
         _ => return Err(misfit(value, "a yaw", "a finite angle")),
     };

@@ -1,13 +1,10 @@
-//! The visible r2r node, and the thread that hands its requests and messages to their handlers.
+//! The r2r node, and the loop that hands its requests and messages to their handlers.
 
-use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering};
-use std::thread::{self, JoinHandle};
 use std::time::{Duration, SystemTime};
 
 use futures::executor::LocalPool;
 use futures::future::{self, BoxFuture};
-use futures::task::SpawnExt;
+use futures::task::{SpawnError, SpawnExt};
 use futures::{FutureExt, Stream, StreamExt};
 use r2r::builtin_interfaces::msg::Time;
 use r2r::{
@@ -24,7 +21,7 @@ type Chore = Box<dyn FnMut(&mut r2r::Node) -> Option<Handler> + Send>;
 
 /// A node's name after remapping.
 #[derive(Clone)]
-pub struct Name {
+pub struct NodeName {
     pub base: String,
     pub namespace: String,
     pub full: String,
@@ -33,7 +30,7 @@ pub struct Name {
 /// A node that is being given its services and topics. Handlers must not block.
 pub struct Endpoints {
     node: r2r::Node,
-    name: Name,
+    name: NodeName,
     handlers: Vec<Handler>,
     chores: Vec<Chore>,
 }
@@ -42,11 +39,11 @@ impl Endpoints {
     pub fn new(name: &str) -> r2r::Result<Self> {
         let node = r2r::Node::create(r2r::Context::create()?, name, "")?;
         let name =
-            Name { base: node.name()?, namespace: node.namespace()?, full: node.fully_qualified_name()? };
+            NodeName { base: node.name()?, namespace: node.namespace()?, full: node.fully_qualified_name()? };
         Ok(Self { node, name, handlers: Vec::new(), chores: Vec::new() })
     }
 
-    pub fn name(&self) -> &Name {
+    pub fn name(&self) -> &NodeName {
         &self.name
     }
 
@@ -134,24 +131,17 @@ impl Endpoints {
         })
     }
 
-    /// Starts calling the handlers.
-    pub fn spin(self) -> std::io::Result<Spinning> {
-        let Self { mut node, mut handlers, mut chores, .. } = self;
-        let done = Arc::new(AtomicBool::new(false));
-        let seen = done.clone();
-        let thread = thread::Builder::new().name("bt_spin".into()).spawn(move || {
-            // r2r drops what overflows its short channels. Emptying them after every wait keeps them from filling.
-            let mut pool = LocalPool::new();
-            while !seen.load(Ordering::Relaxed) {
-                handlers.extend(chores.iter_mut().filter_map(|chore| chore(&mut node)));
-                handlers
-                    .drain(..)
-                    .for_each(|handler| pool.spawner().spawn(handler).expect("the pool is alive"));
-                node.spin_once(SPIN_TIMEOUT);
-                pool.run_until_stalled();
-            }
-        })?;
-        Ok(Spinning { done, thread: Some(thread) })
+    /// Calls the handlers on this thread, until `is_done`.
+    pub fn spin_until(&mut self, is_done: impl Fn() -> bool) -> Result<(), SpawnError> {
+        // r2r drops what overflows its short channels. Emptying them after every wait keeps them from filling.
+        let mut pool = LocalPool::new();
+        while !is_done() {
+            self.handlers.extend(self.chores.iter_mut().filter_map(|chore| chore(&mut self.node)));
+            self.handlers.drain(..).try_for_each(|handler| pool.spawner().spawn(handler))?;
+            self.node.spin_once(SPIN_TIMEOUT);
+            pool.run_until_stalled();
+        }
+        Ok(())
     }
 }
 
@@ -164,19 +154,6 @@ fn handle<T>(
         future::ready(())
     };
     items.for_each(each).boxed()
-}
-
-/// The node at work. Dropping this takes it off the ROS graph.
-pub struct Spinning {
-    done: Arc<AtomicBool>,
-    thread: Option<JoinHandle<()>>,
-}
-
-impl Drop for Spinning {
-    fn drop(&mut self) {
-        self.done.store(true, Ordering::Relaxed);
-        self.thread.take().map(JoinHandle::join);
-    }
 }
 
 /// Sends a response. A client that has left is no fault of ours.

@@ -1,6 +1,7 @@
 //! Sends `tracing` events to ROS's console and log file, and to `/rosout`.
 
 use std::fmt::{self, Write};
+use std::process::ExitCode;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::mpsc::{self, RecvTimeoutError, SyncSender};
@@ -14,16 +15,16 @@ use tracing::{Event, Level, Subscriber};
 use tracing_subscriber::filter::filter_fn;
 use tracing_subscriber::layer::{Context, Layer, SubscriberExt};
 
-use super::Fault;
+use super::StartUpError;
 use super::endpoints::{Endpoints, wall_stamp};
-use crate::ros::rcl::arguments::{log_level, rosout_enabled};
+use crate::ros::rcl::{self, arguments::rosout_enabled};
 use crate::text::printable;
 
 /// Lines that may wait for a slow console. Later ones are counted and dropped, so that logging never delays a halt.
 const BACKLOG: usize = 10_000;
 const FLUSH_TIMEOUT: Duration = Duration::from_millis(500);
 
-enum Entry {
+enum LogCommand {
     Line(Level, Box<Log>),
     Flush(SyncSender<()>),
 }
@@ -31,15 +32,19 @@ enum Entry {
 /// The way to the thread that writes the log.
 #[derive(Clone)]
 pub struct Logger {
-    entries: SyncSender<Entry>,
+    entries: SyncSender<LogCommand>,
     dropped: Arc<AtomicUsize>,
 }
 
 impl Logger {
-    /// Becomes the process's `tracing` subscriber, under the node's logger name, unless the program has set its own.
-    pub fn install(endpoints: &mut Endpoints) -> Result<Self, Fault> {
-        let name = endpoints.name().full.trim_start_matches('/').replace('/', ".");
-        let threshold = log_level(&name);
+    /// Becomes the process's `tracing` subscriber, under the logger name of `node`, unless the program has set its own.
+    pub fn install(
+        endpoints: &mut Endpoints,
+        node: &str,
+        context: &rcl::Context,
+    ) -> Result<Self, StartUpError> {
+        let name = node.trim_start_matches('/').replace('/', ".");
+        let threshold = context.log_level(&name);
         // rcl publishes only for nodes that are registered with it, and r2r's are not.
         let qos = QosProfile::default().keep_last(1000).transient_local().lifespan(Duration::from_secs(10));
         let rosout = rosout_enabled().then(|| endpoints.publisher("/rosout", qos)).transpose()?;
@@ -50,10 +55,10 @@ impl Logger {
         thread::Builder::new().name("bt_log".into()).spawn(move || {
             for entry in queue {
                 match entry {
-                    Entry::Line(level, line) => {
+                    LogCommand::Line(level, line) => {
                         write(level, Log { name: name.clone(), ..*line }, rosout.as_ref())
                     }
-                    Entry::Flush(done) => drop(done),
+                    LogCommand::Flush(done) => drop(done),
                 }
                 if let count @ 1.. = dropped.swap(0, Ordering::Relaxed) {
                     let msg = format!(
@@ -71,11 +76,16 @@ impl Logger {
         Ok(logger)
     }
 
-    /// Waits, briefly, until what was logged so far has been written. Returns whether it has.
-    pub fn flush(&self) -> bool {
+    /// Waits, briefly, until what was logged so far has been written, and gives the exit code.
+    pub fn close(self, code: u8) -> ExitCode {
         let (done, written) = mpsc::sync_channel(0);
-        self.entries.try_send(Entry::Flush(done)).is_ok()
-            && written.recv_timeout(FLUSH_TIMEOUT) == Err(RecvTimeoutError::Disconnected)
+        if self.entries.try_send(LogCommand::Flush(done)).is_err()
+            || written.recv_timeout(FLUSH_TIMEOUT) != Err(RecvTimeoutError::Disconnected)
+        {
+            // The C library's exit handlers would wait for the console too.
+            signal_hook::low_level::exit(code.into());
+        }
+        code.into()
     }
 }
 
@@ -91,7 +101,7 @@ impl<S: Subscriber> Layer<S> for Logger {
         let source = event.metadata();
         let (file, line) = (source.file().unwrap_or_default().into(), source.line().unwrap_or_default());
         let line = Log { stamp: wall_stamp(), msg, file, line, ..Default::default() };
-        if self.entries.try_send(Entry::Line(*source.level(), line.into())).is_err() {
+        if self.entries.try_send(LogCommand::Line(*source.level(), line.into())).is_err() {
             self.dropped.fetch_add(1, Ordering::Relaxed);
         }
     }

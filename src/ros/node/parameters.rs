@@ -15,7 +15,7 @@ use crate::text::nearest;
 
 /// What a parameter may hold, with its default.
 #[derive(Clone, Copy)]
-enum Kind {
+enum ParameterKind {
     Flag,
     Text(&'static str),
     Texts,
@@ -27,57 +27,104 @@ enum Kind {
 /// One parameter, or all whose names extend a `name` that ends with a dot.
 struct Declaration {
     name: &'static str,
-    kind: Kind,
+    kind: ParameterKind,
     read_only: bool,
     description: &'static str,
 }
 
 /// A parameter that may be changed at any time. A run keeps the value that it started with.
-const fn per_run(name: &'static str, kind: Kind, description: &'static str) -> Declaration {
+const fn per_run(name: &'static str, kind: ParameterKind, description: &'static str) -> Declaration {
     Declaration { name, kind, read_only: false, description }
 }
 
-const fn read_only(name: &'static str, kind: Kind, description: &'static str) -> Declaration {
+const fn read_only(name: &'static str, kind: ParameterKind, description: &'static str) -> Declaration {
     Declaration { name, kind, read_only: true, description }
 }
 
-const fn megabytes(default: f64) -> Kind {
-    Kind::Number { default, min: 0.01, max: 1e6 }
+const fn megabytes(default: f64) -> ParameterKind {
+    ParameterKind::Number { default, min: 0.01, max: 1e6 }
 }
 
 /// The most parts in the name of a blackboard entry or a field.
 const MAX_DEPTH: usize = 64;
 
-const TIMEOUT: Kind = Kind::Number { default: 5.0, min: 0.001, max: 86_400.0 };
+const TIMEOUT: ParameterKind = ParameterKind::Number { default: 5.0, min: 0.001, max: 86_400.0 };
 
 const DECLARATIONS: &[Declaration] = &[
-    per_run("tree", Kind::Text(""), "The tree to run: a path, package://pkg/path, or the XML itself."),
-    per_run("main_tree", Kind::Text(""), "The ID of the tree to run. Empty for main_tree_to_execute."),
-    per_run("nodes", Kind::Texts, "Manifest files that name ROS leaves: paths or package://pkg/path."),
-    read_only("autostart", Kind::Flag, "Run the tree once at start-up, without waiting for ~/start."),
-    per_run("tick_rate", Kind::Number { default: 100.0, min: 0.001, max: 10_000.0 }, "Ticks per second."),
+    per_run(
+        "tree",
+        ParameterKind::Text(""),
+        "The tree to run: a path, package://pkg/path, or the XML itself.",
+    ),
+    per_run(
+        "main_tree",
+        ParameterKind::Text(""),
+        "The ID of the tree to run. Empty for main_tree_to_execute.",
+    ),
+    per_run(
+        "nodes",
+        ParameterKind::Texts,
+        "Manifest files that name ROS leaves: paths or package://pkg/path.",
+    ),
+    read_only(
+        "autostart",
+        ParameterKind::Flag,
+        "Run the tree once at start-up, without waiting for ~/start.",
+    ),
+    per_run(
+        "tick_rate",
+        ParameterKind::Number { default: 100.0, min: 0.001, max: 10_000.0 },
+        "Ticks per second.",
+    ),
     per_run(
         "server_timeout",
         TIMEOUT,
         "Seconds for a server to appear, and again to accept a goal or answer.",
     ),
     per_run("halt_timeout", TIMEOUT, "Seconds for a halted goal to end before it is reported as stuck."),
-    per_run("use_sim_time", Kind::Flag, "Timer nodes and stamps follow /clock. Network timeouts do not."),
-    per_run("blackboard.", Kind::Any, "An entry of the root blackboard at the start of each run."),
-    read_only("record", Kind::Text(""), "A folder to record each run in. Empty for none."),
+    read_only(
+        "discovery_time",
+        // Fast DDS can miss the answer to a new participant's announcement. It then finds that peer only by the
+        // peer's own next announcement, which comes every 3 s.
+        ParameterKind::Number { default: 3.3, min: 0.0, max: 600.0 },
+        "Seconds that DDS may take to show a new node the processes that are there already.",
+    ),
+    per_run(
+        "use_sim_time",
+        ParameterKind::Flag,
+        "Timer nodes and stamps follow /clock. Network timeouts do not.",
+    ),
+    per_run("blackboard.", ParameterKind::Any, "An entry of the root blackboard at the start of each run."),
+    read_only("record", ParameterKind::Text(""), "A folder to record each run in. Empty for none."),
     read_only("record_run_mb", megabytes(16.0), "The most megabytes that one run's recording takes."),
     read_only("record_total_mb", megabytes(512.0), "The most megabytes that all recordings take."),
-    read_only("groot2_port", Kind::Port, "The TCP port for Groot2, usually 1667. 0 for none."),
-    read_only("groot2_address", Kind::Text("127.0.0.1"), "The IP address on which groot2_port listens."),
+    read_only("groot2_port", ParameterKind::Port, "The TCP port for Groot2, usually 1667. 0 for none."),
+    read_only(
+        "groot2_address",
+        ParameterKind::Text("127.0.0.1"),
+        "The IP address on which groot2_port listens.",
+    ),
     read_only(
         "serve.action",
-        Kind::Text(""),
+        ParameterKind::Text(""),
         "The name of an action whose goals run the tree. Empty for none.",
     ),
-    read_only("serve.type", Kind::Text(""), "The type of serve.action, such as pkg/action/Name."),
-    read_only("serve.goal.", Kind::Text(""), "The blackboard key that receives this field of the goal."),
-    read_only("serve.feedback.", Kind::Text(""), "The blackboard key that gives this field of the feedback."),
-    read_only("serve.result.", Kind::Text(""), "The blackboard key that gives this field of the result."),
+    read_only("serve.type", ParameterKind::Text(""), "The type of serve.action, such as pkg/action/Name."),
+    read_only(
+        "serve.goal.",
+        ParameterKind::Text(""),
+        "The blackboard key that receives this field of the goal.",
+    ),
+    read_only(
+        "serve.feedback.",
+        ParameterKind::Text(""),
+        "The blackboard key that gives this field of the feedback.",
+    ),
+    read_only(
+        "serve.result.",
+        ParameterKind::Text(""),
+        "The blackboard key that gives this field of the result.",
+    ),
 ];
 
 impl Declaration {
@@ -95,7 +142,7 @@ impl Declaration {
     }
 }
 
-impl Kind {
+impl ParameterKind {
     fn default_value(self) -> ParameterValue {
         match self {
             Self::Flag => ParameterValue::Bool(false),

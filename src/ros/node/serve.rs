@@ -1,25 +1,20 @@
 //! The tree as an action server: each goal is one run.
 
-mod plan;
+mod mapping;
 
 use std::convert::Infallible;
 use std::sync::Arc;
-use std::time::Duration;
 
-use tokio::runtime::Handle;
 use tokio::sync::{Mutex, watch};
 use tracing::warn;
 
-pub use self::plan::Plan;
-use super::clock::RosClock;
-use super::runner::{Refusal, Runner, Ticket};
+pub use self::mapping::ServedAction;
+use super::starter::{StartError, Starter};
 use crate::blackboard::{Text, Value};
-use crate::executor::{Busy, RunState, Snapshot};
+use crate::executor::{Permit, Refusal, RunState, Snapshot};
 use crate::ros::rcl::{ActionServer, GoalRequest, GoalStatus, Node, ServerGoal};
-use crate::tree::Shown;
-
-/// How often to look whether the goals that outlived a run have ended.
-const LEFTOVER_POLL: Duration = Duration::from_millis(20);
+use crate::ros::vital;
+use crate::worker::{HaltState, Halted};
 
 /// The action, while it is offered.
 pub struct Served {
@@ -28,14 +23,12 @@ pub struct Served {
 }
 
 struct Server {
-    plan: Plan,
-    runner: Arc<Runner>,
-    clock: RosClock,
-    runtime: Handle,
+    action: ServedAction,
+    starter: Arc<Starter>,
     /// Held by the goal that is being served.
     turn: Arc<Mutex<()>>,
-    /// Whether the process is about to exit. Each unfinished goal has a receiver.
-    closing: watch::Sender<bool>,
+    /// Each unfinished goal has a receiver.
+    unfinished: watch::Sender<()>,
 }
 
 /// How a goal's run ended.
@@ -46,18 +39,18 @@ struct Ending {
 }
 
 impl Served {
-    pub fn start(plan: Plan, node: &Node, runner: Arc<Runner>, clock: RosClock) -> Result<Self, String> {
-        let (runtime, turn, closing) = (Handle::current(), Arc::default(), watch::Sender::new(false));
-        let server = Arc::new(Server { plan, runner, clock, runtime, turn, closing });
+    pub fn start(action: ServedAction, node: &Node, starter: Arc<Starter>) -> Result<Self, String> {
+        let server =
+            Arc::new(Server { action, starter, turn: Arc::default(), unfinished: watch::Sender::default() });
         let receiver = server.clone();
         let action = ActionServer::new(
             node,
-            &server.plan.action,
-            server.plan.ty,
-            server.clock.reader(),
+            &server.action.name,
+            server.action.ty,
+            server.starter.clock.reader(),
             move |goal| {
                 if let Err(cause) = receiver.receive(goal) {
-                    warn!("rejected a goal for {}: {cause}", receiver.plan.action);
+                    warn!("rejected a goal for {}: {cause}", receiver.action.name);
                 }
             },
         );
@@ -65,48 +58,56 @@ impl Served {
         Ok(Self { _action: action, server })
     }
 
-    /// Returns once the goal of a stopped run has its result, without waiting for what that run left.
+    /// Returns once the served goal has its result. It gets none while a goal of its run may be live, even at the exit:
+    /// its client must take the server for lost, not the work for ended.
     pub async fn close(&self) {
-        self.server.closing.send_replace(true);
-        self.server.closing.closed().await;
+        self.server.unfinished.closed().await;
     }
 }
 
 impl Server {
     /// A goal is accepted before the tree loads, which may take longer than a client waits for that answer.
-    fn receive(self: &Arc<Self>, request: GoalRequest) -> Result<(), super::Fault> {
-        let turn = self.turn.clone().try_lock_owned().map_err(|_| Busy)?;
-        let entries = self.plan.goal.read(request.goal())?;
-        let (closing, ticket) = (self.closing.subscribe(), self.runner.reserve()?);
+    fn receive(self: &Arc<Self>, request: GoalRequest) -> Result<(), super::StartUpError> {
+        let turn = self.turn.clone().try_lock_owned().map_err(|_| Refusal::Busy)?;
+        let entries = self.action.goal.read(request.goal())?;
+        let (unfinished, permit) = (self.unfinished.subscribe(), self.starter.executor.admit()?);
         let server = self.clone();
-        self.runtime.spawn(async move {
-            let goal = request.accept();
-            let ending = server.perform(&goal, ticket, entries).await;
+        vital::spawn_task("the served action", async move {
+            // A goal whose client has no handle to cancel it with must not run.
+            let goal = match tokio::task::spawn_blocking(|| request.accept()).await {
+                Ok(Ok(goal)) => goal,
+                _ => {
+                    return warn!(
+                        "dropped a goal for {}, since its acceptance could not be sent",
+                        server.action.name
+                    );
+                }
+            };
+            let ending = server.perform(&goal, permit, entries).await;
             // The client may send its next goal the moment that it has this result.
             drop(turn);
-            server.finish(goal, ending);
-            drop(closing);
+            tokio::task::spawn_blocking(move || (server.finish(goal, ending), drop(unfinished)));
         });
         Ok(())
     }
 
-    async fn perform(&self, goal: &ServerGoal, ticket: Ticket, entries: Vec<(Text, Value)>) -> Ending {
-        let number = ticket.number;
-        let mut run = std::pin::pin!(self.run(goal, ticket, entries));
+    async fn perform(&self, goal: &ServerGoal, permit: Permit, entries: Vec<(Text, Value)>) -> Ending {
+        let number = permit.number();
+        let mut run = std::pin::pin!(self.run(goal, permit, entries));
         let (outcome, cancelled) = tokio::select! {
             outcome = &mut run => (outcome, false),
             () = goal.cancel_requested() => {
-                self.runner.stop_own(number);
+                self.starter.executor.stop_run(number);
                 (run.await, true)
             }
         };
-        let left = self.runner.left();
+        let left = self.starter.executor.left();
         let state = outcome.as_ref().map(|last| last.state);
         let (status, reason) = match state {
-            Ok(RunState::Stopped) | Err(Refusal::Stopped) if !left.is_empty() => {
+            Ok(RunState::Stopped) | Err(StartError::Refused(Refusal::Stopped)) if !left.is_empty() => {
                 (GoalStatus::Aborted, format!("stopped, but {}", left.join("; ")))
             }
-            Ok(RunState::Stopped) | Err(Refusal::Stopped) if cancelled => {
+            Ok(RunState::Stopped) | Err(StartError::Refused(Refusal::Stopped)) if cancelled => {
                 (GoalStatus::Canceled, "cancelled".into())
             }
             Ok(RunState::Stopped) => (GoalStatus::Aborted, "the run was stopped".into()),
@@ -123,63 +124,74 @@ impl Server {
     async fn run(
         &self,
         goal: &ServerGoal,
-        ticket: Ticket,
+        permit: Permit,
         entries: Vec<(Text, Value)>,
-    ) -> Result<Arc<Snapshot>, Refusal> {
-        let started = self.runner.start(ticket, entries).await?;
-        let mut last = tokio::select! {
+    ) -> Result<Arc<Snapshot>, StartError> {
+        let (started, executor) = (self.starter.start(permit, entries).await?, &self.starter.executor);
+        let mut feedback =
+            Feedback { server: self, goal, sent: self.action.feedback.values(None), warned: false };
+        let last = tokio::select! {
             last = started.ended => last.map_err(|_| Refusal::Closed)?,
-            never = self.give_feedback(goal) => match never {},
+            never = feedback.follow() => match never {},
         };
+        feedback.give(&last);
         // To the client, a goal that has ended means that the robot has stopped.
-        while last.nodes.iter().any(|node| node.shown == Shown::Halting) && !*self.closing.borrow() {
-            tokio::time::sleep(LEFTOVER_POLL).await;
-            match self.runner.executor.latest().filter(|latest| latest.run == last.run) {
-                Some(latest) => last = latest,
-                None if self.runner.left().is_empty() => break,
-                None => {}
-            }
-        }
+        let may_be_live =
+            |one: &Halted| one.state != HaltState::Detached && one.worker.node_in(&last.outline).is_some();
+        executor.tracker().wait_for(|halted| (!halted.iter().any(may_be_live)).then_some(())).await;
         Ok(last)
     }
 
-    /// Publishes the mapped entries whenever they change.
-    async fn give_feedback(&self, goal: &ServerGoal) -> Infallible {
-        if self.plan.feedback.is_empty() {
-            return std::future::pending().await;
-        }
-        let mut feed = self.runner.executor.subscribe();
-        let (mut entries, mut sent, mut warned) = (Arc::default(), self.plan.feedback.values(None), false);
-        loop {
-            let Ok(snapshot) = feed.recv().await else { continue };
-            if Arc::ptr_eq(&entries, &snapshot.blackboard) {
-                continue;
-            }
-            entries = snapshot.blackboard.clone();
-            let values = self.plan.feedback.values(Some(&snapshot));
-            if values != sent {
-                let (feedback, misfit) = self.plan.feedback.write(&values, self.clock.now());
-                let fault = misfit.or_else(|| goal.feedback(feedback).err().map(|cause| cause.to_string()));
-                if let Some(fault) = fault.filter(|_| !warned) {
-                    warned = true;
-                    warn!("cannot give feedback: {fault}");
-                }
-                sent = values;
-            }
-        }
-    }
-
     fn finish(&self, goal: ServerGoal, Ending { mut status, mut reason, last }: Ending) {
-        let values = self.plan.result.values(last.as_deref());
-        let (mut result, misfit) = self.plan.result.write(&values, self.clock.now());
+        let values = self.action.result.values(last.as_deref());
+        let (mut result, misfit) = self.action.result.write(&values, self.starter.clock.now());
         if let Some(misfit) = misfit {
             warn!("the result is incomplete: {misfit}");
             if status == GoalStatus::Succeeded {
                 (status, reason) = (GoalStatus::Aborted, misfit);
             }
         }
-        self.plan.result.fill_unmapped(&mut result, "success", &(status == GoalStatus::Succeeded).into());
-        self.plan.result.fill_unmapped(&mut result, "message", &reason.into());
+        self.action.result.fill_unmapped(&mut result, "success", &(status == GoalStatus::Succeeded).into());
+        self.action.result.fill_unmapped(&mut result, "message", &reason.into());
         goal.finish(status, result);
+    }
+}
+
+/// Publishes the mapped entries whenever they change.
+struct Feedback<'a> {
+    server: &'a Server,
+    goal: &'a ServerGoal,
+    sent: Vec<Option<Value>>,
+    warned: bool,
+}
+
+impl Feedback<'_> {
+    async fn follow(&mut self) -> Infallible {
+        if self.sent.is_empty() {
+            return std::future::pending().await;
+        }
+        let (mut snapshots, mut entries) = (self.server.starter.executor.subscribe(), Arc::default());
+        loop {
+            let Ok(snapshot) = snapshots.recv().await else { continue };
+            if !Arc::ptr_eq(
+                &std::mem::replace(&mut entries, snapshot.blackboard.clone()),
+                &snapshot.blackboard,
+            ) {
+                self.give(&snapshot);
+            }
+        }
+    }
+
+    fn give(&mut self, snapshot: &Snapshot) {
+        let mapping = &self.server.action.feedback;
+        let values = mapping.values(Some(snapshot));
+        if values != self.sent {
+            let (feedback, misfit) = mapping.write(&values, self.server.starter.clock.now());
+            let fault = misfit.or_else(|| self.goal.feedback(feedback).err().map(|cause| cause.to_string()));
+            if let Some(fault) = fault.filter(|_| !std::mem::replace(&mut self.warned, true)) {
+                warn!("cannot give feedback: {fault}");
+            }
+            self.sent = values;
+        }
     }
 }

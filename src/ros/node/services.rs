@@ -2,34 +2,31 @@
 
 use std::sync::Arc;
 
+use r2r::ServiceRequest;
 use r2r::std_srvs::srv::Trigger;
-use tokio::runtime::Handle;
 
 use super::endpoints::{Endpoints, respond};
-use super::runner::{Refusal, Runner, Ticket};
-use crate::executor::StopReport;
+use super::starter::{StartError, Starter};
+use crate::executor::{Permit, Refusal, StopReport};
+use crate::runtime;
 use crate::text::printable;
 
 /// Each request takes effect in its handler, so in the order of arrival. Only its reply waits.
-pub fn offer(endpoints: &mut Endpoints, runner: &Arc<Runner>) -> r2r::Result<()> {
-    let (runtime, starter) = (Handle::current(), runner.clone());
-    endpoints.offer::<Trigger::Service>("~/start", move |request| {
-        let (ticket, runner) = (starter.reserve(), starter.clone());
-        runtime.spawn(async move {
-            respond(request, reply(start(&runner, ticket).await.map_err(|refusal| refusal.to_string())));
-        });
+pub fn offer(endpoints: &mut Endpoints, starter: &Arc<Starter>) -> r2r::Result<()> {
+    let (starter, executor) = (starter.clone(), starter.executor.clone());
+    endpoints.offer("~/start", move |request| {
+        let (permit, starter) = (starter.executor.admit(), starter.clone());
+        reply(request, async move { start(&starter, permit).await.map_err(|error| error.to_string()) });
     })?;
-    let (runtime, runner) = (Handle::current(), runner.clone());
-    endpoints.offer::<Trigger::Service>("~/stop", move |request| {
-        let report = runner.stop();
-        runtime.spawn(async move { respond(request, reply(verdict(report.await))) });
+    endpoints.offer("~/stop", move |request| {
+        let report = executor.stop();
+        reply(request, async move { verdict(report.await) });
     })
 }
 
-async fn start(runner: &Runner, ticket: Result<Ticket, Refusal>) -> Result<String, Refusal> {
-    let ticket = ticket?;
-    let left = runner.left();
-    let started = format!("started {}", runner.start(ticket, Vec::new()).await?.tree_id);
+async fn start(starter: &Starter, permit: Result<Permit, Refusal>) -> Result<String, StartError> {
+    let (permit, left) = (permit?, starter.executor.left());
+    let started = format!("started {}", starter.start(permit, Vec::new()).await?.tree_id);
     Ok(if left.is_empty() { started } else { format!("{started}; left from before: {}", left.join("; ")) })
 }
 
@@ -42,9 +39,17 @@ fn verdict(report: StopReport) -> Result<String, String> {
     }
 }
 
-fn reply(outcome: Result<String, String>) -> Trigger::Response {
-    let (Ok(message) | Err(message)) = &outcome;
-    // r2r panics on a NUL.
-    let lines: Vec<_> = message.lines().map(printable).collect();
-    Trigger::Response { success: outcome.is_ok(), message: lines.join("\n") }
+fn reply(
+    request: ServiceRequest<Trigger::Service>,
+    outcome: impl Future<Output = Result<String, String>> + Send + 'static,
+) {
+    runtime::handle().spawn(async move {
+        let outcome = outcome.await;
+        let (Ok(message) | Err(message)) = &outcome;
+        // r2r panics on a NUL.
+        let lines: Vec<_> = message.lines().map(printable).collect();
+        let response = Trigger::Response { success: outcome.is_ok(), message: lines.join("\n") };
+        // The middleware blocks while it looks for a client that it has not matched.
+        tokio::task::spawn_blocking(|| respond(request, response));
+    });
 }

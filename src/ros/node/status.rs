@@ -12,10 +12,10 @@ use tokio::task::JoinHandle;
 use tokio::time::{Instant, sleep_until};
 
 use self::encode::Encoder;
-use super::clock::RosClock;
 use super::endpoints::Endpoints;
-use super::runner::{Feed, Runner};
+use super::starter::{Snapshots, Starter};
 use crate::executor::Snapshot;
+use crate::ros::vital;
 
 const REPEAT: Duration = Duration::from_secs(1);
 /// How soon a repeat is tried again if there was nothing to repeat.
@@ -32,18 +32,17 @@ pub struct StatusTopic {
 impl StatusTopic {
     pub fn start(
         endpoints: &mut Endpoints,
-        runner: Arc<Runner>,
-        starts: mpsc::UnboundedReceiver<Feed>,
-        clock: RosClock,
+        starter: Arc<Starter>,
+        starts: mpsc::UnboundedReceiver<Snapshots>,
     ) -> r2r::Result<Self> {
         let qos = QosProfile::default().reliable().keep_last(DEPTH);
         let publisher = endpoints.raw_publisher("~/status", "diagnostic_msgs/msg/DiagnosticArray", qos)?;
         let subscribers = endpoints.watch_subscribers(publisher.clone());
         let encoder = Encoder::new(&endpoints.name().full);
-        let (feed, repeat_at) = (None, Instant::now());
-        let reporter = Reporter { publisher, encoder, runner, clock, feed, subscribers: 0, repeat_at };
+        let (snapshots, repeat_at) = (None, Instant::now());
+        let reporter = Reporter { publisher, encoder, starter, snapshots, subscribers: 0, repeat_at };
         let (close, closed) = oneshot::channel();
-        Ok(Self { close, task: tokio::spawn(reporter.work(starts, subscribers, closed)) })
+        Ok(Self { close, task: vital::spawn_task("~/status", reporter.work(starts, subscribers, closed)) })
     }
 
     /// Publishes the snapshots that are still queued, and ends.
@@ -56,10 +55,9 @@ impl StatusTopic {
 struct Reporter {
     publisher: PublisherUntyped,
     encoder: Encoder,
-    runner: Arc<Runner>,
-    clock: RosClock,
+    starter: Arc<Starter>,
     /// Held only while there are subscribers, since it makes the executor take snapshots.
-    feed: Option<Feed>,
+    snapshots: Option<Snapshots>,
     subscribers: usize,
     repeat_at: Instant,
 }
@@ -67,7 +65,7 @@ struct Reporter {
 impl Reporter {
     async fn work(
         mut self,
-        mut starts: mpsc::UnboundedReceiver<Feed>,
+        mut starts: mpsc::UnboundedReceiver<Snapshots>,
         mut subscribers: watch::Receiver<usize>,
         mut closed: oneshot::Receiver<()>,
     ) {
@@ -75,38 +73,39 @@ impl Reporter {
             tokio::select! {
                 biased;
                 // Whoever subscribed just before a start still gets its first tick.
-                Some(feed) = starts.recv() => self.count_subscribers(|_| feed),
-                Ok(()) = subscribers.changed() => self.count_subscribers(|runner| runner.executor.subscribe()),
-                snapshot = next(&mut self.feed) => match snapshot {
-                    Ok(snapshot) => self.publish(&snapshot, self.clock.at(snapshot.time)),
+                Some(snapshots) = starts.recv() => self.count_subscribers(|_| snapshots),
+                Ok(()) = subscribers.changed() => self.count_subscribers(|starter| starter.executor.subscribe()),
+                snapshot = next(&mut self.snapshots) => match snapshot {
+                    Ok(snapshot) => self.publish(&snapshot, self.starter.clock.at(snapshot.time)),
                     Err(cause) => tracing::warn!("~/status cannot keep up with the ticks: {cause}"),
                 },
                 _ = &mut closed => return,
-                () = sleep_until(self.repeat_at), if self.feed.is_some() => self.repeat(),
+                () = sleep_until(self.repeat_at), if self.snapshots.is_some() => self.repeat(),
             }
         }
     }
 
-    fn count_subscribers(&mut self, open: impl FnOnce(&Runner) -> Feed) {
+    fn count_subscribers(&mut self, open: impl FnOnce(&Starter) -> Snapshots) {
         let count = self.publisher.get_inter_process_subscription_count().unwrap_or(0);
         if count > std::mem::replace(&mut self.subscribers, count) {
             self.repeat_at = Instant::now();
         }
-        self.feed = (count > 0).then(|| self.feed.take().unwrap_or_else(|| open(&self.runner)));
+        self.snapshots = (count > 0).then(|| self.snapshots.take().unwrap_or_else(|| open(&self.starter)));
     }
 
     /// Never during a start, where the last run's result would pass for the new one's.
     fn repeat(&mut self) {
         self.repeat_at = Instant::now() + RETRY;
-        if self.runner.is_busy() || !self.feed.as_ref().is_some_and(Feed::is_empty) {
+        if self.starter.executor.is_running() || !self.snapshots.as_ref().is_some_and(Snapshots::is_empty) {
             return;
         }
-        let now = self.clock.now();
-        match (self.runner.executor.latest(), self.runner.fault()) {
+        let now = self.starter.clock.now();
+        let fault = self.starter.fault.lock().clone();
+        match (self.starter.executor.latest(), fault) {
             (Some(snapshot), None) => self.publish(&snapshot, now),
             (Some(snapshot), _) if snapshot.run > 0 => self.publish(&snapshot, now),
             (_, Some(fault)) => {
-                self.encoder.unloadable(&fault, now);
+                self.encoder.unloadable(&fault, &self.starter.executor.left(), now);
                 self.send();
             }
             (None, None) => {}
@@ -126,9 +125,9 @@ impl Reporter {
     }
 }
 
-async fn next(feed: &mut Option<Feed>) -> Result<Arc<Snapshot>, RecvError> {
-    match feed {
-        Some(feed) => feed.recv().await,
+async fn next(snapshots: &mut Option<Snapshots>) -> Result<Arc<Snapshot>, RecvError> {
+    match snapshots {
+        Some(snapshots) => snapshots.recv().await,
         None => std::future::pending().await,
     }
 }

@@ -5,7 +5,7 @@ use std::net::{IpAddr, SocketAddr};
 use r2r::std_msgs::msg::String as Json;
 use r2r::{Publisher, QosProfile};
 
-use super::Fault;
+use super::StartUpError;
 use super::endpoints::Endpoints;
 use super::parameters::Parameters;
 use crate::executor::Executor;
@@ -21,7 +21,7 @@ impl Viewers {
         endpoints: &mut Endpoints,
         executor: &Executor,
         parameters: &Parameters,
-    ) -> Result<Self, Fault> {
+    ) -> Result<Self, StartUpError> {
         let topics = LivePublishers {
             outline: endpoints.publisher(&format!("~/{OUTLINE_TOPIC}"), OUTLINE_QOS)?,
             ticks: endpoints.publisher(&format!("~/{TICKS_TOPIC}"), TICKS_QOS)?,

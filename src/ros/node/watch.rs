@@ -10,7 +10,7 @@ use r2r::std_msgs::msg::String as Json;
 
 use super::endpoints::Endpoints;
 use super::viewers::{OUTLINE_QOS, TICKS_QOS};
-use super::{Fault, or_complain, ros_context};
+use super::{StartUpError, or_complain, ros_context};
 use crate::view::{self, OUTLINE_TOPIC, TICKS_TOPIC, WatchInput};
 
 /// The pause before each look at the graph.
@@ -22,7 +22,7 @@ pub fn watch(node: Option<String>) -> ExitCode {
     or_complain(show(node))
 }
 
-fn show(node: Option<String>) -> Result<ExitCode, Fault> {
+fn show(node: Option<String>) -> Result<ExitCode, StartUpError> {
     ros_context()?;
     let name = format!("_bt_exec_watch_{}", std::process::id());
     let (sender, messages) = mpsc::channel();
@@ -49,7 +49,7 @@ fn follow(
     node: &str,
     sender: Sender<WatchInput>,
     messages: Receiver<WatchInput>,
-) -> Result<ExitCode, Fault> {
+) -> Result<ExitCode, StartUpError> {
     let mut endpoints = Endpoints::new(name)?;
     for (topic, qos) in [(OUTLINE_TOPIC, OUTLINE_QOS), (TICKS_TOPIC, TICKS_QOS)] {
         let sender = sender.clone();
@@ -59,8 +59,11 @@ fn follow(
         });
         subscribed.map_err(|_| format!("`{node}` is not a valid node name"))?;
     }
-    let _spinning = endpoints.spin()?;
-    view::watch(node, messages)?;
+    thread::scope(|scope| {
+        let view = scope.spawn(|| view::watch(node, messages));
+        endpoints.spin_until(|| view.is_finished())?;
+        view.join().map_err(|_| "the view panicked")?.map_err(StartUpError::from)
+    })?;
     Ok(ExitCode::SUCCESS)
 }
 

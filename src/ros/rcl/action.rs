@@ -2,7 +2,7 @@
 //!
 //! rosidl fixes the order of these messages' fields, so they are reached by index.
 
-use std::sync::Arc;
+use std::sync::Weak;
 
 use super::topic::TopicType;
 use super::{
@@ -10,6 +10,9 @@ use super::{
     View,
 };
 use crate::blackboard::Value;
+
+const CANCEL_TYPE: &str = "action_msgs/srv/CancelGoal";
+const STATUS_TYPE: &str = "action_msgs/msg/GoalStatusArray";
 
 /// Identifies a goal.
 pub type GoalId = [u8; 16];
@@ -85,9 +88,9 @@ impl ActionType {
             feedback: MessageType::part(&name, "_Feedback")?,
             send_goal: ServiceType::part(&name, "_SendGoal")?,
             get_result: ServiceType::part(&name, "_GetResult")?,
-            cancel_goal: ServiceType::load("action_msgs/srv/CancelGoal")?,
+            cancel_goal: ServiceType::load(CANCEL_TYPE)?,
             feedback_topic: TopicType::part(&name, "_FeedbackMessage")?,
-            status_topic: TopicType::load("action_msgs/msg/GoalStatusArray")?,
+            status_topic: TopicType::load(STATUS_TYPE)?,
         })
     }
 
@@ -98,17 +101,19 @@ impl ActionType {
 }
 
 /// The names of an action's services and topics, each of which can be remapped by itself.
-pub(super) struct Parts {
+pub struct ActionNames {
+    pub action: Name,
     pub(super) send_goal: Name,
     pub(super) get_result: Name,
     pub(super) cancel_goal: Name,
     pub(super) feedback: Name,
-    pub(super) status: Name,
+    pub status: Name,
 }
 
-impl Parts {
-    pub(super) fn of(node: &Node, action: &Name) -> Result<Self> {
+impl ActionNames {
+    pub fn of(node: &Node, action: &Name) -> Result<Self> {
         Ok(Self {
+            action: action.clone(),
             send_goal: node.service_name(&format!("{action}/_action/send_goal"))?,
             get_result: node.service_name(&format!("{action}/_action/get_result"))?,
             cancel_goal: node.service_name(&format!("{action}/_action/cancel_goal"))?,
@@ -141,32 +146,20 @@ pub trait ActionEvents: Send + Sync + 'static {
     fn feedback(&self, goal: GoalId, feedback: Native);
 }
 
-/// The client's end of an action. It keeps no state about goals.
-pub struct ActionClient {
+/// The part of an action's client that needs no action type: cancels, and the status of goals.
+pub struct CancelClient {
     node: Node,
-    ty: ActionType,
-    parts: Parts,
-    send_goal: Client,
-    get_result: Client,
+    topic: Name,
+    request: &'static MessageType,
     cancel_goal: Client,
-    feedback: Subscription,
     status: Subscription,
 }
 
-impl ActionClient {
+impl CancelClient {
     /// `events` is called on the node's threads.
-    pub fn new(node: &Node, name: &Name, ty: ActionType, events: Arc<dyn ActionEvents>) -> Result<Self> {
-        let parts = Parts::of(node, name)?;
-        let to = events.clone();
-        let send_goal = Client::new(node, &parts.send_goal, ty.send_goal, move |request, reply| {
-            to.goal_reply(request, reply.view().field(0).scalar() == Value::Bool(true));
-        })?;
-        let to = events.clone();
-        let get_result = Client::new(node, &parts.get_result, ty.get_result, move |request, mut reply| {
-            to.result_reply(request, GoalStatus::read(reply.view().field(0)), reply.slot().field(1).take());
-        })?;
-        let to = events.clone();
-        let cancel_goal = Client::new(node, &parts.cancel_goal, ty.cancel_goal, move |request, reply| {
+    pub fn new(node: &Node, names: &ActionNames, events: Weak<dyn ActionEvents>) -> Result<Self> {
+        let (to, ty) = (events.clone(), ServiceType::load(CANCEL_TYPE)?);
+        let cancel_goal = Client::new(node, &names.cancel_goal, ty, move |request, reply| {
             // rclpy refuses with the code for success and an empty list.
             let reply = match (reply.view().field(0).scalar(), reply.view().field(1).items().len()) {
                 (Value::Int(0), 1..) => CancelReply::Accepted,
@@ -174,48 +167,109 @@ impl ActionClient {
                 (Value::Int(3), _) => CancelReply::NotCancelable,
                 _ => CancelReply::Refused,
             };
-            to.cancel_reply(request, reply);
+            to.upgrade().inspect(|to| to.cancel_reply(request, reply));
         })?;
-
-        // All goals share these topics, so a depth of 1 would lose one goal's news to another's.
-        let to = events.clone();
-        let receive = Box::new(move |messages: Vec<(Native, _)>| {
-            for (mut message, _) in messages {
-                to.feedback(goal_id(message.view()), message.slot().field(1).take());
-            }
-        });
-        let qos = Qos { depth: 100, ..Qos::DEFAULT };
-        let feedback =
-            Subscription::on(node, &node.lanes().data, &parts.feedback, ty.feedback_topic, qos, receive)?;
         let receive = Box::new(move |messages: Vec<(Native, super::Origin)>| {
+            let Some(to) = events.upgrade() else { return };
             for (message, origin) in messages {
                 let goals = message.view().field(0).items();
-                events.status(
+                to.status(
                     origin.publisher,
                     &mut goals.map(|goal| (goal_id(goal.field(0)), GoalStatus::read(goal.field(1)))),
                 );
             }
         });
-        let qos = Qos { latched: true, ..Qos::DEFAULT };
+        let (qos, status) = (Qos { latched: true, ..Qos::DEFAULT }, TopicType::load(STATUS_TYPE)?);
         let status =
-            Subscription::on(node, &node.lanes().control, &parts.status, ty.status_topic, qos, receive)?;
-        Ok(Self { node: node.clone(), ty, parts, send_goal, get_result, cancel_goal, feedback, status })
+            Subscription::on(node, &node.wait_threads().control, &names.status, status, qos, receive)?;
+        Ok(Self {
+            node: node.clone(),
+            topic: names.status.clone(),
+            request: ty.request(),
+            cancel_goal,
+            status,
+        })
     }
 
-    /// Whether a server is connected on all three services and both topics.
+    /// Whether a server is connected on the service and the topic.
     pub fn is_connected(&self) -> bool {
-        [&self.send_goal, &self.get_result, &self.cancel_goal].iter().all(|client| client.is_connected())
-            && [&self.feedback, &self.status].iter().all(|topic| topic.matched().is_ok_and(|count| count > 0))
+        self.cancel_goal.is_connected() && self.status.matched().is_ok_and(|count| count > 0)
     }
 
-    /// The servers in the ROS graph, each known by its status publisher.
-    pub fn servers(&self) -> Result<Vec<Gid>> {
-        Ok(self.node.publishers(&self.parts.status)?.iter().map(|publisher| publisher.gid).collect())
+    /// The servers in the ROS graph, each known by its status publisher, in order.
+    pub fn servers(&self) -> Vec<Gid> {
+        let mut servers: Vec<_> =
+            self.node.publishers(&self.topic).into_iter().flatten().map(|one| one.gid).collect();
+        servers.sort_unstable();
+        servers
+    }
+
+    /// Asks to cancel one goal.
+    pub fn cancel(&self, id: GoalId) -> Result<i64> {
+        assert_ne!(id, GoalId::default(), "the zero ID would cancel the goals of all clients");
+        let mut request = Native::new(self.request);
+        set_goal_id(request.slot().field(0), id);
+        self.cancel_goal.send(&request)
+    }
+}
+
+/// The part of an action's client that needs its type: goals, feedback and results. It keeps no state about goals.
+pub struct GoalClient {
+    node: Node,
+    ty: ActionType,
+    topic: Name,
+    send_goal: Client,
+    get_result: Client,
+    feedback: Subscription,
+}
+
+impl GoalClient {
+    /// `events` is called on the node's threads.
+    pub fn new(
+        node: &Node,
+        names: &ActionNames,
+        ty: ActionType,
+        events: Weak<dyn ActionEvents>,
+    ) -> Result<Self> {
+        let to = events.clone();
+        let send_goal = Client::new(node, &names.send_goal, ty.send_goal, move |request, reply| {
+            to.upgrade()
+                .inspect(|to| to.goal_reply(request, reply.view().field(0).scalar() == Value::Bool(true)));
+        })?;
+        let to = events.clone();
+        let get_result = Client::new(node, &names.get_result, ty.get_result, move |request, mut reply| {
+            let (status, result) = (GoalStatus::read(reply.view().field(0)), reply.slot().field(1).take());
+            to.upgrade().inspect(|to| to.result_reply(request, status, result));
+        })?;
+        let receive = Box::new(move |messages: Vec<(Native, _)>| {
+            let Some(to) = events.upgrade() else { return };
+            for (mut message, _) in messages {
+                to.feedback(goal_id(message.view()), message.slot().field(1).take());
+            }
+        });
+        // All goals share this topic, so a short queue would lose one goal's news to another's.
+        let qos = Qos { depth: 100, ..Qos::DEFAULT };
+        let feedback = Subscription::on(
+            node,
+            &node.wait_threads().data,
+            &names.feedback,
+            ty.feedback_topic,
+            qos,
+            receive,
+        )?;
+        Ok(Self { node: node.clone(), ty, topic: names.feedback.clone(), send_goal, get_result, feedback })
+    }
+
+    /// Whether a server is connected on both services and the topic.
+    pub fn is_connected(&self) -> bool {
+        self.send_goal.is_connected()
+            && self.get_result.is_connected()
+            && self.feedback.matched().is_ok_and(|count| count > 0)
     }
 
     /// The action types of the servers in the ROS graph.
     pub fn server_types(&self) -> Result<Vec<String>> {
-        let publishers = self.node.publishers(&self.parts.feedback)?;
+        let publishers = self.node.publishers(&self.topic)?;
         Ok(publishers
             .iter()
             .map(|publisher| publisher.type_name.trim_end_matches("_FeedbackMessage").into())
@@ -235,14 +289,6 @@ impl ActionClient {
         let mut request = Native::new(self.ty.get_result.request());
         set_goal_id(request.slot(), id);
         self.get_result.send(&request)
-    }
-
-    /// Asks to cancel one goal.
-    pub fn cancel(&self, id: GoalId) -> Result<i64> {
-        assert_ne!(id, GoalId::default(), "the zero ID would cancel the goals of all clients");
-        let mut request = Native::new(self.ty.cancel_goal.request());
-        set_goal_id(request.slot().field(0), id);
-        self.cancel_goal.send(&request)
     }
 
     /// Delivers, on this thread, the feedback that has arrived by now.

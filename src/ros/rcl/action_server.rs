@@ -7,13 +7,16 @@ use indexmap::IndexMap;
 use parking_lot::Mutex;
 use tokio::sync::watch;
 
-use super::action::{Parts, goal_id, set_goal_id};
+use super::action::{ActionNames, goal_id, set_goal_id};
 use super::service::{RequestId, Service};
 use super::{ActionType, CancelReply, Clock, GoalId, GoalStatus, Native, Node, Publisher, Qos, Result, Slot};
 use crate::blackboard::Value;
 
 /// The least time for which a result is kept after its goal has ended, as in `rcl_action`.
 const RESULT_EXPIRY: Duration = Duration::from_secs(10);
+
+/// Fast DDS waits 0.1 s in each for a new client to be matched.
+const ACCEPT_ATTEMPTS: usize = 30;
 
 /// An action server. It accepts every cancel of a live goal, and leaves the ending to the goal's owner.
 pub struct ActionServer {
@@ -49,11 +52,11 @@ impl ActionServer {
         clock: Clock,
         mut receive: impl FnMut(GoalRequest) + Send + 'static,
     ) -> Result<Self> {
-        let parts = Parts::of(node, &node.topic_name(name)?)?;
-        let feedback = Publisher::of(node, &parts.feedback, ty.feedback_topic, Qos::DEFAULT)?;
+        let names = ActionNames::of(node, &node.topic_name(name)?)?;
+        let feedback = Publisher::of(node, &names.feedback, ty.feedback_topic, Qos::DEFAULT)?;
         let status = Publisher::of(
             node,
-            &parts.status,
+            &names.status,
             ty.status_topic,
             Qos { latched: true, depth: 1, ..Qos::DEFAULT },
         )?;
@@ -77,9 +80,9 @@ impl ActionServer {
         });
         let server = (|| {
             Ok(Arc::new(Server {
-                get_result: serve(&parts.get_result, ty.get_result, Box::new(Server::get_result))?,
-                cancel_goal: serve(&parts.cancel_goal, ty.cancel_goal, Box::new(Server::cancel))?,
-                send_goal: serve(&parts.send_goal, ty.send_goal, on_goal)?,
+                get_result: serve(&names.get_result, ty.get_result, Box::new(Server::get_result))?,
+                cancel_goal: serve(&names.cancel_goal, ty.cancel_goal, Box::new(Server::cancel))?,
+                send_goal: serve(&names.send_goal, ty.send_goal, on_goal)?,
                 goals: Mutex::default(),
                 ty,
                 clock,
@@ -147,11 +150,11 @@ impl Server {
         }
     }
 
-    fn answer(&self, request: RequestId, accepted: Option<Duration>) {
+    fn answer(&self, request: RequestId, accepted: Option<Duration>) -> Result<()> {
         let mut response = Native::new(self.ty.send_goal.response());
         response.slot().field(0).set(&accepted.is_some().into());
         set_stamp(response.slot().field(1), accepted.unwrap_or_default());
-        self.send_goal.respond(request, &response);
+        self.send_goal.try_respond(request, &response)
     }
 }
 
@@ -179,9 +182,11 @@ impl GoalRequest {
         &self.goal
     }
 
-    /// Accepts the goal, which is then executing.
-    pub fn accept(mut self) -> ServerGoal {
-        let server = self.server.clone();
+    /// Accepts the goal, which is then executing. It blocks while the middleware has not matched the client, and drops
+    /// the goal if the answer cannot be sent.
+    pub fn accept(mut self) -> Result<ServerGoal> {
+        let (server, request) =
+            (self.server.clone(), self.request.take().expect("a request is answered once"));
         let accepted = (server.clock)();
         let (status, changes) = watch::channel(GoalStatus::Executing);
         {
@@ -189,17 +194,22 @@ impl GoalRequest {
             goals
                 .retain(|_, goal| goal.ended.as_ref().is_none_or(|(_, date)| date.elapsed() < RESULT_EXPIRY));
             goals.insert(self.id, Goal { accepted, status, waiting: Vec::new(), ended: None });
-            server.answer(self.request.take().expect("a request is answered once"), Some(accepted));
-            server.publish_status(&goals);
         }
-        ServerGoal { server, id: self.id, changes }
+        let answer = || server.answer(request, Some(accepted));
+        let answered = (1..ACCEPT_ATTEMPTS).fold(answer(), |sent, _| sent.or_else(|_| answer()));
+        let mut goals = server.goals.lock();
+        answered.inspect_err(|_| drop(goals.shift_remove(&self.id)))?;
+        server.publish_status(&goals);
+        drop(goals);
+        Ok(ServerGoal { server, id: self.id, changes })
     }
 }
 
 impl Drop for GoalRequest {
     fn drop(&mut self) {
         if let Some(request) = self.request {
-            self.server.answer(request, None);
+            // A client that hears nothing has no goal here either.
+            let _ = self.server.answer(request, None);
         }
     }
 }

@@ -1,12 +1,12 @@
 //! What the ROS arguments of the command line ask for: parameter values and log levels.
 
-use std::ffi::{CString, c_int};
+use std::ffi::c_int;
 use std::ptr;
 
 use r2r::ParameterValue;
 use r2r_rcl::*;
 
-use super::{Result, allocator, c_string, check, items, text};
+use super::{Context, Result, allocator, c_string, check, items, text};
 
 /// A parameter's value from `-p` or a parameter file.
 pub struct Override {
@@ -46,12 +46,30 @@ pub fn parameter_overrides(arguments: &[&str]) -> Result<Vec<Override>> {
     }
 }
 
-/// The lowest severity that `logger` logs, as in `rcl_interfaces/msg/Log`. Call it after `r2r::Context::create`,
-/// while no other thread logs.
-pub fn log_level(logger: &str) -> i32 {
-    let logger = CString::new(logger).unwrap_or_default();
-    // SAFETY: the name is a valid string, and nothing changes the table of levels once the context exists.
-    unsafe { rcutils_logging_get_logger_effective_level(logger.as_ptr()) }
+impl Context {
+    /// The lowest severity that the arguments have `logger` log, as in `rcl_interfaces/msg/Log`.
+    pub fn log_level(&self, logger: &str) -> i32 {
+        const INFO: i32 = 20;
+        // SAFETY: the levels are our own copy, and are freed after the last read of them.
+        let (default, named) = unsafe {
+            let mut levels = rcl_get_zero_initialized_log_levels();
+            if check(rcl_arguments_get_log_levels(&(*self.0).global_arguments, &mut levels)).is_err() {
+                return INFO;
+            }
+            let named = items(levels.logger_settings, levels.num_logger_settings).iter();
+            let found = (
+                levels.default_logger_level as i32,
+                named.map(|one| (text(one.name), one.level as i32)).collect::<Vec<_>>(),
+            );
+            rcl_log_levels_fini(&mut levels);
+            found
+        };
+        // A logger has the level of its nearest ancestor that has one.
+        let ancestors =
+            named.into_iter().filter(|(name, _)| format!("{logger}.").starts_with(&format!("{name}.")));
+        let nearest = ancestors.max_by_key(|(name, _)| name.len()).map(|(_, level)| level);
+        nearest.into_iter().chain([default]).find(|level| *level > 0).unwrap_or(INFO)
+    }
 }
 
 /// False after `--disable-rosout-logs`.

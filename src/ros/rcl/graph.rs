@@ -1,13 +1,15 @@
 //! Questions about the ROS graph, and news of its changes.
 
-use std::sync::Weak;
+use std::sync::{Arc, Weak};
 
 use parking_lot::Mutex;
 use r2r_rcl::*;
+use tokio::sync::watch;
 
 use super::handle::{RawNode, report};
-use super::wait::{Source, Waitable};
+use super::wait::{IDLE_PERIOD, WaitEntry, Waitable};
 use super::{Name, Node, Qos, Result, allocator, c_string, check, items, text};
+use crate::ros::vital;
 
 /// Identifies a publisher or a subscription.
 pub type Gid = [u8; 16];
@@ -25,14 +27,18 @@ pub struct Endpoint {
 
 /// Something that follows the graph.
 pub trait GraphWatcher: Send + Sync {
-    /// Called on the graph's own thread after each change, and twice a second without one.
+    /// Called after each change, and twice a second without one.
     fn graph_changed(&self);
 }
 
+/// Hears of changes on a wait thread, and tells the watchers in a task, since their questions to the graph can take long.
 pub(super) struct Graph {
     guard: *const rcl_guard_condition_t,
-    watchers: Mutex<Vec<Weak<dyn GraphWatcher>>>,
+    watchers: Watchers,
+    changed: watch::Sender<()>,
 }
+
+type Watchers = Arc<Mutex<Vec<Weak<dyn GraphWatcher>>>>;
 
 // SAFETY: the guard condition belongs to the node, and only one wait set uses it.
 unsafe impl Send for Graph {}
@@ -43,7 +49,16 @@ impl Graph {
     pub(super) fn new(node: &RawNode) -> Result<Self> {
         // SAFETY: the node is valid.
         let guard = node.with(|open| Ok(unsafe { rcl_node_get_graph_guard_condition(open.node) }))?;
-        Ok(Self { guard, watchers: Mutex::default() })
+        let (watchers, (changed, mut changes)) = (Watchers::default(), watch::channel(()));
+        let all = watchers.clone();
+        vital::spawn_task("the watch on the ROS graph", async move {
+            while !matches!(tokio::time::timeout(IDLE_PERIOD, changes.changed()).await, Ok(Err(_))) {
+                all.lock().retain(|watcher| watcher.strong_count() > 0);
+                let watchers = all.lock().clone();
+                watchers.iter().filter_map(Weak::upgrade).for_each(|watcher| watcher.graph_changed());
+            }
+        });
+        Ok(Self { guard, watchers, changed })
     }
 
     pub(super) fn watch(&self, watcher: Weak<dyn GraphWatcher>) {
@@ -52,17 +67,12 @@ impl Graph {
 }
 
 impl Waitable for Graph {
-    fn source(&self) -> Source {
-        Source::Guard(self.guard)
+    fn source(&self) -> WaitEntry {
+        WaitEntry::Guard(self.guard)
     }
 
     fn drain(&self) {
-        let watchers = {
-            let mut watchers = self.watchers.lock();
-            watchers.retain(|watcher| watcher.strong_count() > 0);
-            watchers.clone()
-        };
-        watchers.iter().filter_map(Weak::upgrade).for_each(|watcher| watcher.graph_changed());
+        self.changed.send_replace(());
     }
 }
 
@@ -118,17 +128,26 @@ impl Node {
         })
     }
 
-    /// The names of all nodes, hidden ones included, without their namespaces.
-    pub fn node_names(&self) -> Result<Vec<String>> {
+    /// Every action server in the graph, known by its status publisher, with its action.
+    pub fn action_servers(&self) -> Vec<(Gid, Name)> {
         // SAFETY: as in `endpoints`.
-        self.raw().with(|open| unsafe {
-            let [mut names, mut namespaces] = [rcutils_get_zero_initialized_string_array(); 2];
-            let found = check(rcl_get_node_names(open.node, allocator(), &mut names, &mut namespaces));
-            let found = found.map(|()| strings(&names));
-            report(rcutils_string_array_fini(&mut names));
-            report(rcutils_string_array_fini(&mut namespaces));
-            found
-        })
+        let topics = self.raw().with(|open| unsafe {
+            let mut found = rmw_get_zero_initialized_names_and_types();
+            check(rcl_get_topic_names_and_types(open.node, &mut allocator(), false, &mut found))?;
+            let names = strings(&found.names);
+            report(rcl_names_and_types_fini(&mut found));
+            Ok(names)
+        });
+        let servers = |topic: String| {
+            let action = Name::resolved(topic.strip_suffix("/_action/status")?);
+            Some(
+                self.publishers(&Name::resolved(&topic))
+                    .ok()?
+                    .into_iter()
+                    .map(move |one| (one.gid, action.clone())),
+            )
+        };
+        topics.into_iter().flatten().filter_map(servers).flatten().collect()
     }
 }
 

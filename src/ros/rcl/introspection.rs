@@ -36,7 +36,7 @@ pub struct Field {
     /// Its name.
     pub name: Text,
     /// What it holds.
-    pub kind: Kind,
+    pub kind: FieldType,
     pub(super) offset: usize,
     /// For a sequence: replaces the items with so many default ones.
     pub(super) resize: Option<Resize>,
@@ -46,16 +46,16 @@ pub(super) type Resize = unsafe extern "C" fn(*mut c_void, usize) -> bool;
 
 /// The type of a field, or of an item of one.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Kind {
+pub struct FieldType {
     /// The type of the value, or of each item.
-    pub element: Element,
+    pub element: ItemType,
     /// How many there are.
     pub length: Length,
 }
 
 /// A type that is not a list.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Element {
+pub enum ItemType {
     /// `bool`.
     Bool,
     /// An integer or a real number.
@@ -159,20 +159,20 @@ unsafe fn describe(
             let bound = Some(member.string_upper_bound_).filter(|bound| *bound > 0);
             // The numbers are those of rosidl_typesupport_introspection_c/field_types.h.
             let element = match member.type_id_ {
-                1 => Element::Number(Number::F32),
-                2 => Element::Number(Number::F64),
-                6 => Element::Bool,
-                7 | 8 => Element::Number(Number::U8),
-                4 | 9 => Element::Number(Number::I8),
-                5 | 10 => Element::Number(Number::U16),
-                11 => Element::Number(Number::I16),
-                12 => Element::Number(Number::U32),
-                13 => Element::Number(Number::I32),
-                14 => Element::Number(Number::U64),
-                15 => Element::Number(Number::I64),
-                16 => Element::String(bound),
-                17 => Element::WideString(bound),
-                18 => Element::Message(describe(member.members_, described)?),
+                1 => ItemType::Number(Number::F32),
+                2 => ItemType::Number(Number::F64),
+                6 => ItemType::Bool,
+                7 | 8 => ItemType::Number(Number::U8),
+                4 | 9 => ItemType::Number(Number::I8),
+                5 | 10 => ItemType::Number(Number::U16),
+                11 => ItemType::Number(Number::I16),
+                12 => ItemType::Number(Number::U32),
+                13 => ItemType::Number(Number::I32),
+                14 => ItemType::Number(Number::U64),
+                15 => ItemType::Number(Number::I64),
+                16 => ItemType::String(bound),
+                17 => ItemType::WideString(bound),
+                18 => ItemType::Message(describe(member.members_, described)?),
                 _ => {
                     return Err(Error(format!(
                         "`{name}` of `{type_name}` is a long double, which is not supported"
@@ -180,7 +180,7 @@ unsafe fn describe(
                 }
             };
             if name != PLACEHOLDER {
-                let kind = Kind { element, length: length(member) };
+                let kind = FieldType { element, length: length(member) };
                 fields.push(Field {
                     name: name.into(),
                     kind,
@@ -208,22 +208,22 @@ fn length(member: &Member) -> Length {
     }
 }
 
-impl Kind {
+impl FieldType {
     /// One value of `element`.
-    pub fn single(element: Element) -> Self {
+    pub fn single(element: ItemType) -> Self {
         Self { element, length: Length::Single }
     }
 
     /// The type, if this is one message.
     pub fn message(self) -> Option<&'static MessageType> {
         match self {
-            Self { element: Element::Message(ty), length: Length::Single } => Some(ty),
+            Self { element: ItemType::Message(ty), length: Length::Single } => Some(ty),
             _ => None,
         }
     }
 }
 
-impl Element {
+impl ItemType {
     pub(super) fn size(self) -> usize {
         match self {
             Self::Bool | Self::Number(Number::I8 | Number::U8) => 1,
@@ -249,25 +249,25 @@ impl fmt::Debug for MessageType {
 }
 
 /// As a `.msg` file spells it.
-impl fmt::Display for Kind {
+impl fmt::Display for FieldType {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(match self.element {
-            Element::Bool => "bool",
-            Element::Number(Number::I8) => "int8",
-            Element::Number(Number::U8) => "uint8",
-            Element::Number(Number::I16) => "int16",
-            Element::Number(Number::U16) => "uint16",
-            Element::Number(Number::I32) => "int32",
-            Element::Number(Number::U32) => "uint32",
-            Element::Number(Number::I64) => "int64",
-            Element::Number(Number::U64) => "uint64",
-            Element::Number(Number::F32) => "float32",
-            Element::Number(Number::F64) => "float64",
-            Element::String(_) => "string",
-            Element::WideString(_) => "wstring",
-            Element::Message(ty) => ty.name(),
+            ItemType::Bool => "bool",
+            ItemType::Number(Number::I8) => "int8",
+            ItemType::Number(Number::U8) => "uint8",
+            ItemType::Number(Number::I16) => "int16",
+            ItemType::Number(Number::U16) => "uint16",
+            ItemType::Number(Number::I32) => "int32",
+            ItemType::Number(Number::U32) => "uint32",
+            ItemType::Number(Number::I64) => "int64",
+            ItemType::Number(Number::U64) => "uint64",
+            ItemType::Number(Number::F32) => "float32",
+            ItemType::Number(Number::F64) => "float64",
+            ItemType::String(_) => "string",
+            ItemType::WideString(_) => "wstring",
+            ItemType::Message(ty) => ty.name(),
         })?;
-        if let Element::String(Some(bound)) | Element::WideString(Some(bound)) = self.element {
+        if let ItemType::String(Some(bound)) | ItemType::WideString(Some(bound)) = self.element {
             write!(f, "<={bound}")?;
         }
         match self.length {

@@ -10,7 +10,7 @@ use std::ptr;
 use r2r_rcl::*;
 
 use super::introspection::Resize;
-use super::{Element, Kind, Length, MessageType, Number, items};
+use super::{FieldType, ItemType, Length, MessageType, Number, items};
 use crate::blackboard::Value;
 
 /// A message as rcl takes and gives it.
@@ -47,7 +47,7 @@ impl Native {
     /// The whole message, to read.
     pub fn view(&self) -> View<'_> {
         View {
-            kind: Kind::single(Element::Message(self.ty)),
+            kind: FieldType::single(ItemType::Message(self.ty)),
             data: self.data,
             resize: None,
             message: PhantomData,
@@ -88,10 +88,17 @@ struct Sequence {
     capacity: usize,
 }
 
+// A ROS whose sequences are laid out otherwise must not build.
+const _: () = assert!(
+    size_of::<Sequence>() == size_of::<rosidl_runtime_c__String>()
+        && size_of::<Sequence>() == size_of::<rosidl_runtime_c__String__Sequence>()
+        && size_of::<Sequence>() == size_of::<rosidl_runtime_c__double__Sequence>()
+);
+
 /// A part of a message, to read.
 #[derive(Clone, Copy)]
 pub struct View<'a> {
-    kind: Kind,
+    kind: FieldType,
     /// Points to an initialised value of `kind`.
     data: *mut u8,
     resize: Option<Resize>,
@@ -100,7 +107,7 @@ pub struct View<'a> {
 
 impl<'a> View<'a> {
     /// The type of this part.
-    pub fn kind(self) -> Kind {
+    pub fn kind(self) -> FieldType {
         self.kind
     }
 
@@ -124,7 +131,7 @@ impl<'a> View<'a> {
 
     /// The items, if this is a list of bytes.
     pub fn bytes(self) -> Option<&'a [u8]> {
-        (self.kind.element == Element::Number(Number::U8) && self.kind.length != Length::Single).then(|| {
+        (self.kind.element == ItemType::Number(Number::U8) && self.kind.length != Length::Single).then(|| {
             let (first, count) = self.extent();
             // SAFETY: these are the list's items, borrowed with the message.
             unsafe { items(first, count) }
@@ -138,26 +145,26 @@ impl<'a> View<'a> {
         // SAFETY: each arm reads the C type of its element.
         unsafe {
             match self.kind.element {
-                Element::Bool => Value::Bool(*data != 0),
-                Element::Number(Number::I8) => data.cast::<i8>().read().into(),
-                Element::Number(Number::U8) => data.read().into(),
-                Element::Number(Number::I16) => data.cast::<i16>().read().into(),
-                Element::Number(Number::U16) => data.cast::<u16>().read().into(),
-                Element::Number(Number::I32) => data.cast::<i32>().read().into(),
-                Element::Number(Number::U32) => data.cast::<u32>().read().into(),
-                Element::Number(Number::I64) => data.cast::<i64>().read().into(),
-                Element::Number(Number::U64) => data.cast::<u64>().read().into(),
-                Element::Number(Number::F32) => data.cast::<f32>().read().into(),
-                Element::Number(Number::F64) => data.cast::<f64>().read().into(),
-                Element::String(_) => {
+                ItemType::Bool => Value::Bool(*data != 0),
+                ItemType::Number(Number::I8) => data.cast::<i8>().read().into(),
+                ItemType::Number(Number::U8) => data.read().into(),
+                ItemType::Number(Number::I16) => data.cast::<i16>().read().into(),
+                ItemType::Number(Number::U16) => data.cast::<u16>().read().into(),
+                ItemType::Number(Number::I32) => data.cast::<i32>().read().into(),
+                ItemType::Number(Number::U32) => data.cast::<u32>().read().into(),
+                ItemType::Number(Number::I64) => data.cast::<i64>().read().into(),
+                ItemType::Number(Number::U64) => data.cast::<u64>().read().into(),
+                ItemType::Number(Number::F32) => data.cast::<f32>().read().into(),
+                ItemType::Number(Number::F64) => data.cast::<f64>().read().into(),
+                ItemType::String(_) => {
                     let string = &*data.cast::<Sequence>();
                     String::from_utf8_lossy(items(string.data, string.size)).as_ref().into()
                 }
-                Element::WideString(_) => {
+                ItemType::WideString(_) => {
                     let string = &*data.cast::<Sequence>();
                     String::from_utf16_lossy(items(string.data.cast(), string.size)).into()
                 }
-                Element::Message(ty) => panic!("{ty:?} is not a scalar"),
+                ItemType::Message(ty) => panic!("{ty:?} is not a scalar"),
             }
         }
     }
@@ -178,7 +185,7 @@ impl<'a> View<'a> {
     fn item_at(self, first: *mut u8, index: usize) -> Self {
         let element = self.kind.element;
         Self {
-            kind: Kind::single(element),
+            kind: FieldType::single(element),
             data: first.wrapping_add(index * element.size()),
             resize: None,
             ..self
@@ -190,11 +197,6 @@ impl<'a> View<'a> {
 pub struct Slot<'a>(View<'a>);
 
 impl<'a> Slot<'a> {
-    /// The type of this part.
-    pub fn kind(&self) -> Kind {
-        self.0.kind
-    }
-
     /// The same part, for a shorter time.
     pub fn reborrow(&mut self) -> Slot<'_> {
         Slot(self.0)
@@ -209,7 +211,7 @@ impl<'a> Slot<'a> {
     pub fn item(mut self, index: usize) -> Self {
         let (_, count) = self.0.extent();
         if index >= count {
-            self.grow(index + 1);
+            self.grow(index.checked_add(1).expect("a list cannot be that long"));
         }
         Self(self.0.item(index).expect("the list has grown"))
     }
@@ -220,9 +222,10 @@ impl<'a> Slot<'a> {
             return;
         }
         let resize = self.0.resize.expect("only a sequence can change its length");
-        // SAFETY: this is the field's own function.
+        assert!(count <= isize::MAX as usize / self.0.kind.element.size(), "a list cannot be that long");
+        // SAFETY: this is the field's own function, and its product of count and size cannot overflow.
         assert!(unsafe { resize(self.0.data.cast(), count) }, "out of memory");
-        if let element @ (Element::Bool | Element::Number(_)) = self.0.kind.element
+        if let element @ (ItemType::Bool | ItemType::Number(_)) = self.0.kind.element
             && count > 0
         {
             // SAFETY: the sequence has that many items, which rosidl leaves uninitialised.
@@ -250,7 +253,7 @@ impl<'a> Slot<'a> {
 
     /// Sets this list of bytes.
     pub fn set_bytes(mut self, bytes: &[u8]) {
-        assert_eq!(self.0.kind.element, Element::Number(Number::U8));
+        assert_eq!(self.0.kind.element, ItemType::Number(Number::U8));
         self.resize(bytes.len());
         if !bytes.is_empty() {
             // SAFETY: the list now has that many items of one byte.
@@ -265,29 +268,29 @@ impl<'a> Slot<'a> {
         // SAFETY: each arm writes the C type of its element. The strings are copied.
         unsafe {
             match (kind.element, value) {
-                (Element::Bool, Value::Bool(value)) => data.write(u8::from(*value)),
-                (Element::Number(Number::I8 | Number::U8), Value::Int(value)) => data.write(*value as u8),
-                (Element::Number(Number::I16 | Number::U16), Value::Int(value)) => {
+                (ItemType::Bool, Value::Bool(value)) => data.write(u8::from(*value)),
+                (ItemType::Number(Number::I8 | Number::U8), Value::Int(value)) => data.write(*value as u8),
+                (ItemType::Number(Number::I16 | Number::U16), Value::Int(value)) => {
                     data.cast::<u16>().write(*value as u16)
                 }
-                (Element::Number(Number::I32 | Number::U32), Value::Int(value)) => {
+                (ItemType::Number(Number::I32 | Number::U32), Value::Int(value)) => {
                     data.cast::<u32>().write(*value as u32)
                 }
-                (Element::Number(Number::I64 | Number::U64), Value::Int(value)) => {
+                (ItemType::Number(Number::I64 | Number::U64), Value::Int(value)) => {
                     data.cast::<i64>().write(*value)
                 }
-                (Element::Number(Number::U64), Value::UInt(value)) => data.cast::<u64>().write(*value),
-                (Element::Number(Number::F32), Value::Float(value)) => {
+                (ItemType::Number(Number::U64), Value::UInt(value)) => data.cast::<u64>().write(*value),
+                (ItemType::Number(Number::F32), Value::Float(value)) => {
                     data.cast::<f32>().write(*value as f32)
                 }
-                (Element::Number(Number::F64), Value::Float(value)) => data.cast::<f64>().write(*value),
-                (Element::String(_), Value::Text(text)) => {
+                (ItemType::Number(Number::F64), Value::Float(value)) => data.cast::<f64>().write(*value),
+                (ItemType::String(_), Value::Text(text)) => {
                     assert!(
                         rosidl_runtime_c__String__assignn(data.cast(), text.as_ptr().cast(), text.len()),
                         "out of memory"
                     );
                 }
-                (Element::WideString(_), Value::Text(text)) => {
+                (ItemType::WideString(_), Value::Text(text)) => {
                     let units: Vec<_> = text.encode_utf16().collect();
                     assert!(
                         rosidl_runtime_c__U16String__assignn(data.cast(), units.as_ptr(), units.len()),

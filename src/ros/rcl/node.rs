@@ -1,4 +1,4 @@
-//! The hidden node, which works on behalf of a visible one.
+//! The companion node, which holds the endpoints of another node's leaves.
 
 use std::fmt;
 use std::sync::{Arc, Weak};
@@ -10,13 +10,9 @@ use parking_lot::Mutex;
 use super::context::{expand, rcl_remap_service_name, rcl_remap_topic_name};
 use super::graph::Graph;
 use super::handle::RawNode;
-use super::wait::{Lane, Waited};
+use super::wait::{WaitThread, Waited};
 use super::{Context, GraphWatcher, Result};
 use crate::blackboard::Text;
-
-/// Fast DDS can miss the answer to a new participant's announcement. It then finds that peer only by the peer's own
-/// next announcement, which comes every 3 s.
-const DISCOVERY: Duration = Duration::from_millis(3300);
 
 /// A node with a name of its own, which resolves names as another node does. Clones share it.
 #[derive(Clone)]
@@ -24,21 +20,21 @@ pub struct Node(Arc<Shared>);
 
 struct Shared {
     raw: Arc<RawNode>,
-    created: Instant,
-    hidden_name: String,
-    visible_name: String,
+    discovered: Instant,
+    name: String,
+    owner: String,
     namespace: String,
-    lanes: Lanes,
+    wait_threads: WaitThreads,
     graph: Waited<Graph>,
-    threads: Mutex<Vec<(Arc<Lane>, JoinHandle<()>)>>,
+    threads: Mutex<Vec<(Arc<WaitThread>, JoinHandle<()>)>>,
 }
 
 /// Traffic is split over threads, so that a flood of large messages does not delay the end of a goal.
-pub(super) struct Lanes {
+pub(super) struct WaitThreads {
     /// Requests, replies and goal states.
-    pub(super) control: Arc<Lane>,
+    pub(super) control: Arc<WaitThread>,
     /// Topics and feedback.
-    pub(super) data: Arc<Lane>,
+    pub(super) data: Arc<WaitThread>,
 }
 
 /// A fully qualified name, after remapping.
@@ -46,19 +42,21 @@ pub(super) struct Lanes {
 pub struct Name(Text);
 
 impl Node {
-    /// Joins the ROS graph as `hidden_name`, in the namespace of the visible node. That node's name and
-    /// namespace are the ones that it has after remapping.
-    pub fn new(context: Context, hidden_name: &str, visible_name: &str, namespace: &str) -> Result<Self> {
-        let raw = Arc::new(RawNode::new(context, hidden_name, namespace)?);
-        let threads = ["ros-control", "ros-data", "ros-graph"].map(|name| Lane::spawn(&raw, name));
+    /// Joins the ROS graph as `<owner>_leaves`, beside the node that after remapping is `owner` in `namespace`.
+    /// `discovery` is how long DDS may take to show it the processes that are there already.
+    pub fn new(context: Context, owner: &str, namespace: &str, discovery: Duration) -> Result<Self> {
+        // A node's name has 255 characters at most, and so has a topic's.
+        let name = format!("{owner:.200}_leaves");
+        let raw = Arc::new(RawNode::new(context, &name, namespace)?);
+        let threads = ["ros-control", "ros-data"].map(|name| WaitThread::spawn(&raw, name));
         let threads = threads.into_iter().collect::<Result<Vec<_>>>()?;
         Ok(Self(Arc::new(Shared {
-            created: Instant::now(),
-            hidden_name: hidden_name.into(),
-            visible_name: visible_name.into(),
+            discovered: Instant::now() + discovery,
+            name,
+            owner: owner.into(),
             namespace: namespace.into(),
-            lanes: Lanes { control: threads[0].0.clone(), data: threads[1].0.clone() },
-            graph: threads[2].0.add(Graph::new(&raw)?),
+            wait_threads: WaitThreads { control: threads[0].0.clone(), data: threads[1].0.clone() },
+            graph: threads[0].0.add(Graph::new(&raw)?),
             threads: Mutex::new(threads),
             raw,
         })))
@@ -75,21 +73,24 @@ impl Node {
     }
 
     fn resolve(&self, name: &str, service: bool) -> Result<Name> {
-        let Shared { raw, visible_name, namespace, .. } = &*self.0;
+        let Shared { raw, owner, namespace, .. } = &*self.0;
         let remap = if service { rcl_remap_service_name } else { rcl_remap_topic_name };
-        raw.with(|open| open.context.resolve(name, visible_name, namespace, remap))
-            .map(|name| Name(name.into()))
+        raw.with(|open| open.context.resolve(name, owner, namespace, remap)).map(|name| Name(name.into()))
     }
 
     /// Whether the node is so new that processes which were there before it may still be missing from its graph.
     pub fn is_discovering(&self) -> bool {
-        self.0.created.elapsed() < DISCOVERY
+        Instant::now() < self.0.discovered
     }
 
-    /// Whether the graph shows no node yet but this one and the visible one.
-    pub fn is_alone(&self) -> bool {
-        let is_own = |name: &String| [&self.0.hidden_name, &self.0.visible_name].contains(&name);
-        self.node_names().is_ok_and(|names| names.iter().all(is_own))
+    /// The full name of the node that this one works for.
+    pub fn owner(&self) -> String {
+        format!("{}/{}", self.0.namespace.trim_end_matches('/'), self.0.owner)
+    }
+
+    /// A topic under this node's own name, which no remap changes.
+    pub fn own_topic(&self, topic: &str) -> Name {
+        Name::resolved(&format!("{}/{}/{topic}", self.0.namespace.trim_end_matches('/'), self.0.name))
     }
 
     /// Tells `watcher` of each change in the ROS graph, for as long as it lives.
@@ -99,8 +100,8 @@ impl Node {
 
     /// Waits until the entities that were dropped are really gone, so that their names can take other types.
     pub fn settle(&self) {
-        self.0.lanes.control.settle();
-        self.0.lanes.data.settle();
+        self.0.wait_threads.control.settle();
+        self.0.wait_threads.data.settle();
     }
 
     /// Ends the threads and leaves the ROS graph. From then on, every call on the node or its entities fails.
@@ -112,15 +113,15 @@ impl Node {
         &self.0.raw
     }
 
-    pub(super) fn lanes(&self) -> &Lanes {
-        &self.0.lanes
+    pub(super) fn wait_threads(&self) -> &WaitThreads {
+        &self.0.wait_threads
     }
 }
 
 impl Shared {
     fn shutdown(&self) {
         let mut threads = self.threads.lock();
-        threads.iter().for_each(|(lane, _)| lane.stop());
+        threads.iter().for_each(|(waiter, _)| waiter.stop());
         // A thread cannot outwait its own wait set, so the node then stays open.
         if threads.iter().any(|(_, thread)| thread.thread().id() == thread::current().id()) {
             return;
@@ -141,6 +142,10 @@ impl Drop for Shared {
 }
 
 impl Name {
+    pub(super) fn resolved(name: &str) -> Self {
+        Self(name.into())
+    }
+
     /// Checks the spelling of a name that is yet to be resolved.
     pub fn check(name: &str) -> Result<()> {
         expand(name, "node", "/").map(drop)

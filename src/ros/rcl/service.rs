@@ -6,7 +6,7 @@ use parking_lot::Mutex;
 use r2r_rcl::*;
 
 use super::handle::Handle;
-use super::wait::{Source, Waitable, Waited};
+use super::wait::{WaitEntry, Waitable, Waited};
 use super::{MessageType, Name, Native, Node, Result, TypeName, c_string, check, taken};
 
 /// How many requests or replies are kept. Hundreds of goals can end at once, and each reply counts.
@@ -58,10 +58,10 @@ impl ServiceType {
 /// Identifies a request.
 pub(super) type RequestId = rmw_request_id_t;
 
-/// The receiving half of a client or a server. Only its lane's thread takes from it.
+/// The receiving half of a client or a server. Only its wait thread takes from it.
 struct Receiver<T> {
     handle: Handle<T>,
-    source: fn(*const T) -> Source,
+    source: fn(*const T) -> WaitEntry,
     take: unsafe extern "C" fn(*const T, *mut RequestId, *mut std::ffi::c_void) -> rcl_ret_t,
     empty: u32,
     /// With the callback is a message to take into.
@@ -71,7 +71,7 @@ struct Receiver<T> {
 type Callback = Box<dyn FnMut(RequestId, Native) + Send>;
 
 impl<T: 'static> Waitable for Receiver<T> {
-    fn source(&self) -> Source {
+    fn source(&self) -> WaitEntry {
         (self.source)(self.handle.as_ptr())
     }
 
@@ -121,9 +121,9 @@ impl Client {
             )?
         };
         let callback: Callback = Box::new(move |id, response| receive(id.sequence_number, response));
-        let receiver = node.lanes().control.add(Receiver {
+        let receiver = node.wait_threads().control.add(Receiver {
             handle,
-            source: Source::Client,
+            source: WaitEntry::Client,
             take: rcl_take_response,
             empty: RCL_RET_CLIENT_TAKE_FAILED,
             callback: Mutex::new((callback, Native::new(ty.response))),
@@ -172,9 +172,9 @@ impl Service {
                 |raw, open| rcl_service_fini(raw, open.node),
             )?
         };
-        let receiver = node.lanes().control.add(Receiver {
+        let receiver = node.wait_threads().control.add(Receiver {
             handle,
-            source: Source::Service,
+            source: WaitEntry::Service,
             take: rcl_take_request,
             empty: RCL_RET_SERVICE_TAKE_FAILED,
             callback: Mutex::new((receive, Native::new(ty.request))),
@@ -183,14 +183,16 @@ impl Service {
     }
 
     /// Answers a request. It can fail because the client has left, which is not the server's concern.
-    pub(super) fn respond(&self, mut id: RequestId, response: &Native) {
-        // SAFETY: sending is thread-safe, and only reads the response.
-        let sent = self
-            .receiver
-            .handle
-            .with(|raw, _| check(unsafe { rcl_send_response(raw, &mut id, response.as_ptr(self.response)) }));
-        if let Err(error) = sent {
+    pub(super) fn respond(&self, id: RequestId, response: &Native) {
+        if let Err(error) = self.try_respond(id, response) {
             tracing::debug!("cannot send a {:?}: {error}", self.response);
         }
+    }
+
+    pub(super) fn try_respond(&self, mut id: RequestId, response: &Native) -> Result<()> {
+        // SAFETY: sending is thread-safe, and only reads the response.
+        self.receiver
+            .handle
+            .with(|raw, _| check(unsafe { rcl_send_response(raw, &mut id, response.as_ptr(self.response)) }))
     }
 }

@@ -10,7 +10,7 @@ use r2r_rcl::rmw_qos_reliability_policy_e::*;
 use r2r_rcl::*;
 
 use super::handle::Handle;
-use super::wait::{Lane, Source, Waitable, Waited};
+use super::wait::{WaitEntry, WaitThread, Waitable, Waited};
 use super::{Gid, MessageType, Name, Native, Node, Result, TypeName, c_string, check, taken};
 
 /// The qualities of service that a user chooses. The history keeps the last `depth` messages.
@@ -164,12 +164,12 @@ impl Subscription {
         qos: Qos,
         receive: impl FnMut(Vec<(Native, Origin)>) + Send + 'static,
     ) -> Result<Self> {
-        Self::on(node, &node.lanes().data, topic, TopicType::load(ty.name())?, qos, Box::new(receive))
+        Self::on(node, &node.wait_threads().data, topic, TopicType::load(ty.name())?, qos, Box::new(receive))
     }
 
     pub(super) fn on(
         node: &Node,
-        lane: &Arc<Lane>,
+        waiter: &Arc<WaitThread>,
         topic: &Name,
         ty: TopicType,
         qos: Qos,
@@ -188,7 +188,7 @@ impl Subscription {
             )?
         };
         let callback = Mutex::new((receive, Native::new(ty.message)));
-        Ok(Self(lane.add(Reader { handle, ty: ty.message, depth: qos.depth, callback })))
+        Ok(Self(waiter.add(Reader { handle, ty: ty.message, depth: qos.depth, callback })))
     }
 
     /// Has the callback receive, on this thread, what has arrived by now.
@@ -226,8 +226,8 @@ impl Reader {
 }
 
 impl Waitable for Reader {
-    fn source(&self) -> Source {
-        Source::Subscription(self.handle.as_ptr())
+    fn source(&self) -> WaitEntry {
+        WaitEntry::Subscription(self.handle.as_ptr())
     }
 
     fn drain(&self) {

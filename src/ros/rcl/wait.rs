@@ -3,7 +3,7 @@
 use std::ops::Deref;
 use std::ptr;
 use std::sync::{Arc, Weak};
-use std::thread::{self, JoinHandle};
+use std::thread::JoinHandle;
 use std::time::Duration;
 
 use parking_lot::{Condvar, Mutex};
@@ -11,20 +11,21 @@ use r2r_rcl::*;
 
 use super::handle::{Handle, RawNode, report};
 use super::{Error, Result, allocator, check, taken};
+use crate::ros::vital;
 
-/// How often guard conditions count as triggered. Fast DDS loses a trigger that comes just as a wait returns.
-const IDLE_PERIOD: Duration = Duration::from_millis(500);
+/// The longest that anything waits for a guard condition. Fast DDS loses a trigger that comes just as a wait returns.
+pub(super) const IDLE_PERIOD: Duration = Duration::from_millis(500);
 
 /// Something to wait for.
 pub(super) trait Waitable: Send + Sync {
     /// The entity, which is valid as long as `self` and its node are.
-    fn source(&self) -> Source;
+    fn source(&self) -> WaitEntry;
     /// Handles what has arrived, but only so much that the others get their turn.
     fn drain(&self);
 }
 
 #[derive(Clone, Copy)]
-pub(super) enum Source {
+pub(super) enum WaitEntry {
     Subscription(*const rcl_subscription_t),
     Guard(*const rcl_guard_condition_t),
     Client(*const rcl_client_t),
@@ -32,7 +33,7 @@ pub(super) enum Source {
 }
 
 /// One wait set and its thread.
-pub(super) struct Lane {
+pub(super) struct WaitThread {
     guard: Handle<rcl_guard_condition_t>,
     state: Mutex<State>,
     passed: Condvar,
@@ -45,8 +46,8 @@ struct State {
     stopping: bool,
 }
 
-impl Lane {
-    pub(super) fn spawn(node: &Arc<RawNode>, name: &str) -> Result<(Arc<Self>, JoinHandle<()>)> {
+impl WaitThread {
+    pub(super) fn spawn(node: &Arc<RawNode>, name: &'static str) -> Result<(Arc<Self>, JoinHandle<()>)> {
         // SAFETY: the guard condition is made in the node's context, and finalised before it.
         let guard = unsafe {
             Handle::new(
@@ -58,14 +59,10 @@ impl Lane {
                 |guard, _| rcl_guard_condition_fini(guard),
             )?
         };
-        let lane = Arc::new(Self { guard, state: Mutex::default(), passed: Condvar::new() });
-        let own = lane.clone();
-        let thread = thread::Builder::new().name(name.into()).spawn(move || {
-            if let Err(error) = own.run() {
-                tracing::error!("cannot receive from ROS any more: {error}");
-            }
-        });
-        Ok((lane, thread.map_err(|error| Error(format!("cannot start a thread: {error}")))?))
+        let waiter = Arc::new(Self { guard, state: Mutex::default(), passed: Condvar::new() });
+        let own = waiter.clone();
+        let thread = vital::spawn_thread(name, move || own.run());
+        Ok((waiter, thread.map_err(|error| Error(format!("cannot start a thread: {error}")))?))
     }
 
     /// Waits on `entity` until the result is dropped.
@@ -100,7 +97,8 @@ impl Lane {
     }
 
     fn run(&self) -> Result<()> {
-        let mut set = self.guard.with(|_, open| WaitSet::new(open.context.0))?;
+        // SAFETY: the node closes, and with it the context, only after this thread has ended.
+        let mut set = self.guard.with(|_, open| unsafe { WaitSet::new(open.context.0) })?;
         let (mut entities, mut sources) = (Vec::new(), Vec::new());
         loop {
             entities.clear();
@@ -117,8 +115,8 @@ impl Lane {
             self.passed.notify_all();
             sources.clear();
             sources.extend(entities.iter().map(|entity| entity.source()));
-            sources.push(Source::Guard(self.guard.as_ptr()));
-            // SAFETY: `entities` keeps the sources alive, each belongs to this lane alone, and the node closes
+            sources.push(WaitEntry::Guard(self.guard.as_ptr()));
+            // SAFETY: `entities` keeps the sources alive, each belongs to this thread alone, and the node closes
             // only after this thread has ended.
             let ready = unsafe { set.wait(&sources)? };
             for (entity, _) in entities.iter().zip(ready).filter(|(_, ready)| **ready) {
@@ -128,14 +126,14 @@ impl Lane {
     }
 }
 
-/// An entity that is being waited on. Dropping this has the lane's thread let go of it.
+/// An entity that is being waited on. Dropping this has its thread let go of it.
 pub(super) struct Waited<T> {
     entity: Arc<T>,
     /// Dropped after `entity`, so that the woken thread cannot pick the entity up again.
     _release: Release,
 }
 
-struct Release(Arc<Lane>);
+struct Release(Arc<WaitThread>);
 
 impl Drop for Release {
     fn drop(&mut self) {
@@ -158,8 +156,10 @@ struct WaitSet {
 }
 
 impl WaitSet {
-    fn new(context: *mut rcl_context_t) -> Result<Self> {
-        // SAFETY: the context outlives the lane's thread, which owns the set.
+    /// # Safety
+    /// The context outlives the set.
+    unsafe fn new(context: *mut rcl_context_t) -> Result<Self> {
+        // SAFETY: the caller's promise.
         unsafe {
             let mut raw = rcl_get_zero_initialized_wait_set();
             check(rcl_wait_set_init(&mut raw, 0, 1, 0, 0, 0, 0, context, allocator()))?;
@@ -171,12 +171,12 @@ impl WaitSet {
     ///
     /// # Safety
     /// The sources are valid, and in no other wait set.
-    unsafe fn wait(&mut self, sources: &[Source]) -> Result<&[bool]> {
-        let class = |source: &Source| match source {
-            Source::Subscription(_) => 0,
-            Source::Guard(_) => 1,
-            Source::Client(_) => 2,
-            Source::Service(_) => 3,
+    unsafe fn wait(&mut self, sources: &[WaitEntry]) -> Result<&[bool]> {
+        let class = |source: &WaitEntry| match source {
+            WaitEntry::Subscription(_) => 0,
+            WaitEntry::Guard(_) => 1,
+            WaitEntry::Client(_) => 2,
+            WaitEntry::Service(_) => 3,
         };
         let mut sizes = [0; 4];
         sources.iter().for_each(|source| sizes[class(source)] += 1);
@@ -192,10 +192,10 @@ impl WaitSet {
             }
             for source in sources {
                 check(match *source {
-                    Source::Subscription(raw) => rcl_wait_set_add_subscription(set, raw, ptr::null_mut()),
-                    Source::Guard(raw) => rcl_wait_set_add_guard_condition(set, raw, ptr::null_mut()),
-                    Source::Client(raw) => rcl_wait_set_add_client(set, raw, ptr::null_mut()),
-                    Source::Service(raw) => rcl_wait_set_add_service(set, raw, ptr::null_mut()),
+                    WaitEntry::Subscription(raw) => rcl_wait_set_add_subscription(set, raw, ptr::null_mut()),
+                    WaitEntry::Guard(raw) => rcl_wait_set_add_guard_condition(set, raw, ptr::null_mut()),
+                    WaitEntry::Client(raw) => rcl_wait_set_add_client(set, raw, ptr::null_mut()),
+                    WaitEntry::Service(raw) => rcl_wait_set_add_service(set, raw, ptr::null_mut()),
                 })?;
             }
             let woken = taken(rcl_wait(set, IDLE_PERIOD.as_nanos() as i64), RCL_RET_TIMEOUT)?;
@@ -208,11 +208,7 @@ impl WaitSet {
             let mut next = [0; 4];
             self.ready.clear();
             for class in sources.iter().map(class) {
-                self.ready.push(if woken {
-                    !entries[class].add(next[class]).read().is_null()
-                } else {
-                    class == 1
-                });
+                self.ready.push(woken && !entries[class].add(next[class]).read().is_null());
                 next[class] += 1;
             }
         }

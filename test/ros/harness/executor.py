@@ -19,6 +19,7 @@ from .process import Process
 from .waiting import PATIENCE, wait_for
 
 ENDED = ("SUCCESS", "FAILURE", "STOPPED")
+EAGER_DISCOVERY = 0.7
 
 
 def document(tree: str) -> str:
@@ -92,6 +93,7 @@ class Executor(Process):
     """`tree` is XML, which is written to `tree_file`, or a Path. `params` go in a file.
 
     Without `watch` nothing subscribes to ~/status. Without `wait` the node may not be up yet.
+    Without `defaults` its `discovery_time` is short, since its peers announce themselves often.
     """
 
     def __init__(
@@ -110,6 +112,7 @@ class Executor(Process):
         lease: int | None = None,
         watch: bool = True,
         wait: bool = True,
+        defaults: bool = False,
     ) -> None:
         self.graph = graph
         self.name = f"{namespace}/{name}"
@@ -120,6 +123,8 @@ class Executor(Process):
             self.write_tree(tree)
         parameters = {**({"tree": str(self.tree_file)} if tree else {}), **(params or {})}
         command = [*wrapper, binary or builds.binary(), "--ros-args"]
+        if not defaults:
+            parameters.setdefault("discovery_time", EAGER_DISCOVERY)
         if parameters:
             (folder / "params.yaml").write_text(yaml.dump({"/**": {"ros__parameters": parameters}}))
             command += ["--params-file", folder / "params.yaml"]

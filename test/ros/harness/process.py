@@ -4,6 +4,7 @@ import os
 import signal
 import subprocess
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -99,8 +100,27 @@ class Process:
     def wait_exit(self, timeout: float = PATIENCE) -> int:
         return self.process.wait(timeout)
 
+    def family(self) -> list[int]:
+        """The living processes of its session, which outlasts the process itself."""
+        found = []
+        for stat in Path("/proc").glob("[0-9]*/stat"):
+            with suppress(OSError):
+                state, _, _, session = stat.read_text().rpartition(")")[2].split()[:4]
+                if int(session) == self.process.pid and state != "Z":
+                    found.append(int(stat.parent.name))
+        return found
+
     def kill(self) -> None:
-        """Sends SIGKILL to the process and its children, and waits for it."""
-        if self.alive:
-            os.killpg(self.process.pid, signal.SIGKILL)
+        """Sends SIGKILL to the process and all that it started, as a container's end would."""
+        # All are stopped first, so that none sees another die.
+        family = self.family()
+        for number in (signal.SIGSTOP, signal.SIGKILL):
+            for pid in family:
+                with suppress(ProcessLookupError):
+                    os.kill(pid, number)
+        self.process.wait()
+
+    def crash(self) -> None:
+        """Sends SIGKILL to the process alone, as the OOM killer would."""
+        self.process.kill()
         self.process.wait()

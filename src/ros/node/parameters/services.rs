@@ -8,7 +8,7 @@ use parking_lot::Mutex;
 use r2r::rcl_interfaces::{msg, srv};
 use r2r::{ParameterValue, QosProfile};
 
-use super::{Declaration, Kind, Parameters, is_under};
+use super::{Declaration, ParameterKind, Parameters, is_under};
 use crate::ros::node::endpoints::{Endpoints, wall_stamp};
 
 /// Lets other nodes read and change `parameters`.
@@ -89,11 +89,11 @@ impl Parameters {
         if let Some(declaration) = Declaration::of(name) {
             descriptor.description = declaration.description.into();
             descriptor.read_only = declaration.read_only;
-            descriptor.dynamic_typing = matches!(declaration.kind, Kind::Any);
+            descriptor.dynamic_typing = matches!(declaration.kind, ParameterKind::Any);
             if !declaration.read_only {
                 descriptor.additional_constraints = "A change takes effect at the next start.".into();
             }
-            if let Kind::Number { min, max, .. } = declaration.kind {
+            if let ParameterKind::Number { min, max, .. } = declaration.kind {
                 let range = msg::FloatingPointRange { from_value: min, to_value: max, step: 0.0 };
                 descriptor.floating_point_range.push(range);
             }

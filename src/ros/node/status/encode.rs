@@ -37,9 +37,11 @@ impl Encoder {
     }
 
     /// An idle run that has no tree.
-    pub fn unloadable(&mut self, fault: &str, stamp: Duration) {
+    pub fn unloadable(&mut self, fault: &str, left: &[String], stamp: Duration) {
         self.cdr.header(stamp, 1);
-        self.cdr.entry(OK, "/no_tree", RunState::Idle.as_str(), fault, &self.node);
+        let (level, message) =
+            (if left.is_empty() { OK } else { ERROR }, [&[fault.into()], left].concat().join("; "));
+        self.cdr.entry(level, "/no_tree", RunState::Idle.as_str(), &message, &self.node);
         self.cdr.counters([0; 3]);
     }
 
@@ -47,6 +49,7 @@ impl Encoder {
         self.learn_paths(&snapshot.outline);
         self.cdr.header(stamp, 1 + self.paths.len());
         let level = match snapshot.state {
+            _ if snapshot.is_left => ERROR,
             RunState::Running => WARN,
             RunState::Failure => ERROR,
             RunState::Idle | RunState::Success | RunState::Stopped => OK,

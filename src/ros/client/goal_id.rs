@@ -15,13 +15,12 @@ use std::{fs, process};
 use crate::ros::rcl::GoalId;
 
 /// Bytes 5 to 12 of a goal ID.
-pub(super) type Instance = [u8; 8];
+pub(super) type Instance = u64;
 
-/// Who this process is.
-pub struct Identity {
-    name: String,
+/// Makes the IDs of this process, and reads those of others.
+pub(super) struct GoalIds {
     mark: [u8; 5],
-    instance: Instance,
+    instance: [u8; 8],
     counter: AtomicU32,
 }
 
@@ -33,13 +32,13 @@ pub(super) enum Sender {
     Alive,
     /// A process here that has ended.
     Dead,
-    /// A process on another machine or in another container. Only the ROS graph can tell if it lives.
+    /// A process on another machine or in another container. Only its latched instance can tell if it lives.
     Remote(Instance),
 }
 
-impl Identity {
-    /// The identity of this process, as the node `name` in `namespace`.
-    pub fn new(name: &str, namespace: &str) -> Self {
+impl GoalIds {
+    /// `node` is the full name of the node.
+    pub fn new(node: &str) -> Self {
         let random = RandomState::new().hash_one(());
         // Without /proc, the place is unique, and every other process counts as remote.
         let place = place().map_or(random.to_be_bytes(), |place| hash(&place));
@@ -47,21 +46,15 @@ impl Identity {
         instance[..3].copy_from_slice(&place[..3]);
         instance[3..6].copy_from_slice(&process::id().to_be_bytes()[1..]);
         instance[6..].copy_from_slice(&start_time(process::id()).unwrap_or_default());
-        let [a, b, c, d, e, ..] = hash(&format!("bt_exec {}/{name}", namespace.trim_end_matches('/')));
-        Self { name: name.into(), mark: [a, b, c, d, e], instance, counter: AtomicU32::new(random as u32) }
+        let [a, b, c, d, e, ..] = hash(&format!("bt_exec {node}"));
+        Self { mark: [a, b, c, d, e], instance, counter: AtomicU32::new(random as u32) }
     }
 
-    /// The name of this process's hidden node.
-    pub fn hidden_name(&self) -> String {
-        self.hidden_name_of(self.instance)
+    pub fn instance(&self) -> Instance {
+        u64::from_be_bytes(self.instance)
     }
 
-    pub(super) fn hidden_name_of(&self, instance: Instance) -> String {
-        // A node's name has 255 characters at most.
-        format!("_{:.200}_{:016x}", self.name, u64::from_be_bytes(instance))
-    }
-
-    pub(super) fn next_goal(&self) -> GoalId {
+    pub(super) fn next(&self) -> GoalId {
         let mut id = GoalId::default();
         id[..5].copy_from_slice(&self.mark);
         id[5..13].copy_from_slice(&self.instance);
@@ -74,12 +67,12 @@ impl Identity {
     }
 
     pub(super) fn sender(&self, id: &GoalId) -> Sender {
-        let instance: Instance = std::array::from_fn(|index| id[5 + index]);
+        let instance: [u8; 8] = std::array::from_fn(|index| id[5 + index]);
         let [.., a, b, c, d, e] = instance;
         if instance == self.instance {
             Sender::ThisProcess
         } else if instance[..3] != self.instance[..3] {
-            Sender::Remote(instance)
+            Sender::Remote(u64::from_be_bytes(instance))
         } else if start_time(u32::from_be_bytes([0, a, b, c])) == Some([d, e]) {
             Sender::Alive
         } else {
@@ -121,30 +114,30 @@ mod tests {
 
     #[test]
     fn only_a_node_of_the_same_full_name_knows_the_mark() {
-        let id = Identity::new("a", "/robot").next_goal();
-        assert!(Identity::new("a", "/robot").has_mark(&id));
-        assert!(!Identity::new("b", "/robot").has_mark(&id));
-        assert!(!Identity::new("a", "/").has_mark(&id));
+        let id = GoalIds::new("/robot/a").next();
+        assert!(GoalIds::new("/robot/a").has_mark(&id));
+        assert!(!GoalIds::new("/robot/b").has_mark(&id));
+        assert!(!GoalIds::new("/a").has_mark(&id));
     }
 
     #[test]
     fn a_process_here_is_alive_until_it_exits() {
-        let identity = Identity::new("a", "/");
-        let mut id = identity.next_goal();
-        assert_ne!(id, identity.next_goal());
-        assert_eq!(identity.sender(&id), Sender::ThisProcess);
+        let ids = GoalIds::new("/a");
+        let mut id = ids.next();
+        assert_ne!(id, ids.next());
+        assert_eq!(ids.sender(&id), Sender::ThisProcess);
 
         let mut child = process::Command::new("cat").stdin(process::Stdio::piped()).spawn().unwrap();
         id[8..11].copy_from_slice(&child.id().to_be_bytes()[1..]);
         id[11..13].copy_from_slice(&start_time(child.id()).unwrap());
-        assert_eq!(identity.sender(&id), Sender::Alive);
+        assert_eq!(ids.sender(&id), Sender::Alive);
         let mut earlier = id;
         earlier[12] ^= 1;
-        assert_eq!(identity.sender(&earlier), Sender::Dead);
+        assert_eq!(ids.sender(&earlier), Sender::Dead);
         child.wait().unwrap();
-        assert_eq!(identity.sender(&id), Sender::Dead);
+        assert_eq!(ids.sender(&id), Sender::Dead);
 
         id[5] ^= 1;
-        assert!(matches!(identity.sender(&id), Sender::Remote(_)));
+        assert!(matches!(ids.sender(&id), Sender::Remote(_)));
     }
 }

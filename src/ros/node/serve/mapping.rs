@@ -9,15 +9,15 @@ use crate::ros::node::parameters::Parameters;
 use crate::ros::rcl::{ActionType, MessageType, Native};
 
 /// The `serve` parameters, checked against the action's type.
-pub struct Plan {
-    pub action: String,
+pub struct ServedAction {
+    pub name: String,
     pub ty: ActionType,
     pub goal: Mapping,
     pub feedback: Mapping,
     pub result: Mapping,
 }
 
-impl Plan {
+impl ServedAction {
     /// `None` if no action is to be served.
     pub fn read(parameters: &Parameters) -> Result<Option<Self>, String> {
         if parameters.family("serve.").all(|(_, value)| value == "".into()) {
@@ -27,11 +27,11 @@ impl Plan {
             let value = Some(parameters.text(name)).filter(|value| !value.is_empty());
             value.ok_or_else(|| format!("serving an action needs the parameter `{name}`"))
         };
-        let action = required("serve.action")?;
+        let name = required("serve.action")?;
         let ty = ActionType::load(&required("serve.type")?)
             .map_err(|cause| format!("parameter `serve.type`: {cause}"))?;
         Ok(Some(Self {
-            action,
+            name,
             ty,
             goal: Mapping::new(parameters, "serve.goal.", ty.goal)?,
             feedback: Mapping::new(parameters, "serve.feedback.", ty.feedback)?,
@@ -72,10 +72,6 @@ impl Mapping {
         let mut pairs = parameters.family(prefix).map(pair).collect::<Result<Vec<_>, _>>()?;
         pairs.sort_by_key(|pair| pair.path.depth());
         Ok(Self { ty, pairs })
-    }
-
-    pub fn is_empty(&self) -> bool {
-        self.pairs.is_empty()
     }
 
     /// The entries that `message` gives.

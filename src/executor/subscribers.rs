@@ -7,23 +7,24 @@ use std::time::Duration;
 use arc_swap::ArcSwapOption;
 use tokio::sync::broadcast;
 
-use super::{Entry, Run, Snapshot};
+use super::run::Run;
+use super::snapshot::{Entry, Snapshot};
 
 /// How far a viewer may fall behind. It holds a whole burst of early ticks.
 const BACKLOG: usize = 4096;
 
-pub(super) struct Feed {
+pub(super) struct Subscribers {
     sender: broadcast::Sender<Arc<Snapshot>>,
     latest: ArcSwapOption<Snapshot>,
 }
 
-impl Default for Feed {
+impl Default for Subscribers {
     fn default() -> Self {
         Self { sender: broadcast::Sender::new(BACKLOG), latest: ArcSwapOption::empty() }
     }
 }
 
-impl Feed {
+impl Subscribers {
     pub fn subscribe(&self) -> broadcast::Receiver<Arc<Snapshot>> {
         self.sender.subscribe()
     }
@@ -45,26 +46,25 @@ impl Feed {
 
 /// Takes a run's snapshots, reusing those that every viewer has let go of.
 #[derive(Default)]
-pub(super) struct Camera {
+pub(super) struct SnapshotPool {
     taken: VecDeque<Arc<Snapshot>>,
     blackboard: Arc<Vec<Entry>>,
     /// When the entries were last looked at, and the blackboard's revision then.
     looked: Option<(Duration, u64)>,
 }
 
-impl Camera {
+impl SnapshotPool {
     const BLACKBOARD_PERIOD: Duration = Duration::from_millis(100);
     const KEPT: usize = 32;
 
-    /// A snapshot of the nodes and entries, which `describe` completes. With `exact`, the entries are current.
+    /// A snapshot of the nodes and entries, which `describe` completes.
     pub fn take(
         &mut self,
         run: &Run,
         elapsed: Duration,
-        exact: bool,
         describe: impl FnOnce(&mut Snapshot),
     ) -> Arc<Snapshot> {
-        if exact || self.looked.is_none_or(|(then, _)| elapsed >= then + Self::BLACKBOARD_PERIOD) {
+        if self.looked.is_none_or(|(then, _)| elapsed >= then + Self::BLACKBOARD_PERIOD) {
             let revision = run.tree().blackboard().revision();
             if self.looked.replace((elapsed, revision)).is_none_or(|(_, before)| before != revision) {
                 self.blackboard = run.entries();
@@ -78,6 +78,7 @@ impl Camera {
         run.observe(snapshot);
         (snapshot.elapsed, snapshot.blackboard) = (elapsed, self.blackboard.clone());
         describe(snapshot);
+        run.add_halted(snapshot);
         self.taken.push_back(shared.clone());
         shared
     }

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use rustc_hash::FxHashMap;
 
-use super::Run;
+use super::run::Run;
 use crate::tree::{Category, NodeId};
 
 #[derive(Default)]

@@ -5,10 +5,11 @@ use crate::ros::rcl::MessageType;
 
 const A: Gid = [1; 16];
 const B: Gid = [2; 16];
+const TIMEOUTS: Timeouts = Timeouts { server: Duration::from_secs(5), halt: Duration::from_secs(5) };
 
 /// A goal on a fake clock, whose requests go out as they fall due.
 struct Rig {
-    life: Life,
+    goal: Goal,
     now: Instant,
     requests: Vec<Channel>,
 }
@@ -16,7 +17,7 @@ struct Rig {
 impl Rig {
     fn sent_to(servers: &[Gid]) -> Self {
         let now = Instant::now();
-        Self { life: Life::new(servers.to_vec(), Duration::from_secs(5), now), now, requests: Vec::new() }
+        Self { goal: Goal::new(servers.to_vec(), TIMEOUTS, false, now), now, requests: Vec::new() }
     }
 
     fn executing_on(server: Gid) -> Self {
@@ -28,27 +29,27 @@ impl Rig {
 
     fn send(&mut self) {
         while let Some(channel) =
-            self.life.must_ask_for_result().then_some(Channel::Result).or(self.life.due(self.now))
+            self.goal.must_ask_for_result().then_some(Channel::Result).or(self.goal.due(self.now))
         {
-            self.life.requested(channel, Some(self.requests.len() as i64), self.now);
+            self.goal.requested(channel, Some(self.requests.len() as i64), self.now);
             self.requests.push(channel);
         }
     }
 
     fn on(&mut self, event: Event) {
-        self.life.on(event, self.now);
+        self.goal.on(event, self.now);
         self.send();
     }
 
     fn halt(&mut self) {
-        self.life.cancel(self.now);
+        self.goal.cancel(self.now);
         self.send();
     }
 
     fn wait(&mut self, milliseconds: u64) {
         let end = self.now + Duration::from_millis(milliseconds);
         while self.now < end {
-            self.now = self.life.next_deadline(self.now).map_or(end, |next| next.min(end));
+            self.now = self.goal.next_deadline(self.now).map_or(end, |next| next.min(end));
             self.send();
         }
     }
@@ -84,18 +85,22 @@ impl Rig {
     }
 
     fn end(&self) -> Option<End> {
-        self.life.end(self.now)
+        self.goal.end(self.now)
+    }
+
+    fn phase(&self) -> Phase {
+        self.goal.worker_phase(self.now)
     }
 
     fn trouble(&self) -> Option<Trouble> {
-        self.life.trouble(self.now)
+        self.goal.trouble(self.now)
     }
 }
 
 #[test]
 fn a_running_goal_costs_one_request_and_no_timer() {
     let mut rig = Rig::executing_on(A);
-    assert_eq!(rig.life.next_deadline(rig.now), None);
+    assert_eq!(rig.goal.next_deadline(rig.now), None);
     rig.wait(60_000);
     rig.result(Succeeded);
     assert_eq!((rig.end(), rig.requests), (Some(End::Terminal(Succeeded)), vec![Channel::Result]));
@@ -261,11 +266,64 @@ fn one_rejection_is_final_only_if_the_other_server_shows_no_life() {
 #[test]
 fn an_adopted_goal_owes_nothing_to_a_server_that_does_not_have_it() {
     let mut rig = Rig::sent_to(&[]);
-    rig.life = Life::adopted(vec![A, B], rig.now);
+    rig.goal = Goal::adopted(vec![A, B], TIMEOUTS, rig.now);
     rig.on(Event::Listed(A, Executing));
     rig.halt();
     rig.wait(100);
-    rig.result(Unknown);
-    rig.result(Canceled);
-    assert_eq!(rig.end(), Some(End::Terminal(Canceled)));
+    rig.on(Event::Cancel(rig.latest(Channel::Cancel), CancelReply::UnknownGoal));
+    rig.on(Event::Listed(A, Canceled));
+    rig.wait(50);
+    assert_eq!((rig.end(), rig.count(Channel::Result)), (Some(End::Terminal(Canceled)), 0));
+}
+
+#[test]
+fn a_server_is_silent_until_it_speaks_of_the_goal() {
+    let mut rig = Rig::executing_on(A);
+    rig.on(Event::Servers(vec![A, B]));
+    rig.halt();
+    assert_eq!(rig.phase(), Phase::Working);
+    // A restarted server answers, but cannot speak for the one that has the goal.
+    rig.deny_all();
+    assert_eq!(rig.phase(), Phase::Silent);
+    rig.on(Event::Cancel(rig.latest(Channel::Cancel), CancelReply::Refused));
+    assert_eq!(rig.phase(), Phase::Working);
+    rig.wait(1500);
+    assert_eq!(rig.phase(), Phase::Silent);
+}
+
+#[test]
+fn a_dropped_goal_is_unconfirmed_once_its_answer_is_overdue_and_ends_half_a_minute_later() {
+    let mut rig = Rig::sent_to(&[A]);
+    rig.halt();
+    rig.deny_all();
+    assert_eq!(rig.phase(), Phase::Silent);
+    rig.deny_all();
+    assert_eq!((rig.phase(), rig.end()), (Phase::Unconfirmed, None));
+    (0..9).for_each(|_| rig.deny_all());
+    assert_eq!(rig.end(), Some(End::Unknown));
+}
+
+#[test]
+fn a_goal_that_is_accepted_after_its_denials_is_live_again() {
+    let mut rig = Rig::sent_to(&[A]);
+    rig.halt();
+    (0..2).for_each(|_| rig.deny_all());
+    rig.on(Event::Reply { accepted: true });
+    rig.on(Event::Cancel(rig.latest(Channel::Cancel), CancelReply::Accepted));
+    assert_eq!((rig.phase(), rig.end()), (Phase::Working, None));
+}
+
+#[test]
+fn a_goal_that_nav2_may_have_parked_is_unconfirmed_until_it_gives_feedback() {
+    let mut rig = Rig::sent_to(&[]);
+    rig.goal = Goal::new(vec![A], TIMEOUTS, true, rig.now);
+    rig.on(Event::Reply { accepted: true });
+    rig.halt();
+    for reply in [CancelReply::Accepted, CancelReply::NotCancelable] {
+        rig.wait(300);
+        rig.on(Event::Cancel(rig.latest(Channel::Cancel), reply));
+    }
+    assert_eq!(rig.phase(), Phase::Unconfirmed);
+    rig.on(Event::Feedback);
+    assert_eq!(rig.phase(), Phase::Working);
 }

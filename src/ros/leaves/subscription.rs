@@ -7,7 +7,7 @@ use std::time::{Duration, Instant, SystemTime};
 use arc_swap::ArcSwapOption;
 use parking_lot::Mutex;
 
-use super::qos::Wish;
+use super::qos::QosChoice;
 use crate::blackboard::Text;
 use crate::ros::rcl::{
     self, Endpoint, Gid, GraphWatcher, MessageType, Name, Native, Node, Origin, Qos, Subscription,
@@ -21,18 +21,18 @@ pub(super) struct Arrival {
     pub(super) age: Duration,
 }
 
-/// A leaf's ear on a feed.
+/// A leaf's ear on a subscription.
 pub(super) trait Listener: Send + Sync {
     /// Gets new messages, oldest first, off the tick thread.
     fn hear(&self, arrivals: &[Arrival]);
 }
 
-/// The subscriptions to one topic that leaves with the same wish share.
-pub(super) struct Feed {
+/// The subscriptions to one topic that leaves with the same choice share.
+pub(super) struct TopicSubscription {
     node: Node,
     pub(super) topic: Name,
     ty: &'static MessageType,
-    wish: Wish,
+    choice: QosChoice,
     pub(super) created: Instant,
     /// One for each QoS that a publisher needs, since no single one hears all that all of them offer.
     subscriptions: Mutex<Vec<(Qos, Subscription)>>,
@@ -57,25 +57,25 @@ struct State {
     newest: Vec<(Gid, SystemTime, Qos)>,
 }
 
-impl Feed {
+impl TopicSubscription {
     pub(super) fn new(
         node: &Node,
         topic: &Name,
         ty: &'static MessageType,
-        wish: Wish,
+        choice: QosChoice,
     ) -> rcl::Result<Arc<Self>> {
-        let feed = Arc::new(Self {
+        let subscription = Arc::new(Self {
             node: node.clone(),
             topic: topic.clone(),
             ty,
-            wish,
+            choice,
             created: Instant::now(),
             subscriptions: Mutex::default(),
             inbox: Arc::default(),
             has_publishers: AtomicBool::new(false),
         });
-        node.watch_graph(Arc::<Self>::downgrade(&feed));
-        feed.follow_publishers().map(|()| feed)
+        node.watch_graph(Arc::<Self>::downgrade(&subscription));
+        subscription.follow_publishers().map(|()| subscription)
     }
 
     /// Has `listener` hear the latest message and all later ones, as long as it lives.
@@ -98,13 +98,13 @@ impl Feed {
     fn follow_publishers(&self) -> rcl::Result<()> {
         let mut subscriptions = self.subscriptions.lock();
         let heard = |publisher: &&Endpoint| {
-            publisher.type_name == self.ty.name() && publisher.qos.satisfies(self.wish.or(publisher.qos))
+            publisher.type_name == self.ty.name() && publisher.qos.satisfies(self.choice.or(publisher.qos))
         };
         // Asked under the lock, so that no message from a newer publisher is judged by this answer.
         let mut state = self.inbox.state.lock();
         let publishers = self.node.publishers(&self.topic)?;
         let mut needed: Vec<_> =
-            publishers.iter().filter(heard).map(|publisher| self.wish.or(publisher.qos)).collect();
+            publishers.iter().filter(heard).map(|publisher| self.choice.or(publisher.qos)).collect();
         self.has_publishers.store(!needed.is_empty(), Ordering::Relaxed);
         if needed.is_empty() {
             state.latest = None;
@@ -118,7 +118,7 @@ impl Feed {
         if needed.is_empty() && !subscriptions.is_empty() {
             return Ok(());
         }
-        needed.extend(needed.is_empty().then(|| self.wish.or(Qos::DEFAULT)));
+        needed.extend(needed.is_empty().then(|| self.choice.or(Qos::DEFAULT)));
         for qos in &needed {
             if subscriptions.iter().all(|(known, _)| known != qos) {
                 subscriptions.push((*qos, self.subscribe(*qos)?));
@@ -196,7 +196,7 @@ impl Inbox {
     }
 }
 
-impl GraphWatcher for Feed {
+impl GraphWatcher for TopicSubscription {
     fn graph_changed(&self) {
         if let Err(error) = self.follow_publishers() {
             tracing::debug!("cannot follow the publishers of {}: {error}", self.topic);

@@ -1,0 +1,211 @@
+//! The queue of commands to the tick thread, and the one place that admits a run.
+
+use std::collections::VecDeque;
+use std::sync::Arc;
+use std::time::Duration;
+
+use parking_lot::Mutex;
+use tokio::sync::oneshot;
+
+use super::clock::SimClock;
+use super::snapshot::Snapshot;
+use crate::load::Loaded;
+use crate::tree::Outline;
+use crate::worker::Wakeup;
+
+/// How a run is timed.
+#[derive(Clone)]
+pub struct Settings {
+    /// The time between regular ticks. It must not be zero.
+    pub period: Duration,
+    /// How long a halted worker may take to end before it counts as stuck, unless its leaf says otherwise.
+    pub halt_timeout: Duration,
+    /// The clock of the timer nodes, if it is not the steady one.
+    pub clock: Option<SimClock>,
+}
+
+impl Default for Settings {
+    fn default() -> Self {
+        Self { period: Duration::from_millis(10), halt_timeout: Duration::from_secs(5), clock: None }
+    }
+}
+
+/// Why a run was not admitted, or did not start.
+#[derive(Debug, thiserror::Error)]
+pub enum Refusal {
+    /// Another run has been admitted.
+    #[error("a run is already on; stop it first")]
+    Busy,
+    /// The executor has been closed.
+    #[error("the node is shutting down")]
+    Closed,
+    /// A stop revoked the permit.
+    #[error("a stop came while the tree was loading")]
+    Stopped,
+}
+
+/// How a stop went.
+#[derive(Clone, Debug)]
+pub struct StopReport {
+    /// Whether there was a run to stop.
+    pub was_running: bool,
+    /// One sentence for each worker, of any run, that is not known to have ended. The stop succeeded if it is empty.
+    pub left: Vec<String>,
+}
+
+pub(super) enum Command {
+    Start(Box<Start>),
+    /// The reply gets what is left.
+    Stop(oneshot::Sender<Vec<String>>),
+    Preview(Arc<Outline>),
+    Exit,
+}
+
+pub(super) struct Start {
+    pub loaded: Loaded,
+    pub settings: Settings,
+    pub ended: oneshot::Sender<Arc<Snapshot>>,
+}
+
+/// Admission changes under the same lock as the queue, so no run begins behind the back of a stop that came later.
+#[derive(Clone)]
+pub(super) struct Commands {
+    state: Arc<Mutex<State>>,
+    wakeup: Wakeup,
+}
+
+#[derive(Default)]
+struct State {
+    queue: VecDeque<Command>,
+    admission: Admission,
+    /// The number of the latest permit.
+    permits: u64,
+    closed: bool,
+}
+
+#[derive(Default)]
+enum Admission {
+    #[default]
+    Open,
+    /// Dropping the sender revokes the permit.
+    Loading(#[expect(dead_code)] oneshot::Sender<()>),
+    Running,
+}
+
+impl Commands {
+    pub fn new(wakeup: Wakeup) -> Self {
+        Self { state: Arc::default(), wakeup }
+    }
+
+    pub fn send(&self, command: Command) {
+        self.push(&mut self.state.lock(), command);
+    }
+
+    /// The wake-up is given under the lock, so that it cannot come after its command has been taken.
+    fn push(&self, state: &mut State, command: Command) {
+        state.queue.push_back(command);
+        self.wakeup.wake();
+    }
+
+    pub fn next(&self) -> Option<Command> {
+        self.state.lock().queue.pop_front()
+    }
+
+    pub fn admit(&self) -> Result<Permit, Refusal> {
+        let mut state = self.state.lock();
+        match state.admission {
+            _ if state.closed => Err(Refusal::Closed),
+            Admission::Loading(_) | Admission::Running => Err(Refusal::Busy),
+            Admission::Open => {
+                let (sender, revoked) = oneshot::channel();
+                (state.admission, state.permits) = (Admission::Loading(sender), state.permits + 1);
+                Ok(Permit { commands: self.clone(), number: state.permits, revoked })
+            }
+        }
+    }
+
+    pub fn is_admitted(&self) -> bool {
+        !matches!(self.state.lock().admission, Admission::Open)
+    }
+
+    /// Admits runs again. `announce` is called in the same step, so whoever sees the end can start the next run.
+    pub fn end_run(&self, announce: impl FnOnce()) {
+        let mut state = self.state.lock();
+        state.admission = Admission::Open;
+        announce();
+    }
+
+    pub fn close(&self) {
+        self.state.lock().closed = true;
+    }
+
+    /// With `only`, it does nothing unless that permit is the latest.
+    pub fn stop(&self, only: Option<u64>) -> impl Future<Output = StopReport> + Send + use<> {
+        let (mut state, (reply, left)) = (self.state.lock(), oneshot::channel());
+        let was_running = !matches!(state.admission, Admission::Open);
+        if only.is_none_or(|number| number == state.permits) {
+            if matches!(state.admission, Admission::Loading(_)) {
+                state.admission = Admission::Open;
+            }
+            self.push(&mut state, Command::Stop(reply));
+        }
+        async move {
+            StopReport {
+                was_running,
+                left: left.await.unwrap_or_else(|_| vec!["the tick thread has failed".into()]),
+            }
+        }
+    }
+}
+
+/// The right to start the next run. A stop revokes it, and dropping it gives it back.
+pub struct Permit {
+    commands: Commands,
+    number: u64,
+    revoked: oneshot::Receiver<()>,
+}
+
+impl Permit {
+    /// Tells this permit from the executor's others.
+    pub fn number(&self) -> u64 {
+        self.number
+    }
+
+    /// Gives the output of `preparation`, unless a stop comes first.
+    pub async fn unless_stopped<T>(&mut self, preparation: impl Future<Output = T>) -> Result<T, Refusal> {
+        tokio::select! {
+            biased;
+            output = preparation => Ok(output),
+            _ = &mut self.revoked => Err(Refusal::Stopped),
+        }
+    }
+
+    /// Starts the run. The receiver gets its last snapshot, once every worker is joined or stuck; it may be dropped.
+    pub fn start(
+        self,
+        loaded: Loaded,
+        settings: Settings,
+    ) -> Result<oneshot::Receiver<Arc<Snapshot>>, Refusal> {
+        let mut state = self.commands.state.lock();
+        if !self.is_valid(&state) {
+            return Err(Refusal::Stopped);
+        }
+        let (ended, last) = oneshot::channel();
+        state.admission = Admission::Running;
+        self.commands.push(&mut state, Command::Start(Box::new(Start { loaded, settings, ended })));
+        Ok(last)
+    }
+
+    fn is_valid(&self, state: &State) -> bool {
+        state.permits == self.number && matches!(state.admission, Admission::Loading(_))
+    }
+}
+
+impl Drop for Permit {
+    fn drop(&mut self) {
+        let mut state = self.commands.state.lock();
+        if self.is_valid(&state) {
+            state.admission = Admission::Open;
+        }
+    }
+}

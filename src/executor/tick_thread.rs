@@ -1,0 +1,250 @@
+//! The executor's thread: it obeys commands, ticks the run, and tells subscribers how things stand.
+
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use tokio::sync::oneshot;
+
+use super::commands::{Command, Commands, Settings, Start};
+use super::failure_log::FailureLog;
+use super::run::Run;
+use super::schedule::Schedule;
+use super::snapshot::{RunState, Snapshot};
+use super::subscribers::{SnapshotPool, Subscribers};
+use crate::blackboard::Text;
+use crate::tree::{NodeId, Outline, Status, TickError, panic_reason};
+use crate::worker::{HaltState, Halted, Tracker};
+
+/// How often the log repeats that workers are left.
+const REMINDER: Duration = Duration::from_secs(10);
+/// How often subscribers hear of a run that waits for its last workers.
+const HALTING_PERIOD: Duration = Duration::from_millis(100);
+
+/// How a run ends, the node at fault, and what there is to say.
+type Ending = (RunState, Option<NodeId>, Text);
+
+pub(super) struct TickThread {
+    commands: Commands,
+    subscribers: Arc<Subscribers>,
+    tracker: Tracker,
+    runs: u64,
+    /// The stops that have no answer yet, each with the number of the latest run before it.
+    stops: Vec<(u64, oneshot::Sender<Vec<String>>)>,
+    is_stopping: bool,
+    is_exiting: bool,
+    /// What is shown between runs, less the workers that are left, and the tracker's revision when it was last shown.
+    resting: Option<(Snapshot, Option<u64>)>,
+    reminded: Instant,
+}
+
+impl TickThread {
+    pub fn new(commands: Commands, subscribers: Arc<Subscribers>, tracker: Tracker) -> Self {
+        let (runs, stops, is_stopping, is_exiting, resting) = Default::default();
+        let reminded = Instant::now();
+        Self { commands, subscribers, tracker, runs, stops, is_stopping, is_exiting, resting, reminded }
+    }
+
+    pub fn serve(mut self) {
+        loop {
+            if let Some(start) = self.obey() {
+                self.run(*start);
+                continue;
+            }
+            self.show_resting();
+            self.answer_stops(None);
+            if self.is_exiting {
+                return;
+            }
+            self.wait(self.tracker.is_unsettled().then(|| Instant::now() + REMINDER));
+        }
+    }
+
+    /// Takes the commands up to a start. None is admitted during a run.
+    fn obey(&mut self) -> Option<Box<Start>> {
+        loop {
+            match self.commands.next()? {
+                Command::Start(start) => return Some(start),
+                Command::Stop(reply) => {
+                    self.stops.push((self.runs, reply));
+                    self.is_stopping = true;
+                }
+                Command::Preview(outline) if self.runs == 0 => {
+                    self.resting = Some((Snapshot::idle(outline), None))
+                }
+                Command::Preview(_) => {}
+                Command::Exit => (self.is_stopping, self.is_exiting) = (true, true),
+            }
+        }
+    }
+
+    /// Answers each stop that has nothing left to wait for. A stop does not cover the `current` run if that came later.
+    fn answer_stops(&mut self, current: Option<&Arc<Outline>>) {
+        if self.stops.is_empty() {
+            return;
+        }
+        self.tracker.halted(|halted| {
+            for (run, reply) in std::mem::take(&mut self.stops) {
+                let later = current.filter(|_| run < self.runs);
+                let covered =
+                    || halted.iter().filter(|one| later.is_none_or(|run| one.worker.node_in(run).is_none()));
+                // The run's own stop is answered only once its end has been shown.
+                let is_run_on = current.is_some() && later.is_none();
+                if is_run_on || covered().any(|one| one.state == HaltState::Halting) {
+                    self.stops.push((run, reply));
+                } else {
+                    // Whoever asked may not wait for the answer.
+                    let _ = reply.send(covered().map(ToString::to_string).collect());
+                }
+            }
+        });
+    }
+
+    /// Sleeps until `limit`, a wake-up or a halted worker's deadline. Returns false if it was `limit`.
+    fn wait(&mut self, limit: Option<Instant>) -> bool {
+        if self.tracker.is_unsettled() && self.reminded.elapsed() >= REMINDER {
+            self.reminded = Instant::now();
+            self.tracker.halted(Halted::describe_left).iter().for_each(|left| tracing::warn!("{left}"));
+        }
+        let until = limit.into_iter().chain(self.tracker.deadline()).min();
+        self.tracker.wakeup().wait(until) || until != limit
+    }
+
+    fn show_resting(&mut self) {
+        let (Some((snapshot, shown)), revision) = (&mut self.resting, Some(self.tracker.revision())) else {
+            return;
+        };
+        if std::mem::replace(shown, revision) != revision {
+            let mut snapshot = Snapshot { time: std::time::SystemTime::now(), ..snapshot.clone() };
+            self.tracker.halted(|halted| snapshot.add_halted(halted));
+            self.subscribers.publish(Arc::new(snapshot));
+        }
+    }
+
+    fn run(&mut self, Start { loaded, settings, ended }: Start) {
+        (self.runs, self.is_stopping) = (self.runs + 1, false);
+        let (number, outline) = (self.runs, loaded.outline.clone());
+        tracing::info!("run {number} of {} started", outline.tree_id);
+        // If this thread panics, dropping the run halts and joins its workers.
+        let last = catch_unwind(AssertUnwindSafe(|| {
+            self.tick_to_the_end(
+                &mut Run::tracked_by(self.tracker.clone(), loaded, settings.halt_timeout),
+                &settings,
+            )
+        }));
+        let last = last.unwrap_or_else(|panic| {
+            let message = arcstr::format!("the tick thread {}", panic_reason(panic).reason());
+            Snapshot { run: number, state: RunState::Failure, message, ..Snapshot::idle(outline.clone()) }
+        });
+        self.resting = Some((last, None));
+        self.commands.clone().end_run(|| self.show_resting());
+        let Some(last) = self.subscribers.latest() else { return };
+        let colon = if last.message.is_empty() { "" } else { ": " };
+        let (tree, ticks, state) = (&outline.tree_id, last.tick, last.state.as_str());
+        let summary =
+            format!("run {number} of {tree} ended after {ticks} ticks: {state}{colon}{}", last.message);
+        if last.state == RunState::Failure {
+            tracing::error!("{summary}")
+        } else {
+            tracing::info!("{summary}")
+        }
+        // Nobody need wait for the end.
+        let _ = ended.send(last);
+    }
+
+    /// Ticks the root until the run has an ending, and then waits for its workers. Returns its last snapshot.
+    fn tick_to_the_end(&mut self, run: &mut Run, settings: &Settings) -> Snapshot {
+        let (started, mut snapshots, mut failures) =
+            (Instant::now(), SnapshotPool::default(), FailureLog::default());
+        let mut schedule = Schedule::new(settings.period, started);
+        let mut ending: Option<Ending> = None;
+        let mut next_shown = started;
+        // The start's own wake-up asks for no second tick.
+        self.tracker.wakeup().take();
+        loop {
+            self.obey();
+            let began = Instant::now();
+            let now = settings.clock.as_ref().map_or(began - started, |clock| clock.elapsed());
+            if ending.is_some() {
+                run.settle();
+            } else {
+                let result =
+                    if self.is_stopping { run.halt_tree().map(|()| None) } else { run.step(now).map(Some) };
+                schedule.record(began, Instant::now());
+                failures.write(run, began - started);
+                ending = ending_of(result, run);
+                next_shown = began + HALTING_PERIOD;
+            }
+            let is_shown = match &ending {
+                Some((state, cause, message)) if !run.is_halting() => {
+                    let (state, cause, message) = (*state, *cause, message.clone());
+                    let (elapsed, overruns) = (started.elapsed(), schedule.overruns);
+                    return Snapshot {
+                        run: self.runs,
+                        state,
+                        cause,
+                        message,
+                        elapsed,
+                        overruns,
+                        ..run.tree_snapshot()
+                    };
+                }
+                Some(_) => began >= next_shown,
+                None => run.tree().ticks() == 1 || self.subscribers.is_watched(),
+            };
+            if is_shown {
+                next_shown = began + HALTING_PERIOD;
+                self.subscribers.publish(snapshots.take(run, started.elapsed(), |snapshot| {
+                    (snapshot.run, snapshot.state, snapshot.overruns) =
+                        (self.runs, RunState::Running, schedule.overruns);
+                    let halting =
+                        |(state, ..): &Ending| arcstr::format!("halting, to end as {}", state.as_str());
+                    snapshot.message = ending.as_ref().map(halting).unwrap_or_default();
+                }));
+            }
+            self.answer_stops(Some(run.outline()));
+            match ending {
+                Some(_) => _ = self.wait(Some(next_shown)),
+                None => self.wait_for_tick(run, settings, started, &schedule),
+            }
+        }
+    }
+
+    /// Returns when a regular tick is due, a worker has news, a timer has expired, a node has yielded or a stop has come.
+    fn wait_for_tick(&mut self, run: &mut Run, settings: &Settings, started: Instant, schedule: &Schedule) {
+        let mut until = schedule.due();
+        match (run.tree().wake_time(), &settings.clock) {
+            (Some(time), Some(clock)) => clock.set_alarm(time, self.tracker.wakeup()),
+            (Some(time), None) => until = started.checked_add(time).map_or(until, |timer| timer.min(until)),
+            (None, _) => {}
+        }
+        let rested = schedule.rest_until(Instant::now());
+        self.wait(Some(until));
+        while rested.is_some() {
+            self.obey();
+            run.settle();
+            if self.is_stopping || !self.wait(rested) {
+                return;
+            }
+        }
+    }
+}
+
+/// How a tick's result ends the run, if it does. A stop has no status.
+fn ending_of(result: Result<Option<Status>, TickError>, run: &Run) -> Option<Ending> {
+    Some(match result {
+        Ok(Some(Status::Running)) => return None,
+        Ok(Some(Status::Success)) => (RunState::Success, None, Text::new()),
+        Ok(Some(Status::Skipped)) => (RunState::Success, None, "the root was skipped".into()),
+        Ok(Some(Status::Failure)) => {
+            let (cause, text) = run.failure();
+            (RunState::Failure, Some(cause), text.into())
+        }
+        Ok(None) => (RunState::Stopped, None, Text::new()),
+        Err(error) => (
+            RunState::Failure,
+            Some(error.node),
+            arcstr::format!("{}: {error}", run.outline().locate(error.node)),
+        ),
+    })
+}

@@ -1,0 +1,134 @@
+//! Loads the tree that the parameters name, and starts it.
+
+use std::sync::Arc;
+use std::thread;
+use std::time::{Duration, Instant};
+
+use parking_lot::Mutex;
+use tokio::sync::{Semaphore, broadcast, mpsc, oneshot};
+use tracing::{error, warn};
+
+use super::clock::RosClock;
+use super::parameters::Parameters;
+use crate::blackboard::{Text, Value};
+use crate::catalog::Registry;
+use crate::executor::{Executor, Permit, Refusal, Settings, Snapshot};
+use crate::load::{Loaded, Loader};
+use crate::ros::client::Timeouts;
+use crate::ros::leaves::Leaves;
+use crate::source::Severity;
+
+/// Loading recurses as deeply as the tree is nested.
+const LOADER_STACK: usize = 16 << 20;
+/// How long a run's first tick waits for its leaves to connect.
+const CONNECT_LIMIT: Duration = Duration::from_secs(1);
+
+/// Snapshots, from some moment on.
+pub type Snapshots = broadcast::Receiver<Arc<Snapshot>>;
+
+/// Why no run was started.
+#[derive(Debug, thiserror::Error)]
+pub enum StartError {
+    #[error(transparent)]
+    Refused(#[from] Refusal),
+    #[error("{0}")]
+    Unloadable(String),
+}
+
+/// A run that has been started.
+pub struct Started {
+    pub tree_id: Text,
+    /// Gets the run's last snapshot.
+    pub ended: oneshot::Receiver<Arc<Snapshot>>,
+}
+
+pub struct Starter {
+    pub executor: Executor,
+    pub registry: Registry,
+    pub leaves: Leaves,
+    pub parameters: Arc<Mutex<Parameters>>,
+    pub clock: RosClock,
+    /// Keys that a served goal will fill.
+    pub supplied: Vec<Text>,
+    /// Gets a receiver for each run, opened before its first tick.
+    pub starts: mpsc::UnboundedSender<Snapshots>,
+    /// The first fault of the latest load, if it failed.
+    pub fault: Mutex<Option<String>>,
+}
+
+impl Starter {
+    /// Loads the tree afresh and runs it. `entries` override those of the parameters.
+    pub async fn start(
+        &self,
+        mut permit: Permit,
+        entries: Vec<(Text, Value)>,
+    ) -> Result<Started, StartError> {
+        let parameters = self.parameters.lock().clone();
+        let load = async {
+            let mut loaded = self.load(&parameters, entries).await?;
+            self.leaves.discovered().await;
+            let since = Instant::now();
+            while !loaded.is_ready() && since.elapsed() < CONNECT_LIMIT {
+                tokio::time::sleep(Duration::from_millis(1)).await;
+            }
+            Ok::<_, StartError>(loaded)
+        };
+        let loaded = permit.unless_stopped(load).await??;
+        let settings = Settings {
+            period: Duration::from_secs_f64(parameters.number("tick_rate").recip()),
+            halt_timeout: parameters.seconds("halt_timeout"),
+            clock: self.clock.choose(&parameters),
+        };
+        // This fails only after the status topic has closed.
+        let _ = self.starts.send(self.executor.subscribe());
+        Ok(Started { tree_id: loaded.outline.tree_id.clone(), ended: permit.start(loaded, settings)? })
+    }
+
+    /// Loads the tree on a thread of its own, which goes on if the future is dropped. Logs its faults and warnings.
+    pub async fn load(
+        &self,
+        parameters: &Parameters,
+        entries: Vec<(Text, Value)>,
+    ) -> Result<Loaded, StartError> {
+        /// Loads that stops have abandoned must not pile up.
+        static LOADS: Semaphore = Semaphore::const_new(4);
+        let (tree, main_tree) = (parameters.text("tree"), parameters.text("main_tree"));
+        if tree.trim().is_empty() {
+            return Err(self.refuse("there is no tree to run: set the parameter `tree`".into()));
+        }
+        let (mut registry, leaves, supplied) =
+            (self.registry.clone(), self.leaves.clone(), self.supplied.clone());
+        let (server, halt) = (parameters.seconds("server_timeout"), parameters.seconds("halt_timeout"));
+        leaves.register(&mut registry, Timeouts { server, halt });
+        let entries: indexmap::IndexMap<_, _> = parameters.blackboard().into_iter().chain(entries).collect();
+        let manifests = parameters.texts("nodes").into_iter().filter(|file| !file.is_empty());
+        let ((sender, outcome), turn) = (oneshot::channel(), LOADS.acquire().await);
+        let load = move || {
+            let loader = Loader::new(&registry).main_tree(&main_tree).node_files(manifests);
+            let loader = loader.entries(entries).supplied_keys(supplied);
+            let _ = sender.send(loader.load(&tree).inspect(|_| leaves.release_unused()));
+            drop(turn);
+        };
+        let spawned = thread::Builder::new().name("bt_load".into()).stack_size(LOADER_STACK).spawn(load);
+        spawned.map_err(|cause| self.refuse(format!("cannot start loading the tree: {cause}")))?;
+        match outcome.await.map_err(|_| self.refuse("loading the tree caused a panic".into()))? {
+            Ok(loaded) => {
+                loaded.warnings.0.iter().for_each(|warning| warn!("{warning}"));
+                *self.fault.lock() = None;
+                self.executor.preview(loaded.outline.clone());
+                Ok(loaded)
+            }
+            Err(diagnostics) => {
+                diagnostics.of(Severity::Warning).for_each(|warning| warn!("{warning}"));
+                let errors: Vec<_> = diagnostics.of(Severity::Error).map(ToString::to_string).collect();
+                Err(self.refuse(errors.join("\n")))
+            }
+        }
+    }
+
+    fn refuse(&self, faults: String) -> StartError {
+        faults.lines().for_each(|fault| error!("{fault}"));
+        *self.fault.lock() = faults.lines().next().map(Into::into);
+        StartError::Unloadable(faults)
+    }
+}

@@ -1,0 +1,169 @@
+//! What is known of a worker from its halt to its end.
+
+use std::fmt;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use super::job::Mailbox;
+use super::mailbox::Phase;
+use crate::blackboard::Text;
+use crate::tree::{NodeId, Outline};
+
+/// How much longer than `halt_timeout` a silent server is waited for. It outlasts Fast DDS's default lease of 20 s.
+const SILENCE_LIMIT: Duration = Duration::from_secs(30);
+
+/// On whose behalf a worker runs.
+#[derive(Clone)]
+pub(crate) enum Owner {
+    /// A node of a run. Each run has an outline of its own.
+    Leaf(Arc<Outline>, NodeId),
+    /// Nobody's: a goal, with this description, that was found live.
+    Orphan(Text),
+    /// The executor's: a stop waits for it, and a launch does not.
+    Executor(Text),
+}
+
+#[derive(Clone)]
+pub(crate) struct Worker {
+    pub owner: Owner,
+    pub server: Option<Text>,
+    pub(super) mailbox: Arc<Mailbox>,
+    halt_timeout: Duration,
+}
+
+impl Worker {
+    pub fn new(owner: Owner, server: Option<Text>, halt_timeout: Duration) -> Self {
+        // The bound keeps sums with a clock's reading from overflowing.
+        let halt_timeout = halt_timeout.min(Duration::from_secs(u32::MAX.into()));
+        Self { owner, server, mailbox: Arc::default(), halt_timeout }
+    }
+
+    /// Its node, if it belongs to the run that has `outline`.
+    pub fn node_in(&self, outline: &Arc<Outline>) -> Option<NodeId> {
+        match &self.owner {
+            Owner::Leaf(own, node) if Arc::ptr_eq(own, outline) => Some(*node),
+            _ => None,
+        }
+    }
+
+    pub fn note(&self) -> Option<Text> {
+        self.mailbox.peek(|_, report| report.note.clone())
+    }
+
+    pub(super) fn has_ended(&self) -> bool {
+        self.mailbox.peek(|phase, _| phase == Phase::Ended)
+    }
+}
+
+/// Its name, or with `{:#}` also its server.
+impl fmt::Display for Worker {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match &self.owner {
+            Owner::Leaf(outline, node) => f.write_str(&outline.path(*node))?,
+            Owner::Orphan(name) | Owner::Executor(name) => f.write_str(name)?,
+        }
+        self.server.as_ref().filter(|_| f.alternate()).map_or(Ok(()), |server| write!(f, " on {server}"))
+    }
+}
+
+/// Who waits for a halted worker.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum HaltState {
+    /// Within its `halt_timeout`. Stops and launches wait for it.
+    Halting,
+    /// Overdue, but its server has been silent. Only launches wait for it.
+    Silent,
+    /// Overdue. The launches that would wait for it fail.
+    Stuck,
+    /// Overdue, but unlikely to be at work. Nothing waits for it.
+    Unconfirmed,
+    /// Its server is out of reach. Nothing waits for it.
+    Detached,
+}
+
+/// A worker that has been halted and has not ended.
+pub(crate) struct Halted {
+    pub worker: Worker,
+    pub state: HaltState,
+    /// When it becomes overdue.
+    due: Instant,
+    /// When it becomes stuck, which a silence puts off.
+    stuck: Instant,
+    was_silent: bool,
+}
+
+impl Halted {
+    pub(super) fn new(worker: Worker, now: Instant) -> Self {
+        let due = now + worker.halt_timeout;
+        Self { worker, state: HaltState::Halting, due, stuck: due, was_silent: false }
+    }
+
+    /// When the state will change, unless the worker changes it sooner.
+    pub fn deadline(&self) -> Option<Instant> {
+        match self.state {
+            HaltState::Halting => Some(self.due),
+            HaltState::Silent => Some(self.stuck),
+            _ => None,
+        }
+    }
+
+    /// One sentence for each that users are told of as left behind.
+    pub fn describe_left(halted: &[Self]) -> Vec<String> {
+        let is_left =
+            |one: &&Self| one.state != HaltState::Halting || matches!(one.worker.owner, Owner::Orphan(_));
+        halted.iter().filter(is_left).map(ToString::to_string).collect()
+    }
+
+    /// Catches up with the worker and the time. Returns false once the worker has ended.
+    pub(super) fn refresh(&mut self, now: Instant) -> bool {
+        let (phase, before) = (self.worker.mailbox.peek(|phase, _| phase), self.state);
+        if phase == Phase::Ended {
+            if before != HaltState::Halting {
+                tracing::info!("{} has ended at last", self.worker);
+            }
+            return false;
+        }
+        let is_back = match before {
+            HaltState::Detached => phase != Phase::Detached,
+            HaltState::Unconfirmed => phase == Phase::Working,
+            _ => false,
+        };
+        if is_back {
+            *self = Self::new(self.worker.clone(), now);
+        }
+        let limit = self.due + SILENCE_LIMIT;
+        match (std::mem::replace(&mut self.was_silent, phase == Phase::Silent), phase) {
+            (_, Phase::Silent) => self.stuck = limit,
+            // A server that answers again has all its time from then on.
+            (true, _) => self.stuck = limit.min(now + self.worker.halt_timeout),
+            _ => {}
+        }
+        self.state = match phase {
+            Phase::Detached => HaltState::Detached,
+            _ if now < self.due => HaltState::Halting,
+            Phase::Unconfirmed => HaltState::Unconfirmed,
+            _ if now < self.stuck => HaltState::Silent,
+            _ => HaltState::Stuck,
+        };
+        if self.state != before && self.state != HaltState::Halting {
+            tracing::error!("{self}");
+        }
+        true
+    }
+}
+
+impl fmt::Display for Halted {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let worker = &self.worker;
+        match self.state {
+            HaltState::Halting => write!(f, "{worker:#} is still halting"),
+            HaltState::Silent | HaltState::Stuck => {
+                write!(f, "{worker:#} is stuck: it did not end within {:?} of its halt", worker.halt_timeout)
+            }
+            HaltState::Unconfirmed | HaltState::Detached => {
+                write!(f, "{worker:#} is not known to have ended")
+            }
+        }?;
+        worker.note().map_or(Ok(()), |note| write!(f, " ({note})"))
+    }
+}
