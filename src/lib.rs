@@ -17,7 +17,7 @@
 //! }
 //! ```
 //!
-//! Each module uses only those before it: [`blackboard`], [`yaml`], [`script`], [`tree`], [`worker`], [`source`], [`catalog`],
+//! Each module uses only those before it: [`blackboard`], [`yaml`], [`geometry`], [`script`], [`tree`], [`worker`], [`source`], [`catalog`],
 //! [`load`], [`executor`], [`sim`], [`view`], `ros`, [`cli`].
 
 mod ament;
@@ -25,6 +25,7 @@ pub mod blackboard;
 pub mod catalog;
 pub mod cli;
 pub mod executor;
+pub mod geometry;
 pub mod load;
 #[cfg(feature = "ros")]
 pub mod ros;
