@@ -1,6 +1,7 @@
 //! Runs of a tree. A [`Run`] is a tree with its workers, and an [`Executor`] ticks one run at a time on a thread.
 //! Nothing here knows of ROS.
 
+mod cleanups;
 mod clock;
 mod commands;
 mod failure_log;

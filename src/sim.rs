@@ -9,7 +9,7 @@ use std::time::Duration;
 pub use outcomes::Outcomes;
 pub use scripted::LeafEvent;
 
-use crate::executor::Run;
+use crate::executor::{Run, Settings};
 use crate::load::Loader;
 use crate::source::Diagnostics;
 use crate::tree::{Status, TickError, Tree};
@@ -43,17 +43,29 @@ impl Sim {
         let log = Arc::new(EventLog::default());
         let loaded = loader.rehearse(tree, &ScriptedLeaves { outcomes, log: &log, record })?;
         let zero = Duration::ZERO;
-        Ok(Self { run: Run::new(loaded, zero), log, period, now: zero, next: zero, due: period })
+        Ok(Self {
+            run: Run::new(loaded, Settings::default().halt_timeout),
+            log,
+            period,
+            now: zero,
+            next: zero,
+            due: period,
+        })
     }
 
     /// Ticks the root once. A finished tree starts again.
     #[inline]
     pub fn tick(&mut self) -> Result<Status, TickError> {
+        self.advance(Run::tick)
+    }
+
+    #[inline]
+    fn advance<T>(&mut self, tick: impl FnOnce(&mut Run, Duration) -> T) -> T {
         self.now = self.next;
         if self.now >= self.due {
             self.due = self.now + self.period;
         }
-        let result = self.run.tick(self.now);
+        let result = tick(&mut self.run, self.now);
         self.next = match self.run.tree().wake_time() {
             Some(time) if time <= self.now => self.due.min(self.now + Self::YIELD),
             Some(time) => self.due.min(time),
@@ -67,9 +79,13 @@ impl Sim {
         self.next = self.next.max(self.run.tree().wake_time().unwrap_or_default());
     }
 
-    /// Halts the tree.
+    /// Halts the tree, and ticks the second child of each halted Finally to its end.
     pub fn halt(&mut self) -> Result<(), TickError> {
-        self.run.halt()
+        let mut result = self.run.halt_tree();
+        while self.run.has_cleanups() {
+            result = result.and(self.advance(|run, now| run.step_cleanups(now, now)));
+        }
+        result
     }
 
     /// The time of the latest tick.
@@ -95,5 +111,12 @@ impl Sim {
     /// What the scripted leaves have done since the previous call.
     pub fn take_events(&mut self) -> Vec<LeafEvent> {
         self.log.take_events()
+    }
+}
+
+impl Drop for Sim {
+    /// The run's own halt would tick cleanups in real time.
+    fn drop(&mut self) {
+        let _ = self.halt();
     }
 }

@@ -5,6 +5,7 @@ mod behavior;
 mod context;
 pub(crate) mod control;
 pub(crate) mod decorator;
+mod halts;
 pub(crate) mod hooks;
 mod leaf;
 mod node;
@@ -21,6 +22,7 @@ use std::time::Duration;
 pub(crate) use behavior::Supervised;
 pub use behavior::{Behavior, ThisNode, TickResult};
 pub use context::{Abort, TickContext, TickError};
+pub use halts::{BranchFlag, Concurrent};
 pub use leaf::{Failure, Leaf, LeafContext};
 pub(crate) use leaf::{LeafNode, panic_reason};
 pub use node::Children;
@@ -77,6 +79,7 @@ impl Tree {
 
     /// Drops the nodes, and with them whatever they still hold.
     pub(crate) fn dismantle(&mut self) {
+        self.context.halts.cleanups.clear();
         // A program's own node may panic as it is dropped.
         let _ = catch_unwind(AssertUnwindSafe(|| drop(std::mem::take(&mut self.nodes))));
     }
@@ -85,6 +88,11 @@ impl Tree {
     #[inline]
     pub fn wake_time(&self) -> Option<Duration> {
         self.context.wake_time()
+    }
+
+    /// The time of the latest tick.
+    pub fn now(&self) -> Duration {
+        self.context.now
     }
 
     /// How many ticks there have been.

@@ -18,8 +18,9 @@ mod wakeup;
 mod work;
 
 pub(crate) use halted::{HaltState, Halted, Owner, Worker};
+pub(crate) use job::Finisher;
 pub use job::{Job, Outcome};
-pub use leaf::Action;
+pub use leaf::{Action, RunHold};
 pub(crate) use leaf::{Host, WorkerLeaf};
 pub(crate) use mailbox::Phase;
 pub(crate) use tracker::Tracker;

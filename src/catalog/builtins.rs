@@ -8,7 +8,7 @@ use crate::blackboard::{FromValue, Text, Value};
 use crate::source::Fault;
 use crate::tree::Status::{Failure, Running, Skipped, Success};
 use crate::tree::control::SequenceMode::{Async, Plain, WithMemory};
-use crate::tree::{Input, Status, action, control, decorator};
+use crate::tree::{Concurrent, Input, Status, action, control, decorator};
 
 mod log;
 
@@ -19,7 +19,7 @@ pub(super) fn kinds() -> impl Iterator<Item = Kind> {
         .flatten()
         .map(by(Provider::Standard))
         .chain(nav2().map(by(Provider::Nav2)))
-        .chain([looping::<Value>("Loop"), log::kind()].map(by(Provider::Extension)))
+        .chain([looping::<Value>("Loop"), log::kind(), finally()].map(by(Provider::Extension)))
 }
 
 fn controls() -> Vec<Kind> {
@@ -42,10 +42,13 @@ fn controls() -> Vec<Kind> {
         Kind::control("Parallel", 1.., parallel_ports, |spec| {
             let failure_count =
                 spec.has("failure_count").then(|| count(spec, "failure_count")).transpose()?;
-            Ok(Built::node(control::Parallel { success_count: count(spec, "success_count")?, failure_count }))
+            Ok(Built::node(Concurrent(control::Parallel {
+                success_count: count(spec, "success_count")?,
+                failure_count,
+            })))
         }),
         Kind::control("ParallelAll", 1.., [Port::input::<i64>("max_failures").default("1")], |spec| {
-            Ok(Built::node(control::ParallelAll { max_failures: count(spec, "max_failures")? }))
+            Ok(Built::node(Concurrent(control::ParallelAll { max_failures: count(spec, "max_failures")? })))
         }),
         Kind::control("IfThenElse", 2..=3, [], |_| Ok(Built::node(control::IfThenElse))),
         Kind::control("WhileDoElse", 2..=3, [], |_| Ok(Built::node(control::WhileDoElse))),
@@ -55,6 +58,11 @@ fn controls() -> Vec<Kind> {
     ];
     kinds.extend((2..=6).map(switch));
     kinds
+}
+
+fn finally() -> Kind {
+    let kind = Kind::control("Finally", 2..=2, [], |_| Ok(Built::node(control::Finally::default())));
+    kind.describe("Runs its second child to its end after the first has succeeded, failed or been halted")
 }
 
 /// A port that counts children.
@@ -185,7 +193,9 @@ fn nav2() -> [Kind; 4] {
     });
     [
         recovery,
-        Kind::control("PipelineSequence", 1.., [], |_| Ok(Built::node(control::PipelineSequence::default()))),
+        Kind::control("PipelineSequence", 1.., [], |_| {
+            Ok(Built::node(Concurrent(control::PipelineSequence::default())))
+        }),
         Kind::control("RoundRobin", 1.., [], |_| Ok(Built::node(control::RoundRobin::default()))),
         Kind::decorator("RateController", [Port::input::<decorator::Period>("hz").default("10")], |spec| {
             Ok(Built::node(decorator::RateController::new(spec.input("hz")?)))

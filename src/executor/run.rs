@@ -3,12 +3,13 @@
 use std::sync::Arc;
 use std::time::{Duration, Instant, SystemTime};
 
+use super::cleanups::Cleanups;
 use super::snapshot::{Entry, Snapshot};
 use crate::blackboard::{Text, Value};
 use crate::load::Loaded;
 use crate::runtime;
 use crate::tree::{NodeId, Outline, Shown, Status, TickError, Tree};
-use crate::worker::{HaltState, Halted, Host, Tracker};
+use crate::worker::{HaltState, Halted, Host, Owner, Tracker};
 
 /// A tree that its owner ticks. [`Executor`](super::Executor) does that on a thread, at a rate.
 ///
@@ -17,11 +18,15 @@ pub struct Run {
     tree: Tree,
     tracker: Tracker,
     outline: Arc<Outline>,
+    cleanups: Cleanups,
 }
 
 impl Run {
     /// The longest that joining workers may hold a tick.
     pub const MAX_HOLD: Duration = Duration::from_millis(100);
+
+    /// How often [`halt`](Self::halt) ticks a cleanup that asks for no tick.
+    const CLEANUP_PERIOD: Duration = Duration::from_millis(10);
 
     /// A halted worker counts as stuck after `halt_timeout`, unless its leaf says otherwise.
     pub fn new(loaded: Loaded, halt_timeout: Duration) -> Self {
@@ -31,7 +36,12 @@ impl Run {
     pub(super) fn tracked_by(tracker: Tracker, loaded: Loaded, halt_timeout: Duration) -> Self {
         let Loaded { mut tree, outline, .. } = loaded;
         tree.set_host(Host { tracker: tracker.clone(), outline: outline.clone(), halt_timeout });
-        Self { tree, tracker, outline }
+        Self {
+            cleanups: Cleanups::new(tracker.clone(), outline.clone(), halt_timeout),
+            tree,
+            tracker,
+            outline,
+        }
     }
 
     /// Ticks the tree at the time `now`. Then it joins the workers that the tick halted, for [`MAX_HOLD`](Self::MAX_HOLD)
@@ -39,16 +49,22 @@ impl Run {
     #[inline]
     pub fn tick(&mut self, now: Duration) -> Result<Status, TickError> {
         let halts = self.tracker.halts();
-        let result = self.step(now);
+        let result = self.step(now, now);
         if self.tracker.halts() != halts {
             self.join(Some(Instant::now() + Self::MAX_HOLD));
         }
         result
     }
 
-    /// Halts the tree, and waits until every worker is joined or stuck.
+    /// Halts the tree, runs the second child of each halted Finally, and waits until every worker is joined or stuck.
     pub fn halt(&mut self) -> Result<(), TickError> {
-        let result = self.halt_tree();
+        let (mut result, since, began) = (self.halt_tree(), self.tree.now(), Instant::now());
+        while self.has_cleanups() {
+            let now = since + began.elapsed();
+            result = result.and(self.step_cleanups(now, now));
+            let until_timer = self.tree.wake_time().map_or(Duration::MAX, |time| time.saturating_sub(now));
+            self.wait(until_timer.min(Self::CLEANUP_PERIOD));
+        }
         self.join(None);
         result
     }
@@ -106,10 +122,14 @@ impl Run {
         (node, format!("{}: {reason}", self.outline.locate(node)))
     }
 
-    /// A tick without the join.
+    /// A tick without the join. Cleanups are timed by `steady`, since the tree's clock may stand still.
     #[inline]
-    pub(super) fn step(&mut self, now: Duration) -> Result<Status, TickError> {
-        let result = self.tree.tick(now);
+    pub(super) fn step(&mut self, now: Duration, steady: Duration) -> Result<Status, TickError> {
+        let mut result = self.tree.tick(now);
+        if self.has_cleanups() {
+            let cleaned = self.cleanups.advance(&mut self.tree, steady);
+            result = result.and_then(|status| cleaned.map(|()| status));
+        }
         self.settle();
         if let Some(garbage) = self.tree.take_garbage() {
             runtime::handle().spawn_blocking(move || drop(garbage));
@@ -117,19 +137,61 @@ impl Run {
         result
     }
 
-    /// A halt without the join.
-    pub(super) fn halt_tree(&mut self) -> Result<(), TickError> {
+    /// A halt without the join and the cleanups.
+    pub(crate) fn halt_tree(&mut self) -> Result<(), TickError> {
         let result = self.tree.halt();
+        self.cleanups.register(&self.tree);
         self.settle();
         result
+    }
+
+    /// A tick of a tree that has finished or been halted. It reaches only the cleanups.
+    pub(crate) fn step_cleanups(&mut self, now: Duration, steady: Duration) -> Result<(), TickError> {
+        self.tree.tick_without_root(now);
+        let result = self.cleanups.advance(&mut self.tree, steady);
+        self.settle();
+        result
+    }
+
+    /// Whether the second child of a halted Finally has yet to end.
+    #[inline]
+    pub(crate) fn has_cleanups(&self) -> bool {
+        !self.tree.cleanups().is_empty()
+    }
+
+    /// When the first cleanup is out of time.
+    pub(super) fn cleanup_deadline(&self) -> Option<Duration> {
+        self.cleanups.deadline()
     }
 
     /// Launches what may be launched. It never blocks.
     #[inline]
     pub(super) fn settle(&mut self) {
         if self.tracker.is_unsettled() {
-            self.tracker.launch(|_, _| true);
+            self.launch();
         }
+    }
+
+    fn launch(&mut self) {
+        self.tracker.end_forks(&self.outline, &self.tree.take_ended_forks());
+        self.tracker.launch(|node, halted| self.replaces(node, halted));
+        self.cleanups.observe(&self.tree);
+    }
+
+    /// Whether a worker at `node` waits for a halted one. It does, unless they lie in different branches of a
+    /// concurrent node that has neither finished nor been halted since.
+    fn replaces(&self, node: NodeId, halted: &Halted) -> bool {
+        let Some(other) = halted.worker.node_in(&self.outline) else { return true };
+        let has_gone_on =
+            |fork| self.tree.is_running(fork) && halted.ended_fork.is_none_or(|ended| fork < ended);
+        let is_cleanup = matches!(halted.worker.owner, Owner::Cleanup(..));
+        !self.tree.fork(node, other).is_some_and(has_gone_on)
+            && (!is_cleanup || self.cleanups.holds_up(&self.tree, other, node))
+    }
+
+    /// Has the end of the run wait for what its leaves have left to be sent.
+    pub(super) fn await_backlogs(&self) {
+        self.tracker.await_backlogs(&self.outline);
     }
 
     /// Whether one of its workers has been halted, and is neither joined nor overdue.
@@ -142,7 +204,8 @@ impl Run {
     /// Waits until no worker is halting, or until `limit`.
     fn join(&mut self, limit: Option<Instant>) {
         let mut woken = false;
-        while self.is_halting() && limit.is_none_or(|limit| Instant::now() < limit) {
+        // A cleanup ends only by being ticked.
+        while self.is_halting() && !self.has_cleanups() && limit.is_none_or(|limit| Instant::now() < limit) {
             woken |= self.tracker.wakeup().wait(limit.into_iter().chain(self.tracker.deadline()).min());
         }
         self.settle();
@@ -193,6 +256,7 @@ impl Drop for Run {
             let _ = self.halt();
         }
         self.tree.dismantle();
+        self.cleanups.abandon();
         self.join(None);
     }
 }

@@ -14,7 +14,7 @@ use super::snapshot::{RunState, Snapshot};
 use super::subscribers::{SnapshotPool, Subscribers};
 use crate::blackboard::Text;
 use crate::tree::{NodeId, Outline, Status, TickError, panic_reason};
-use crate::worker::{HaltState, Halted, Tracker};
+use crate::worker::{HaltState, Halted, Owner, Tracker};
 
 /// How often the log repeats that workers are left.
 const REMINDER: Duration = Duration::from_secs(10);
@@ -78,19 +78,22 @@ impl TickThread {
         }
     }
 
-    /// Answers each stop that has nothing left to wait for. A stop does not cover the `current` run if that came later.
-    fn answer_stops(&mut self, current: Option<&Arc<Outline>>) {
+    /// Answers each stop that has nothing left to wait for. `current` is the run that is on, and whether it is ending.
+    /// A stop does not cover a run that came after it.
+    fn answer_stops(&mut self, current: Option<(&Arc<Outline>, bool)>) {
         if self.stops.is_empty() {
             return;
         }
         self.tracker.halted(|halted| {
+            let is_of_current =
+                |one: &Halted| current.is_some_and(|(run, _)| one.worker.node_in(run).is_some());
+            // A stop is answered after its run's end has been shown, unless a silent server holds up a cleanup.
+            let is_held = |one: &Halted| is_of_current(one) && matches!(one.worker.owner, Owner::Cleanup(..));
+            let awaits_end = current.is_some_and(|(_, is_ending)| !is_ending || !halted.iter().any(is_held));
             for (run, reply) in std::mem::take(&mut self.stops) {
-                let later = current.filter(|_| run < self.runs);
-                let covered =
-                    || halted.iter().filter(|one| later.is_none_or(|run| one.worker.node_in(run).is_none()));
-                // The run's own stop is answered only once its end has been shown.
-                let is_run_on = current.is_some() && later.is_none();
-                if is_run_on || covered().any(|one| one.state == HaltState::Halting) {
+                let covers_current = run == self.runs;
+                let covered = || halted.iter().filter(|one| covers_current || !is_of_current(one));
+                if (covers_current && awaits_end) || covered().any(|one| one.state == HaltState::Halting) {
                     self.stops.push((run, reply));
                 } else {
                     // Whoever asked may not wait for the answer.
@@ -165,18 +168,31 @@ impl TickThread {
             self.obey();
             let began = Instant::now();
             let now = settings.clock.as_ref().map_or(began - started, |clock| clock.elapsed());
-            if ending.is_some() {
-                run.settle();
-            } else {
-                let result =
-                    if self.is_stopping { run.halt_tree().map(|()| None) } else { run.step(now).map(Some) };
+            let (steady, ticks) = (began - started, run.tree().ticks());
+            if ending.is_none() {
+                let result = if self.is_stopping {
+                    run.halt_tree().map(|()| None)
+                } else {
+                    run.step(now, steady).map(Some)
+                };
+                (ending, next_shown) = (ending_of(result, run), began + HALTING_PERIOD);
+            }
+            if ending.is_some() && run.has_cleanups() && run.tree().ticks() == ticks {
+                // An error in a cleanup fails a run that had no fault yet.
+                if let (Err(error), Some((_, None, _))) = (run.step_cleanups(now, steady), &ending) {
+                    ending = ending_of(Err(error), run);
+                }
+            }
+            let has_ticked = run.tree().ticks() > ticks;
+            if has_ticked {
                 schedule.record(began, Instant::now());
-                failures.write(run, began - started);
-                ending = ending_of(result, run);
-                next_shown = began + HALTING_PERIOD;
+                failures.write(run, steady);
+            }
+            if ending.is_some() {
+                run.await_backlogs();
             }
             let is_shown = match &ending {
-                Some((state, cause, message)) if !run.is_halting() => {
+                Some((state, cause, message)) if !run.is_halting() && !run.has_cleanups() => {
                     let (state, cause, message) = (*state, *cause, message.clone());
                     let (elapsed, overruns) = (started.elapsed(), schedule.overruns);
                     return Snapshot {
@@ -189,7 +205,7 @@ impl TickThread {
                         ..run.tree_snapshot()
                     };
                 }
-                Some(_) => began >= next_shown,
+                Some(_) => began >= next_shown || (has_ticked && run.has_cleanups()),
                 None => run.tree().ticks() == 1 || self.subscribers.is_watched(),
             };
             if is_shown {
@@ -202,17 +218,26 @@ impl TickThread {
                     snapshot.message = ending.as_ref().map(halting).unwrap_or_default();
                 }));
             }
-            self.answer_stops(Some(run.outline()));
-            match ending {
-                Some(_) => _ = self.wait(Some(next_shown)),
-                None => self.wait_for_tick(run, settings, started, &schedule),
+            self.answer_stops(Some((run.outline(), ending.is_some())));
+            if ending.is_some() && !run.has_cleanups() {
+                self.wait(Some(next_shown));
+            } else {
+                self.wait_for_tick(run, settings, started, &schedule, ending.is_some());
             }
         }
     }
 
     /// Returns when a regular tick is due, a worker has news, a timer has expired, a node has yielded or a stop has come.
-    fn wait_for_tick(&mut self, run: &mut Run, settings: &Settings, started: Instant, schedule: &Schedule) {
-        let mut until = schedule.due();
+    fn wait_for_tick(
+        &mut self,
+        run: &mut Run,
+        settings: &Settings,
+        started: Instant,
+        schedule: &Schedule,
+        is_ending: bool,
+    ) {
+        let out_of_time = run.cleanup_deadline().and_then(|time| started.checked_add(time));
+        let mut until = out_of_time.map_or(schedule.due(), |time| time.min(schedule.due()));
         match (run.tree().wake_time(), &settings.clock) {
             (Some(time), Some(clock)) => clock.set_alarm(time, self.tracker.wakeup()),
             (Some(time), None) => until = started.checked_add(time).map_or(until, |timer| timer.min(until)),
@@ -223,7 +248,7 @@ impl TickThread {
         while rested.is_some() {
             self.obey();
             run.settle();
-            if self.is_stopping || !self.wait(rested) {
+            if (self.is_stopping && !is_ending) || !self.wait(rested) {
                 return;
             }
         }

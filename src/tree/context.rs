@@ -3,6 +3,7 @@
 use std::fmt::Display;
 use std::time::Duration;
 
+use super::halts::Halts;
 use super::{Input, LeafContext, Node, NodeId, Output, Shown, Status, ThisNode};
 use crate::blackboard::{Blackboard, FromValue, Text, Value};
 
@@ -37,6 +38,7 @@ pub struct TickContext {
     pub(super) failures: Vec<(NodeId, Text)>,
     pub(super) garbage: Vec<Value>,
     pub(super) replaced: Vec<(NodeId, Shown, Option<Text>)>,
+    pub(super) halts: Halts,
     notes: Box<[Option<Note>]>,
     error: Option<TickError>,
     pub(super) wake: Option<Duration>,
@@ -56,6 +58,7 @@ impl TickContext {
             failures: Vec::new(),
             garbage: Vec::new(),
             replaced: Vec::new(),
+            halts: Halts::new(nodes),
             notes: vec![None; nodes].into(),
             error: None,
             wake: None,
@@ -68,6 +71,7 @@ impl TickContext {
     pub(super) fn begin_tick(&mut self, now: Duration) -> bool {
         self.tick += 1;
         (self.now, self.wake) = (now, None);
+        self.halts.ended.clear();
         if !self.replaced.is_empty() {
             self.replaced.clear();
         }

@@ -1,5 +1,6 @@
 //! Nodes that choose among several children.
 
+mod finally;
 mod if_then_else;
 mod parallel;
 mod parallel_all;
@@ -12,6 +13,7 @@ mod switch;
 mod try_catch;
 mod while_do_else;
 
+pub(crate) use finally::Finally;
 pub(crate) use if_then_else::IfThenElse;
 pub(crate) use parallel::{Parallel, threshold};
 pub(crate) use parallel_all::ParallelAll;

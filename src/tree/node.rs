@@ -40,6 +40,10 @@ impl Node {
         self.id
     }
 
+    pub(super) fn is_running(&self) -> bool {
+        self.status == Some(Status::Running)
+    }
+
     pub(super) fn last_tick(&self) -> u32 {
         self.ticked
     }
@@ -149,7 +153,10 @@ impl Children<'_> {
     #[cold]
     fn halt(&mut self, index: usize, cx: &mut TickContext) {
         let node = &mut self.0[index];
+        cx.halts.set_flags_below(node);
+        cx.halts.depth += 1;
         node.behavior.halt(node.this(), Children(&mut node.children), cx);
+        cx.halts.depth -= 1;
     }
 
     /// Halts what runs below each node whose deadline has come, and asks for a tick at the other deadlines.

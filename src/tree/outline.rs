@@ -109,6 +109,21 @@ impl Outline {
         ancestry.iter().rev().fold(self.root_path(), |path, node| path + "/" + &labels[node.index()])
     }
 
+    /// The innermost node that is, or lies above, both `a` and `b`.
+    pub fn common_ancestor(&self, a: NodeId, b: NodeId) -> NodeId {
+        let (mut earlier, mut later) = (a.min(b), a.max(b));
+        // In pre-order, the later of two nodes cannot lie above the other.
+        while let Some(parent) = self.nodes[later.index()].parent.filter(|_| earlier != later) {
+            (earlier, later) = (earlier.min(parent), earlier.max(parent));
+        }
+        earlier
+    }
+
+    /// Whether `node` is `root` or lies below it.
+    pub fn is_within(&self, node: NodeId, root: NodeId) -> bool {
+        node >= root && self.common_ancestor(node, root) == root
+    }
+
     /// A node's path, file and line.
     pub fn locate(&self, node: NodeId) -> String {
         let info = &self.nodes[node.index()];

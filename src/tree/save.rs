@@ -46,7 +46,7 @@ impl Tree {
         words.clear();
         let mut state = State::new(Mode::Save(words), values, &mut cx.blackboard, cx.now);
         state.number(*id);
-        let result = pass(Children(&mut self.nodes), &mut cx.wake, &mut state);
+        let result = pass(Children(&mut self.nodes), &mut cx.wake, &mut cx.halts.cleanups, &mut state);
         let length = words.iter().rposition(|&word| word != 0).map_or(0, |last| last + 1);
         result.map(|()| SavedState(self.saves.words[..length].into())).map_err(|node| self.unknown(node))
     }
@@ -65,7 +65,7 @@ impl Tree {
             let mut state = State::new(Mode::Restore(&saved.0), values, &mut cx.blackboard, now);
             assert!(state.number(0) == *id, "another tree saved this state");
             let mut wake = None;
-            pass(root.reborrow(), &mut wake, &mut state)?;
+            pass(root.reborrow(), &mut wake, &mut cx.halts.cleanups, &mut state)?;
             cx.rewind(now, wake);
             root.restored(cx);
             Ok(())
@@ -79,7 +79,12 @@ impl Tree {
 }
 
 /// Passes all of a tree to `state`. The entries come first, since nodes compare their counts of writes with them.
-fn pass(mut root: Children, wake: &mut Option<Duration>, state: &mut State) -> Result<(), NodeId> {
+fn pass(
+    mut root: Children,
+    wake: &mut Option<Duration>,
+    cleanups: &mut Vec<NodeId>,
+    state: &mut State,
+) -> Result<(), NodeId> {
     // A run can add keys, so the unused ones at the end are left out.
     let used = state.number(state.blackboard.used_slots() as u64) as usize;
     for index in 0..state.blackboard.slots() {
@@ -97,6 +102,8 @@ fn pass(mut root: Children, wake: &mut Option<Duration>, state: &mut State) -> R
         }
     }
     root.state(state, false)?;
+    cleanups.resize(state.number(cleanups.len() as u64) as usize, NodeId(0));
+    cleanups.iter_mut().for_each(|finally| state.field(&mut finally.0));
     if root.is_running(0) {
         state.optional_timer(wake);
     }

@@ -17,6 +17,10 @@ const SILENCE_LIMIT: Duration = Duration::from_secs(30);
 pub(crate) enum Owner {
     /// A node of a run. Each run has an outline of its own.
     Leaf(Arc<Outline>, NodeId),
+    /// The second child of this Finally, after a halt.
+    Cleanup(Arc<Outline>, NodeId),
+    /// What this leaf has left to be sent. The end of its run waits for it, and a launch does not.
+    Backlog(Arc<Outline>, NodeId),
     /// Nobody's: a goal, with this description, that was found live.
     Orphan(Text),
     /// The executor's: a stop waits for it, and a launch does not.
@@ -41,7 +45,11 @@ impl Worker {
     /// Its node, if it belongs to the run that has `outline`.
     pub fn node_in(&self, outline: &Arc<Outline>) -> Option<NodeId> {
         match &self.owner {
-            Owner::Leaf(own, node) if Arc::ptr_eq(own, outline) => Some(*node),
+            Owner::Leaf(own, node) | Owner::Cleanup(own, node) | Owner::Backlog(own, node)
+                if Arc::ptr_eq(own, outline) =>
+            {
+                Some(*node)
+            }
             _ => None,
         }
     }
@@ -59,7 +67,9 @@ impl Worker {
 impl fmt::Display for Worker {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match &self.owner {
-            Owner::Leaf(outline, node) => f.write_str(&outline.path(*node))?,
+            Owner::Leaf(outline, node) | Owner::Cleanup(outline, node) | Owner::Backlog(outline, node) => {
+                f.write_str(&outline.path(*node))?
+            }
             Owner::Orphan(name) | Owner::Executor(name) => f.write_str(name)?,
         }
         self.server.as_ref().filter(|_| f.alternate()).map_or(Ok(()), |server| write!(f, " on {server}"))
@@ -67,7 +77,7 @@ impl fmt::Display for Worker {
 }
 
 /// Who waits for a halted worker.
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum HaltState {
     /// Within its `halt_timeout`. Stops and launches wait for it.
     Halting,
@@ -81,10 +91,19 @@ pub(crate) enum HaltState {
     Detached,
 }
 
+impl HaltState {
+    /// Whether launches wait for a worker in this state.
+    pub fn is_awaited(self) -> bool {
+        matches!(self, Self::Halting | Self::Silent)
+    }
+}
+
 /// A worker that has been halted and has not ended.
 pub(crate) struct Halted {
     pub worker: Worker,
     pub state: HaltState,
+    /// The outermost concurrent node above it that has finished or been halted since its launch.
+    pub ended_fork: Option<NodeId>,
     /// When it becomes overdue.
     due: Instant,
     /// When it becomes stuck, which a silence puts off.
@@ -95,7 +114,7 @@ pub(crate) struct Halted {
 impl Halted {
     pub(super) fn new(worker: Worker, now: Instant) -> Self {
         let due = now + worker.halt_timeout;
-        Self { worker, state: HaltState::Halting, due, stuck: due, was_silent: false }
+        Self { worker, state: HaltState::Halting, ended_fork: None, due, stuck: due, was_silent: false }
     }
 
     /// When the state will change, unless the worker changes it sooner.
@@ -129,7 +148,7 @@ impl Halted {
             _ => false,
         };
         if is_back {
-            *self = Self::new(self.worker.clone(), now);
+            *self = Self { ended_fork: self.ended_fork, ..Self::new(self.worker.clone(), now) };
         }
         let limit = self.due + SILENCE_LIMIT;
         match (std::mem::replace(&mut self.was_silent, phase == Phase::Silent), phase) {
@@ -140,6 +159,7 @@ impl Halted {
         }
         self.state = match phase {
             Phase::Detached => HaltState::Detached,
+            Phase::Silent if matches!(self.worker.owner, Owner::Cleanup(..)) => HaltState::Silent,
             _ if now < self.due => HaltState::Halting,
             Phase::Unconfirmed => HaltState::Unconfirmed,
             _ if now < self.stuck => HaltState::Silent,
@@ -156,6 +176,9 @@ impl fmt::Display for Halted {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let worker = &self.worker;
         match self.state {
+            _ if matches!(worker.owner, Owner::Cleanup(..)) => {
+                write!(f, "{worker} has not finished its cleanup")
+            }
             HaltState::Halting => write!(f, "{worker:#} is still halting"),
             HaltState::Silent | HaltState::Stuck => {
                 write!(f, "{worker:#} is stuck: it did not end within {:?} of its halt", worker.halt_timeout)

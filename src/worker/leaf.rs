@@ -4,7 +4,8 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use super::halted::{Owner, Worker};
-use super::job::{Mailbox, Outcome};
+use super::job::{Job, Mailbox, Outcome};
+use super::mailbox::Phase;
 use super::tracker::Tracker;
 use super::wakeup::Wakeup;
 use super::work::Work;
@@ -23,6 +24,32 @@ impl LeafContext<'_> {
     /// Wakes the tree for an early tick, from any thread.
     pub fn wakeup(&self) -> Result<Wakeup, Failure> {
         self.host::<Host>().map(|host| host.tracker.wakeup().clone())
+    }
+
+    /// Has the end of the run, and so a stop, wait until the result is dropped, for `halt_timeout` at most.
+    /// It is for messages that the leaf has left to be sent on `name`.
+    pub fn hold_run(&self, name: Text) -> Result<RunHold, Failure> {
+        let Host { tracker, outline, halt_timeout } = self.host()?;
+        let job = tracker.add_running(Worker::new(
+            Owner::Backlog(outline.clone(), self.node()),
+            Some(name),
+            *halt_timeout,
+        ));
+        job.note(arcstr::literal!("its messages are still being sent"));
+        Ok(RunHold { job, tracker: tracker.clone() })
+    }
+}
+
+/// See [`LeafContext::hold_run`].
+pub struct RunHold {
+    job: Job,
+    tracker: Tracker,
+}
+
+impl Drop for RunHold {
+    fn drop(&mut self) {
+        self.job.enter(Phase::Ended);
+        self.tracker.halt(&self.job.mailbox);
     }
 }
 

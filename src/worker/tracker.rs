@@ -12,6 +12,7 @@ use super::job::{Finisher, Job, Mailbox};
 use super::mailbox::Phase;
 use super::wakeup::Wakeup;
 use super::work::Work;
+use crate::tree::{NodeId, Outline};
 
 /// Knows every worker from the tick that asks for it until it has ended, whichever run it is of. Clones share it.
 #[derive(Clone, Default)]
@@ -92,9 +93,52 @@ impl Tracker {
         Finisher(job)
     }
 
+    /// Takes on a worker that is running already. It lasts until it has ended and been [halted](Self::halt).
+    pub(super) fn add_running(&self, worker: Worker) -> Job {
+        let job = self.job(&worker);
+        job.mailbox.launch();
+        self.0.state.lock().running.insert(key(&job.mailbox), worker);
+        job
+    }
+
+    /// From now on, waits for what the leaves of the run that has `outline` have left to be sent.
+    pub fn await_backlogs(&self, outline: &Arc<Outline>) {
+        let mut state = self.0.state.lock();
+        let is_backlog =
+            |worker: &Worker| matches!(worker.owner, Owner::Backlog(..)) && worker.node_in(outline).is_some();
+        for (_, worker) in state.running.extract_if(|_, worker| is_backlog(worker)).collect::<Vec<_>>() {
+            worker.mailbox.halt();
+            self.add_halted(&mut state, worker);
+        }
+    }
+
+    /// Notes that these concurrent nodes, of the run that has `outline`, have finished or been halted.
+    pub fn end_forks(&self, outline: &Arc<Outline>, forks: &[NodeId]) {
+        for one in &mut self.0.state.lock().halted {
+            let Some(node) = one.worker.node_in(outline) else { continue };
+            one.ended_fork = forks
+                .iter()
+                .copied()
+                .filter(|fork| outline.is_within(node, *fork))
+                .chain(one.ended_fork)
+                .min();
+        }
+    }
+
+    /// Among the pairs of a waiting worker and the halted one that it waits for which are `wanted`, the first state.
+    pub fn awaited(&self, wanted: impl Fn(&Worker, &Worker) -> bool) -> Option<HaltState> {
+        let state = self.0.state.lock();
+        let awaited = |waiting: &Waiting| {
+            let other =
+                state.halted.iter().find(|other| waiting.awaits == Some(key(&other.worker.mailbox)))?;
+            wanted(&waiting.worker, &other.worker).then_some(other.state)
+        };
+        state.waiting.iter().filter_map(awaited).min()
+    }
+
     /// Launches the waiting work that nothing holds up, and fails the work that would wait for a stuck worker.
-    /// `replaces` says whether its first worker is to wait for its second, which is of the same run.
-    pub fn launch(&self, replaces: impl Fn(&Worker, &Worker) -> bool) {
+    /// `replaces` says whether a worker at a node is to wait for a halted one of the same run.
+    pub fn launch(&self, replaces: impl Fn(NodeId, &Halted) -> bool) {
         let mut state = self.refreshed();
         let mut ready = Vec::new();
         for mut waiting in std::mem::take(&mut state.waiting) {
@@ -211,13 +255,11 @@ impl Tracker {
 }
 
 /// Whether the state of `other` matters to the launch of `worker`.
-fn holds_up(other: &Halted, worker: &Worker, replaces: impl Fn(&Worker, &Worker) -> bool) -> bool {
+fn holds_up(other: &Halted, worker: &Worker, replaces: impl Fn(NodeId, &Halted) -> bool) -> bool {
     match (&other.worker.owner, &worker.owner) {
-        (Owner::Executor(_), _) => false,
+        (Owner::Executor(_) | Owner::Backlog(..), _) => false,
         _ if worker.server.is_some() && worker.server == other.worker.server => true,
-        (_, Owner::Leaf(outline, _)) if other.worker.node_in(outline).is_some() => {
-            replaces(worker, &other.worker)
-        }
+        (_, Owner::Leaf(outline, node)) if other.worker.node_in(outline).is_some() => replaces(*node, other),
         // Whoever started this run was told of it.
         _ => other.state != HaltState::Stuck,
     }
@@ -225,12 +267,13 @@ fn holds_up(other: &Halted, worker: &Worker, replaces: impl Fn(&Worker, &Worker)
 
 /// The one of `awaited` that a launch is to wait for, or the reason to fail it.
 fn obstacle<'a>(awaited: impl Iterator<Item = &'a Halted>) -> Result<Option<&'a Halted>, String> {
-    let mut first = None;
+    let mut first: Option<&Halted> = None;
     for other in awaited {
-        match other.state {
-            HaltState::Stuck => return Err(format!("not launched, because {other}")),
-            HaltState::Halting | HaltState::Silent => first = first.or(Some(other)),
-            HaltState::Unconfirmed | HaltState::Detached => {}
+        if other.state == HaltState::Stuck {
+            return Err(format!("not launched, because {other}"));
+        }
+        if other.state.is_awaited() && first.is_none_or(|first| other.state < first.state) {
+            first = Some(other);
         }
     }
     Ok(first)

@@ -68,7 +68,7 @@ impl Stage {
         Loader::new(&self.registry).load(&document(xml)).unwrap()
     }
 
-    fn run(&self, xml: &str) -> Run {
+    pub fn run(&self, xml: &str) -> Run {
         Run::new(self.load(xml), PATIENCE)
     }
 
@@ -82,11 +82,11 @@ impl Stage {
     }
 }
 
-fn tick(run: &mut Run) -> Status {
+pub fn tick(run: &mut Run) -> Status {
     run.tick(Duration::ZERO).unwrap()
 }
 
-fn tick_to_the_end(run: &mut Run) -> Status {
+pub fn tick_to_the_end(run: &mut Run) -> Status {
     let mut status = Status::Running;
     wait_until(|| {
         status = tick(run);
@@ -95,7 +95,7 @@ fn tick_to_the_end(run: &mut Run) -> Status {
     status
 }
 
-fn shown(run: &Run, name: &str) -> (Shown, String) {
+pub fn shown(run: &Run, name: &str) -> (Shown, String) {
     let (snapshot, node) =
         (run.snapshot(), run.outline().nodes.iter().position(|node| node.name == name).unwrap());
     (
@@ -225,6 +225,7 @@ fn a_new_worker_waits_for_a_halting_one_while_the_tree_keeps_ticking() {
 
     drop(old);
     wait_until(|| tick(&mut run) == Status::Running && run.halted().is_empty());
+    tick(&mut run);
     let new = stage.launched();
     tick(&mut run);
     assert_eq!(

@@ -1,0 +1,188 @@
+//! What the halting rules need to know of a tree: which branches run side by side, which have been halted, and
+//! which cleanups are still to run.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::Duration;
+
+use rustc_hash::FxHashMap;
+
+use super::{
+    Behavior, Children, LeafContext, Node, NodeId, State, Status, ThisNode, TickContext, TickError,
+    TickResult, Tree,
+};
+
+/// Wraps a control node whose children run side by side, as those of Parallel do. While it runs, a worker in one of its
+/// branches does not wait for the halt of a worker in another.
+pub struct Concurrent<B>(pub B);
+
+impl<B: Behavior> Behavior for Concurrent<B> {
+    fn tick(&mut self, this: ThisNode, children: Children, cx: &mut TickContext) -> TickResult {
+        let status = self.0.tick(this, children, cx)?;
+        match (this.was_running(), status == Status::Running) {
+            (false, true) => cx.halts.is_concurrent[this.id.index()] = true,
+            // One that ends in its first tick has launched nothing, but may have left a cleanup.
+            (was_running, false) if was_running || !cx.halts.cleanups.is_empty() => {
+                cx.halts.ended.push(this.id)
+            }
+            _ => {}
+        }
+        Ok(status)
+    }
+
+    fn halt(&mut self, this: ThisNode, children: Children, cx: &mut TickContext) {
+        cx.halts.ended.push(this.id);
+        self.0.halt(this, children, cx);
+    }
+
+    fn deadline(&self) -> Option<Duration> {
+        self.0.deadline()
+    }
+
+    fn state(&mut self, state: &mut State) {
+        self.0.state(state);
+    }
+}
+
+/// Is set once a branch around a leaf has been halted.
+#[derive(Clone, Default)]
+pub struct BranchFlag(Arc<AtomicBool>);
+
+impl BranchFlag {
+    /// Whether that has happened.
+    pub fn is_set(&self) -> bool {
+        self.0.load(Ordering::Acquire)
+    }
+}
+
+pub(super) struct Halts {
+    is_concurrent: Box<[bool]>,
+    /// The concurrent nodes that were running, and that the latest tick or a halt since has ended.
+    pub ended: Vec<NodeId>,
+    /// The Finally nodes that have been halted and whose second child is still to end, the oldest first.
+    pub cleanups: Vec<NodeId>,
+    /// The second child of the innermost Finally that is ticking one. Halts above it do not reach it.
+    pub shield: NodeId,
+    /// How many halts are under way.
+    pub depth: u32,
+    /// Each leaf's flag, with the shield that it was made under.
+    flags: FxHashMap<NodeId, (BranchFlag, NodeId)>,
+}
+
+impl Halts {
+    pub fn new(nodes: usize) -> Self {
+        let (ended, cleanups, depth, flags) = Default::default();
+        Self { is_concurrent: vec![false; nodes].into(), ended, cleanups, shield: NodeId(0), depth, flags }
+    }
+
+    pub fn set_flags_below(&mut self, halted: &Node) {
+        if !self.flags.is_empty() {
+            let last =
+                std::iter::successors(Some(halted), |node| node.children.last()).last().unwrap_or(halted);
+            let is_reached = |leaf: &NodeId, (_, shield): &mut (_, NodeId)| {
+                (halted.id()..=last.id()).contains(leaf) && halted.id() >= *shield
+            };
+            self.flags
+                .extract_if(is_reached)
+                .for_each(|(_, (flag, _))| flag.0.store(true, Ordering::Release));
+        }
+    }
+}
+
+impl LeafContext<'_> {
+    /// Whether this tick is part of a halt, as the one that `catch_on_halt` gives. No other will follow.
+    pub fn is_halting(&self) -> bool {
+        self.cx.halts.depth > 0
+    }
+
+    /// For work that outlasts the leaf's tick: a flag that the next halt of a branch around the leaf sets. No halt
+    /// reaches what is ticked during a halt, and none from outside reaches the second child of a Finally.
+    pub fn branch_flag(&mut self) -> BranchFlag {
+        if self.is_halting() {
+            return BranchFlag::default();
+        }
+        let Halts { flags, shield, .. } = &mut self.cx.halts;
+        flags.entry(self.this.id).or_insert_with(|| (BranchFlag::default(), *shield)).0.clone()
+    }
+}
+
+impl Children<'_> {
+    /// Ticks the second child of a Finally.
+    pub(super) fn tick_cleanup(&mut self, cx: &mut TickContext) -> TickResult {
+        let outer = std::mem::replace(&mut cx.halts.shield, self.0[1].id());
+        let result = self.tick(1, cx);
+        cx.halts.shield = outer;
+        result
+    }
+}
+
+impl Tree {
+    /// The innermost node above both `a` and `b`, if it is concurrent and they lie in different branches of it.
+    pub(crate) fn fork(&self, a: NodeId, b: NodeId) -> Option<NodeId> {
+        let common = self.outline.common_ancestor(a, b);
+        (common != a && common != b && self.context.halts.is_concurrent[common.index()]).then_some(common)
+    }
+
+    pub(crate) fn is_running(&self, id: NodeId) -> bool {
+        self.node(id).is_some_and(Node::is_running)
+    }
+
+    /// Takes the concurrent nodes that have finished or been halted since the latest tick began.
+    pub(crate) fn take_ended_forks(&mut self) -> Vec<NodeId> {
+        std::mem::take(&mut self.context.halts.ended)
+    }
+
+    /// The Finally nodes that have been halted and whose cleanup has not been [ended](Self::end_cleanup), oldest first.
+    #[inline]
+    pub(crate) fn cleanups(&self) -> &[NodeId] {
+        &self.context.halts.cleanups
+    }
+
+    /// The second child of a Finally.
+    pub(crate) fn cleanup_root(&self, finally: NodeId) -> NodeId {
+        self.node(finally).map_or(finally, |node| node.children[1].id())
+    }
+
+    /// Begins a tick that is only for cleanups.
+    pub(crate) fn tick_without_root(&mut self, now: Duration) {
+        self.context.begin_tick(now);
+    }
+
+    /// Ticks a cleanup as part of the latest tick, or with `halt` halts it. Returns whether it is still running.
+    /// An error has halted it and the tree by the time it is returned.
+    pub(crate) fn step_cleanup(&mut self, finally: NodeId, halt: bool) -> Result<bool, TickError> {
+        let (mut nodes, cx) = (&mut self.nodes, &mut self.context);
+        while let Some(at) = position(nodes, finally) {
+            let is_found = nodes[at].id() == finally;
+            nodes = &mut nodes[at].children;
+            if is_found {
+                break;
+            }
+        }
+        let mut children = Children(nodes);
+        let is_running = !halt && matches!(children.tick_cleanup(cx), Ok(Status::Running)) && !cx.has_error();
+        if !is_running {
+            children.reset(1, cx);
+        }
+        if cx.has_error() { self.halt().map(|()| false) } else { Ok(is_running) }
+    }
+
+    /// Lets the Finally start again, for which it asks for a tick.
+    pub(crate) fn end_cleanup(&mut self, finally: NodeId) {
+        self.context.halts.cleanups.retain(|other| *other != finally);
+        self.context.yield_now();
+    }
+
+    fn node(&self, id: NodeId) -> Option<&Node> {
+        let mut node = self.nodes.first()?;
+        while node.id() != id {
+            node = &node.children[position(&node.children, id)?];
+        }
+        Some(node)
+    }
+}
+
+/// The one of `siblings` that is `id`, or has it below.
+fn position(siblings: &[Node], id: NodeId) -> Option<usize> {
+    siblings.partition_point(|node| node.id() <= id).checked_sub(1)
+}
