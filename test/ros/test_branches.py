@@ -6,6 +6,7 @@ import pytest
 from harness import wait_for, work
 from std_srvs.srv import Trigger
 
+DONE = {"success": True}
 OPEN = '<RosService name="open" service="open" type="std_srvs/srv/Trigger"/>'
 BEAT = '<RosService name="beat" service="beat" type="std_srvs/srv/Trigger"/>'
 
@@ -13,7 +14,7 @@ BEAT = '<RosService name="beat" service="beat" type="std_srvs/srv/Trigger"/>'
 def test_a_stuck_cancel_in_one_branch_neither_delays_nor_fails_another(
     executor, action_server, service_server
 ):
-    arm, beat = action_server("arm", cancel_time=None), service_server("beat", Trigger)
+    arm, beat = action_server("arm", cancel_time=None), service_server("beat", Trigger, DONE)
     gate = action_server("gate")
     node = executor(f"""<Parallel>
         <Repeat num_cycles="-1"><Sequence>{BEAT}<Sleep msec="20"/></Sequence></Repeat>
@@ -38,9 +39,11 @@ def test_the_second_child_runs_to_its_end_after_the_first_childs_goal(
     executor, action_server, service_server, ending
 ):
     drive, stow = action_server("drive", cancel_time=0.3), action_server("stow", duration=0.2)
-    gate, gripper = action_server("gate"), service_server("open", Trigger)
+    gate, gripper = action_server("gate"), service_server("open", Trigger, DONE)
     cleanup = f"<Sequence>{OPEN}{work('stow')}</Sequence>"
-    node = executor(f"<Parallel>{work('gate')}<Finally>{work('drive')}{cleanup}</Finally></Parallel>")
+    node = executor(
+        f"<Parallel>{work('gate')}<Finally>{work('drive')}{cleanup}</Finally></Parallel>"
+    )
     node.start()
     goal, other = drive.wait_goal(0, "executing"), gate.wait_goal(0, "executing")
 
