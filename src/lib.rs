@@ -44,5 +44,6 @@ pub use catalog::{Built, Call, Kind, Port, Registry};
 pub use executor::{Executor, Run};
 pub use load::Loader;
 pub use tree::{
-    Behavior, Children, Failure, Leaf, LeafContext, State, Status, ThisNode, TickContext, TickResult,
+    Behavior, Children, Concurrent, Failure, Leaf, LeafContext, State, Status, ThisNode, TickContext,
+    TickResult,
 };
