@@ -4,13 +4,18 @@
 
 mod convert;
 mod scope;
+mod time;
 mod value;
 
 pub use convert::{FromValue, Mismatch, Type};
 pub use scope::Scope;
+pub(crate) use time::{Milliseconds, ServerTimeout, TIME_UNITS, seconds_with_unit};
 pub use value::{Message, Shape, Text, Value};
 
 use scope::Scopes;
+
+/// The names that manifests give to values.
+pub(crate) type Constants = rustc_hash::FxHashMap<Text, Value>;
 
 /// Where a key's entry lies.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -66,6 +71,7 @@ struct Entry {
 pub struct Blackboard {
     entries: Vec<Entry>,
     scopes: Scopes,
+    pub(crate) constants: std::sync::Arc<Constants>,
 }
 
 impl Blackboard {
@@ -90,6 +96,11 @@ impl Blackboard {
     /// Adds a subtree's scope. With `autoremap`, its keys are the parent's, except those that start with `_`.
     pub(crate) fn add_scope(&mut self, parent: Scope, autoremap: bool) -> Scope {
         self.scopes.add(parent, autoremap)
+    }
+
+    /// Leaves the scope's entries out of [`entries`](Self::entries), since they are the inside of one leaf.
+    pub(crate) fn hide(&mut self, scope: Scope) {
+        self.scopes.hide(scope);
     }
 
     /// Makes `key` in `scope` another name for `slot`.
@@ -154,12 +165,7 @@ impl Blackboard {
 
     #[inline(never)]
     fn part(&self, slot: Slot) -> Option<&Value> {
-        let (whole, (_, path)) = (self.get(self.whole(slot)?)?, scope::split_path(self.key(slot))?);
-        path.split(['.', '[']).skip(1).try_fold(whole, |value, step| match value {
-            Value::Message(message) => message.get(step),
-            Value::List(items) => items.get(step.strip_suffix(']')?.parse::<usize>().ok()?),
-            _ => None,
-        })
+        self.get(self.whole(slot)?)?.part(scope::split_path(self.key(slot))?.1)
     }
 
     /// The entry's value.
@@ -253,7 +259,7 @@ impl Blackboard {
     pub fn entries(&self) -> impl Iterator<Item = (Scope, &Text, &Value)> {
         self.entries.iter().zip(0..).filter_map(|(entry, index)| {
             let (scope, key) = self.scopes.owner(Slot(index));
-            Some((*scope, key, entry.value.as_ref()?))
+            Some((*scope, key, entry.value.as_ref().filter(|_| !self.scopes.is_hidden(*scope))?))
         })
     }
 

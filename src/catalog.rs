@@ -3,6 +3,7 @@
 //! A [`Kind`] has [`Port`]s and a builder, which reads one node's attributes from a [`Spec`] and returns it [`Built`].
 
 mod alias;
+mod arguments;
 mod build_context;
 mod built;
 mod builtins;
@@ -17,18 +18,22 @@ mod registry;
 mod ros_backend;
 mod ros_leaves;
 mod spec;
+mod template;
 
+pub(crate) use arguments::Arguments;
 pub(crate) use build_context::{BuildContext, Readiness};
 pub use built::Built;
 pub(crate) use built::Latency;
+pub(crate) use builtins::ONLY_FORMAT3;
 pub use function_leaves::{Call, Ports};
 pub use kind::Kind;
 pub(crate) use kind::{Body, Provider};
 pub(crate) use node_files::Catalog;
 pub use port::{Direction, Port};
-pub(crate) use port::{Form, is_port};
+pub(crate) use port::{Form, is_port, spell};
 pub use registry::Registry;
 pub use ros_backend::{RosBackend, RosLeaf, RosOperation};
 pub(crate) use ros_leaves::is_ros_leaf;
 pub(crate) use spec::CheckedElement;
 pub use spec::{Binding, FieldAttribute, Spec};
+pub(crate) use template::Template;

@@ -67,6 +67,10 @@ impl Names for (&mut Blackboard, Scope) {
     fn slot(&mut self, name: &str, _written: bool) -> Slot {
         self.0.resolve(self.1, name)
     }
+
+    fn constant(&self, name: &str) -> Option<Value> {
+        self.0.constants.get(name).cloned()
+    }
 }
 
 /// A compiled script, bound to the entries of one blackboard.
@@ -85,6 +89,11 @@ impl Script {
     /// The script as it was written.
     pub fn text(&self) -> &Text {
         &self.text
+    }
+
+    /// Whether the script is written for what it assigns, and not for a verdict.
+    pub(crate) fn ends_with_assignment(&self) -> bool {
+        matches!(self.statements.last(), Some(Expr::Assign(..)))
     }
 
     /// Says that `cause` arose in this script.

@@ -74,7 +74,11 @@ pub(crate) fn parse(text: &str, limit: usize) -> Result<Yaml, Error> {
         limit,
     };
     reader.count(text.len(), 0)?;
-    match reader.nodes(0)?.as_slice() {
+    let nodes = reader.nodes(0);
+    if let Some(error) = odd_blank(text, nodes.as_ref().err().map(|cause| cause.offset)) {
+        return Err(error);
+    }
+    match nodes?.as_slice() {
         [] => Ok(Yaml {
             offset: 0,
             content: Content::Scalar { text: Text::new(), is_plain: true },
@@ -84,6 +88,23 @@ pub(crate) fn parse(text: &str, limit: usize) -> Result<Yaml, Error> {
         [only] => Ok(only.clone()),
         [_, second, ..] => Err(second.error("there is more than one YAML document")),
     }
+}
+
+/// Names the blank that YAML does not take as one, if a line is indented with it: nobody can see it.
+/// A tab is at fault only if `fault` lies on its line or next to it.
+fn odd_blank(text: &str, fault: Option<usize>) -> Option<Error> {
+    let lines_between = |a: usize, b: usize| text[a.min(b)..a.max(b)].split('\n').take(3).count() - 1;
+    text.lines().filter(|line| !line.trim().is_empty()).find_map(|line| {
+        let start = line.as_ptr().addr() - text.as_ptr().addr();
+        let indent = &line[..line.len() - line.trim_start().len()];
+        let key_end = line.find(':').map(|colon| colon + 1).filter(|&end| line[end..].starts_with('\u{a0}'));
+        let is_near = |at: &usize| fault.is_some_and(|fault| lines_between(fault, start + at) < 2);
+        match (indent.find('\u{a0}').or(key_end), indent.find('\t').filter(is_near)) {
+            (Some(at), _) => Some(error(start + at, "this is a no-break space; YAML needs an ordinary one")),
+            (_, Some(at)) => Some(error(start + at, "this line is indented with a tab; YAML needs spaces")),
+            _ => None,
+        }
+    })
 }
 
 impl Yaml {

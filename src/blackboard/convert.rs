@@ -1,7 +1,5 @@
 //! Reading a value as the type that a port or an entry needs. Text is parsed, strictly.
 
-use std::time::Duration;
-
 use super::{Text, Value};
 
 /// The type of a port.
@@ -197,17 +195,5 @@ impl FromValue for String {
 
     fn from_value(value: &Value) -> Result<Self, Mismatch> {
         Text::from_value(value).map(|text| text.to_string())
-    }
-}
-
-/// A number of seconds. The bound of a billion keeps sums with a clock's reading from overflowing.
-impl FromValue for Duration {
-    const TYPE: Type = Type::Float;
-
-    fn from_value(value: &Value) -> Result<Self, Mismatch> {
-        match f64::from_value(value) {
-            Ok(seconds) if (0.0..=1e9).contains(&seconds) => Ok(Self::from_secs_f64(seconds)),
-            _ => Err(Mismatch::new(value, "a number of seconds from 0 to 1e9")),
-        }
     }
 }

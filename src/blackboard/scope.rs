@@ -23,6 +23,7 @@ struct Keys {
     slots: FxHashMap<Text, Slot>,
     /// The scope that other keys fall through to, with `_autoremap`.
     outer: Option<Scope>,
+    is_hidden: bool,
 }
 
 impl Keys {
@@ -50,8 +51,16 @@ impl Default for Scopes {
 
 impl Scopes {
     pub fn add(&mut self, parent: Scope, autoremap: bool) -> Scope {
-        self.scopes.push(Keys { slots: FxHashMap::default(), outer: autoremap.then_some(parent) });
+        self.scopes.push(Keys { outer: autoremap.then_some(parent), ..Keys::default() });
         Scope(self.scopes.len() as u32 - 1)
+    }
+
+    pub fn hide(&mut self, scope: Scope) {
+        self.scopes[scope.index()].is_hidden = true;
+    }
+
+    pub fn is_hidden(&self, scope: Scope) -> bool {
+        self.scopes[scope.index()].is_hidden
     }
 
     pub fn resolve(&mut self, scope: Scope, key: &str) -> Slot {

@@ -85,6 +85,15 @@ impl Value {
         }
     }
 
+    /// The part at a path such as `.poses[0].x`.
+    pub(crate) fn part(&self, path: &str) -> Option<&Value> {
+        path.split(['.', '[']).skip(1).try_fold(self, |value, step| match value {
+            Value::Message(message) => message.get(step),
+            Value::List(items) => items.get(step.strip_suffix(']')?.parse::<usize>().ok()?),
+            _ => None,
+        })
+    }
+
     /// The value's type, with its article, for use in a message.
     pub fn type_name(&self) -> &'static str {
         match self {

@@ -1,10 +1,13 @@
 //! What the nodes of one tree are built against, and what the names in their scripts mean there.
 
+use rustc_hash::FxHashMap;
+
 use super::key_use::KeyUse;
-use crate::blackboard::{Blackboard, Scope, Slot, Value};
+use crate::blackboard::{Blackboard, Scope, Slot, Text, Value};
 use crate::script::{Names, Script};
 use crate::source::xml::Attribute;
 use crate::source::{Fault, Faults, Place};
+use crate::tree::Input;
 
 /// Says whether a leaf has connected to what it needs.
 pub(crate) type Readiness = Box<dyn FnMut() -> bool + Send>;
@@ -19,6 +22,10 @@ pub(crate) struct BuildContext<'a> {
     pub blackboard: Blackboard,
     pub keys: KeyUse,
     pub readiness: Vec<Readiness>,
+    /// The ports of the manifest's ROS leaf that is being built, which its condition can name.
+    pub locals: Vec<(Text, Input<Value>)>,
+    /// The attribute that each entry was given by, if it holds a literal for a port of a manifest's node.
+    pub literals: FxHashMap<Slot, Attribute>,
 }
 
 /// The value that a condition tests.
@@ -37,12 +44,21 @@ struct ScriptNames<'a, 'b, 'c> {
     subject: Option<&'a mut Subject<'c>>,
 }
 
+impl ScriptNames<'_, '_, '_> {
+    fn local(&self, name: &str) -> Option<&Input<Value>> {
+        self.context.locals.iter().find(|(port, _)| port == name).map(|(_, input)| input)
+    }
+}
+
 impl Names for ScriptNames<'_, '_, '_> {
     fn slot(&mut self, name: &str, written: bool) -> Slot {
         if let Some(subject) = self.subject.as_ref().filter(|subject| subject.name == name) {
             return subject.slot;
         }
-        let slot = self.context.blackboard.resolve(self.scope, name);
+        let slot = match self.local(name) {
+            Some(Input::Key(slot)) => *slot,
+            _ => self.context.blackboard.resolve(self.scope, name),
+        };
         if written {
             self.context.keys.write(slot)
         } else {
@@ -52,7 +68,12 @@ impl Names for ScriptNames<'_, '_, '_> {
     }
 
     fn constant(&self, name: &str) -> Option<Value> {
-        (self.subject.as_ref()?.constants)(name)
+        match (self.local(name), &self.subject) {
+            (_, Some(subject)) if subject.name == name => None,
+            (Some(local), _) => local.literal().cloned(),
+            (None, subject) => (subject.as_ref().and_then(|subject| (subject.constants)(name)))
+                .or_else(|| self.context.blackboard.constants.get(name).cloned()),
+        }
     }
 
     fn read(&mut self, slot: Slot, path: &str) {
@@ -69,11 +90,13 @@ impl BuildContext<'_> {
         scope: Scope,
         subject: Option<&mut Subject>,
     ) -> Result<Script, Fault> {
-        let mut names = ScriptNames { context: self, scope, place: attribute.place, subject };
-        Script::compile(&attribute.value, &mut names).map_err(|error| {
-            let column = attribute.value[..error.offset].chars().count() + 1;
-            attribute
-                .fault(format_args!("`{}`: {error}, at character {column} of the script", attribute.name))
-        })
+        compile(attribute, &mut ScriptNames { context: self, scope, place: attribute.place, subject })
     }
+}
+
+pub(super) fn compile(attribute: &Attribute, names: &mut dyn Names) -> Result<Script, Fault> {
+    Script::compile(&attribute.value, names).map_err(|error| {
+        let column = attribute.value[..error.offset].chars().count() + 1;
+        attribute.fault(format_args!("`{}`: {error}, at character {column} of the script", attribute.name))
+    })
 }

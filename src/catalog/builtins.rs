@@ -4,13 +4,44 @@ use super::built::Built;
 use super::kind::{Kind, Provider};
 use super::port::{Form, Port};
 use super::spec::Spec;
-use crate::blackboard::{FromValue, Text, Value};
+use crate::blackboard::{FromValue, Milliseconds, Text, Value};
 use crate::source::Fault;
 use crate::tree::Status::{Failure, Running, Skipped, Success};
 use crate::tree::control::SequenceMode::{Async, Plain, WithMemory};
 use crate::tree::{Concurrent, Input, Status, action, control, decorator};
 
 mod log;
+
+/// The names that BehaviorTree.CPP has only in one format, which a manifest's node can have in the other.
+pub(crate) const ONLY_FORMAT3: [&str; 7] = [
+    "SequenceStar",
+    "RetryUntilSuccesful",
+    "SubTreePlus",
+    "BlackboardCheckInt",
+    "BlackboardCheckDouble",
+    "BlackboardCheckString",
+    "BlackboardCheckBool",
+];
+pub(super) const ONLY_FORMAT4: [&str; 18] = [
+    "AsyncFallback",
+    "AsyncSequence",
+    "LoopBool",
+    "LoopDouble",
+    "LoopInt",
+    "LoopString",
+    "ParallelAll",
+    "Precondition",
+    "RunOnce",
+    "Script",
+    "ScriptCondition",
+    "SequenceWithMemory",
+    "SkipUnlessUpdated",
+    "Sleep",
+    "TryCatch",
+    "UnsetBlackboard",
+    "WaitValueUpdate",
+    "WasEntryUpdated",
+];
 
 pub(super) fn kinds() -> impl Iterator<Item = Kind> {
     let by = |provider| move |kind| Kind { provider, ..kind };
@@ -19,7 +50,10 @@ pub(super) fn kinds() -> impl Iterator<Item = Kind> {
         .flatten()
         .map(by(Provider::Standard))
         .chain(nav2().map(by(Provider::Nav2)))
-        .chain([looping::<Value>("Loop"), log::kind(), finally()].map(by(Provider::Extension)))
+        .chain(
+            [looping::<Value>("Loop"), while_loop(), log::log(), log::fail(), finally()]
+                .map(by(Provider::Extension)),
+        )
 }
 
 fn controls() -> Vec<Kind> {
@@ -80,8 +114,21 @@ fn switch(cases: usize) -> Kind {
     let ports = ["variable"].into_iter().chain(names.iter().map(String::as_str));
     let ports: Vec<_> = ports.map(|name| Port::input::<Text>(name).optional()).collect();
     Kind::control(&format!("Switch{cases}"), cases + 1..=cases + 1, ports, move |spec| {
-        let cases = names.iter().map(|name| spec.optional(name)).collect::<Result<_, _>>()?;
-        Ok(Built::node(control::Switch::new(spec.optional("variable")?, cases)))
+        // A case that names a constant matches its value too.
+        let constant = |input: &Input<Value>, spec: &Spec| match input {
+            Input::Literal(Value::Text(name)) => {
+                spec.blackboard().constants.get(name).cloned().map(Input::Literal)
+            }
+            _ => None,
+        };
+        let mut cases = Vec::new();
+        for (child, name) in names.iter().enumerate() {
+            let Some(case) = spec.optional(name)? else { continue };
+            cases.extend(constant(&case, spec).into_iter().chain([case]).map(|case| (child, case)));
+        }
+        let variable =
+            spec.optional("variable")?.map(|variable| constant(&variable, spec).unwrap_or(variable));
+        Ok(Built::node(control::Switch::new(variable, cases)))
     })
 }
 
@@ -110,10 +157,10 @@ fn decorators() -> Vec<Kind> {
         Kind::decorator("RunOnce", [Port::input::<bool>("then_skip").default("true")], |spec| {
             Ok(Built::node(decorator::RunOnce::new(spec.input("then_skip")?)))
         }),
-        Kind::decorator("Timeout", [Port::input::<u32>("msec")], |spec| {
+        Kind::decorator("Timeout", [Port::input::<Milliseconds>("msec")], |spec| {
             Ok(Built::node(decorator::Timeout::new(spec.input("msec")?)))
         }),
-        Kind::decorator("Delay", [Port::input::<u32>("delay_msec")], |spec| {
+        Kind::decorator("Delay", [Port::input::<Milliseconds>("delay_msec")], |spec| {
             Ok(Built::node(decorator::Delay::new(spec.input("delay_msec")?)).waiting())
         }),
         Kind::decorator("Precondition", precondition_ports, |spec| {
@@ -132,6 +179,10 @@ fn looping<T: FromValue>(id: &str) -> Kind {
     let ports = [
         Port::input::<Value>("queue").describe("A list, or items separated by `;`"),
         Port::output::<T>("value").describe("The current item"),
+        Port::output::<i64>("index").describe("The current item's position, from 0"),
+        Port::input::<bool>("resume")
+            .optional()
+            .describe("Go on at the interrupted item after a halt. By default, if `queue` is a key"),
         Port::input::<Status>("if_empty").default("SUCCESS").describe("The status once no item is left"),
     ];
     let kind = Kind::decorator(id, ports, |spec| {
@@ -141,9 +192,26 @@ fn looping<T: FromValue>(id: &str) -> Kind {
                 .map_err(|cause| spec.fault("queue", format_args!("`queue`: {cause}")))?,
             Input::Key(slot) => Input::Key(slot),
         };
-        Ok(Built::node(decorator::Loop::new(queue, T::TYPE, spec.output("value"), spec.input("if_empty")?)))
+        // A write to any part of an entry counts for the whole.
+        let key = if let Input::Key(slot) = queue { Some(slot) } else { None };
+        let entry = std::iter::successors(key, |&slot| spec.blackboard().whole(slot)).last();
+        let ports = decorator::LoopPorts {
+            queue,
+            value: spec.output("value"),
+            index: spec.output("index"),
+            if_empty: spec.input("if_empty")?,
+            resume: spec.optional("resume")?.unwrap_or(Input::Literal(entry.is_some())),
+        };
+        Ok(Built::node(decorator::Loop::new(ports, T::TYPE, entry)))
     });
     kind.describe("Runs its child once for each item of a list")
+}
+
+fn while_loop() -> Kind {
+    let condition =
+        Port::input::<Text>("condition").describe("A script that is tested before each run of the child");
+    Kind::decorator("While", [condition], |spec| Ok(Built::node(decorator::While(spec.code("condition")?))))
+        .describe("Runs its child again and again while a script is true")
 }
 
 fn leaves() -> Vec<Kind> {
@@ -172,7 +240,7 @@ fn leaves() -> Vec<Kind> {
             Ok(Built::leaf(action::WasEntryUpdated(watch(spec)?)))
         })
         .as_condition(),
-        Kind::action("Sleep", [Port::input::<u32>("msec")], |spec| {
+        Kind::action("Sleep", [Port::input::<Milliseconds>("msec")], |spec| {
             Ok(Built::leaf(action::Sleep::new(spec.input("msec")?)).waiting())
         }),
     ]
@@ -196,7 +264,9 @@ fn nav2() -> [Kind; 4] {
         Kind::control("PipelineSequence", 1.., [], |_| {
             Ok(Built::node(Concurrent(control::PipelineSequence::default())))
         }),
-        Kind::control("RoundRobin", 1.., [], |_| Ok(Built::node(control::RoundRobin::default()))),
+        Kind::control("RoundRobin", 1.., [Port::input::<bool>("wrap_around").default("true")], |spec| {
+            Ok(Built::node(control::RoundRobin::new(spec.input("wrap_around")?)))
+        }),
         Kind::decorator("RateController", [Port::input::<decorator::Period>("hz").default("10")], |spec| {
             Ok(Built::node(decorator::RateController::new(spec.input("hz")?)))
         }),

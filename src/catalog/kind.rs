@@ -7,8 +7,10 @@ use super::alias::Alias;
 use super::built::Built;
 use super::port::Port;
 use super::spec::Spec;
+use super::template::Template;
 use crate::blackboard::Text;
 use crate::source::Fault;
+use crate::source::xml::Attribute;
 use crate::tree::Category;
 
 pub(crate) type Builder = Arc<dyn Fn(&mut Spec) -> Result<Built, Fault> + Send + Sync>;
@@ -18,6 +20,10 @@ pub(crate) enum Body {
     Builder(Builder),
     /// A manifest's name for a ROS leaf.
     Alias(Alias),
+    /// A manifest's name for a script.
+    Script(Attribute),
+    /// A manifest's name for a piece of tree.
+    Template(Arc<Template>),
     /// Known from a node model, with nothing to run.
     Declared,
 }
@@ -124,6 +130,11 @@ impl Kind {
             provider: Provider::User,
             body,
         }
+    }
+
+    /// Whether the engine alone decides what it does, so that a rehearsal needs no outcomes for it.
+    pub(crate) fn is_logic(&self) -> bool {
+        matches!(self.body, Body::Script(_) | Body::Template(_))
     }
 
     pub(crate) fn port(&self, attribute: &str) -> Option<&Port> {

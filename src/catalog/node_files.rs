@@ -1,65 +1,101 @@
-//! The kinds that manifests and node models declare, on top of a registry's.
+//! The kinds and constants that manifests and node models declare, on top of a registry's.
 
+use std::sync::Arc;
+
+use rustc_hash::FxHashMap;
+
+use super::builtins::{ONLY_FORMAT3, ONLY_FORMAT4};
 use super::kind::{Body, Kind, Provider};
+use super::manifest::Manifest;
 use super::registry::{Kinds, Registry};
-use super::{manifest, model, ros_leaves};
+use super::{model, ros_leaves};
+use crate::blackboard::{Constants, Text};
 use crate::source::{Fault, Faults, Place};
 
-/// A registry, with the kinds that manifests and node models add to it for one load.
+/// A registry, with what manifests and node models add to it for one load.
 pub(crate) struct Catalog<'a> {
     pub registry: &'a Registry,
+    pub constants: Arc<Constants>,
     declared: Kinds,
+    /// Where each node of a manifest is declared.
+    places: FxHashMap<Text, Place>,
 }
 
 impl<'a> Catalog<'a> {
     pub fn read(registry: &'a Registry, files: &[String], faults: &mut Faults) -> Self {
-        let mut catalog = Self { registry, declared: Kinds::default() };
-        let mut seen = Vec::new();
+        let (constants, declared, places) = Default::default();
+        let mut catalog = Self { registry, constants, declared, places };
+        let (mut seen, mut manifests) = (Vec::new(), Vec::new());
         for file in files {
             let source = crate::ament::locate(file).and_then(|path| faults.sources.add_file(&path));
-            let kinds = source.map_err(|cause| Fault::at(None, cause)).and_then(|source| {
+            let result = source.map_err(|cause| Fault::at(None, cause)).and_then(|source| {
                 let text = faults.sources[source].text.clone();
                 let is_repeat = seen.contains(&text);
                 seen.push(text.clone());
                 match text.trim_start().starts_with('<') {
-                    _ if is_repeat => Ok(Vec::new()),
-                    true => model::read(source, faults),
-                    false => manifest::read(source, registry, faults),
+                    _ if is_repeat => {}
+                    true => {
+                        model::read(source, faults)?.into_iter().for_each(|(kind, _)| catalog.add_model(kind))
+                    }
+                    false => manifests.push(Manifest::parse(source, faults)?),
                 }
+                Ok(())
             });
-            match kinds {
-                Ok(kinds) => kinds.into_iter().for_each(|(kind, place)| catalog.declare(kind, place, faults)),
-                Err(fault) => faults.malformed(fault),
+            result.unwrap_or_else(|fault| faults.malformed(fault));
+        }
+        let mut constants = Constants::default();
+        manifests.iter().for_each(|manifest| manifest.constants(&mut constants, faults));
+        for manifest in &manifests {
+            for (kind, place) in manifest.kinds(registry, &constants, faults) {
+                catalog.declare(kind, place, faults).unwrap_or_else(|fault| faults.malformed(fault));
             }
         }
-        catalog
+        Self { constants: constants.into(), ..catalog }
     }
 
-    fn declare(&mut self, kind: Kind, place: Place, faults: &mut Faults) {
-        let existing = self.get(&kind.id).filter(|existing| existing.provider != Provider::Extension);
-        match (existing.map(|existing| &existing.body), &kind.body) {
-            // A model also lists nodes that have an implementation here.
-            (Some(_), Body::Declared) => {}
-            (None, Body::Declared) if ros_leaves::is_ros_leaf(&kind.id) => {}
-            (None | Some(Body::Declared), _) => drop(self.declared.insert(kind.id.clone(), kind)),
-            (Some(Body::Alias(earlier)), _) => {
-                let earlier = faults.name_place(earlier.place);
-                faults.malformed(Fault::at(
-                    place,
-                    format_args!("`{}` is already declared at {earlier}", kind.id),
-                ));
-            }
-            (Some(Body::Builder(_)), _) => {
-                faults.malformed(Fault::at(
-                    place,
-                    format_args!("`{}` is the name of a built-in node", kind.id),
-                ));
-            }
+    /// A model also lists nodes that have an implementation here.
+    fn add_model(&mut self, kind: Kind) {
+        let is_free = self.get(&kind.id).is_none_or(|existing| existing.provider == Provider::Extension);
+        if is_free && !ros_leaves::is_ros_leaf(&kind.id) {
+            self.declared.insert(kind.id.clone(), kind);
         }
+    }
+
+    fn declare(&mut self, kind: Kind, place: Place, faults: &Faults) -> Result<(), Fault> {
+        let id = kind.id.clone();
+        let is_in_one_format = ONLY_FORMAT3.contains(&id.as_str()) || ONLY_FORMAT4.contains(&id.as_str());
+        let cause = match (self.places.get(&id), self.registry.get(&id).map(|existing| existing.provider)) {
+            (Some(&earlier), _) => format!("is already declared at {}", faults.name_place(earlier)),
+            (_, Some(Provider::User)) => "is the name of a node of this program".to_owned(),
+            (_, Some(Provider::Standard)) if !is_in_one_format => "is the name of a built-in node".to_owned(),
+            _ => {
+                self.places.insert(id.clone(), place);
+                self.declared.insert(id, kind);
+                return Ok(());
+            }
+        };
+        Err(Fault::at(place, format_args!("`{id}` {cause}")))
     }
 
     pub fn get(&self, id: &str) -> Option<&Kind> {
         self.declared.get(id).or_else(|| self.registry.get(id))
+    }
+
+    /// The manifest's node that `id` means in a file of this format, where BehaviorTree.CPP's own nodes come first.
+    pub fn own(&self, id: &str, is_format3: bool) -> Option<&Kind> {
+        let taken: &[&str] = if is_format3 { &ONLY_FORMAT3 } else { &ONLY_FORMAT4 };
+        self.declared.get(id).filter(|kind| !matches!(kind.body, Body::Declared) && !taken.contains(&id))
+    }
+
+    /// What `id` means if it is not [a manifest's node](Self::own).
+    pub fn other(&self, id: &str) -> Option<&Kind> {
+        let modelled = self.declared.get(id).filter(|kind| matches!(kind.body, Body::Declared));
+        modelled.or_else(|| self.registry.get(id))
+    }
+
+    /// Where a manifest declares `id`.
+    pub fn place(&self, id: &str) -> Option<Place> {
+        self.places.get(id).copied()
     }
 
     pub fn kinds(&self) -> impl Iterator<Item = &Kind> {

@@ -2,7 +2,8 @@
 
 use std::time::Duration;
 
-use crate::blackboard::{FromValue, Mismatch, Text, Type, Value};
+use crate::blackboard::{Constants, FromValue, Mismatch, Text, Type, Value};
+use crate::yaml;
 
 /// Which way a port's data flows.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -36,6 +37,8 @@ pub struct Port {
     pub(crate) required: bool,
     pub(crate) form: Form,
     pub(crate) description: Text,
+    /// The unit of time that a bare number has.
+    pub(crate) unit: Option<&'static str>,
 }
 
 impl Port {
@@ -50,6 +53,7 @@ impl Port {
             required: true,
             form: Form::Plain,
             description: Text::new(),
+            unit: None,
         }
     }
 
@@ -88,11 +92,63 @@ impl Port {
         ]
     }
 
+    /// `text`, or the spelling of the constant that it names. A port for a string takes only a constant that is one.
+    pub(crate) fn with_constant(&self, text: &Text, constants: &Constants) -> Text {
+        let fits = |value: &&Value| self.value_type != Type::Text || matches!(value, Value::Text(_));
+        constants
+            .get(text)
+            .filter(|_| self.direction != Direction::Output)
+            .filter(fits)
+            .map_or(text.clone(), spell)
+    }
+
+    pub(crate) fn with_unit(&self, text: &Text) -> Text {
+        self.unit.map_or(text.clone(), |unit| with_unit(text, unit))
+    }
+
+    pub(crate) fn check_literal(&self, text: &Text) -> Result<(), Mismatch> {
+        let value = Value::Text(text.clone());
+        self.unit.map_or(Ok(()), |_| Duration::from_value(&value).map(drop))?;
+        (self.check)(&value)
+    }
+
+    /// The value that a manifest's logic gets for a literal: of the port's type or, without one, a number, boolean,
+    /// list or record if it spells one.
+    pub(crate) fn literal(&self, text: &Text) -> Value {
+        let is_plain = !text.contains(char::is_whitespace) || text.trim_start().starts_with(['[', '{']);
+        let value = match self.value_type {
+            Type::Any if is_plain => yaml::parse_value(text, yaml::LOAD_BYTES)
+                .ok()
+                .filter(|value| value.as_number().is_some() || text.trim_start().starts_with(['[', '{'])),
+            Type::Any => None,
+            other => other.convert(text.clone().into()).ok(),
+        };
+        value.unwrap_or_else(|| text.clone().into())
+    }
+
     pub(crate) fn matches(&self, attribute: &str) -> bool {
         match attribute.strip_prefix(self.name.as_str()) {
             Some(rest) => rest.is_empty() || (self.form == Form::Message && rest.starts_with('.')),
             None => false,
         }
+    }
+}
+
+/// A value, as an attribute would spell it.
+pub(crate) fn spell(value: &Value) -> Text {
+    match value {
+        Value::List(_) | Value::Message(_) => serde_json::to_string(value).unwrap_or_default().into(),
+        Value::Float(number) => arcstr::format!("{number:?}"),
+        other => arcstr::format!("{other}"),
+    }
+}
+
+/// `text` with `unit` after it, if it is a bare number.
+pub(super) fn with_unit(text: &Text, unit: &str) -> Text {
+    if text.trim().parse().is_ok_and(f64::is_finite) {
+        arcstr::format!("{}{unit}", text.trim())
+    } else {
+        text.clone()
     }
 }
 

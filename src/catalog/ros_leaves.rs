@@ -10,7 +10,7 @@ use super::port::Port;
 use super::ros_backend::RosOperation::{self, Action, Publish, Service, Subscribe};
 use super::ros_backend::{RosBackend, RosLeaf};
 use super::spec::Spec;
-use crate::blackboard::{FromValue, Text};
+use crate::blackboard::{FromValue, ServerTimeout, Text};
 use crate::source::Fault;
 
 /// The middleware reserves memory by the depth.
@@ -45,8 +45,9 @@ impl RosLeafKind {
         let Self { name_port, subject, .. } = self;
         let text = |port, description: &str| Port::input::<Text>(port).describe(description);
         let seconds = |port, description| Port::input::<Duration>(port).optional().describe(description);
-        let server_timeout =
-            seconds("server_timeout", "Seconds for the server to appear, and again to answer");
+        let server_timeout = Port::input::<ServerTimeout>("server_timeout")
+            .optional()
+            .describe("Seconds for the server to appear, and again to answer");
         let condition = text("condition", &format!("A script on `{subject}` that must be true")).optional();
         let qos = [
             text("reliability", "reliable or best_effort").optional(),
@@ -101,7 +102,7 @@ impl RosLeafKind {
                 setting(spec, name_port)
             },
             condition: condition.map_err(|fault| spec.report(fault)).unwrap_or_default(),
-            server_timeout: setting(spec, "server_timeout"),
+            server_timeout: setting(spec, "server_timeout").map(|ServerTimeout(time)| time),
             halt_timeout: setting(spec, "halt_timeout"),
             urgent: setting(spec, "urgent").unwrap_or(false),
             reliable: choice(spec, "reliability", ["best_effort", "reliable"]),

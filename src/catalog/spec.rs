@@ -6,10 +6,10 @@ use std::time::Duration;
 use super::build_context::{BuildContext, Subject};
 use super::built::Built;
 use super::port::Port;
-use crate::blackboard::{FromValue, Scope, Slot, Text, Type, Value};
+use crate::blackboard::{Blackboard, FromValue, Scope, Slot, Text, Type, Value};
 use crate::source::xml::Attribute;
 use crate::source::{Fault, Place};
-use crate::tree::{Code, Condition, EntryName, Input, Output};
+use crate::tree::{Code, Condition, EntryName, Input, Output, action};
 use crate::worker::{Action, WorkerLeaf};
 
 /// What an attribute holds.
@@ -192,6 +192,20 @@ impl<'a, 'b> Spec<'a, 'b> {
             return Ok(Code::Indirect(slot, self.scope, None));
         }
         self.context.compile(self.attribute(port)?, self.scope, None).map(Code::Fixed)
+    }
+
+    /// The leaf for a manifest's script, whose keys are its ports and its own.
+    pub(crate) fn script_leaf(&mut self, code: &Attribute) -> Result<Built, Fault> {
+        let scope = self.context.enter(self.node.ports, self.node.attributes, self.scope);
+        self.context.blackboard.hide(scope);
+        Ok(match self.context.compile(code, scope, None)? {
+            script if script.ends_with_assignment() => Built::leaf(action::RunScript(Code::Fixed(script))),
+            script => Built::leaf(action::ScriptCondition::new(Code::Fixed(script))),
+        })
+    }
+
+    pub(crate) fn blackboard(&self) -> &Blackboard {
+        &self.context.blackboard
     }
 
     /// The entry that a port names, with or without braces.

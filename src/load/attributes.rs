@@ -1,7 +1,7 @@
 //! Checks an element's attributes against its ports.
 
 use super::format3;
-use crate::blackboard::{Type, Value};
+use crate::blackboard::{Constants, Type};
 use crate::catalog::{Body, Direction, Form, Kind, Port, is_port};
 use crate::source::xml::{Attribute, Element};
 use crate::source::{Fault, Faults};
@@ -10,11 +10,17 @@ use crate::tree::hooks::Hook;
 
 /// Drops the attributes that are not valid, and adds the defaults that name a key.
 /// Returns whether enough is left to build the node.
-pub(super) fn check(kind: &Kind, element: &mut Element, is_format3: bool, faults: &mut Faults) -> bool {
+pub(super) fn check(
+    kind: &Kind,
+    element: &mut Element,
+    is_format3: bool,
+    constants: &Constants,
+    faults: &mut Faults,
+) -> bool {
     let mut refused = Vec::new();
     element.attributes.retain_mut(|attribute| {
         !is_port(&attribute.name)
-            || check_one(kind, attribute, is_format3).unwrap_or_else(|fault| {
+            || check_one(kind, attribute, is_format3, constants).unwrap_or_else(|fault| {
                 faults.error(fault);
                 // A misspelt port is not reported as missing too.
                 refused.extend(nearest(&attribute.name, kind.ports.iter().map(|port| &port.name)));
@@ -39,7 +45,12 @@ pub(super) fn check(kind: &Kind, element: &mut Element, is_format3: bool, faults
 }
 
 /// Returns whether the attribute says anything.
-fn check_one(kind: &Kind, attribute: &mut Attribute, is_format3: bool) -> Result<bool, Fault> {
+fn check_one(
+    kind: &Kind,
+    attribute: &mut Attribute,
+    is_format3: bool,
+    constants: &Constants,
+) -> Result<bool, Fault> {
     let name = attribute.name.clone();
     let Some(port) = kind.port(&name) else {
         let field = name.find('.').map_or("", |dot| &name[dot..]);
@@ -54,10 +65,14 @@ fn check_one(kind: &Kind, attribute: &mut Attribute, is_format3: bool) -> Result
     if is_format3 {
         format3::translate_port(attribute, port);
     }
+    if port.form != Form::Entry && (port.unit.is_some() || !constants.is_empty()) {
+        attribute.value = port.with_unit(&port.with_constant(&attribute.value, constants));
+    }
     // Editors write a port that is left blank as an empty attribute.
     let is_blank = attribute.value.is_empty() && !port.required;
     match (port.direction, port.value_type) {
         _ if attribute.key().is_some() || matches!(kind.body, Body::Declared) => Ok(true),
+        _ if is_blank && port.unit.is_some() => Ok(false),
         (Direction::Output, _) | (_, Type::Bool | Type::Int | Type::Float) if is_blank => Ok(false),
         _ if is_blank && port.default.is_none() && kind.category.is_leaf() && name == port.name => Ok(false),
         (Direction::Output, _) => {
@@ -65,7 +80,7 @@ fn check_one(kind: &Kind, attribute: &mut Attribute, is_format3: bool) -> Result
             Err(attribute
                 .fault(format_args!("`{name}` is an output, so it takes a key in braces: {{{key}}}")))
         }
-        _ => match (port.check)(&Value::Text(attribute.value.clone())) {
+        _ => match port.check_literal(&attribute.value) {
             Ok(()) => Ok(true),
             Err(cause) => Err(attribute.fault(format_args!("`{name}`: {cause}"))),
         },

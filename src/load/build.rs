@@ -2,11 +2,13 @@
 
 use std::sync::Arc;
 
+use rustc_hash::FxHashMap;
+
 use super::definition::{Definition, Library, Role, Sharing};
 use super::lint::{self, BranchSummary};
 use super::purpose::Purpose;
 use super::size::Sizes;
-use crate::blackboard::{Scope, Text, Value};
+use crate::blackboard::{Blackboard, Scope, Text, Value};
 use crate::catalog::{
     Body, BuildContext, Built, Catalog, CheckedElement, Direction, Form, Kind, Readiness, Spec, is_port,
 };
@@ -14,7 +16,7 @@ use crate::source::xml::{Attribute, key_of};
 use crate::source::{Diagnostics, Fault, Faults};
 use crate::tree::decorator::MapResult;
 use crate::tree::hooks::{Hook, Hooked};
-use crate::tree::{Node, NodeId, NodeInfo, Outline, Tree};
+use crate::tree::{Category, Node, NodeId, NodeInfo, Outline, Tree};
 
 /// A tree that is ready for one run.
 pub struct Loaded {
@@ -47,7 +49,7 @@ pub(super) fn build(
     let mut sizes = Sizes::new(library);
     let loaded = library.main.filter(|_| !faults.is_hopeless()).and_then(|main| {
         let size = sizes.measure(main).map_err(|fault| faults.error(fault)).ok()?;
-        let mut builder = TreeBuilder::new(library, purpose, true, size.nodes, faults);
+        let mut builder = TreeBuilder::new(library, catalog, purpose, true, size.nodes, faults);
         builder.seed(entries, supplied);
         builder.root(library.roots[main].as_ref()?);
         builder.context.keys.warn_of_unwritten(&builder.context.blackboard, builder.context.faults);
@@ -60,15 +62,13 @@ pub(super) fn build(
             readiness: context.readiness,
         })
     });
-    let is_check = matches!(purpose, Purpose::Check { .. });
-    faults.lenient = !is_check;
+    faults.lenient = !matches!(purpose, Purpose::Check { .. });
     for &tree in &library.unused {
         sizes.measure(tree).map(drop).unwrap_or_else(|fault| faults.error(fault));
     }
-    let aliases: Vec<_> =
-        catalog.kinds().filter(|_| is_check).filter_map(|kind| Definition::sample(kind, catalog)).collect();
-    for root in library.unused.iter().filter_map(|&tree| library.roots[tree].as_ref()).chain(&aliases) {
-        TreeBuilder::new(library, purpose, false, 0, faults).root(root);
+    for root in library.unused.iter().filter_map(|&tree| library.roots[tree].as_ref()).chain(&library.samples)
+    {
+        TreeBuilder::new(library, catalog, purpose, false, 0, faults).root(root);
     }
     loaded
 }
@@ -77,6 +77,8 @@ struct TreeBuilder<'a> {
     library: &'a Library<'a>,
     purpose: Purpose<'a>,
     context: BuildContext<'a>,
+    /// For the scope of each use of a template, the scope that the use is written in.
+    callers: FxHashMap<Scope, Scope>,
     /// The nodes that their parents have yet to take.
     nodes: Vec<Node>,
     infos: Vec<NodeInfo>,
@@ -85,12 +87,15 @@ struct TreeBuilder<'a> {
 impl<'a> TreeBuilder<'a> {
     fn new(
         library: &'a Library,
+        catalog: &Catalog,
         purpose: Purpose<'a>,
         is_main: bool,
         size: usize,
         faults: &'a mut Faults,
     ) -> Self {
-        let (blackboard, keys, readiness) = Default::default();
+        let (keys, readiness, locals, literals, callers) = Default::default();
+        let mut blackboard = Blackboard::default();
+        blackboard.constants = catalog.constants.clone();
         let context = BuildContext {
             is_main,
             will_run: is_main && matches!(purpose, Purpose::Run),
@@ -98,8 +103,10 @@ impl<'a> TreeBuilder<'a> {
             blackboard,
             keys,
             readiness,
+            locals,
+            literals,
         };
-        Self { library, purpose, context, nodes: Vec::new(), infos: Vec::with_capacity(size) }
+        Self { library, purpose, context, callers, nodes: Vec::new(), infos: Vec::with_capacity(size) }
     }
 
     fn seed(&mut self, entries: &[(Text, Value)], supplied: &[Text]) {
@@ -119,8 +126,12 @@ impl<'a> TreeBuilder<'a> {
 
     /// Builds a node with all below it, and adds it to `nodes`.
     fn place(&mut self, definition: &Definition, parent: Option<NodeId>, scope: Scope) -> BranchSummary {
+        let scope = (0..definition.outside).fold(scope, |scope, _| self.callers[&scope]);
         let (children, inner_scope) = match definition.role {
             _ if self.context.faults.is_hopeless() => return BranchSummary::default(),
+            Role::Node(kind) if definition.is_template() => {
+                (definition.children.as_slice(), self.enter_template(definition, kind, scope))
+            }
             Role::SubTree(tree, sharing) if self.context.is_main => {
                 (self.library.roots[tree as usize].as_slice(), self.enter_subtree(definition, sharing, scope))
             }
@@ -148,7 +159,7 @@ impl<'a> TreeBuilder<'a> {
         self.infos.push(NodeInfo {
             id: definition.id.clone(),
             name: definition.name.clone(),
-            category: definition.category,
+            category: if definition.is_template() { Category::SubTree } else { definition.category },
             parent,
             scope,
             attributes: definition.written.clone(),
@@ -199,23 +210,32 @@ impl<'a> TreeBuilder<'a> {
         scope
     }
 
+    #[inline(never)]
+    fn enter_template(&mut self, definition: &Definition, kind: &Kind, outer: Scope) -> Scope {
+        let attributes =
+            self.context.with_units(&definition.attributes, definition.arguments.as_deref(), outer);
+        let scope = self.context.enter(&kind.ports, &attributes, outer);
+        self.callers.insert(scope, outer);
+        scope
+    }
+
     fn node(&mut self, definition: &Definition, kind: &Kind, scope: Scope) -> Result<Built, Fault> {
-        for attribute in &definition.attributes {
+        let Definition { name, children, place, arguments, .. } = definition;
+        let attributes = &*self.context.with_units(&definition.attributes, arguments.as_deref(), scope);
+        for attribute in attributes {
             self.declare(attribute, definition, kind, scope);
         }
+        let (id, ports) = (&kind.id, &kind.ports);
+        let node = CheckedElement { id, ports, name, attributes, children: children.len(), place: *place };
         match (&kind.body, self.purpose) {
             (Body::Builder(build), _) => {
-                let Definition { name, attributes, children, place, .. } = definition;
-                let node = CheckedElement {
-                    id: &kind.id,
-                    ports: &kind.ports,
-                    name,
-                    attributes,
-                    children: children.len(),
-                    place: *place,
-                };
-                build(&mut Spec::new(node, scope, &mut self.context))
+                self.context.bind_locals(arguments.as_deref(), scope);
+                let built = build(&mut Spec::new(node, scope, &mut self.context));
+                self.context.locals.clear();
+                built
             }
+            (Body::Script(code), _) => Spec::new(node, scope, &mut self.context).script_leaf(code),
+            (Body::Template(_), _) => Ok(Built::node(MapResult::<true, false>)),
             (_, Purpose::Check { .. }) => Ok(Built::placeholder()),
             _ => Err(Fault::at(
                 definition.place,
@@ -232,6 +252,7 @@ impl<'a> TreeBuilder<'a> {
         }
         let slot = self.context.blackboard.resolve(scope, key);
         if port.direction == Direction::Input {
+            self.context.check_literal(slot, port, attribute);
             self.context.keys.read(slot, attribute.place)
         } else {
             self.context.keys.write(slot)

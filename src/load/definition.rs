@@ -1,5 +1,7 @@
 //! Elements to definitions: each element gets its kind, and its attributes and children are checked against it.
 
+mod templates;
+
 use std::ops::RangeInclusive;
 use std::sync::Arc;
 
@@ -9,11 +11,14 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::document::{Document, TreeSource};
 use super::purpose::Purpose;
 use super::{attributes, format3};
-use crate::blackboard::{FromValue, Text, Value};
-use crate::catalog::{Body, Catalog, Kind, Port, Provider, is_ros_leaf};
+use crate::blackboard::{Constants, FromValue, Text, Value};
+use crate::catalog::{
+    Arguments, Body, Catalog, Kind, ONLY_FORMAT3, Port, Provider, is_port, is_ros_leaf, spell,
+};
 use crate::source::xml::{Attribute, Element};
-use crate::source::{Fault, Faults, Place};
+use crate::source::{Fault, Faults, Place, limits};
 use crate::tree::Category;
+use templates::{Expanded, Expansion};
 
 /// How a subtree's keys relate to its parent's, beyond its remaps.
 #[derive(Clone, Copy, PartialEq)]
@@ -45,27 +50,19 @@ pub(super) struct Definition<'a> {
     pub attributes: Vec<Attribute>,
     /// The attributes as they were written.
     pub written: Arc<[(Text, Text)]>,
+    pub arguments: Option<Box<Arguments>>,
+    /// For a use of a template, its piece of tree.
     pub children: Vec<Definition<'a>>,
+    /// For a child that templates were given, how many of those it is written outside of.
+    pub outside: u16,
     pub place: Place,
     pub line: u32,
 }
 
-impl<'a> Definition<'a> {
-    /// A use of a manifest's node, by which it is checked even if no tree uses it.
-    pub fn sample(kind: &Kind, catalog: &'a Catalog) -> Option<Self> {
-        let Body::Alias(alias) = &kind.body else { return None };
-        let leaf = catalog.registry.get(alias.leaf)?;
-        Some(Self {
-            id: kind.id.clone(),
-            name: kind.id.clone(),
-            category: kind.category,
-            role: Role::Node(leaf),
-            attributes: alias.sample(&leaf.ports)?,
-            written: Arc::new([]),
-            children: Vec::new(),
-            place: alias.place,
-            line: 0,
-        })
+impl Definition<'_> {
+    /// Whether it stands for a piece of tree, which is its one child.
+    pub fn is_template(&self) -> bool {
+        matches!(self.role, Role::Node(Kind { body: Body::Template(_), .. }))
     }
 
     pub fn attribute(&self, name: &str) -> Option<&Attribute> {
@@ -81,6 +78,8 @@ pub(super) struct Library<'a> {
     pub main: Option<usize>,
     /// The trees that the main one does not reach.
     pub unused: Vec<usize>,
+    /// For a check, one use of each node of the manifests.
+    pub samples: Vec<Definition<'a>>,
 }
 
 pub(super) fn define<'a>(
@@ -103,6 +102,10 @@ pub(super) fn define<'a>(
         reached: main.into_iter().collect(),
         subtree_names: FxHashSet::default(),
         nothing: Arc::new([]),
+        expansions: Vec::new(),
+        expanded: Expanded::default(),
+        depth: 0,
+        is_sample: false,
     };
     while let Some(tree) = definer.reached.pop() {
         if let Some(source) = sources[tree].take() {
@@ -115,8 +118,10 @@ pub(super) fn define<'a>(
         roots[tree] = definer.tree(source);
         unused.push(tree);
     }
+    let checked = catalog.kinds().filter(|_| matches!(purpose, Purpose::Check { .. }));
+    let samples = checked.filter_map(|kind| definer.sample(kind)).collect();
     faults.lenient = false;
-    Library { ids, roots, main, unused }
+    Library { ids, roots, main, unused, samples }
 }
 
 struct Definer<'a, 'b> {
@@ -130,6 +135,12 @@ struct Definer<'a, 'b> {
     reached: Vec<usize>,
     subtree_names: FxHashSet<Text>,
     nothing: Arc<[(Text, Text)]>,
+    /// The templates that the current element is written in, the outermost first.
+    expansions: Vec<Expansion>,
+    expanded: Expanded,
+    /// How many elements lie around the current one.
+    depth: usize,
+    is_sample: bool,
 }
 
 impl<'a> Definer<'a, '_> {
@@ -146,19 +157,33 @@ impl<'a> Definer<'a, '_> {
             if self.faults.is_hopeless() {
                 break;
             }
-            definitions.push(self.definition(&mut element));
-            if let Some(definition) = definitions.last_mut().filter(|_| !element.children.is_empty()) {
+            let left = self.leave_for(&mut element);
+            let inside = self.expansions.len();
+            definitions.push(self.definition(&mut element, left.len() as u16));
+            // A tree that nests deeper is refused when it is measured.
+            let goes_deeper = !element.children.is_empty() && self.depth <= limits::DEPTH;
+            if let Some(definition) = definitions.last_mut().filter(|_| goes_deeper) {
+                self.depth += 1;
                 definition.children = self.definitions(element.children);
+                self.depth -= 1;
             }
+            if self.expansions.len() > inside {
+                self.leave();
+            }
+            self.resume(left);
         }
         definitions
     }
 
     /// The element's definition, without its children. Kept out of the recursion, to keep its stack small.
     #[inline(never)]
-    fn definition(&mut self, element: &mut Element) -> Definition<'a> {
+    fn definition(&mut self, element: &mut Element, outside: u16) -> Definition<'a> {
+        let written_id = element.attribute("ID").map_or(&element.tag, |id| &id.value);
+        let own = self.catalog.own(written_id, self.is_format3);
         let is_tree = |id: &str| self.ids.contains(id) && self.catalog.get(id).is_none();
-        let shares_blackboard = format3::translate(element, self.is_format3, is_tree, self.faults);
+        let has_old_name = own.is_some_and(|kind| ONLY_FORMAT3.contains(&kind.id.as_str()));
+        let shares_blackboard =
+            !has_old_name && format3::translate(element, self.is_format3, is_tree, self.faults);
         let tagged = Category::from_tag(&element.tag);
         let id = self.take_id(element, tagged.is_some());
         let name = element.take_attribute("name").filter(|name| !name.value.is_empty());
@@ -172,17 +197,34 @@ impl<'a> Definer<'a, '_> {
             _ => Category::Control,
         });
         let shown = name.as_ref().map(|name| &name.value).or(id.as_ref()).unwrap_or(&element.tag).clone();
+        let mut arguments = None;
         let (role, category) = match &id {
             None => (Role::Opaque, guessed),
+            _ if self.is_sample && (guessed == Category::SubTree || templates::is_open(element, own)) => {
+                (Role::Opaque, guessed)
+            }
             Some(id) if guessed == Category::SubTree => {
                 (self.subtree(id, name, shares_blackboard, element), guessed)
             }
-            Some(id) => self.node(id, &shown, guessed, element),
+            Some(id) => self.node(id, own, &shown, guessed, element, &mut arguments),
         };
         attributes::check_hooks(element, self.faults);
         let (id, attributes) = (id.unwrap_or_default(), std::mem::take(&mut element.attributes));
         let (place, line) = (element.place, element.line);
-        Definition { id, name: shown, category, role, attributes, written, children: Vec::new(), place, line }
+        let (name, children) = (shown, Vec::new());
+        Definition {
+            id,
+            name,
+            category,
+            role,
+            attributes,
+            written,
+            arguments,
+            children,
+            outside,
+            place,
+            line,
+        }
     }
 
     fn take_id(&mut self, element: &mut Element, is_explicit: bool) -> Option<Text> {
@@ -201,12 +243,21 @@ impl<'a> Definer<'a, '_> {
     fn node(
         &mut self,
         id: &Text,
+        own: Option<&'a Kind>,
         name: &str,
         guessed: Category,
         element: &mut Element,
+        arguments: &mut Option<Box<Arguments>>,
     ) -> (Role<'a>, Category) {
-        let kind = self.catalog.get(id);
-        let is_built_in = kind.is_some_and(|kind| kind.provider != Provider::User && !is_ros_leaf(id));
+        let kind = own.or_else(|| self.catalog.other(id));
+        if let (None, true, Some(place)) = (own, self.expansions.is_empty(), self.catalog.place(id)) {
+            let place = self.faults.name_place(place);
+            let message =
+                format_args!("in this file's format, `{id}` is the built-in node, not the one at {place}");
+            self.faults.warn(Fault::at(element.place, message));
+        }
+        let is_built_in =
+            kind.is_some_and(|kind| kind.is_logic() || (kind.provider != Provider::User && !is_ros_leaf(id)));
         let category = kind.map_or(guessed, |kind| kind.category);
         let is_rehearsed =
             matches!(self.purpose, Purpose::Rehearse(_)) && category.is_leaf() && element.children.is_empty();
@@ -235,21 +286,39 @@ impl<'a> Definer<'a, '_> {
                     .error(Fault::at(element.place, format_args!("the leaf `{name}` has no outcomes")));
                 Role::Opaque
             }
-            Some(kind) => self.known(kind, element),
+            Some(kind) => self.known(kind, element, arguments).unwrap_or_else(|fault| {
+                self.faults.error(fault);
+                Role::Opaque
+            }),
         };
         (role, category)
     }
 
-    fn known(&mut self, mut kind: &'a Kind, element: &mut Element) -> Role<'a> {
+    fn known(
+        &mut self,
+        mut kind: &'a Kind,
+        element: &mut Element,
+        arguments: &mut Option<Box<Arguments>>,
+    ) -> Result<Role<'a>, Fault> {
+        let constants = &self.catalog.constants;
         let is_whole = self.check_children(format_args!("`{}`", kind.id), element, &kind.children);
-        let mut is_complete = attributes::check(kind, element, self.is_format3, self.faults);
-        if let Body::Alias(alias) = &kind.body {
-            alias.expand(element);
-            let Some(leaf) = self.catalog.registry.get(alias.leaf) else { return Role::Opaque };
-            is_complete = is_complete && attributes::check(leaf, element, false, self.faults);
-            kind = leaf;
+        let mut is_complete = attributes::check(kind, element, self.is_format3, constants, self.faults);
+        match &kind.body {
+            Body::Alias(alias) => {
+                *arguments = Some(alias.expand(kind, element)?.into());
+                let Some(leaf) = self.catalog.registry.get(alias.leaf) else { return Ok(Role::Opaque) };
+                is_complete = is_complete
+                    && attributes::check(leaf, element, false, &Constants::default(), self.faults);
+                kind = leaf;
+            }
+            Body::Template(template) if is_whole && is_complete => {
+                self.expand(&kind.id, template, element)?
+            }
+            _ => {}
         }
-        if is_whole && is_complete { Role::Node(kind) } else { Role::Opaque }
+        let units = kind.ports.iter().filter_map(|port| Some((port.name.clone(), port.unit?)));
+        units.for_each(|unit| arguments.get_or_insert_default().units.push(unit));
+        Ok(if is_whole && is_complete { Role::Node(kind) } else { Role::Opaque })
     }
 
     fn subtree(
@@ -260,7 +329,9 @@ impl<'a> Definer<'a, '_> {
         element: &mut Element,
     ) -> Role<'a> {
         let is_whole = self.check_children("a <SubTree>", element, &(0..=0));
-        if let Some(name) = name.filter(|name| !self.subtree_names.insert(name.value.clone())) {
+        if let Some(name) =
+            name.filter(|name| self.expansions.is_empty() && !self.subtree_names.insert(name.value.clone()))
+        {
             self.faults
                 .error(name.fault(format_args!("this tree already has a subtree named `{}`", name.value)));
         }
@@ -279,6 +350,11 @@ impl<'a> Definer<'a, '_> {
             return Role::Opaque;
         };
         self.reached.push(tree);
+        for attribute in element.attributes.iter_mut().filter(|attribute| is_port(&attribute.name)) {
+            if let Some(constant) = self.catalog.constants.get(&attribute.value) {
+                attribute.value = spell(constant);
+            }
+        }
         match (is_whole, shares_blackboard, autoremap) {
             (false, ..) => Role::Opaque,
             (_, true, _) => Role::SubTree(tree as u32, Sharing::Whole),
@@ -307,7 +383,7 @@ impl<'a> Definer<'a, '_> {
             (least, most) => format!("{least} to {most} children"),
         };
         self.faults
-            .malformed(Fault::at(element.place, format_args!("{what} takes {wanted}, but has {count}")));
+            .malformed(self.count_fault(element, format_args!("{what} takes {wanted}, but has {count}")));
         false
     }
 }

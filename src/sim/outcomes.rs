@@ -19,7 +19,7 @@ fn parse_letters(node: &Yaml) -> Result<Letters, Error> {
     let (letters, cycles) = text.strip_suffix('*').map_or((text, false), |letters| (letters, true));
     let count = letters.len() as u32;
     let step = |(letter, next): (char, u32)| {
-        let status = match letter {
+        let status = match letter.to_ascii_uppercase() {
             'S' => Status::Success,
             'F' => Status::Failure,
             'R' => Status::Running,

@@ -22,7 +22,7 @@ pub enum Severity {
 /// Something that is wrong at one place of a file.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Fault {
-    place: Option<Place>,
+    pub(super) place: Option<Place>,
     message: String,
     /// The line of a manifest that the faulty attribute stands for.
     pub(crate) origin: Option<Place>,

@@ -44,6 +44,7 @@ pub(crate) fn key_of<'a>(name: &'a str, value: &'a str) -> Option<&'a str> {
     }
 }
 
+#[derive(Clone)]
 pub(crate) struct Element {
     pub tag: Text,
     pub attributes: Vec<Attribute>,
@@ -78,8 +79,59 @@ pub(crate) fn parse(source: u32, sources: &mut Sources) -> Result<Element, Fault
     let (text, damaged) = (sources[source].text.clone(), sources[source].damaged);
     let text = text.trim_start_matches('\u{feff}');
     let skipped = sources[source].text.len() - text.len();
-    let mut parser =
-        XmlParser { text, skipped, source, damaged, sources, names: FxHashMap::default(), line: (1, 0) };
+    top_element(XmlParser {
+        text,
+        skipped,
+        source,
+        damaged,
+        sources,
+        names: FxHashMap::default(),
+        line: (1, 0),
+    })
+}
+
+/// Parses `text`, which `source` spells from `start` on, with other spacing and with quotes and escapes of its own.
+pub(crate) fn parse_embedded(
+    text: &str,
+    source: u32,
+    start: usize,
+    sources: &mut Sources,
+) -> Result<Element, Fault> {
+    // Where each character of `text` is written, as far as it can be found.
+    let written = sources[source].text.clone();
+    let mut rest = written[start..].char_indices().take(4 * text.len() + 1000);
+    let find =
+        |(at, c): (usize, char)| Some((at as u32, (start + rest.find(|(_, other)| *other == c)?.0) as u32));
+    let offsets: Vec<_> = text.char_indices().filter(|(_, c)| !c.is_whitespace()).map_while(find).collect();
+    let locate = |place: &mut Place| {
+        let after = offsets.partition_point(|&(at, _)| at <= place.start);
+        place.start = offsets[..after].last().map_or(start as u32, |&(_, offset)| offset);
+    };
+    let parser = XmlParser {
+        text,
+        skipped: 0,
+        source,
+        damaged: false,
+        sources,
+        names: FxHashMap::default(),
+        line: (1, 0),
+    };
+    let mut top = top_element(parser).map_err(|mut fault| {
+        fault.place.iter_mut().for_each(locate);
+        fault
+    })?;
+    let mut pending = vec![&mut top];
+    while let Some(element) = pending.pop() {
+        element.attributes.iter_mut().for_each(|attribute| locate(&mut attribute.place));
+        locate(&mut element.place);
+        element.line = sources[source].line_of(element.place.start).0 as u32;
+        pending.extend(&mut element.children);
+    }
+    Ok(top)
+}
+
+fn top_element(mut parser: XmlParser) -> Result<Element, Fault> {
+    let text = parser.text;
     let mut reader = Reader::from_str(text);
     reader.config_mut().allow_dangling_amp = true;
     reader.config_mut().trim_text_start = true;
@@ -108,7 +160,7 @@ pub(crate) fn parse(source: u32, sources: &mut Sources) -> Result<Element, Fault
         match (open.last_mut(), closed) {
             (Some(parent), closed) => parent.children.extend(closed),
             (None, Some(second)) if top.is_some() => {
-                return Err(Fault::at(second.place, "a file can have only one top element"));
+                return Err(Fault::at(second.place, "there can be only one top element"));
             }
             (None, closed) => top = closed,
         }

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use super::decorator::EntryWatch;
 use super::{Code, EntryName, Failure, Input, Leaf, LeafContext, State, Status};
-use crate::blackboard::{Text, Value};
+use crate::blackboard::{Milliseconds, Text, Value};
 
 /// AlwaysSuccess and AlwaysFailure.
 pub(crate) struct Always(pub Status);
@@ -105,12 +105,12 @@ impl Leaf for WasEntryUpdated {
 
 /// RUNNING for `msec`, then SUCCESS until it is reset.
 pub(crate) struct Sleep {
-    msec: Input<u32>,
+    msec: Input<Milliseconds>,
     end: Duration,
 }
 
 impl Sleep {
-    pub fn new(msec: Input<u32>) -> Self {
+    pub fn new(msec: Input<Milliseconds>) -> Self {
         Self { msec, end: Duration::ZERO }
     }
 }
@@ -119,7 +119,7 @@ impl Leaf for Sleep {
     #[inline]
     fn tick(&mut self, cx: &mut LeafContext) -> Result<Status, Failure> {
         if cx.previous().is_none() {
-            self.end = cx.now() + Duration::from_millis(cx.get(&self.msec).map_err(Failure::fatal)?.into());
+            self.end = cx.now() + cx.get(&self.msec).map_err(Failure::fatal)?.0;
         }
         if cx.now() >= self.end {
             return Ok(Status::Success);

@@ -11,11 +11,12 @@ mod repeat;
 mod run_once;
 mod timeout;
 mod updated;
+mod while_loop;
 
 pub(crate) use blackboard_check::BlackboardCheck;
 pub(crate) use delay::Delay;
 pub(crate) use keep_running::KeepRunningUntilFailure;
-pub(crate) use loop_queue::{Loop, Queue};
+pub(crate) use loop_queue::{Loop, LoopPorts, Queue};
 pub(crate) use map_result::MapResult;
 pub(crate) use precondition::Precondition;
 pub(crate) use rate_controller::{Period, RateController};
@@ -23,3 +24,4 @@ pub(crate) use repeat::Repeat;
 pub(crate) use run_once::RunOnce;
 pub(crate) use timeout::Timeout;
 pub(crate) use updated::{EntryWatch, UnlessUpdated};
+pub(crate) use while_loop::While;

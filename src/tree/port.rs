@@ -1,6 +1,6 @@
 //! Ports, resolved at load to a constant or a slot.
 
-use super::{Failure, LeafContext};
+use super::{Abort, Failure, LeafContext, ThisNode, TickContext};
 use crate::blackboard::{Blackboard, EntryError, FromValue, Scope, Slot, Text, Value};
 use crate::script::Script;
 
@@ -120,6 +120,13 @@ impl Code {
             Self::Fixed(script) => Ok(script),
             Self::Indirect(holder, scope, compiled) => Self::refresh(*holder, *scope, compiled, blackboard),
         }
+    }
+
+    /// Evaluates it for a node with children. An error ends the run.
+    #[inline]
+    pub fn test(&mut self, this: ThisNode, cx: &mut TickContext) -> Result<bool, Abort> {
+        let script = self.script(&mut cx.blackboard).map_err(|cause| cx.abort(this, cause.reason()))?;
+        script.test(&mut cx.blackboard).map_err(|cause| cx.abort(this, script.blame(&cause)))
     }
 
     /// The reason to give when the script is false.

@@ -24,8 +24,8 @@ impl Scopes {
                 if node.name == node.id || !taken.insert(name.clone()) {
                     name += &format!("::{}", index + 1);
                 }
-                // A subtree may share its parent's scope.
-                if root.scope != node.scope {
+                // Its root may be in the scope of a tree further out.
+                if root.scope.index() > node.scope.index() {
                     scopes.owners.insert(root.scope, index);
                 }
                 scopes.names.insert(index, name);

@@ -16,5 +16,6 @@ mod properties;
 mod saving;
 mod scripts;
 mod support;
+mod templates;
 mod workers;
 mod yaml;

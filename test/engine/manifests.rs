@@ -6,7 +6,7 @@ use bt_exec::catalog::{RosBackend, RosLeaf, Spec};
 use bt_exec::source::Fault;
 use bt_exec::{Built, Loader, Registry};
 
-use crate::support::{Folder, assert_says, document, lines};
+use crate::support::{Folder, assert_says, document, document_with, lines};
 
 const MANIFEST: &str = "\
 GoTo:
@@ -108,7 +108,12 @@ fn faults_in_a_manifest_give_its_line() {
         ("feedback.left", "goal.frame", ":12:…`frame` already stands for"),
         ("    left:", "    name:", ":12:…cannot be the name of a port"),
         ("    left:", "    frame:", ":12:…`frame` is given twice"),
-        ("  ports:", "\tports:", ":8:"),
+        ("  ports:", "\tports:", ":8:…a tab"),
+        ("  action", "\taction", ":3:…a tab"),
+        ("  description", "\tdescription", ":2:…a tab"),
+        ("  type", "\u{a0} type", ":4:…no-break space"),
+        ("type: ", "type:\u{a0}", ":4:…no-break space"),
+        ("2.5", "5000", ":5:…`5000ms`…ambiguous"),
         ("GoTo:", "Sequence:", ":1:…built-in node"),
     ] {
         assert_says(
@@ -144,4 +149,53 @@ fn the_model_declares_what_the_manifest_does() {
         &["`GoTo` has no port `y`"],
     );
     assert_says(&lines(&loader.load(&document("<GoTo/>")).err().unwrap()), &["only in a node model"]);
+}
+
+#[test]
+fn a_description_may_be_blank() {
+    let manifest = MANIFEST.replace("Drives <somewhere> & stops", "").replace("Metres", "");
+    assert!(expanded(manifest, r#"<GoTo x="1"/>"#).is_ok());
+}
+
+#[test]
+fn a_large_server_timeout_needs_a_unit_which_a_port_can_give() {
+    let timeout = |manifest: &str, tree: &str| expanded(manifest, tree).map(|mut given| given.pop().unwrap());
+    let bare = r#"<GoTo x="1" server_timeout="5000"/>"#;
+    assert_says(&timeout(MANIFEST, bare).unwrap_err(), &["<text>:1:…`server_timeout`…ambiguous"]);
+    assert_eq!(timeout(MANIFEST, &bare.replace("5000", "5000ms")).unwrap(), "server_timeout=5000ms");
+
+    let manifest = format!("{MANIFEST}    server_timeout: {{unit: ms}}\n");
+    assert_eq!(timeout(&manifest, bare).unwrap(), "server_timeout=5000ms");
+    assert_eq!(timeout(&manifest, &bare.replace("5000", "2s")).unwrap(), "server_timeout=2s");
+    assert_eq!(timeout(&manifest, r#"<GoTo x="1"/>"#).unwrap(), "server_timeout=2.5");
+    let others = r#"<BehaviorTree ID="Go"><GoTo x="1" target="a" server_timeout="{t}"/></BehaviorTree>"#;
+    let by_key = document_with(r#"<SubTree ID="Go" t="20"/>"#, others);
+    assert_eq!(timeout(&manifest, &by_key).unwrap(), "server_timeout=20ms");
+}
+
+#[test]
+fn a_port_feeds_several_fields_or_nothing() {
+    let manifest = "Go: {action: a, type: p/T, server_timeout: 1, goal.a: '{p.x}', goal.b: '{p}', ports: {p: in, spare: }}";
+    assert_eq!(
+        expanded(manifest, r#"<Go p="{x}" spare="1"/>"#).unwrap()[1..3],
+        ["goal.a={x.x}", "goal.b={x}"]
+    );
+    assert_eq!(expanded(manifest, r#"<Go p="{x: 2}"/>"#).unwrap()[1..3], ["goal.a=2", "goal.b={x: 2}"]);
+    assert_eq!(expanded(manifest, "<Go/>").unwrap().len(), 2);
+}
+
+#[test]
+fn a_node_may_take_a_name_that_its_files_format_leaves_free() {
+    let manifest = |id: &str| {
+        format!("{id}: {{action: own, type: p/T, server_timeout: 1, ports: {{seconds: goal.order}}}}")
+    };
+    let format3 = |body: &str| format!(r#"<root><BehaviorTree ID="Main">{body}</BehaviorTree></root>"#);
+    let own = ["action=own", "goal.order=2.0", "server_timeout=1"];
+    assert_eq!(expanded(manifest("Sleep"), &format3(r#"<Action ID="Sleep" seconds="2.0"/>"#)).unwrap(), own);
+    for id in ["SequenceStar", "BlackboardCheckInt", "RoundRobin", "While", "RosAction"] {
+        assert_eq!(expanded(manifest(id), &format!(r#"<{id} seconds="2.0"/>"#)).unwrap(), own);
+    }
+    assert!(expanded(manifest("Sleep"), r#"<Sleep msec="1"/>"#).unwrap().is_empty());
+    let star = format3("<SequenceStar><AlwaysSuccess/></SequenceStar>");
+    assert!(expanded(manifest("SequenceWithMemory"), &star).unwrap().is_empty());
 }

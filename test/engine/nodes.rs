@@ -2,10 +2,10 @@
 
 use std::time::Duration;
 
-use bt_exec::tree::Shown;
+use bt_exec::tree::{NodeId, Shown};
 use bt_exec::{Status, Value};
 
-use crate::support::{assert_trace, document_with, entry, sim, step};
+use crate::support::{assert_says, assert_trace, check, document_with, entry, sim, step};
 
 fn parallel(counts: &str) -> String {
     format!("<Parallel {counts}><A/><B/><C/></Parallel>")
@@ -312,4 +312,82 @@ fn a_failure_is_traced_to_its_cause() {
         cause(&gated, "{A: F, B: S, C: R}"),
         "/Main/ReactiveSequence/Fallback: _failureIf `t > 1` is true"
     );
+}
+
+#[test]
+fn while_tests_its_condition_before_each_run() {
+    let xml = r#"<Sequence><Script code="n := 0"/><While condition="n < 2"><A _onSuccess="n += 1"/></While></Sequence>"#;
+    assert_trace(xml, "A: RSS", &["R A:R", "R A:S", "R A:S", "S"]);
+    assert_trace(xml, "A: SF", &["R A:S", "F A:F"]);
+    assert_trace(r#"<While condition="false"><A/></While>"#, "A: S", &["S"]);
+}
+
+#[test]
+fn fail_gives_its_reason() {
+    let mut sim =
+        sim(r#"<Sequence><Script code="item := 'cup'"/><Fail reason="no {item} here"/></Sequence>"#, "");
+    assert_eq!(step(&mut sim), "F");
+    assert_eq!(sim.run().snapshot().note(NodeId(2)).unwrap(), "no cup here");
+}
+
+#[test]
+fn a_halted_loop_goes_on_at_the_interrupted_item() {
+    let picked = |queue: &str, charge: &str, battery: &str| {
+        let xml = format!(
+            r#"<Sequence><Script code="items := 'a;b;c'; log := ''"/><ReactiveSequence>
+            <Fallback><BatteryOk/><Charge {charge}/></Fallback>
+            <Loop {queue} value="{{item}}" index="{{i}}"><Pick _onSuccess="log = log .. i .. item"/></Loop>
+            </ReactiveSequence></Sequence>"#
+        );
+        let mut sim = sim(&xml, &format!("{{BatteryOk: {battery}, Charge: RS, Pick: RS*}}"));
+        while step(&mut sim).starts_with('R') {}
+        entry(sim.run(), "log").unwrap().to_string()
+    };
+    // Halted between two items, and in the middle of one.
+    for battery in ["SSFS", "SSSFS"] {
+        assert_eq!(picked(r#"queue="{items}""#, "", battery), "0a1b2c");
+        assert_eq!(picked(r#"queue="a;b;c" resume="true""#, "", battery), "0a1b2c");
+        assert_eq!(picked(r#"queue="{items}" resume="false""#, "", battery), "0a0a1b2c");
+        assert_eq!(picked(r#"queue="a;b;c""#, "", battery), "0a0a1b2c");
+        assert_eq!(
+            picked(r#"queue="{items}""#, r#"_onHalted="items = 'x;y'" _post="items = 'x;y'""#, battery),
+            "0a0x1y"
+        );
+    }
+}
+
+#[test]
+fn round_robin_without_wrap_around_fails_after_its_last_child() {
+    let xml = |wrap| {
+        format!(
+            r#"<RecoveryNode number_of_retries="5"><Drive/><RoundRobin {wrap}><Clear/><Turn/></RoundRobin></RecoveryNode>"#
+        )
+    };
+    let outcomes = "{Drive: FFFS, Clear: S, Turn: S}";
+    assert_trace(&xml(r#"wrap_around="false""#), outcomes, &["F Drive:F Clear:S Drive:F Turn:S"]);
+    assert_trace(&xml(""), outcomes, &["S Drive:F Clear:S Drive:F Turn:S Drive:F Clear:S Drive:S"]);
+}
+
+#[test]
+fn times_take_a_unit() {
+    for (time, milliseconds) in
+        [("250", 250), ("250ms", 250), ("1.5 s", 1500), ("2min", 120_000), ("1h", 3_600_000)]
+    {
+        for xml in [
+            r#"<Sleep msec="T"/>"#,
+            r#"<Delay delay_msec="T"><A/></Delay>"#,
+            r#"<Timeout msec="T"><A/></Timeout>"#,
+        ] {
+            let mut sim = sim(&xml.replace("\"T", &format!("\"{time}")), "A: r");
+            step(&mut sim);
+            assert_eq!(
+                sim.run().tree().wake_time(),
+                Some(Duration::from_millis(milliseconds)),
+                "{xml} {time}"
+            );
+        }
+    }
+    for time in ["5 sec", "-1s", "s", "nanms"] {
+        assert_says(&check(&format!(r#"<Sleep msec="{time}"/>"#)), &["error: `msec`: expected"]);
+    }
 }

@@ -57,6 +57,7 @@ const CONTROLS: &[&str] = &[
     r#"Switch2 variable="{u}" case_1="1" case_2="3""#,
     "PipelineSequence",
     "RoundRobin",
+    r#"RoundRobin wrap_around="false""#,
 ];
 const DECORATORS: &[&str] = &[
     "Inverter",
@@ -75,6 +76,9 @@ const DECORATORS: &[&str] = &[
     r#"Delay delay_msec="10""#,
     r#"Precondition if="t != 2" else="SKIPPED""#,
     r#"LoopInt queue="1;2""#,
+    r#"LoopInt queue="1;2;3" index="{i}" resume="true""#,
+    r#"Loop queue="{q}" index="{i}""#,
+    r#"While condition="t != 2""#,
     r#"WaitValueUpdate entry="t""#,
     r#"RateController hz="50""#,
 ];
@@ -112,8 +116,8 @@ pub fn tree_of(leaves: &'static [&str]) -> impl Strategy<Value = String> {
     });
     body.prop_map(|body| {
         let body = body.split("NAME").enumerate().map(|(index, part)| format!("{}{part}", if index > 0 { format!("name='n{index}'") } else { String::new() }));
-        let main = r#"<ReactiveSequence><RunOnce><Script code="t := 0"/></RunOnce><Script code="t = t > 4 ? 0 : t + 1; u := t"/>
-            <SubTree ID="Body" t="{=}" u="{=}"/></ReactiveSequence>"#;
+        let main = r#"<ReactiveSequence><RunOnce><Script code="t := 0; q := 'a;b'"/></RunOnce><Script code="t = t > 4 ? 0 : t + 1; u := t; t == 3 ? (q := 'a;b;c') : 0"/>
+            <SubTree ID="Body" t="{=}" u="{=}" q="{=}"/></ReactiveSequence>"#;
         document_with(main, &format!(r#"<BehaviorTree ID="Body">{}</BehaviorTree>"#, body.collect::<String>()))
     })
 }

@@ -21,6 +21,7 @@ const LEAVES: &[&str] = &[
     "D",
     "AlwaysSuccess",
     "AlwaysFailure",
+    r#"Fail reason="at {t}""#,
     r#"Sleep msec="20""#,
     r#"Log message="{t}" level="debug""#,
     r#"Script code="v := t / 2 - 1""#,

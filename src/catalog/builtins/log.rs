@@ -1,31 +1,64 @@
-//! The Log leaf. It lives outside `tree`, which does no I/O.
+//! Log and Fail, which put values into words. Log lives outside `tree`, which does no I/O.
 
 use tracing::Level;
 
-use crate::blackboard::{FromValue, Mismatch, Slot, Text, Type, Value};
+use crate::blackboard::{Blackboard, FromValue, Mismatch, Slot, Text, Type, Value};
 use crate::catalog::built::Built;
 use crate::catalog::kind::Kind;
 use crate::catalog::port::{Form, Port};
+use crate::catalog::spec::Spec;
 use crate::text::printable;
 use crate::tree::{Failure, Input, Leaf, LeafContext, State, Status};
 
-pub(crate) fn kind() -> Kind {
-    let ports = [
-        Port { form: Form::Entry, ..Port::input::<Text>("message") }
-            .describe("Text, in which {key} stands for a value"),
-        Port::input::<Level>("level").default("info").describe("debug, info, warn or error"),
-    ];
-    let kind = Kind::action("Log", ports, |spec| {
-        let message = spec.text("message").cloned().unwrap_or_default();
-        let mut parts = Vec::new();
-        let mut rest = message.as_str();
-        while let Some((before, key, after)) = next_key(rest) {
-            parts.push((before.into(), spec.read_key("message", key)));
-            rest = after;
-        }
-        Ok(Built::leaf(Log { parts, tail: rest.into(), level: spec.input("level")? }))
+pub(super) fn log() -> Kind {
+    let level = Port::input::<Level>("level").default("info").describe("debug, info, warn or error");
+    let kind = Kind::action("Log", [Wording::port("message"), level], |spec| {
+        Ok(Built::leaf(Log { message: Wording::read(spec, "message"), level: spec.input("level")? }))
     });
     kind.describe("Writes a line to the log")
+}
+
+pub(super) fn fail() -> Kind {
+    Kind::action("Fail", [Wording::port("reason")], |spec| {
+        Ok(Built::leaf(Fail(Wording::read(spec, "reason"))))
+    })
+    .describe("Fails, and says why")
+}
+
+/// Text in which each `{key}` stands for its value.
+struct Wording {
+    /// Each key, with the text before it.
+    parts: Vec<(Text, Slot)>,
+    tail: Text,
+}
+
+impl Wording {
+    fn port(name: &str) -> Port {
+        Port { form: Form::Entry, ..Port::input::<Text>(name) }
+            .describe("Text, in which {key} stands for a value")
+    }
+
+    fn read(spec: &mut Spec, port: &str) -> Self {
+        let (mut parts, mut rest) = (Vec::new(), spec.text(port).map_or("", Text::as_str));
+        while let Some((before, key, after)) = next_key(rest) {
+            parts.push((before.into(), spec.read_key(port, key)));
+            rest = after;
+        }
+        Self { parts, tail: rest.into() }
+    }
+
+    /// Gives the text, even if a key in it has no value.
+    fn fill(&self, blackboard: &Blackboard) -> Text {
+        if self.parts.is_empty() {
+            return self.tail.clone();
+        }
+        let mut line = String::new();
+        for (text, slot) in &self.parts {
+            line += text;
+            line += &blackboard.get(*slot).map_or("<unset>".into(), |value| value.abridged(1000));
+        }
+        (line + &self.tail).into()
+    }
 }
 
 /// Splits `text` around its first `{key}`. Braces around anything but a name are plain text.
@@ -51,22 +84,26 @@ impl FromValue for Level {
     }
 }
 
-/// Logs its message and succeeds, even if a key in it has no value.
+struct Fail(Wording);
+
+impl Leaf for Fail {
+    fn tick(&mut self, cx: &mut LeafContext) -> Result<Status, Failure> {
+        let reason = self.0.fill(cx.blackboard());
+        Ok(cx.explain(Status::Failure, &reason))
+    }
+
+    fn state(&mut self, _: &mut State) {}
+}
+
+/// Logs its message and succeeds.
 struct Log {
-    /// Each key, with the text before it.
-    parts: Vec<(Text, Slot)>,
-    tail: Text,
+    message: Wording,
     level: Input<Level>,
 }
 
 impl Leaf for Log {
     fn tick(&mut self, cx: &mut LeafContext) -> Result<Status, Failure> {
-        let mut line = String::new();
-        for (text, slot) in &self.parts {
-            line += text;
-            line += &cx.blackboard().get(*slot).map_or("<unset>".into(), |value| value.abridged(1000));
-        }
-        line += &self.tail;
+        let line = self.message.fill(cx.blackboard());
         let line = printable(&line);
         match cx.get(&self.level)? {
             Level::ERROR => tracing::error!("{line}"),

@@ -1,13 +1,20 @@
 //! Nav2's RoundRobin.
 
-use crate::tree::{Behavior, Children, State, Status, ThisNode, TickContext, TickResult};
+use crate::tree::{Behavior, Children, Input, State, Status, ThisNode, TickContext, TickResult};
 
 /// Tries its children in turn until one succeeds, and starts after that one the next time.
 /// It fails once all have failed or been skipped.
-#[derive(Default)]
+/// Without `wrap_around` it also fails once the last child has finished, whatever that child's result.
 pub(crate) struct RoundRobin {
+    wrap_around: Input<bool>,
     position: usize,
     failures: usize,
+}
+
+impl RoundRobin {
+    pub fn new(wrap_around: Input<bool>) -> Self {
+        Self { wrap_around, position: 0, failures: 0 }
+    }
 }
 
 impl Behavior for RoundRobin {
@@ -20,6 +27,10 @@ impl Behavior for RoundRobin {
             }
             children.reset(self.position, cx);
             self.position = (self.position + 1) % count;
+            if self.position == 0 && !cx.read(this, &self.wrap_around)? {
+                skips += usize::from(status == Status::Skipped);
+                break;
+            }
             match status {
                 Status::Failure => self.failures += 1,
                 Status::Skipped => skips += 1,
@@ -35,7 +46,7 @@ impl Behavior for RoundRobin {
 
     fn halt(&mut self, _: ThisNode, mut children: Children, cx: &mut TickContext) {
         children.reset_all(cx);
-        *self = Self::default();
+        (self.position, self.failures) = (0, 0);
     }
 
     fn state(&mut self, state: &mut State) {

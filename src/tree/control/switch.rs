@@ -8,19 +8,20 @@ use crate::tree::{Behavior, Children, Input, State, Status, ThisNode, TickContex
 /// A branch that was running is halted before another is ticked.
 pub(crate) struct Switch {
     variable: Option<Input<Value>>,
-    cases: Vec<Option<Input<Value>>>,
+    /// Each value that selects a child, with that child's index.
+    cases: Vec<(usize, Input<Value>)>,
     chosen: usize,
 }
 
 impl Switch {
-    pub fn new(variable: Option<Input<Value>>, cases: Vec<Option<Input<Value>>>) -> Self {
+    pub fn new(variable: Option<Input<Value>>, cases: Vec<(usize, Input<Value>)>) -> Self {
         Self { variable, cases, chosen: 0 }
     }
 
     fn matching_case(&self, blackboard: &Blackboard) -> Option<usize> {
         let variable = self.variable.as_ref()?.peek(blackboard)?;
         let matches = |case: &Input<Value>| case.peek(blackboard).is_some_and(|case| same(variable, case));
-        self.cases.iter().position(|case| case.as_ref().is_some_and(matches))
+        self.cases.iter().find(|(_, case)| matches(case)).map(|(child, _)| *child)
     }
 }
 
@@ -39,7 +40,7 @@ fn same(left: &Value, right: &Value) -> bool {
 
 impl Behavior for Switch {
     fn tick(&mut self, _: ThisNode, mut children: Children, cx: &mut TickContext) -> TickResult {
-        let chosen = self.matching_case(&cx.blackboard).unwrap_or(self.cases.len());
+        let chosen = self.matching_case(&cx.blackboard).unwrap_or(children.len() - 1);
         let earlier = std::mem::replace(&mut self.chosen, chosen);
         if earlier != chosen && children.is_running(earlier) {
             children.reset(earlier, cx);

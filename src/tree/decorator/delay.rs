@@ -2,16 +2,17 @@
 
 use std::time::Duration;
 
+use crate::blackboard::Milliseconds;
 use crate::tree::{Behavior, Children, Input, State, Status, ThisNode, TickContext, TickResult};
 
 /// RUNNING for `delay_msec` without ticking its child, then passes the child's status through.
 pub(crate) struct Delay {
-    delay_msec: Input<u32>,
+    delay_msec: Input<Milliseconds>,
     end: Duration,
 }
 
 impl Delay {
-    pub fn new(delay_msec: Input<u32>) -> Self {
+    pub fn new(delay_msec: Input<Milliseconds>) -> Self {
         Self { delay_msec, end: Duration::ZERO }
     }
 }
@@ -19,7 +20,7 @@ impl Delay {
 impl Behavior for Delay {
     fn tick(&mut self, this: ThisNode, mut children: Children, cx: &mut TickContext) -> TickResult {
         if !this.was_running() {
-            self.end = Duration::from_millis(cx.read(this, &self.delay_msec)?.into()) + cx.now;
+            self.end = cx.read(this, &self.delay_msec)?.0 + cx.now;
         }
         if cx.now < self.end {
             cx.wake_at(self.end);

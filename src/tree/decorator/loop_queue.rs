@@ -2,7 +2,7 @@
 
 use std::error::Error;
 
-use crate::blackboard::{FromValue, Mismatch, Text, Type, Value};
+use crate::blackboard::{FromValue, Mismatch, Slot, Text, Type, Value};
 use crate::tree::{
     Abort, Behavior, Children, Input, Output, State, Status, ThisNode, TickContext, TickResult,
 };
@@ -39,31 +39,53 @@ impl FromValue for Queue {
     }
 }
 
+pub(crate) struct LoopPorts {
+    pub queue: Input<Queue>,
+    pub value: Output,
+    pub index: Output,
+    pub if_empty: Input<Status>,
+    pub resume: Input<bool>,
+}
+
 /// Writes each item of a queue to `value` and runs its child for it, one item a tick at most. It fails when the
 /// child does, and returns `if_empty` at the tick after the last item. The queue is read at the start, and not changed.
+///
+/// With `resume`, a start after a halt goes on at the interrupted item, unless the queue has been written since it was read.
 pub(crate) struct Loop {
-    source: Input<Queue>,
+    ports: LoopPorts,
     item: Type,
-    value: Output,
-    if_empty: Input<Status>,
+    /// The entry that holds the queue, and how often it had been written when it was read.
+    entry: Option<(Slot, u64)>,
     queue: Option<Value>,
+    /// The index of the next item.
     position: usize,
+    was_halted: bool,
 }
 
 impl Loop {
-    pub fn new(source: Input<Queue>, item: Type, value: Output, if_empty: Input<Status>) -> Self {
-        Self { source, item, value, if_empty, queue: None, position: 0 }
+    pub fn new(ports: LoopPorts, item: Type, entry: Option<Slot>) -> Self {
+        let entry = entry.map(|slot| (slot, 0));
+        Self { ports, item, entry, queue: None, position: 0, was_halted: false }
     }
 
-    fn read_queue(&self, this: ThisNode, cx: &mut TickContext) -> Result<Queue, Abort> {
-        match &self.source {
-            Input::Literal(queue) => Ok(queue.clone()),
+    fn start(&mut self, this: ThisNode, cx: &mut TickContext) -> Result<(), Abort> {
+        let was_written = self.entry.as_mut().is_some_and(|(slot, seen)| {
+            let writes = cx.blackboard.writes(*slot);
+            std::mem::replace(seen, writes) != writes
+        });
+        if !(std::mem::take(&mut self.was_halted) && !was_written && cx.read(this, &self.ports.resume)?) {
+            self.position = 0;
+        }
+        let queue = match &self.ports.queue {
+            Input::Literal(queue) => queue.clone(),
             Input::Key(slot) => {
                 let value = cx.read(this, &Input::Key(*slot))?;
                 Queue::new(&value, self.item, yaml::TICK_BYTES)
-                    .map_err(|cause| cx.abort(this, format_args!("queue: {cause}")))
+                    .map_err(|cause| cx.abort(this, format_args!("queue: {cause}")))?
             }
-        }
+        };
+        self.queue = Some(queue.0);
+        Ok(())
     }
 }
 
@@ -71,20 +93,21 @@ impl Behavior for Loop {
     fn tick(&mut self, this: ThisNode, mut children: Children, cx: &mut TickContext) -> TickResult {
         const EMPTY: Text = arcstr::literal!("the queue is empty");
         if this.previous.is_none() || self.position == 0 {
-            (self.queue, self.position) = (Some(self.read_queue(this, cx)?.0), 0);
+            self.start(this, cx)?;
         }
         let was_running = children.is_running(0);
         if !was_running {
             let Some(item) = self.queue.as_ref().and_then(|queue| queue.item(self.position)) else {
-                let status = cx.read(this, &self.if_empty)?;
+                let status = cx.read(this, &self.ports.if_empty)?;
                 return Ok(cx.explain(this, status, &EMPTY));
             };
-            self.position += 1;
             let item =
                 self.item.convert(item).map_err(|cause| cx.abort(this, format_args!("queue: {cause}")))?;
-            if let Some(slot) = self.value.slot() {
+            if let Some(slot) = self.ports.value.slot() {
                 cx.blackboard.set(slot, item).map_err(|cause| cx.abort(this, cause))?;
             }
+            cx.write(this, self.ports.index, self.position as u64)?;
+            self.position += 1;
         }
         Ok(match children.tick_and_reset(0, cx)? {
             Status::Failure => Status::Failure,
@@ -94,12 +117,23 @@ impl Behavior for Loop {
         })
     }
 
+    fn halt(&mut self, _: ThisNode, mut children: Children, cx: &mut TickContext) {
+        self.position = self.position.saturating_sub(children.is_running(0).into());
+        self.was_halted = self.position > 0 && self.ports.resume.literal() != Some(&false);
+        children.reset(0, cx);
+    }
+
     fn state(&mut self, state: &mut State) {
-        if state.status().is_some() {
-            state.field(&mut self.position);
-            if self.position > 0 {
-                state.field(&mut self.queue);
-            }
+        state.field(&mut self.was_halted);
+        if state.status().is_none() && !self.was_halted {
+            return;
+        }
+        state.field(&mut self.position);
+        if self.position > 0 && state.status().is_some() {
+            state.field(&mut self.queue);
+        }
+        if let Some((slot, seen)) = self.entry.as_mut().filter(|_| self.position > 0) {
+            state.writes_seen(*slot, seen);
         }
     }
 }

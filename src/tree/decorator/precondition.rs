@@ -19,12 +19,8 @@ impl Precondition {
 impl Behavior for Precondition {
     fn tick(&mut self, this: ThisNode, mut children: Children, cx: &mut TickContext) -> TickResult {
         let otherwise = cx.read(this, &self.otherwise)?;
-        if !children.is_running(0) {
-            let script =
-                self.condition.script(&mut cx.blackboard).map_err(|cause| cx.abort(this, cause.reason()))?;
-            if !script.test(&mut cx.blackboard).map_err(|cause| cx.abort(this, script.blame(&cause)))? {
-                return Ok(cx.explain(this, otherwise, &self.reason));
-            }
+        if !children.is_running(0) && !self.condition.test(this, cx)? {
+            return Ok(cx.explain(this, otherwise, &self.reason));
         }
         children.tick_and_reset(0, cx)
     }

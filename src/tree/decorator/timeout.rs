@@ -2,17 +2,18 @@
 
 use std::time::Duration;
 
+use crate::blackboard::Milliseconds;
 use crate::tree::{Behavior, Children, Input, State, Status, ThisNode, TickContext, TickResult};
 
 /// Halts its child and fails once `msec` have passed since its first tick. 0 never expires.
 pub(crate) struct Timeout {
-    msec: Input<u32>,
+    msec: Input<Milliseconds>,
     limit: Duration,
     deadline: Option<Duration>,
 }
 
 impl Timeout {
-    pub fn new(msec: Input<u32>) -> Self {
+    pub fn new(msec: Input<Milliseconds>) -> Self {
         Self { msec, limit: Duration::ZERO, deadline: None }
     }
 }
@@ -20,7 +21,7 @@ impl Timeout {
 impl Behavior for Timeout {
     fn tick(&mut self, this: ThisNode, mut children: Children, cx: &mut TickContext) -> TickResult {
         if !this.was_running() {
-            self.limit = Duration::from_millis(cx.read(this, &self.msec)?.into());
+            self.limit = cx.read(this, &self.msec)?.0;
             self.deadline = (!self.limit.is_zero()).then(|| cx.now + self.limit);
         } else if self.deadline.is_some_and(|deadline| cx.now >= deadline) {
             children.reset(0, cx);
