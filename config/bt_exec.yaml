@@ -13,6 +13,8 @@
     main_tree: ""
     # Manifests, which give ROS leaves names and ports.
     # nodes: [package://bt_exec/config/nav2.yaml]
+    # Folders in which subtrees that the file lacks are looked up.
+    # trees: [package://bt_exec/trees]
     # Ticks per second. A tick also comes at once when a goal ends or a timer expires.
     tick_rate: 100
     # Seconds for a server to appear, and again to accept a goal or answer a call. A leaf can set its own.

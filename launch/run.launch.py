@@ -46,6 +46,7 @@ PARAMETERS: dict[str, tuple[Callable[[str], object], str]] = {
     "tree": (verbatim, "A path, package://pkg/path, or the XML itself."),
     "main_tree": (verbatim, "The ID of the tree to run, of those in the file."),
     "nodes": (files, "Manifest files, separated by commas."),
+    "trees": (files, "Folders in which missing subtrees are looked up, separated by commas."),
     "autostart": (flag, "Run the tree without waiting for ~/start."),
     "tick_rate": (float, "Ticks per second."),
     "server_timeout": (

@@ -28,13 +28,7 @@ struct Arguments {
 #[derive(Subcommand)]
 enum CliCommand {
     /// List every fault in a tree, and exit with 1 if there is one
-    Check {
-        #[command(flatten)]
-        tree: TreeArguments,
-        /// Accept nodes that nothing declares
-        #[arg(long)]
-        allow_unknown: bool,
-    },
+    Check(TreeArguments),
     /// Run a tree on virtual time, with scripted leaves
     Sim(sim::SimArguments),
     /// Write the <TreeNodesModel> with which Groot2 can edit trees
@@ -80,7 +74,7 @@ pub fn main(registry: Registry) -> ExitCode {
         Some(CliCommand::CancelOrphans { node, discovery_time, server_timeout }) => {
             return ros::cancel_orphans(&node, discovery_time, server_timeout);
         }
-        Some(CliCommand::Check { tree, allow_unknown }) => check(registry, &tree, allow_unknown),
+        Some(CliCommand::Check(arguments)) => check(registry, &arguments),
         Some(CliCommand::Sim(arguments)) => sim::main(&registry, &arguments),
         Some(CliCommand::Model { files, nodes }) => print(
             Loader::new(&registry)
@@ -111,9 +105,12 @@ fn print(result: Result<String, impl std::fmt::Display>) -> io::Result<bool> {
     }
 }
 
-fn check(registry: Registry, arguments: &TreeArguments, allow_unknown: bool) -> io::Result<bool> {
+fn check(registry: Registry, arguments: &TreeArguments) -> io::Result<bool> {
     let registry = ros::with_type_checks(registry);
-    let diagnostics = arguments.loader(&registry).check(&arguments.tree, allow_unknown);
+    let diagnostics = match arguments.request(&registry) {
+        Ok(request) => request.loader.check(&request.tree, false),
+        Err(cause) => return print(Err(cause)),
+    };
     let mut out = io::BufWriter::new(io::stdout().lock());
     diagnostics.0.iter().try_for_each(|diagnostic| writeln!(out, "{diagnostic:#}"))?;
     let [errors, warnings] =

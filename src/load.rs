@@ -6,17 +6,22 @@ mod attributes;
 mod build;
 mod definition;
 mod document;
+mod folders;
 mod format3;
 mod lint;
+mod lookup;
 mod purpose;
 mod size;
+mod unknown;
 
 pub use build::Loaded;
 pub use purpose::StandIns;
 
+use indexmap::IndexMap;
+
 use crate::blackboard::{Text, Value};
 use crate::catalog::{Catalog, Registry, model};
-use crate::source::{Diagnostics, Faults};
+use crate::source::{Diagnostics, Fault, Faults};
 use purpose::Purpose;
 
 /// Loads trees.
@@ -27,19 +32,22 @@ pub struct Loader<'a> {
     registry: &'a Registry,
     main: Option<String>,
     node_files: Vec<String>,
-    entries: Vec<(Text, Value)>,
+    tree_folders: Vec<String>,
+    entries: IndexMap<Text, Value>,
     supplied: Vec<Text>,
+    allow_unknown: bool,
 }
 
 impl<'a> Loader<'a> {
     /// A loader for trees of the nodes in `registry`.
     pub fn new(registry: &'a Registry) -> Self {
-        Self { registry, main: None, node_files: Vec::new(), entries: Vec::new(), supplied: Vec::new() }
+        let (main, node_files, tree_folders, entries, supplied, allow_unknown) = Default::default();
+        Self { registry, main, node_files, tree_folders, entries, supplied, allow_unknown }
     }
 
     /// Names the tree to run, in place of the file's `main_tree_to_execute`. An empty name changes nothing.
     pub fn main_tree(self, id: &str) -> Self {
-        Self { main: (!id.is_empty()).then(|| id.to_owned()), ..self }
+        Self { main: (!id.is_empty()).then(|| id.to_owned()).or(self.main), ..self }
     }
 
     /// Adds manifests (YAML) and node models (XML), each by a path or `package://pkg/path`.
@@ -48,7 +56,18 @@ impl<'a> Loader<'a> {
         self
     }
 
-    /// Adds entries that the main tree starts with.
+    /// Adds folders in which missing subtrees are looked up, each by a path or `package://pkg/path`.
+    pub fn tree_folders(mut self, folders: impl IntoIterator<Item = impl Into<String>>) -> Self {
+        self.tree_folders.extend(folders.into_iter().map(Into::into));
+        self
+    }
+
+    /// Lets a check or a rehearsal go on past unknown nodes and missing subtrees. A tree that is to run can have none.
+    pub fn allow_unknown(self, allow_unknown: bool) -> Self {
+        Self { allow_unknown, ..self }
+    }
+
+    /// Adds entries that the main tree starts with, in place of earlier ones with the same keys.
     pub fn entries(mut self, entries: impl IntoIterator<Item = (Text, Value)>) -> Self {
         self.entries.extend(entries);
         self
@@ -72,8 +91,8 @@ impl<'a> Loader<'a> {
 
     /// Lists every fault and warning. Nodes need only be declared, and with `allow_unknown` not even that.
     pub fn check(&self, tree: &str, allow_unknown: bool) -> Diagnostics {
-        self.load_for(Purpose::Check { allow_unknown }, tree)
-            .map_or_else(|faults| faults, |loaded| loaded.warnings)
+        let loader = self.clone().allow_unknown(allow_unknown || self.allow_unknown);
+        loader.load_for(Purpose::Check, tree).map_or_else(|faults| faults, |loaded| loaded.warnings)
     }
 
     /// The `<TreeNodesModel>` of the nodes that BehaviorTree.CPP's editors do not know by themselves.
@@ -86,10 +105,17 @@ impl<'a> Loader<'a> {
     fn load_for(&self, purpose: Purpose, tree: &str) -> Result<Loaded, Diagnostics> {
         let mut faults = Faults::default();
         let catalog = Catalog::read(self.registry, &self.node_files, &mut faults);
-        let loaded = document::read(tree, self.main.as_deref(), purpose, &mut faults)
-            .map(|document| definition::define(document, &catalog, purpose, &mut faults))
-            .and_then(|library| {
-                build::build(&library, &catalog, &self.entries, &self.supplied, purpose, &mut faults)
+        let locate = |name: &String| {
+            folders::locate(name).map_err(|cause| faults.malformed(Fault::at(None, cause))).ok()
+        };
+        let folders: Vec<_> = self.tree_folders.iter().filter_map(locate).collect();
+        let allow_unknown = self.allow_unknown && !matches!(purpose, Purpose::Run);
+        let entries: Vec<_> = self.entries.clone().into_iter().collect();
+        let loaded =
+            document::read(tree, self.main.as_deref(), purpose, &mut faults).and_then(|mut document| {
+                lookup::complete(&mut document, &folders, &catalog, purpose, allow_unknown, &mut faults);
+                let library = definition::define(document, &catalog, purpose, allow_unknown, &mut faults);
+                build::build(&library, &catalog, &entries, &self.supplied, purpose, &mut faults)
             });
         match loaded {
             Some(loaded) if !faults.has_errors() => Ok(Loaded { warnings: faults.finish(), ..loaded }),

@@ -20,6 +20,7 @@ use scripted::{EventLog, ScriptedLeaves};
 /// Its clock moves as an executor's does: to the next regular tick, or to a timer that expires before that.
 pub struct Sim {
     run: Run,
+    warnings: Diagnostics,
     log: Arc<EventLog>,
     period: Duration,
     /// The time of the latest tick, of the next one, and of the next regular one.
@@ -41,16 +42,24 @@ impl Sim {
         record: bool,
     ) -> Result<Self, Diagnostics> {
         let log = Arc::new(EventLog::default());
-        let loaded = loader.rehearse(tree, &ScriptedLeaves { outcomes, log: &log, record })?;
-        let zero = Duration::ZERO;
+        let written = outcomes.0.values().flat_map(|script| &script.writes).map(|(key, _)| key.clone());
+        let loader = loader.clone().supplied_keys(written);
+        let mut loaded = loader.rehearse(tree, &ScriptedLeaves { outcomes, log: &log, record })?;
+        let (zero, warnings) = (Duration::ZERO, std::mem::take(&mut loaded.warnings));
         Ok(Self {
             run: Run::new(loaded, Settings::default().halt_timeout),
+            warnings,
             log,
             period,
             now: zero,
             next: zero,
             due: period,
         })
+    }
+
+    /// What the load found legal, but likely wrong.
+    pub fn warnings(&self) -> &Diagnostics {
+        &self.warnings
     }
 
     /// Ticks the root once. A finished tree starts again.

@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use super::alias::Alias;
 use super::built::Built;
+use super::builtins::{ONLY_FORMAT3, ONLY_FORMAT4};
 use super::port::Port;
 use super::spec::Spec;
 use super::template::Template;
@@ -135,6 +136,12 @@ impl Kind {
     /// Whether the engine alone decides what it does, so that a rehearsal needs no outcomes for it.
     pub(crate) fn is_logic(&self) -> bool {
         matches!(self.body, Body::Script(_) | Body::Template(_))
+    }
+
+    /// Whether BehaviorTree.CPP has this node in that format, so that no user's node may take its name there.
+    pub(crate) fn is_reserved(&self, is_format3: bool) -> bool {
+        let absent: &[_] = if is_format3 { &ONLY_FORMAT4 } else { &ONLY_FORMAT3 };
+        self.provider == Provider::Standard && !absent.contains(&self.id.as_str())
     }
 
     pub(crate) fn port(&self, attribute: &str) -> Option<&Port> {

@@ -13,7 +13,7 @@ const CHILDREN: &str = "Children";
 /// A piece of tree, with places for the children that a use of it has.
 #[derive(Clone)]
 pub(crate) struct Template {
-    root: Element,
+    pub root: Element,
     /// How many `<Child/>` it has, and whether it has `<Children/>`.
     single: usize,
     has_rest: bool,

@@ -2,7 +2,7 @@
 
 use crate::catalog::Registry;
 #[cfg(feature = "ros")]
-pub use crate::ros::{cancel_orphans, run, watch};
+pub use crate::ros::{cancel_orphans, read_parameter_files, run, watch};
 #[cfg(not(feature = "ros"))]
 use std::process::ExitCode;
 
@@ -20,6 +20,16 @@ pub fn cancel_orphans(_: &str, _: std::time::Duration, _: std::time::Duration) -
 pub fn watch(_: Option<String>) -> ExitCode {
     eprintln!("error: this build has no ROS support; see --help for the commands that need none");
     ExitCode::FAILURE
+}
+
+#[cfg(not(feature = "ros"))]
+pub fn read_parameter_files<'a>(
+    _: &'a Registry,
+    _: &[String],
+    _: &str,
+    _: impl Fn(&str),
+) -> Result<(crate::load::Loader<'a>, String, f64), String> {
+    Err("this build has no ROS support, which --params-file needs".into())
 }
 
 /// Has the ROS leaves checked against the installed interfaces, if ROS is sourced.

@@ -2,12 +2,13 @@
 
 use std::io::{self, Write};
 use std::path::PathBuf;
+use std::time::Duration;
 
 use clap::Args;
 use serde_json::json;
 
 use super::tick_log::TickLog;
-use super::tree_arguments::TreeArguments;
+use super::tree_arguments::{Request, TreeArguments};
 use crate::blackboard::{FromValue, Scope, Value};
 use crate::catalog::Registry;
 use crate::sim::{Outcomes, Sim};
@@ -28,9 +29,9 @@ pub(super) struct SimArguments {
     /// Tick exactly N times, going on after the root finishes [default: until it finishes]
     #[arg(long, value_name = "N")]
     ticks: Option<u64>,
-    /// Regular ticks in a second of virtual time
-    #[arg(long, value_name = "HZ", default_value = "100", value_parser = parse::<Period>)]
-    tick_rate: Period,
+    /// Regular ticks in a second of virtual time [default: that of --params-file, or 100]
+    #[arg(long, value_name = "HZ", value_parser = parse::<Period>)]
+    tick_rate: Option<Period>,
     /// Exit with 1 unless the last tick gives this status
     #[arg(long, value_name = "STATUS", value_parser = parse::<Status>)]
     expect: Option<Status>,
@@ -80,14 +81,13 @@ pub(super) fn main(registry: &Registry, arguments: &SimArguments) -> io::Result<
 fn load(registry: &Registry, arguments: &SimArguments) -> Result<Sim, String> {
     let outcomes = arguments.outcomes.as_deref().map(Outcomes::read).transpose();
     let outcomes = outcomes.map_err(|cause| format!("error: {}", printable(&cause)))?.unwrap_or_default();
-    Sim::load(
-        &arguments.tree.loader(registry),
-        &arguments.tree.tree,
-        &outcomes,
-        arguments.tick_rate.0,
-        !arguments.quiet,
-    )
-    .map_err(|faults| format!("{faults:#}"))
+    let Request { loader, tree, tick_rate } = arguments.tree.request(registry)?;
+    let period = (arguments.tick_rate.as_ref())
+        .map_or(Duration::from_secs(1).div_f64(tick_rate.unwrap_or(100.0)), |period| period.0);
+    let sim = Sim::load(&loader, &tree, &outcomes, period, !arguments.quiet);
+    let sim = sim.map_err(|faults| format!("{faults:#}"))?;
+    sim.warnings().0.iter().for_each(|warning| eprintln!("{warning}"));
+    Ok(sim)
 }
 
 /// The last tick's status, if there was a tick.

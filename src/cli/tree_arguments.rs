@@ -5,27 +5,64 @@ use clap::Args;
 use crate::blackboard::{Text, Value};
 use crate::catalog::Registry;
 use crate::load::Loader;
+use crate::text::printable;
 use crate::yaml;
 
 #[derive(Args)]
 pub(super) struct TreeArguments {
     /// A path, package://pkg/path, or the XML itself
-    pub tree: String,
+    #[arg(required_unless_present = "params_files")]
+    tree: Option<String>,
     /// The tree to run, in place of the file's main_tree_to_execute
     #[arg(long, value_name = "ID")]
     main: Option<String>,
     /// A manifest (YAML) or a node model (XML)
     #[arg(long = "nodes", value_name = "FILE")]
     nodes: Vec<String>,
+    /// A folder in which missing subtrees are looked up
+    #[arg(long = "trees", value_name = "FOLDER")]
+    trees: Vec<String>,
     /// An entry that the blackboard starts with; VALUE is YAML
     #[arg(long = "set", value_name = "KEY=VALUE", value_parser = parse_entry)]
     entries: Vec<(Text, Value)>,
+    /// A parameter file of the node; the other arguments override it or add to it
+    #[arg(long = "params-file", value_name = "FILE")]
+    params_files: Vec<String>,
+    /// The full name of the node whose parameters to take from that file
+    #[arg(long, value_name = "NAME", default_value = "/bt_exec", requires = "params_files")]
+    node_name: String,
+    /// Accept nodes that nothing declares, and take a missing subtree as a leaf
+    #[arg(long)]
+    allow_unknown: bool,
+}
+
+/// What the arguments and the parameter files ask for together.
+pub(super) struct Request<'a> {
+    pub loader: Loader<'a>,
+    pub tree: String,
+    pub tick_rate: Option<f64>,
 }
 
 impl TreeArguments {
-    pub fn loader<'a>(&self, registry: &'a Registry) -> Loader<'a> {
-        let loader = Loader::new(registry).main_tree(self.main.as_deref().unwrap_or_default());
-        loader.node_files(&self.nodes).entries(self.entries.clone())
+    /// The error is ready to be printed.
+    pub fn request<'a>(&self, registry: &'a Registry) -> Result<Request<'a>, String> {
+        let (mut loader, mut tree, mut tick_rate) = (Loader::new(registry), String::new(), None);
+        if !self.params_files.is_empty() {
+            let warn = |warning: &str| eprintln!("warning: {}", printable(warning));
+            let read = super::ros::read_parameter_files(registry, &self.params_files, &self.node_name, warn)
+                .map_err(|cause| format!("error: {}", printable(&cause)))?;
+            (loader, tree, tick_rate) = (read.0, read.1, Some(read.2));
+            if self.tree.is_none() && tree.trim().is_empty() {
+                let node = printable(&self.node_name);
+                return Err(format!("error: no parameter file gives {node} a `tree`; is --node-name right?"));
+            }
+        }
+        let loader = (loader.main_tree(self.main.as_deref().unwrap_or_default()))
+            .node_files(&self.nodes)
+            .tree_folders(&self.trees)
+            .entries(self.entries.clone())
+            .allow_unknown(self.allow_unknown);
+        Ok(Request { loader, tree: self.tree.clone().unwrap_or(tree), tick_rate })
     }
 }
 

@@ -62,7 +62,7 @@ pub(super) fn build(
             readiness: context.readiness,
         })
     });
-    faults.lenient = !matches!(purpose, Purpose::Check { .. });
+    faults.lenient = !matches!(purpose, Purpose::Check);
     for &tree in &library.unused {
         sizes.measure(tree).map(drop).unwrap_or_else(|fault| faults.error(fault));
     }
@@ -179,7 +179,7 @@ impl<'a> TreeBuilder<'a> {
             }
             _ => {
                 self.touch_keys(definition, scope);
-                Built::placeholder()
+                self.purpose.unknown_node(definition.children.len())
             }
         };
         let summary = BranchSummary::of(id, definition, &built);
@@ -236,7 +236,7 @@ impl<'a> TreeBuilder<'a> {
             }
             (Body::Script(code), _) => Spec::new(node, scope, &mut self.context).script_leaf(code),
             (Body::Template(_), _) => Ok(Built::node(MapResult::<true, false>)),
-            (_, Purpose::Check { .. }) => Ok(Built::placeholder()),
+            (_, Purpose::Check) => Ok(Built::placeholder()),
             _ => Err(Fault::at(
                 definition.place,
                 format_args!("`{}` is only in a node model, with nothing to run", kind.id),

@@ -6,11 +6,12 @@ use std::ops::RangeInclusive;
 use std::sync::Arc;
 
 use indexmap::IndexSet;
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashMap;
 
 use super::document::{Document, TreeSource};
+use super::folders::Index;
 use super::purpose::Purpose;
-use super::{attributes, format3};
+use super::{attributes, format3, lookup, unknown};
 use crate::blackboard::{Constants, FromValue, Text, Value};
 use crate::catalog::{
     Arguments, Body, Catalog, Kind, ONLY_FORMAT3, Port, Provider, is_port, is_ros_leaf, spell,
@@ -86,9 +87,10 @@ pub(super) fn define<'a>(
     document: Document,
     catalog: &'a Catalog,
     purpose: Purpose,
+    allow_unknown: bool,
     faults: &mut Faults,
 ) -> Library<'a> {
-    let Document { trees, main, subtree_ports } = document;
+    let Document { trees, main, subtree_ports, searched } = document;
     let (ids, mut sources): (IndexSet<_>, Vec<_>) =
         trees.into_iter().map(|(id, tree)| (id, Some(tree))).unzip();
     let mut roots: Vec<_> = sources.iter().map(|_| None).collect();
@@ -100,7 +102,8 @@ pub(super) fn define<'a>(
         subtree_ports,
         is_format3: false,
         reached: main.into_iter().collect(),
-        subtree_names: FxHashSet::default(),
+        allow_unknown,
+        searched,
         nothing: Arc::new([]),
         expansions: Vec::new(),
         expanded: Expanded::default(),
@@ -112,13 +115,13 @@ pub(super) fn define<'a>(
             roots[tree] = definer.tree(source);
         }
     }
-    definer.faults.lenient = !matches!(purpose, Purpose::Check { .. });
+    definer.faults.lenient = !matches!(purpose, Purpose::Check);
     let mut unused = Vec::new();
     for (tree, source) in sources.into_iter().enumerate().filter_map(|(tree, source)| Some((tree, source?))) {
         roots[tree] = definer.tree(source);
         unused.push(tree);
     }
-    let checked = catalog.kinds().filter(|_| matches!(purpose, Purpose::Check { .. }));
+    let checked = catalog.kinds().filter(|_| matches!(purpose, Purpose::Check));
     let samples = checked.filter_map(|kind| definer.sample(kind)).collect();
     faults.lenient = false;
     Library { ids, roots, main, unused, samples }
@@ -133,7 +136,8 @@ struct Definer<'a, 'b> {
     is_format3: bool,
     /// The trees that SubTree elements have named.
     reached: Vec<usize>,
-    subtree_names: FxHashSet<Text>,
+    allow_unknown: bool,
+    searched: Option<Index>,
     nothing: Arc<[(Text, Text)]>,
     /// The templates that the current element is written in, the outermost first.
     expansions: Vec<Expansion>,
@@ -146,7 +150,6 @@ struct Definer<'a, 'b> {
 impl<'a> Definer<'a, '_> {
     fn tree(&mut self, TreeSource { element, is_format3 }: TreeSource) -> Option<Definition<'a>> {
         self.is_format3 = is_format3;
-        self.subtree_names = FxHashSet::default();
         let is_whole = self.check_children("a <BehaviorTree>", &element, &(1..=1));
         self.definitions(element.children).pop().filter(|_| is_whole)
     }
@@ -204,7 +207,7 @@ impl<'a> Definer<'a, '_> {
                 (Role::Opaque, guessed)
             }
             Some(id) if guessed == Category::SubTree => {
-                (self.subtree(id, name, shares_blackboard, element), guessed)
+                (self.subtree(id, &shown, shares_blackboard, element), guessed)
             }
             Some(id) => self.node(id, own, &shown, guessed, element, &mut arguments),
         };
@@ -250,6 +253,9 @@ impl<'a> Definer<'a, '_> {
         arguments: &mut Option<Box<Arguments>>,
     ) -> (Role<'a>, Category) {
         let kind = own.or_else(|| self.catalog.other(id));
+        let kind = kind.filter(|kind| {
+            !(self.allow_unknown && unknown::is_namesake(kind, element, self.is_format3, self.faults))
+        });
         if let (None, true, Some(place)) = (own, self.expansions.is_empty(), self.catalog.place(id)) {
             let place = self.faults.name_place(place);
             let message =
@@ -267,7 +273,11 @@ impl<'a> Definer<'a, '_> {
             return (Role::StandIn(index), category);
         }
         let role = match kind {
-            None if matches!(self.purpose, Purpose::Check { allow_unknown: true }) => Role::Opaque,
+            _ if self.allow_unknown
+                && unknown::is_passed_over(id, kind, element, self.purpose, self.faults) =>
+            {
+                Role::Opaque
+            }
             None => {
                 let unscripted = if is_rehearsed { ", which has no outcomes" } else { "" };
                 let fault = match self.ids.contains(id) {
@@ -321,20 +331,8 @@ impl<'a> Definer<'a, '_> {
         Ok(if is_whole && is_complete { Role::Node(kind) } else { Role::Opaque })
     }
 
-    fn subtree(
-        &mut self,
-        id: &Text,
-        name: Option<Attribute>,
-        shares_blackboard: bool,
-        element: &mut Element,
-    ) -> Role<'a> {
+    fn subtree(&mut self, id: &Text, name: &str, shares_blackboard: bool, element: &mut Element) -> Role<'a> {
         let is_whole = self.check_children("a <SubTree>", element, &(0..=0));
-        if let Some(name) =
-            name.filter(|name| self.expansions.is_empty() && !self.subtree_names.insert(name.value.clone()))
-        {
-            self.faults
-                .error(name.fault(format_args!("this tree already has a subtree named `{}`", name.value)));
-        }
         let autoremap = element.take_attribute("_autoremap").is_some_and(|attribute| {
             let parsed = bool::from_value(&Value::Text(attribute.value.clone()));
             parsed.map_err(|cause| self.faults.error(attribute.fault(format_args!("`_autoremap`: {cause}"))))
@@ -344,10 +342,15 @@ impl<'a> Definer<'a, '_> {
             attributes::complete_subtree(id, ports, element, self.faults);
         }
         let Some(tree) = self.ids.get_index_of(id) else {
-            self.faults.error(
-                Fault::at(element.place, format_args!("there is no tree `{id}`")).suggest(id, self.ids),
-            );
-            return Role::Opaque;
+            let fault = lookup::missing(id, element.place, self.ids, self.searched.as_ref());
+            match self.allow_unknown {
+                // The folders are not searched for a tree that will not run.
+                _ if self.faults.lenient && self.searched.is_some() => {}
+                true => self.faults.warn(fault.note("it is taken as a leaf")),
+                false => self.faults.error(fault),
+            }
+            let Purpose::Rehearse(stand_ins) = self.purpose else { return Role::Opaque };
+            return stand_ins.find(id, name, false).map_or(Role::Opaque, Role::StandIn);
         };
         self.reached.push(tree);
         for attribute in element.attributes.iter_mut().filter(|attribute| is_port(&attribute.name)) {

@@ -5,12 +5,14 @@ use std::path::{Path, PathBuf};
 use indexmap::IndexMap;
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::folders::{Index, identity};
 use super::purpose::Purpose;
 use crate::blackboard::Text;
 use crate::catalog::{Port, model};
 use crate::source::xml::{self, Element};
 use crate::source::{Fault, Faults, Place, limits};
 
+#[derive(Clone)]
 pub(super) struct TreeSource {
     /// The `<BehaviorTree>`.
     pub element: Element,
@@ -24,6 +26,8 @@ pub(super) struct Document {
     pub main: Option<usize>,
     /// The ports that `<TreeNodesModel>` gives to subtrees.
     pub subtree_ports: FxHashMap<Text, Vec<Port>>,
+    /// What the folders of trees hold, if there are any.
+    pub searched: Option<Index>,
 }
 
 /// Reads `tree`: XML text, a path or a `package://` name. `None` if nothing could be read.
@@ -33,12 +37,7 @@ pub(super) fn read(
     purpose: Purpose,
     faults: &mut Faults,
 ) -> Option<Document> {
-    let mut reader = DocumentReader {
-        faults,
-        document: Document::default(),
-        open: Vec::new(),
-        done: FxHashSet::default(),
-    };
+    let mut reader = DocumentReader::new(faults);
     let text = tree.trim_start_matches('\u{feff}').trim_start();
     let root = if text.is_empty() {
         Err(Fault::at(None, "no tree is given"))
@@ -69,12 +68,19 @@ pub(super) fn read(
                     "`main_tree_to_execute`, the parameter `main_tree` or --main must say which tree to run: {candidates}"
                 );
                 // Such a file is sound, as a library.
-                let report = if matches!(purpose, Purpose::Check { .. }) { Faults::warn } else { Faults::malformed };
+                let report = if matches!(purpose, Purpose::Check) { Faults::warn } else { Faults::malformed };
                 report(faults, Fault::at(root.place, message));
             })
             .ok(),
     };
     Some(document)
+}
+
+/// The trees of one file and of all that it includes, with none of them as the main one.
+pub(super) fn read_file(path: &Path, faults: &mut Faults) -> Document {
+    let mut reader = DocumentReader::new(faults);
+    reader.file(path, None).map(drop).unwrap_or_else(|fault| reader.faults.malformed(fault));
+    reader.document
 }
 
 /// The one tree that no other uses. If there is not exactly one, the error lists the candidates.
@@ -105,7 +111,11 @@ struct DocumentReader<'a> {
     done: FxHashSet<PathBuf>,
 }
 
-impl DocumentReader<'_> {
+impl<'a> DocumentReader<'a> {
+    fn new(faults: &'a mut Faults) -> Self {
+        Self { faults, document: Document::default(), open: Vec::new(), done: FxHashSet::default() }
+    }
+
     /// Reads a file, and returns its `<root>` without the children.
     fn file(&mut self, path: &Path, included_at: Option<Place>) -> Result<Element, Fault> {
         let source = self.faults.sources.add_file(path).map_err(|cause| Fault::at(included_at, cause))?;
@@ -134,7 +144,11 @@ impl DocumentReader<'_> {
                 "include" => self.include(&child, folder),
                 "BehaviorTree" => self.add_tree(TreeSource { element: child, is_format3 }),
                 "TreeNodesModel" => {
-                    self.document.subtree_ports.extend(model::subtree_ports(&child));
+                    for (id, mut ports) in model::subtree_ports(&child) {
+                        // Format 3 has no mandatory ports.
+                        ports.retain(|port| !is_format3 || port.default.is_some());
+                        self.document.subtree_ports.insert(id, ports);
+                    }
                     Ok(())
                 }
                 _ => Ok(()),
@@ -151,6 +165,8 @@ impl DocumentReader<'_> {
             Some(package) => {
                 crate::ament::share_folder(&package.value).map_err(|cause| package.fault(cause))?.join(path)
             }
+            // A tree that is loaded as text, as Nav2 Humble loads it, includes from the working directory.
+            None if !folder.join(&path).exists() && path.exists() => path,
             None => folder.join(path),
         };
         let identity = identity(&path);
@@ -178,9 +194,4 @@ impl DocumentReader<'_> {
         }
         Ok(())
     }
-}
-
-/// What makes two paths the same file.
-fn identity(path: &Path) -> PathBuf {
-    path.canonicalize().unwrap_or_else(|_| path.into())
 }

@@ -2,6 +2,9 @@
 
 use crate::blackboard::Text;
 use crate::catalog::Built;
+use crate::tree::Status;
+use crate::tree::action::Always;
+use crate::tree::control::{Sequence, SequenceMode};
 
 /// Supplies leaves that stand in for the real ones.
 pub trait StandIns {
@@ -16,6 +19,17 @@ pub trait StandIns {
 #[derive(Clone, Copy)]
 pub(super) enum Purpose<'a> {
     Run,
-    Check { allow_unknown: bool },
+    Check,
     Rehearse(&'a dyn StandIns),
+}
+
+impl Purpose<'_> {
+    /// What takes the place of a node of which nothing is known. In a rehearsal, it acts as a Sequence.
+    pub fn unknown_node(self, children: usize) -> Built {
+        match (self, children) {
+            (Self::Rehearse(_), 0) => Built::leaf(Always(Status::Success)),
+            (Self::Rehearse(_), _) => Built::node(Sequence::new(Status::Success, SequenceMode::Plain)),
+            _ => Built::placeholder(),
+        }
+    }
 }

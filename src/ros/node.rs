@@ -4,6 +4,7 @@ mod clock;
 mod crash;
 mod endpoints;
 mod logging;
+mod parameter_files;
 mod parameters;
 mod serve;
 mod services;
@@ -27,6 +28,7 @@ use self::crash::CrashWatch;
 pub use self::crash::cancel_orphans;
 use self::endpoints::Endpoints;
 use self::logging::Logger;
+pub use self::parameter_files::read_parameter_files;
 use self::serve::Served;
 use self::signals::Signals;
 use self::starter::Starter;
@@ -110,7 +112,7 @@ impl Node {
         endpoints: &mut Endpoints,
     ) -> Result<Self, StartUpError> {
         let name = endpoints.name().clone();
-        let initial = parameters::from_arguments(arguments, &name.full)?;
+        let initial = parameters::from_arguments(arguments, &name.full, |warning| warn!("{warning}"))?;
         let parameters = Arc::new(Mutex::new(initial.clone()));
         let clock = RosClock::new(endpoints, &parameters);
         let executor = Executor::new()?;

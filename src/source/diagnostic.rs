@@ -40,6 +40,12 @@ impl Fault {
         }
         self
     }
+
+    /// Adds a remark in parentheses.
+    pub(crate) fn note(mut self, remark: impl Display) -> Self {
+        self.message += &format!(" ({remark})");
+        self
+    }
 }
 
 /// A fault or warning, as the user is told of it.

@@ -14,5 +14,9 @@ pub const EXPANDED_BYTES: usize = 10 << 20;
 pub const DEPTH: usize = 512;
 /// Nesting of includes.
 pub const INCLUDE_DEPTH: usize = 64;
+/// Files and folders in the folders of trees.
+pub const FOLDER_ENTRIES: usize = 100_000;
+/// Bytes of XML in those folders.
+pub const FOLDER_BYTES: usize = 128 << 20;
 /// Errors that are listed, and likewise warnings.
 pub const LISTED: usize = 1000;

@@ -66,11 +66,52 @@ impl Element {
             .map(|at| self.attributes.remove(at))
     }
 
+    /// Whether the two differ only in layout, comments and the order of attributes.
+    pub fn says_the_same(&self, other: &Self) -> bool {
+        let is_in_other =
+            |own: &Attribute| other.attribute(&own.name).is_some_and(|it| it.value == own.value);
+        self.tag == other.tag
+            && (self.attributes.len(), self.children.len()) == (other.attributes.len(), other.children.len())
+            && self.attributes.iter().all(is_in_other)
+            && self.children.iter().zip(&other.children).all(|(own, other)| own.says_the_same(other))
+    }
+
     /// The value of an attribute that must be there and not be empty.
     pub fn require(&self, name: &str) -> Result<&Attribute, Fault> {
         let found = self.attribute(name).filter(|attribute| !attribute.value.is_empty());
         found
             .ok_or_else(|| Fault::at(self.place, format_args!("<{}> needs the attribute `{name}`", self.tag)))
+    }
+}
+
+fn reader(text: &str) -> Reader<&[u8]> {
+    let mut reader = Reader::from_str(text);
+    reader.config_mut().allow_dangling_amp = true;
+    reader.config_mut().trim_text_start = true;
+    reader
+}
+
+/// The IDs of a file's trees, found without building its elements, and whether no fault cut the search short.
+pub(crate) fn tree_ids(text: &str) -> (Vec<Text>, bool) {
+    let (mut reader, mut ids, mut is_first) = (reader(text), Vec::new(), true);
+    // Whoever needs a tree of this file is then told of the fault.
+    reader.config_mut().check_end_names = false;
+    loop {
+        match reader.read_event() {
+            Ok(Event::Start(tag) | Event::Empty(tag)) => {
+                match (std::mem::take(&mut is_first), tag.name().0) {
+                    (true, name) if name != "root" => return (ids, true),
+                    (_, "BehaviorTree") => match tag.try_get_attribute("ID") {
+                        Ok(id) => ids.extend(id.map(|id| unescape(&id.value).as_ref().into())),
+                        Err(_) => return (ids, false),
+                    },
+                    _ => {}
+                }
+            }
+            Ok(Event::Eof) => return (ids, true),
+            Ok(_) => {}
+            Err(_) => return (ids, false),
+        }
     }
 }
 
@@ -131,10 +172,7 @@ pub(crate) fn parse_embedded(
 }
 
 fn top_element(mut parser: XmlParser) -> Result<Element, Fault> {
-    let text = parser.text;
-    let mut reader = Reader::from_str(text);
-    reader.config_mut().allow_dangling_amp = true;
-    reader.config_mut().trim_text_start = true;
+    let mut reader = reader(parser.text);
     let mut open: Vec<Element> = Vec::new();
     let mut top = None;
     loop {

@@ -191,7 +191,6 @@ fn real_trees_pass_or_are_refused_for_a_true_reason() {
         let faults = Loader::new(&Registry::new()).check(file.to_str().unwrap(), true);
         let errors: Vec<_> = faults.of(Severity::Error).map(|error| error.message.as_str()).collect();
         let reason = match file.file_name().unwrap().to_str().unwrap() {
-            "09_arm_teleop.xml" | "11_eurobot.xml" => Some("there is no tree"),
             "21_boat_task.xml" => Some("`num_attempts`: expected an integer, found an empty string"),
             _ => None,
         };

@@ -79,3 +79,10 @@ fn in_format_4_an_old_spelling_is_shown_the_new_one() {
         assert_says(&check(&document_with(body, sub)), &[&format!("<text>:1:…error: …is format 3…{new}")]);
     }
 }
+
+#[test]
+fn a_model_makes_no_port_of_a_subtree_mandatory() {
+    let model = r#"<TreeNodesModel><SubTree ID="Sub"><input_port name="hint"/><input_port name="n" default="1"/></SubTree></TreeNodesModel></root>"#;
+    let tree = old(r#"<SubTree ID="Sub"/>"#, r#"<Sleep msec="{n}"/>"#).replace("</root>", model);
+    assert_says(&check(&tree), &[]);
+}

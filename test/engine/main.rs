@@ -6,12 +6,15 @@ mod conformance;
 mod executor;
 mod files;
 mod finally;
+mod folders;
 mod format3;
 mod launches;
 mod limits;
 mod manifests;
 mod nodes;
 mod own_nodes;
+#[cfg(feature = "ros")]
+mod parameter_files;
 mod properties;
 mod saving;
 mod scripts;

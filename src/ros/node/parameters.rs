@@ -11,6 +11,8 @@ use r2r::ParameterValue;
 pub use self::arguments::from_arguments;
 pub use self::services::serve;
 use crate::blackboard::{Text, Value};
+use crate::catalog::Registry;
+use crate::load::Loader;
 use crate::text::nearest;
 
 /// What a parameter may hold, with its default.
@@ -65,6 +67,11 @@ const DECLARATIONS: &[Declaration] = &[
         "nodes",
         ParameterKind::Texts,
         "Manifest files that name ROS leaves: paths or package://pkg/path.",
+    ),
+    per_run(
+        "trees",
+        ParameterKind::Texts,
+        "Folders in which missing subtrees are looked up: paths or package://pkg/path.",
     ),
     read_only(
         "autostart",
@@ -289,8 +296,15 @@ impl Parameters {
         self.0.iter().filter_map(move |(name, value)| Some((name.strip_prefix(prefix)?, to_value(value))))
     }
 
+    /// A loader with all that the parameters say of how `tree` is loaded.
+    pub fn loader<'a>(&self, registry: &'a Registry) -> Loader<'a> {
+        let paths = |name| self.texts(name).into_iter().filter(|path| !path.is_empty());
+        let loader = Loader::new(registry).main_tree(&self.text("main_tree")).entries(self.blackboard());
+        loader.node_files(paths("nodes")).tree_folders(paths("trees"))
+    }
+
     /// The initial entries. ROS flattens a YAML mapping into dotted names, which become one value again.
-    pub fn blackboard(&self) -> Vec<(Text, Value)> {
+    fn blackboard(&self) -> Vec<(Text, Value)> {
         nest(self.family("blackboard.").collect())
     }
 }

@@ -13,7 +13,7 @@ use super::parameters::Parameters;
 use crate::blackboard::{Text, Value};
 use crate::catalog::Registry;
 use crate::executor::{Executor, Permit, Refusal, Settings, Snapshot};
-use crate::load::{Loaded, Loader};
+use crate::load::Loaded;
 use crate::ros::client::Timeouts;
 use crate::ros::leaves::Leaves;
 use crate::source::Severity;
@@ -92,7 +92,7 @@ impl Starter {
     ) -> Result<Loaded, StartError> {
         /// Loads that stops have abandoned must not pile up.
         static LOADS: Semaphore = Semaphore::const_new(4);
-        let (tree, main_tree) = (parameters.text("tree"), parameters.text("main_tree"));
+        let (tree, parameters) = (parameters.text("tree"), parameters.clone());
         if tree.trim().is_empty() {
             return Err(self.refuse("there is no tree to run: set the parameter `tree`".into()));
         }
@@ -100,12 +100,9 @@ impl Starter {
             (self.registry.clone(), self.leaves.clone(), self.supplied.clone());
         let (server, halt) = (parameters.seconds("server_timeout"), parameters.seconds("halt_timeout"));
         leaves.register(&mut registry, Timeouts { server, halt });
-        let entries: indexmap::IndexMap<_, _> = parameters.blackboard().into_iter().chain(entries).collect();
-        let manifests = parameters.texts("nodes").into_iter().filter(|file| !file.is_empty());
         let ((sender, outcome), turn) = (oneshot::channel(), LOADS.acquire().await);
         let load = move || {
-            let loader = Loader::new(&registry).main_tree(&main_tree).node_files(manifests);
-            let loader = loader.entries(entries).supplied_keys(supplied);
+            let loader = parameters.loader(&registry).entries(entries).supplied_keys(supplied);
             let _ = sender.send(loader.load(&tree).inspect(|_| leaves.release_unused()));
             drop(turn);
         };

@@ -1,13 +1,12 @@
 //! Parameter values from `-p` and `--params-file`.
 
 use r2r::ParameterValue::{NotSet, StringArray};
-use tracing::warn;
 
 use super::{Error, Parameters};
 use crate::ros::rcl::arguments::parameter_overrides;
 
 /// The parameters of the node with the fully qualified name `node`. A later argument overrides an earlier one.
-pub fn from_arguments(arguments: &[String], node: &str) -> Result<Parameters, String> {
+pub fn from_arguments(arguments: &[String], node: &str, warn: impl Fn(&str)) -> Result<Parameters, String> {
     let mut values = indexmap::IndexMap::new();
     let mut misplaced = None;
     // rcl groups values by node pattern, which loses their order, so it is given one argument at a time.
@@ -24,16 +23,16 @@ pub fn from_arguments(arguments: &[String], node: &str) -> Result<Parameters, St
         }
     }
     if let Some(name) = misplaced {
-        warn!(
+        warn(&format!(
             "the parameters under `{name}` do not apply to {node}; write `/**/{name}` to match any namespace"
-        );
+        ));
     }
     let mut parameters = Parameters::default();
     for (name, value) in values {
         // rcl gives no value for an empty list.
         let value = if value == NotSet { StringArray(Vec::new()) } else { value };
         match parameters.set(&name, &value) {
-            Err(error @ Error::Unknown { .. }) => warn!("{error}"),
+            Err(error @ Error::Unknown { .. }) => warn(&error.to_string()),
             other => other.map_err(|error| error.to_string())?,
         }
     }

@@ -1,0 +1,21 @@
+//! What the node would load, given some parameter files. No graph is needed.
+
+use super::parameters;
+use super::serve::ServedAction;
+use crate::catalog::Registry;
+use crate::load::Loader;
+
+/// The loader, the `tree` and the `tick_rate` that the node with the full name `node` would get from `files`.
+pub fn read_parameter_files<'a>(
+    registry: &'a Registry,
+    files: &[String],
+    node: &str,
+    warn: impl Fn(&str),
+) -> Result<(Loader<'a>, String, f64), String> {
+    let options = files.iter().flat_map(|file| ["--params-file", file]);
+    let arguments: Vec<_> = ["--ros-args"].into_iter().chain(options).map(String::from).collect();
+    let parameters = parameters::from_arguments(&arguments, node, warn)?;
+    let action = ServedAction::read(&parameters)?;
+    let loader = parameters.loader(registry).supplied_keys(action.iter().flat_map(ServedAction::goal_keys));
+    Ok((loader, parameters.text("tree"), parameters.number("tick_rate")))
+}
