@@ -3,12 +3,22 @@
 //! A key is resolved to a [`Slot`] once, when the tree loads, so a remapped key costs what a local one does.
 
 mod convert;
+mod limits;
+mod part;
+mod path;
 mod scope;
+mod surroundings;
 mod time;
 mod value;
 
+pub(crate) use convert::exact_integer;
 pub use convert::{FromValue, Mismatch, Type};
+pub(crate) use limits::Budget;
+pub use limits::Limit;
+pub(crate) use part::Change;
+pub use part::PartError;
 pub use scope::Scope;
+pub use surroundings::{Surroundings, Uses};
 pub(crate) use time::{Milliseconds, ServerTimeout, TIME_UNITS, seconds_with_unit};
 pub use value::{Message, Shape, Text, Value};
 
@@ -30,6 +40,9 @@ pub enum EntryError {
     /// The value is not of the type that is needed.
     #[error("`{0}`: {1}")]
     Mismatch(Text, Mismatch),
+    /// A field or an item of the entry cannot be changed.
+    #[error("`{0}`: {1}")]
+    Part(Text, Box<PartError>),
 }
 
 /// What gave an entry its type, before any value did.
@@ -57,12 +70,19 @@ impl Declared {
     };
 }
 
+/// An entry's value, its declared type, and whether the value is untyped text.
+type Content = (Option<Value>, Option<Declared>, bool);
+
 #[derive(Debug, Default)]
 struct Entry {
     value: Option<Value>,
     declared: Option<Declared>,
-    /// The entry that this key is a part of, while it has no value of its own.
-    whole: Option<Slot>,
+    /// For a key that names a part of another entry, the way there.
+    path: Option<Box<path::Path>>,
+    /// The value is text from an XML attribute, where nothing says whether `8` is a string or a number.
+    is_untyped: bool,
+    /// At least the value's size as [`Budget::measure`] counts it, or 0 if that is not known.
+    size: u32,
     writes: u64,
 }
 
@@ -71,6 +91,8 @@ struct Entry {
 pub struct Blackboard {
     entries: Vec<Entry>,
     scopes: Scopes,
+    /// What scripts can read besides the entries.
+    pub surroundings: Surroundings,
     pub(crate) constants: std::sync::Arc<Constants>,
 }
 
@@ -81,16 +103,9 @@ impl Blackboard {
         if self.entries.len() < self.scopes.slots() {
             self.entries.push(Entry::default());
             let (owner, key) = self.scopes.owner(slot).clone();
-            if let Some((head, _)) = scope::split_path(&key) {
-                self.entries[slot.0 as usize].whole = Some(self.resolve(owner, head));
-            }
+            self.entries[slot.0 as usize].path = self.path(owner, &key).map(Box::new);
         }
         slot
-    }
-
-    /// For a key such as `pose.x`, the slot of `pose`.
-    pub(crate) fn whole(&self, slot: Slot) -> Option<Slot> {
-        self.entries[slot.0 as usize].whole
     }
 
     /// Adds a subtree's scope. With `autoremap`, its keys are the parent's, except those that start with `_`.
@@ -117,10 +132,11 @@ impl Blackboard {
             _ => (Value::Text(text.clone()), Type::Any),
         };
         self.entries.push(Entry {
+            is_untyped: declared == Type::Any,
             value: Some(value),
             declared: Some(Declared::Literal(declared)),
-            whole: None,
             writes: 1,
+            ..Entry::default()
         });
         slot
     }
@@ -152,7 +168,7 @@ impl Blackboard {
         &self.scopes.owner(slot).1
     }
 
-    /// The entry's value, if it has one. A key such as `path.poses[0].x` that has none is that part of `path`.
+    /// The entry's value, if it has one. A key such as `path.poses[0].x` is that part of `path`.
     #[inline]
     pub fn get(&self, slot: Slot) -> Option<&Value> {
         self.own_value(slot).or_else(|| self.part(slot))
@@ -161,11 +177,6 @@ impl Blackboard {
     #[inline]
     pub(crate) fn own_value(&self, slot: Slot) -> Option<&Value> {
         self.entries.get(slot.0 as usize)?.value.as_ref()
-    }
-
-    #[inline(never)]
-    fn part(&self, slot: Slot) -> Option<&Value> {
-        self.get(self.whole(slot)?)?.part(scope::split_path(self.key(slot))?.1)
     }
 
     /// The entry's value.
@@ -183,11 +194,28 @@ impl Blackboard {
     #[inline]
     pub(crate) fn exists(&self, slot: Slot) -> bool {
         let entry = &self.entries[slot.0 as usize];
-        entry.value.is_some() || entry.declared.is_some()
+        entry.value.is_some() || entry.declared.is_some() || self.part(slot).is_some()
     }
 
-    /// How often the entry has been written or unset.
-    pub fn writes(&self, slot: Slot) -> u64 {
+    /// Whether the entry holds text from an XML attribute, which a script may take as the number that it spells.
+    #[inline]
+    pub(crate) fn is_untyped(&self, slot: Slot) -> bool {
+        self.entries[slot.0 as usize].is_untyped
+    }
+
+    /// Says that the entry's value, if it is text, comes from an XML attribute.
+    #[inline]
+    pub(crate) fn mark_untyped(&mut self, slot: Slot) {
+        let entry = &mut self.entries[slot.0 as usize];
+        entry.is_untyped = matches!(entry.value, Some(Value::Text(_)));
+    }
+
+    /// How often the entry has been written or unset. For a part, it is the count of the entry that holds it.
+    #[inline]
+    pub fn writes(&self, mut slot: Slot) -> u64 {
+        while let Some(whole) = self.whole(slot) {
+            slot = whole;
+        }
         self.entries[slot.0 as usize].writes
     }
 
@@ -207,10 +235,26 @@ impl Blackboard {
             _ => Ok(value),
         };
         let value = converted.map_err(|cause| self.mismatch(slot, cause))?;
+        if self.whole(slot).is_some() {
+            return self.set_part(slot, value);
+        }
         Ok(self.store(slot, value))
     }
 
-    /// Writes as a script does: the first value locks the entry's type.
+    #[cold]
+    fn set_part(&mut self, slot: Slot, value: Value) -> Result<Option<Value>, EntryError> {
+        let replaced = self.get(slot).cloned();
+        self.change(slot, &[], Change::Put(value), &Budget::new()).map(|()| replaced)
+    }
+
+    /// [`set`](Self::set) for a value from an XML attribute.
+    #[inline]
+    pub(crate) fn set_untyped(&mut self, slot: Slot, value: Value) -> Result<Option<Value>, EntryError> {
+        let value = if self.whole(slot).is_some() { value.typed_like(self.get(slot)) } else { value };
+        self.set(slot, value).inspect(|_| self.mark_untyped(slot))
+    }
+
+    /// Writes a whole entry as a script does: the first value locks its type.
     pub(crate) fn assign(&mut self, slot: Slot, value: Value) -> Result<(), EntryError> {
         let entry = &self.entries[slot.0 as usize];
         let declared = match entry.declared {
@@ -222,6 +266,7 @@ impl Blackboard {
             (Value::Text(_), Type::Text) => Ok(value),
             (Value::Text(_), _) if declared != Type::Any => declared.convert(value),
             (Value::Text(_), Type::Bool | Type::Int | Type::Float) => value.to_number().map(Value::Float),
+            (_, Type::Text) if entry.is_untyped => Ok(value),
             (_, Type::Text) => Err(Mismatch::new(&value, "a string")),
             (_, Type::Bool) => Type::Int.convert(value).map(|int| match int {
                 Value::Int(bit @ (0 | 1)) => Value::Bool(bit == 1),
@@ -239,20 +284,27 @@ impl Blackboard {
     #[inline]
     pub(crate) fn assign_in_place(&mut self, slot: Slot, number: f64) -> bool {
         let entry = &mut self.entries[slot.0 as usize];
-        match (&mut entry.value, convert::whole(number)) {
-            (Some(Value::Float(held)), _) => *held = number,
-            (Some(Value::Int(held)), Some(int)) => *held = int,
+        match &mut entry.value {
+            Some(Value::Float(held)) => *held = number,
+            Some(Value::Int(held)) => match exact_integer(number) {
+                Some(int) => *held = int,
+                None => return false,
+            },
             _ => return false,
         }
         entry.writes += 1;
         true
     }
 
-    /// Removes the entry's value and frees its type.
+    /// Removes the entry's value and frees its type. A field or an item is taken out of its record or list.
     pub fn unset(&mut self, slot: Slot) {
+        if self.whole(slot).is_some() {
+            // It fails only where there is no such part.
+            let _ = self.change(slot, &[], Change::Remove, &Budget::new());
+        }
         let entry = &mut self.entries[slot.0 as usize];
         entry.writes += u64::from(entry.value.is_some());
-        (entry.value, entry.declared) = (None, None);
+        (entry.value, entry.declared, entry.is_untyped, entry.size) = (None, None, false, 0);
     }
 
     /// Every entry that holds a value, under the scope that owns it.
@@ -273,19 +325,21 @@ impl Blackboard {
     }
 
     /// All of an entry that a run can change, but for its count of writes.
-    pub(crate) fn content(&self, index: usize) -> (Option<Value>, Option<Declared>) {
-        (self.entries[index].value.clone(), self.entries[index].declared)
+    pub(crate) fn content(&self, index: usize) -> Content {
+        let entry = &self.entries[index];
+        (entry.value.clone(), entry.declared, entry.is_untyped)
     }
 
     /// Puts back what [`content`](Self::content) gave. That counts as a write.
-    pub(crate) fn restore(&mut self, index: usize, value: Option<Value>, declared: Option<Declared>) {
+    pub(crate) fn restore(&mut self, index: usize, (value, declared, is_untyped): Content) {
         let entry = &mut self.entries[index];
         (entry.value, entry.declared, entry.writes) = (value, declared, entry.writes + 1);
+        (entry.is_untyped, entry.size) = (is_untyped, 0);
     }
 
     fn store(&mut self, slot: Slot, value: Value) -> Option<Value> {
         let entry = &mut self.entries[slot.0 as usize];
-        entry.writes += 1;
+        (entry.writes, entry.is_untyped, entry.size) = (entry.writes + 1, false, 0);
         entry.value.replace(value)
     }
 

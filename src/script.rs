@@ -1,15 +1,28 @@
-//! The script language of BehaviorTree.CPP, with access to a message's fields and a list's items.
+//! The script language of BehaviorTree.CPP, with lists, records, functions and poses.
+//!
+//! - [`Names`] gives a script's names their meaning. A name is a lambda's parameter, else a [`Names::constant`], which may
+//!   be any value, else a [`Names::slot`], which may be a part of an entry. A name before `(` is a function's.
+//! - [`Names::read`] hears of each path that is read. What goes to a function or a lambda is read whole.
+//! - [`Script::uses`] says whether a script calls `now` or `random`. [`Surroundings::used`](crate::blackboard::Surroundings)
+//!   says whether any has done so, also one that was compiled during the run.
 
+mod assign;
+mod compare;
 mod eval;
 mod expr;
+mod functions;
 mod lexer;
 mod parser;
+mod quick;
 
-pub(crate) use eval::nearly_equal;
+pub(crate) use compare::nearly_equal;
 pub use parser::MAX_DEPTH;
 
-use crate::blackboard::{Blackboard, EntryError, Mismatch, Scope, Slot, Text, Value};
+use crate::blackboard::{Blackboard, Budget, EntryError, Limit, Mismatch, PartError, Scope, Slot, Text, Uses, Value};
+use eval::Env;
 use expr::Expr;
+
+type Result<T, E = ScriptError> = std::result::Result<T, E>;
 
 /// Why a script does not compile.
 #[derive(Debug, thiserror::Error)]
@@ -34,12 +47,14 @@ enum Cause {
     Operand(#[from] Mismatch),
     #[error("`{0}` does not exist yet; `:=` creates it")]
     Undeclared(Text),
-    #[error("{0} has no field `{1}`")]
-    NoField(Text, Text),
-    #[error("index {0} is outside a list of {1}")]
-    OutOfRange(f64, usize),
-    #[error("a string has grown past {} bytes", eval::MAX_TEXT)]
-    TextTooLong,
+    #[error(transparent)]
+    Part(#[from] PartError),
+    #[error(transparent)]
+    Limit(#[from] Limit),
+    #[error("`{0}`: {1}")]
+    Call(&'static str, ScriptError),
+    #[error("{0}")]
+    Other(String),
 }
 
 impl<T: Into<Cause>> From<T> for ScriptError {
@@ -61,6 +76,9 @@ pub trait Names {
 
     /// Told of each read of `slot`, with the path that follows its name, in which every index is written `[0]`.
     fn read(&mut self, _slot: Slot, _path: &str) {}
+
+    /// Told that the script does not need `slot` to have a value, as in `exists(key)`.
+    fn optional(&mut self, _slot: Slot) {}
 }
 
 impl Names for (&mut Blackboard, Scope) {
@@ -78,12 +96,14 @@ impl Names for (&mut Blackboard, Scope) {
 pub struct Script {
     statements: Box<[Expr]>,
     text: Text,
+    uses: Uses,
+    reason: Option<Slot>,
 }
 
 impl Script {
     /// Compiles `text`, which must hold at least one statement.
     pub fn compile(text: &Text, names: &mut dyn Names) -> Result<Self, SyntaxError> {
-        Ok(Self { statements: parser::parse(text, names)?, text: text.clone() })
+        parser::parse(text, names)
     }
 
     /// The script as it was written.
@@ -102,17 +122,50 @@ impl Script {
         format!("{cause}, in the script `{}`", Value::Text(self.text.clone()).abridged(120))
     }
 
-    /// Runs every statement.
-    #[inline]
-    pub fn run(&self, blackboard: &mut Blackboard) -> Result<(), ScriptError> {
-        self.statements.iter().try_for_each(|statement| statement.run(blackboard))
+    /// What it may read besides the entries.
+    pub fn uses(&self) -> Uses {
+        self.uses
     }
 
-    /// Runs every statement. The last must give a number, and any but 0 is true.
-    #[inline]
-    pub fn test(&self, blackboard: &mut Blackboard) -> Result<bool, ScriptError> {
-        let Some((last, others)) = self.statements.split_last() else { return Ok(false) };
-        others.iter().try_for_each(|statement| statement.run(blackboard))?;
-        Ok(last.number(blackboard)? != 0.0)
+    /// The entry `_reason`, if the script reads it.
+    pub(crate) fn reason(&self) -> Option<Slot> {
+        self.reason
     }
+
+    /// Runs every statement.
+    #[inline]
+    pub fn run(&self, blackboard: &mut Blackboard) -> Result<()> {
+        run(&self.statements, blackboard, &Budget::new())
+    }
+
+    /// Runs every statement. The last must give a number, and any but 0 and NaN is true.
+    #[inline]
+    pub fn test(&self, blackboard: &mut Blackboard) -> Result<bool> {
+        self.number(blackboard).map(eval::is_true)
+    }
+
+    /// Runs every statement, and gives the number that the last must give.
+    #[inline]
+    pub(crate) fn number(&self, blackboard: &mut Blackboard) -> Result<f64> {
+        let number = if let [only] = &*self.statements { only.quick(blackboard, None) } else { f64::NAN };
+        if number.is_nan() { self.number_in_full(blackboard) } else { Ok(number) }
+    }
+
+    #[inline(never)]
+    fn number_in_full(&self, board: &mut Blackboard) -> Result<f64> {
+        let Some((last, others)) = self.statements.split_last() else { return Ok(0.0) };
+        let budget = &Budget::new();
+        run(others, board, budget)?;
+        last.number(&mut Env { board, budget, bound: None })
+    }
+}
+
+#[inline]
+fn run(statements: &[Expr], board: &mut Blackboard, budget: &Budget) -> Result<()> {
+    for statement in statements {
+        if !statement.run_quickly(board) {
+            statement.run(&mut Env { board, budget, bound: None })?;
+        }
+    }
+    Ok(())
 }

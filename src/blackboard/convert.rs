@@ -82,9 +82,18 @@ pub trait FromValue: Clone + Send + 'static {
 
 /// `number` as an integer, if it is one.
 #[inline]
-pub(super) fn whole(number: f64) -> Option<i64> {
+fn whole(number: f64) -> Option<i64> {
     let int = number as i64;
     (int as f64 == number && int != i64::MAX).then_some(int)
+}
+
+/// `number` as an integer, if it is one that is too small to have been rounded. Quicker than a cast, which saturates.
+#[inline(always)]
+pub(crate) fn exact_integer(number: f64) -> Option<i64> {
+    // In a sum with this, an integer below 2^51 lies in the low bits of the mantissa.
+    const SHIFT: f64 = (3u64 << 51) as f64;
+    let int = ((number + SHIFT).to_bits() as i64) << 13 >> 13;
+    (int as f64 == number).then_some(int)
 }
 
 fn parse_bool(text: &str) -> Option<bool> {
@@ -108,13 +117,34 @@ impl Value {
         }
     }
 
+    /// Text from an XML attribute as a field or an item, which must have a type: the number or boolean that it plainly
+    /// spells, unless it replaces a string. `007` is not plain.
+    #[cold]
+    pub(crate) fn typed_like(self, replaced: Option<&Value>) -> Self {
+        let Self::Text(text) = &self else { return self };
+        let is_padded = matches!(text.as_bytes(), [b'0', b'0'..=b'9', ..]);
+        match (replaced, text.parse(), text.parse::<f64>()) {
+            (Some(Self::Text(_)), ..) => self,
+            (None, ..) if is_padded => self,
+            (_, Ok(int), _) => Self::Int(int),
+            (_, _, Ok(float)) if float.abs() < 1e15 => Self::Float(float),
+            _ => parse_bool(text).map_or(self, Self::Bool),
+        }
+    }
+
     /// The number that the value is or spells. `true` is 1.
-    pub(crate) fn to_number(&self) -> Result<f64, Mismatch> {
+    #[inline]
+    pub(crate) fn spelled_number(&self) -> Option<f64> {
         match self {
             Self::Text(text) => text.trim().parse().ok().or_else(|| parse_bool(text).map(f64::from)),
             other => other.as_number(),
         }
-        .ok_or_else(|| Mismatch::new(self, "a number"))
+    }
+
+    /// [`spelled_number`](Self::spelled_number), for a value that must be or spell one.
+    #[inline]
+    pub(crate) fn to_number(&self) -> Result<f64, Mismatch> {
+        self.spelled_number().ok_or_else(|| Mismatch::new(self, "a number"))
     }
 }
 

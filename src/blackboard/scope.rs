@@ -64,12 +64,15 @@ impl Scopes {
     }
 
     pub fn resolve(&mut self, scope: Scope, key: &str) -> Slot {
-        let (mut scope, key) = key.strip_prefix('@').map_or((scope, key), |key| (Scope::ROOT, key));
+        // An index may be a key of this scope, wherever the list lies.
+        let stays = key.contains('[');
+        let (mut scope, key) =
+            key.strip_prefix('@').filter(|_| !stays).map_or((scope, key), |key| (Scope::ROOT, key));
         loop {
             let keys = &self.scopes[scope.index()];
             match (keys.slots.get(key), keys.outer) {
                 (Some(&slot), _) => return slot,
-                (None, Some(outer)) if !key.starts_with('_') && !keys.has_whole_of(key) => scope = outer,
+                (None, Some(outer)) if !stays && !key.starts_with('_') && !keys.has_whole_of(key) => scope = outer,
                 (None, _) => return self.add_slot(scope, key.into()),
             }
         }

@@ -30,7 +30,7 @@ pub enum Value {
 }
 
 /// The type name and field names that all messages of one type share.
-#[derive(Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Shape {
     /// Such as `geometry_msgs/msg/Point`. Empty for a YAML mapping.
     pub type_name: Text,
@@ -39,7 +39,7 @@ pub struct Shape {
 }
 
 /// Named fields.
-#[derive(Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Message {
     /// The names of `values`.
     pub shape: Arc<Shape>,
@@ -74,6 +74,12 @@ impl Value {
             Self::Bytes(bytes) => Some(bytes.len()),
             _ => None,
         }
+    }
+
+    /// Whether it is a list or has fields.
+    #[inline]
+    pub(crate) fn has_parts(&self) -> bool {
+        matches!(self, Self::List(_) | Self::Bytes(_) | Self::Message(_))
     }
 
     /// An item of a list.

@@ -66,16 +66,24 @@ impl Geometry {
         Self { isometry: base * self.isometry, ..self }
     }
 
-    fn read(value: &Value) -> Option<Self> {
+    /// Reads `value`, and counts the work: one for each field that it passes, and for each 16 bytes of text.
+    #[inline]
+    pub(crate) fn read_counting(value: &Value) -> (Result<Self, Mismatch>, usize) {
+        let mut work = 0;
+        (Self::read(value, &mut work).ok_or_else(|| Mismatch::new(value, "a pose, a point or a transform")), work)
+    }
+
+    fn read(value: &Value, work: &mut usize) -> Option<Self> {
         let Value::Message(message) = value else { return None };
+        *work += message.values.len();
         let (mut found, mut header, mut child_frame) = (None, None, Text::new());
         let (mut position, mut orientation, mut form) = (None, None, Form::Pose);
         for (name, part) in message.fields() {
             match name.as_str() {
                 "header" => header = Some(part.clone()),
                 "child_frame_id" => child_frame = Text::from_value(part).ok()?,
-                "pose" | "transform" | "point" | "quaternion" => found = Some(Self::read(part)?),
-                "vector" => found = Some(Self { form: Form::Vector3, ..Self::read(part)? }),
+                "pose" | "transform" | "point" | "quaternion" => found = Some(Self::read(part, work)?),
+                "vector" => found = Some(Self { form: Form::Vector3, ..Self::read(part, work)? }),
                 "position" => position = Some(part),
                 "orientation" => orientation = Some(part),
                 "translation" => (position, form) = (Some(part), Form::Transform),
@@ -86,11 +94,11 @@ impl Geometry {
         let inner = match found {
             Some(inner) => inner,
             None if position.is_none() && orientation.is_none() => {
-                coordinates(message).map(|(form, isometry)| Self::new(form, isometry))?
+                coordinates(message, work).map(|(form, isometry)| Self::new(form, isometry))?
             }
             None => {
-                let part = |part: Option<&Value>| match part {
-                    Some(Value::Message(message)) if !message.values.is_empty() => coordinates(message),
+                let mut part = |part: Option<&Value>| match part {
+                    Some(Value::Message(message)) if !message.values.is_empty() => coordinates(message, work),
                     Some(Value::Message(_)) | None => Some((form, Isometry::default())),
                     Some(_) => None,
                 };
@@ -104,7 +112,8 @@ impl Geometry {
 }
 
 /// Reads a message whose fields are the numbers themselves.
-fn coordinates(message: &Message) -> Option<(Form, Isometry)> {
+fn coordinates(message: &Message, work: &mut usize) -> Option<(Form, Isometry)> {
+    *work += message.values.len();
     let mut numbers = [None; 7];
     for (name, value) in message.fields() {
         let index = match name.as_str() {
@@ -117,7 +126,13 @@ fn coordinates(message: &Message) -> Option<(Form, Isometry)> {
             "yaw" | "theta" => 6,
             _ => continue,
         };
-        numbers[index] = Some(f64::from_value(value).ok()?);
+        numbers[index] = Some(match value {
+            Value::Text(text) => {
+                *work += text.len() / 16;
+                f64::from_value(value).ok()?
+            }
+            other => other.as_number()?,
+        });
     }
     let [x, y, z, w, roll, pitch, yaw] = numbers.map(|number| number.unwrap_or(0.0));
     let point = Isometry { translation: DVec3::new(x, y, z), rotation: DQuat::IDENTITY };
@@ -141,7 +156,7 @@ impl FromValue for Geometry {
     const TYPE: Type = Type::Any;
 
     fn from_value(value: &Value) -> Result<Self, Mismatch> {
-        Self::read(value).ok_or_else(|| Mismatch::new(value, "a pose, a point or a transform"))
+        Self::read_counting(value).0
     }
 }
 

@@ -1,306 +1,346 @@
-//! Evaluates expressions. Numbers take a path of their own, on which no [`Value`] is made.
+//! Evaluates expressions in full.
 
-use super::expr::{Arithmetic, Assignment, Comparison, Expr, Unary};
-use super::{Cause, ScriptError};
-use crate::blackboard::{Blackboard, EntryError, Mismatch, Slot, Text, Value};
+use std::f64::consts::PI;
+use std::fmt::Write;
+use std::sync::Arc;
 
-/// The longest string that a script may build, so that `s += s` in a loop ends in an error.
-pub(super) const MAX_TEXT: usize = 16 << 20;
+use super::expr::{Arithmetic, Comparison, Expr, Logic, Unary};
+use super::{Cause, Result, ScriptError};
+use crate::blackboard::{
+    Blackboard, Budget, EntryError, FromValue, Message, Mismatch, PartError, Shape, Value, exact_integer,
+};
+use crate::geometry::{Form, Geometry};
 
-type Result<T> = std::result::Result<T, ScriptError>;
+/// What one evaluation can reach.
+pub(super) struct Env<'a> {
+    pub board: &'a mut Blackboard,
+    pub budget: &'a Budget,
+    pub bound: Option<&'a Bound<'a>>,
+}
 
-/// Equality within 2^-23, as `==` and Switch have it.
+/// The value of a lambda's parameter, and those of the lambdas around it.
+pub(super) struct Bound<'a> {
+    pub value: &'a Value,
+    pub next: Option<&'a Bound<'a>>,
+}
+
+impl<'a> Bound<'a> {
+    #[inline]
+    pub fn outer(&self, levels: usize) -> Option<&'a Value> {
+        (0..levels).try_fold(self, |bound, _| bound.next).map(|bound| bound.value)
+    }
+}
+
+/// NaN is neither true nor false.
 #[inline]
-pub(crate) fn nearly_equal(left: f64, right: f64) -> bool {
-    left == right || (left - right).abs() <= f64::from(f32::EPSILON)
+pub(super) fn is_true(number: f64) -> bool {
+    number.abs() > 0.0
 }
 
 impl Expr {
-    /// Evaluates for the effect alone.
-    #[inline]
-    pub fn run(&self, board: &mut Blackboard) -> Result<()> {
-        match self {
-            Self::Assign(assignment, slot, value) => assign(*assignment, *slot, value, board),
-            other => other.value(board).map(drop),
-        }
-    }
-
     /// Evaluates what must be a number.
-    #[inline(always)]
-    pub fn number(&self, board: &mut Blackboard) -> Result<f64> {
-        match self.plain_number(board) {
-            Some(number) => Ok(number),
-            None => self.compute(board),
-        }
+    pub fn number(&self, env: &mut Env) -> Result<f64> {
+        let value = self.value(env)?;
+        self.to_number(&value, env)
     }
 
-    /// The number that a literal or a key stands for. Most operands are one of these.
-    #[inline(always)]
-    fn plain_number(&self, board: &Blackboard) -> Option<f64> {
-        match self {
-            Self::Real(number) | Self::Integer(number) => Some(*number),
-            Self::Key(slot) => match board.own_value(*slot)? {
-                Value::Float(float) => Some(*float),
-                Value::Int(int) => Some(*int as f64),
-                _ => None,
-            },
-            _ => None,
-        }
-    }
-
-    fn compute(&self, board: &mut Blackboard) -> Result<f64> {
-        match self {
-            Self::Arithmetic(operator, sides) => {
-                let left = sides[0].number(board)?;
-                operator.apply(left, sides[1].number(board)?)
-            }
-            Self::Compare(comparison, sides) => {
-                if let (Some(left), Some(right)) =
-                    (sides[0].plain_number(board), sides[1].plain_number(board))
-                {
-                    return Ok(comparison.of_numbers(left, right).into());
-                }
-                compare(*comparison, sides, board).map(f64::from)
-            }
-            other => other.compute_rest(board),
-        }
-    }
-
-    #[inline(never)]
-    fn compute_rest(&self, board: &mut Blackboard) -> Result<f64> {
-        match self {
-            Self::Unary(Unary::Negate, operand) => Ok(-operand.number(board)?),
-            Self::Unary(Unary::Not, operand) => Ok((operand.number(board)? == 0.0).into()),
-            Self::Unary(Unary::Complement, operand) => Ok(!(operand.number(board)? as i64) as f64),
-            Self::Chain(parts) => chain(&parts.0, &parts.1, board).map(f64::from),
-            Self::Choice(parts) => choose(parts, board)?.number(board),
-            Self::Key(slot) => entry_number(*slot, board),
-            other => as_number(&other.value(board)?),
-        }
-    }
-
-    /// The value that a constant or a key stands for, without a copy.
+    /// `value`, which this has given, as a number.
     #[inline]
-    fn plain<'a>(&'a self, board: &'a Blackboard) -> Option<&'a Value> {
+    pub fn to_number(&self, value: &Value, env: &Env) -> Result<f64> {
+        value.as_number().or_else(|| self.untyped_number(value, env)).ok_or_else(|| self.not_a_number(value, env))
+    }
+
+    #[cold]
+    fn not_a_number(&self, value: &Value, env: &Env) -> ScriptError {
+        let mismatch = Mismatch::new(value, "a number");
         match self {
-            Self::Constant(value) => Some(value),
-            Self::Key(slot) => board.get(*slot),
-            _ => None,
+            Self::Key(slot) => EntryError::Mismatch(env.board.key(*slot).clone(), mismatch).into(),
+            _ => mismatch.into(),
         }
     }
 
-    fn value(&self, board: &mut Blackboard) -> Result<Value> {
+    /// Whether this is a key whose entry holds text from an XML attribute.
+    #[inline]
+    pub fn is_untyped(&self, env: &Env) -> bool {
+        matches!(self, Self::Key(slot) | Self::Pi(slot) if env.board.is_untyped(*slot))
+    }
+
+    /// The number that `value`, which this has given, spells as untyped text. A serial number that is too long to be
+    /// held exactly is not one.
+    #[inline]
+    fn untyped_number(&self, value: &Value, env: &Env) -> Option<f64> {
+        self.is_untyped(env).then(|| value.spelled_number())?.filter(|number| number.abs() < 1e15)
+    }
+
+    /// The value as a field or an item, in place of `replaced`.
+    pub fn typed(&self, replaced: Option<&Value>, env: &mut Env) -> Result<Value> {
+        let value = self.value(env)?;
+        Ok(if self.is_untyped(env) { value.typed_like(replaced) } else { value })
+    }
+
+    #[inline]
+    pub fn value(&self, env: &mut Env) -> Result<Value> {
+        // Whoever gets a string may pass over it once.
+        let value = match self {
+            Self::Real(real) => return Ok(Value::Float(*real)),
+            Self::Integer(int) => return Ok(Value::Int(*int as i64)),
+            Self::Key(slot) => env.board.require(*slot)?.clone(),
+            other => other.evaluate(env)?,
+        };
+        env.budget.scan(&value)?;
+        Ok(value)
+    }
+
+    fn evaluate(&self, env: &mut Env) -> Result<Value> {
         match self {
-            Self::Real(real) => Ok(Value::Float(*real)),
-            Self::Integer(int) => Ok(Value::Int(*int as i64)),
+            Self::Real(_) | Self::Integer(_) | Self::Key(_) => self.value(env),
             Self::Constant(value) => Ok(Value::clone(value)),
-            Self::Key(slot) => Ok(board.require(*slot)?.clone()),
-            Self::Field(parts) => field(&parts.0.value(board)?, &parts.1),
-            Self::Item(parts) => item(&parts[0].value(board)?, parts[1].number(board)?),
-            Self::Plus(sides) => match (sides[0].value(board)?, sides[1].value(board)?) {
-                (left @ Value::Text(_), right @ Value::Text(_)) => concat(&left, &right),
-                (left, right) => Ok(Value::Float(as_number(&left)? + as_number(&right)?)),
-            },
-            Self::Concat(sides) => concat(&sides[0].value(board)?, &sides[1].value(board)?),
-            Self::Choice(parts) => choose(parts, board)?.value(board),
-            Self::Assign(assignment, slot, value) => {
-                assign(*assignment, *slot, value, board)?;
-                Ok(board.require(*slot)?.clone())
+            Self::Pi(slot) => Ok(env.board.get(*slot).cloned().unwrap_or(PI.into())),
+            Self::Parameter(levels) => {
+                Ok(env.bound.and_then(|bound| bound.outer(*levels)).expect("a lambda binds it").clone())
             }
-            Self::Unary(..) | Self::Arithmetic(..) | Self::Compare(..) | Self::Chain(..) => {
-                self.compute(board).map(Value::Float)
-            }
+            Self::Field(_) | Self::Item(_) => self.part(env),
+            Self::List(items) => values(items, env).map(Value::from),
+            Self::Record(parts) => record(&parts.0, &parts.1, env),
+            Self::Unary(operator, operand) => operand.number(env).map(|number| operator.apply(number).into()),
+            Self::Arithmetic(operator, sides) => arithmetic(*operator, sides, env),
+            Self::Logic(logic, sides) => logic.evaluate(sides, env).map(Value::Float),
+            Self::Concat(parts) => concat(&parts.0, &parts.1, env),
+            Self::Compare(comparison, sides) => chain(&sides[0], [(*comparison, &sides[1])], env),
+            Self::Chain(parts) => chain(&parts.0, parts.1.iter().map(|(link, right)| (*link, right)), env),
+            Self::Choice(parts) => choose(parts, env).and_then(|branch| branch.value(env)),
+            Self::Call(call) => call.0.call(&call.1, env),
+            Self::Lambda(_, body) => body.value(env),
+            Self::Exists(read) => read.find(env).map(|found| f64::from(found.is_some()).into()),
+            Self::Assign(_, slot, _) => self.run(env).and_then(|()| Self::Key(*slot).value(env)),
+            Self::AssignPart(assignment, slot, sides) => assignment.to_part(*slot, sides, true, env),
         }
+    }
+
+    /// The name of a field, or the index of an item.
+    pub fn step(&self, env: &mut Env) -> Result<Value> {
+        match self {
+            Self::Field(parts) => Ok(parts.1.clone()),
+            Self::Item(parts) => parts[1].value(env),
+            other => other.value(env),
+        }
+    }
+
+    fn part(&self, env: &mut Env) -> Result<Value> {
+        let whole = self.whole().unwrap_or(self).value(env)?;
+        let step = self.step(env)?;
+        Ok(part(&whole, &step, env.budget)?.ok_or_else(|| whole.lacks(&step))?)
+    }
+
+    /// The value, unless the key, field or item is missing.
+    fn find(&self, env: &mut Env) -> Result<Option<Value>> {
+        match (self, self.whole()) {
+            (Self::Key(slot), _) => Ok(env.board.get(*slot).cloned()),
+            (_, Some(whole)) => match whole.find(env)? {
+                Some(whole) => Ok(part(&whole, &self.step(env)?, env.budget)?),
+                None => Ok(None),
+            },
+            _ => self.value(env).map(Some),
+        }
+    }
+}
+
+/// A field or an item. A list also has a `length`, and a quaternion a `yaw`.
+pub(super) fn part(whole: &Value, step: &Value, budget: &Budget) -> Result<Option<Value>, PartError> {
+    Ok(whole.part(step, budget)?.cloned().or_else(|| match step {
+        Value::Text(name) if name == "length" => Some((whole.length()? as u64).into()),
+        Value::Text(name) if name == "yaw" => {
+            let Value::Message(message) = whole else { return None };
+            let turn = (message.values.len() == 4).then(|| Geometry::from_value(whole).ok())??;
+            (turn.form == Form::Quaternion).then(|| turn.isometry.yaw().into())
+        }
+        _ => None,
+    }))
+}
+
+fn values(items: &[Expr], env: &mut Env) -> Result<Vec<Value>> {
+    // An allocation takes as long as several operators.
+    env.budget.spend(4)?;
+    let mut values = Vec::with_capacity(items.len());
+    for item in items {
+        values.push(item.typed(None, env)?);
+    }
+    Ok(values)
+}
+
+fn record(shape: &Arc<Shape>, fields: &[Expr], env: &mut Env) -> Result<Value> {
+    Ok(Value::Message(Arc::new(Message { shape: shape.clone(), values: values(fields, env)? })))
+}
+
+impl Unary {
+    #[inline(always)]
+    pub(super) fn apply(self, operand: f64) -> f64 {
+        match self {
+            _ if operand.is_nan() => operand,
+            Self::Negate => -operand,
+            Self::Not => (operand == 0.0).into(),
+            Self::Complement => !(operand as i64) as f64,
+        }
+    }
+}
+
+impl Logic {
+    #[inline(always)]
+    pub(super) fn decides(self, side: f64) -> bool {
+        if self.decisive { is_true(side) } else { side == 0.0 }
+    }
+
+    /// The result is NaN if it depends on a side that is.
+    fn evaluate(self, [left, right]: &[Expr; 2], env: &mut Env) -> Result<f64> {
+        let left = left.number(env)?;
+        let right = if self.decides(left) && !self.is_eager { left } else { right.number(env)? };
+        Ok(if self.decides(left) || self.decides(right) {
+            self.decisive.into()
+        } else if left.is_nan() || right.is_nan() {
+            f64::NAN
+        } else {
+            (!self.decisive).into()
+        })
     }
 }
 
 impl Arithmetic {
+    /// The error is an operand of a bit operator that is not whole.
     #[inline(always)]
-    fn apply(self, left: f64, right: f64) -> Result<f64> {
+    pub(super) fn apply(self, left: f64, right: f64) -> Result<f64, f64> {
         Ok(match self {
             Self::Add => left + right,
             Self::Subtract => left - right,
             Self::Multiply => left * right,
             Self::Divide => left / right,
+            Self::Remainder => remainder(left, right),
             Self::BitAnd => (bits(left)? & bits(right)?) as f64,
             Self::BitOr => (bits(left)? | bits(right)?) as f64,
             Self::BitXor => (bits(left)? ^ bits(right)?) as f64,
-            Self::And => (left != 0.0 && right != 0.0).into(),
-            Self::Or => (left != 0.0 || right != 0.0).into(),
         })
+    }
+
+    /// Applies it to the values that two expressions have given. `+` also joins two strings or two lists.
+    pub(super) fn combine(self, left: (&Expr, Value), right: (&Expr, Value), env: &Env) -> Result<Value> {
+        let ((left_expr, mut left), (right_expr, right)) = (left, right);
+        match (&left, &right) {
+            (Value::Text(first), Value::Text(second))
+                if self == Self::Add && both_untyped((left_expr, &left), (right_expr, &right), env).is_none() =>
+            {
+                let mut joined = String::new();
+                [first, second].iter().try_for_each(|part| env.budget.push(&mut joined, part))?;
+                Ok(joined.into())
+            }
+            _ if self == Self::Add && left.length().is_some() => {
+                left.append(&right, env.budget)?;
+                Ok(left)
+            }
+            _ => {
+                let result = self.apply(left_expr.to_number(&left, env)?, right_expr.to_number(&right, env)?);
+                Ok(result.map_err(|fraction| Mismatch::new(&fraction.into(), "an integer"))?.into())
+            }
+        }
     }
 }
 
-impl Comparison {
-    #[inline(always)]
-    fn holds<T: PartialOrd>(self, left: T, right: T, equal: impl Fn(T, T) -> bool) -> bool {
-        match self {
-            Self::Equal => equal(left, right),
-            Self::NotEqual => !equal(left, right),
-            Self::Less => left < right,
-            Self::LessOrEqual => left <= right,
-            Self::Greater => left > right,
-            Self::GreaterOrEqual => left >= right,
-        }
-    }
-
-    #[inline(always)]
-    fn of_numbers(self, left: f64, right: f64) -> bool {
-        self.holds(left, right, nearly_equal)
-    }
-
-    /// A string that is compared with a number is read as one.
-    fn of_values(self, left: &Value, right: &Value) -> Result<bool> {
-        Ok(match (left, right) {
-            (Value::Text(left), Value::Text(right)) => self.holds(left.as_str(), right, |a, b| a == b),
-            _ => self.of_numbers(left.to_number()?, right.to_number()?),
-        })
-    }
+/// It has the sign of `right`, so that `(i - 1) % n` is an index.
+#[inline(never)]
+fn remainder(left: f64, right: f64) -> f64 {
+    let rest = match (exact_integer(left), exact_integer(right)) {
+        (Some(left), Some(right)) if right != 0 => (left % right) as f64,
+        _ => left % right,
+    };
+    if rest != 0.0 && (rest < 0.0) != (right < 0.0) { rest + right } else { rest }
 }
 
 #[inline(always)]
-fn bits(number: f64) -> Result<i64> {
-    let int = number as i64;
-    if int as f64 == number { Ok(int) } else { Err(not_whole(number)) }
-}
-
-#[cold]
-fn not_whole(number: f64) -> ScriptError {
-    Mismatch::new(&Value::Float(number), "an integer").into()
-}
-
-fn as_number(value: &Value) -> Result<f64> {
-    Ok(value.as_number().ok_or_else(|| Mismatch::new(value, "a number"))?)
-}
-
-fn entry_number(slot: Slot, board: &Blackboard) -> Result<f64> {
-    let value = board.require(slot)?;
-    let mismatch = || EntryError::Mismatch(board.key(slot).clone(), Mismatch::new(value, "a number"));
-    Ok(value.as_number().ok_or_else(mismatch)?)
-}
-
-#[inline(never)]
-fn compare(comparison: Comparison, [left, right]: &[Expr; 2], board: &mut Blackboard) -> Result<bool> {
-    match (left.plain(board), right.plain(board)) {
-        (Some(left), Some(right)) => comparison.of_values(left, right),
-        _ => comparison.of_values(&left.value(board)?, &right.value(board)?),
+fn bits(number: f64) -> Result<i64, f64> {
+    #[cold]
+    fn large(number: f64) -> Option<i64> {
+        Some(number as i64).filter(|&int| int as f64 == number)
     }
+    exact_integer(number).or_else(|| large(number)).ok_or(number)
+}
+
+fn arithmetic(operator: Arithmetic, [left, right]: &[Expr; 2], env: &mut Env) -> Result<Value> {
+    operator.combine((left, left.value(env)?), (right, right.value(env)?), env)
+}
+
+/// The numbers that two strings spell, if both are untyped.
+fn both_untyped(left: (&Expr, &Value), right: (&Expr, &Value), env: &Env) -> Option<(f64, f64)> {
+    Some((left.0.untyped_number(left.1, env)?, right.0.untyped_number(right.1, env)?))
 }
 
 /// Stops at the first comparison that fails.
-fn chain(first: &Expr, links: &[(Comparison, Expr)], board: &mut Blackboard) -> Result<bool> {
-    let operand = |expr: &Expr, board: &mut Blackboard| match expr.plain_number(board) {
-        Some(number) => Ok(Value::Float(number)),
-        None => expr.value(board),
-    };
-    let mut left = operand(first, board)?;
+fn chain<'a>(first: &'a Expr, links: impl IntoIterator<Item = (Comparison, &'a Expr)>, env: &mut Env) -> Result<Value> {
+    let mut left = (first, first.value(env)?);
     for (comparison, right) in links {
-        let right = operand(right, board)?;
-        let holds = match (&left, &right) {
-            (Value::Float(left), Value::Float(right)) => comparison.of_numbers(*left, *right),
-            _ => comparison.of_values(&left, &right)?,
+        let right = (right, right.value(env)?);
+        let holds = match both_untyped((left.0, &left.1), (right.0, &right.1), env) {
+            Some((left, right)) => comparison.of_numbers(left, right),
+            None => comparison.of_values(&left.1, &right.1, env.budget)?,
         };
         if !holds {
-            return Ok(false);
+            return Ok(0.0.into());
         }
         left = right;
     }
-    Ok(true)
+    Ok(1.0.into())
 }
 
+fn choose<'a>([condition, then, otherwise]: &'a [Expr; 3], env: &mut Env) -> Result<&'a Expr> {
+    let number = match &condition.value(env)? {
+        value @ Value::Text(text) => condition.untyped_number(value, env).unwrap_or(text.len() as f64),
+        value => condition.to_number(value, env)?,
+    };
+    if number.is_nan() {
+        return Err(Cause::Other("the condition before `?` is NaN, which is neither true nor false".into()).into());
+    }
+    Ok(if number != 0.0 { then } else { otherwise })
+}
+
+/// Joins values, of which the first or the second must be a string.
+fn concat(first: &Expr, rest: &[Expr], env: &mut Env) -> Result<Value> {
+    let mut joined = std::mem::take(&mut env.board.surroundings.scratch);
+    let mut has_text = false;
+    for (index, part) in [first].into_iter().chain(rest).enumerate() {
+        let owned;
+        let value = match part {
+            Expr::Key(slot) => env.board.require(*slot)?,
+            Expr::Constant(value) => value,
+            other => {
+                owned = other.value(env)?;
+                &owned
+            }
+        };
+        has_text |= matches!(value, Value::Text(_));
+        if index == 1 && !has_text {
+            return Err(Mismatch::new(value, "a string on one side of `..`").into());
+        }
+        push_joined(&mut joined, value, env.budget)?;
+    }
+    let value = joined.as_str().into();
+    if joined.capacity() <= 1024 {
+        joined.clear();
+        env.board.surroundings.scratch = joined;
+    }
+    Ok(value)
+}
+
+/// A real number gets six decimals.
 #[inline]
-fn choose<'a>([condition, then, otherwise]: &'a [Expr; 3], board: &mut Blackboard) -> Result<&'a Expr> {
-    let holds = if condition.is_real() {
-        condition.compute(board)? != 0.0
-    } else {
-        match condition.value(board)? {
-            Value::Text(text) => !text.is_empty(),
-            other => as_number(&other)? != 0.0,
+fn push_joined(joined: &mut String, value: &Value, budget: &Budget) -> Result<()> {
+    match *value {
+        Value::Text(ref text) => budget.push(joined, text)?,
+        Value::Int(int) => budget.push(joined, itoa::Buffer::new().format(int))?,
+        Value::UInt(int) => budget.push(joined, itoa::Buffer::new().format(int))?,
+        Value::Bool(bit) => budget.push(joined, if bit { "1" } else { "0" })?,
+        Value::Float(real) => {
+            let start = joined.len();
+            let _ = write!(joined, "{real:.6}");
+            budget.spend(4 * (joined.len() - start))?;
         }
-    };
-    Ok(if holds { then } else { otherwise })
-}
-
-fn assign(assignment: Assignment, slot: Slot, value: &Expr, board: &mut Blackboard) -> Result<()> {
-    if assignment != Assignment::Create && !board.exists(slot) {
-        return Err(undeclared(slot, board));
+        _ => return Err(Mismatch::new(value, "a string or a number").into()),
     }
-    let number = match assignment {
-        Assignment::Update(Arithmetic::Add) if !value.is_number() => return add_any(slot, value, board),
-        Assignment::Update(operator) => {
-            let right = value.number(board)?;
-            operator.apply(Expr::Key(slot).number(board)?, right)?
-        }
-        _ if value.is_real() => value.compute(board)?,
-        _ => return assign_any(slot, value, board),
-    };
-    if board.assign_in_place(slot, number) { Ok(()) } else { assign_value(slot, Value::Float(number), board) }
-}
-
-#[cold]
-fn undeclared(slot: Slot, board: &Blackboard) -> ScriptError {
-    Cause::Undeclared(board.key(slot).clone()).into()
-}
-
-#[inline(never)]
-fn assign_value(slot: Slot, value: Value, board: &mut Blackboard) -> Result<()> {
-    Ok(board.assign(slot, value)?)
-}
-
-#[inline(never)]
-fn assign_any(slot: Slot, value: &Expr, board: &mut Blackboard) -> Result<()> {
-    assign_value(slot, value.value(board)?, board)
-}
-
-/// `+=` with what may be a number or a string.
-#[inline(never)]
-fn add_any(slot: Slot, right: &Expr, board: &mut Blackboard) -> Result<()> {
-    let sum = match right.value(board)? {
-        right @ Value::Text(_) => match board.require(slot)? {
-            left @ Value::Text(_) => concat(left, &right)?,
-            _ => return Err(Mismatch::new(&right, "a number").into()),
-        },
-        right => Value::Float(entry_number(slot, board)? + as_number(&right)?),
-    };
-    assign_value(slot, sum, board)
-}
-
-/// Joins two values, one of which must be a string. A real number gets six decimals.
-fn concat(left: &Value, right: &Value) -> Result<Value> {
-    if !matches!((left, right), (Value::Text(_), _) | (_, Value::Text(_))) {
-        return Err(Mismatch::new(left, "a string on one side of `..`").into());
-    }
-    let length = |value: &Value| if let Value::Text(text) = value { text.len() } else { 24 };
-    if length(left) + length(right) > MAX_TEXT {
-        return Err(Cause::TextTooLong.into());
-    }
-    let mut joined = String::with_capacity(length(left) + length(right));
-    for value in [left, right] {
-        match *value {
-            Value::Text(ref text) => joined += text,
-            Value::Float(real) => joined += &format!("{real:.6}"),
-            Value::Int(int) => joined += itoa::Buffer::new().format(int),
-            Value::UInt(int) => joined += itoa::Buffer::new().format(int),
-            Value::Bool(bit) => joined.push(if bit { '1' } else { '0' }),
-            _ => return Err(Mismatch::new(value, "a string or a number").into()),
-        }
-    }
-    Ok(joined.into())
-}
-
-fn field(value: &Value, name: &Text) -> Result<Value> {
-    match (value, value.length()) {
-        (Value::Message(message), _) => message.get(name).cloned().ok_or_else(|| {
-            let owner = Some(&message.shape.type_name).filter(|name| !name.is_empty());
-            Cause::NoField(owner.map_or("the mapping".into(), Text::clone), name.clone()).into()
-        }),
-        (_, Some(length)) if name == "length" => Ok((length as u64).into()),
-        _ => Err(Cause::NoField(value.type_name().into(), name.clone()).into()),
-    }
-}
-
-fn item(list: &Value, index: f64) -> Result<Value> {
-    let length = list.length().ok_or_else(|| Mismatch::new(list, "a list"))?;
-    let found = usize::try_from(bits(index)?).ok().and_then(|index| list.item(index));
-    Ok(found.ok_or(Cause::OutOfRange(index, length))?)
+    Ok(())
 }

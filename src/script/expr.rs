@@ -1,6 +1,9 @@
 //! A compiled expression.
 
-use crate::blackboard::{Slot, Text, Value};
+use std::sync::Arc;
+
+use super::functions::Function;
+use crate::blackboard::{Shape, Slot, Value};
 
 /// An operator from two numbers to a real number.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -9,11 +12,10 @@ pub(super) enum Arithmetic {
     Subtract,
     Multiply,
     Divide,
+    Remainder,
     BitAnd,
     BitOr,
     BitXor,
-    And,
-    Or,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -39,31 +41,53 @@ pub(super) enum Assignment {
     Create,
     /// `=`
     Replace,
-    /// `+=`, `-=`, `*=` and `/=`
+    /// `+=`, `-=`, `*=`, `/=` and `%=`
     Update(Arithmetic),
 }
 
-#[derive(Debug)]
+/// `&&` or `||`.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(super) struct Logic {
+    /// The truth that one side needs to decide the result: true for `||`.
+    pub decisive: bool,
+    /// The right side assigns, so it is evaluated in any case.
+    pub is_eager: bool,
+}
+
+#[derive(Debug, PartialEq)]
 #[repr(u8)]
 pub(super) enum Expr {
     Real(f64),
     /// An integer that a real number holds exactly.
     Integer(f64),
+    Key(Slot),
     /// Any other constant.
     Constant(Box<Value>),
-    Key(Slot),
-    Field(Box<(Expr, Text)>),
+    /// The entry `pi` if it has a value, and otherwise the number.
+    Pi(Slot),
+    /// The parameter of the lambda that lies this many lambdas further out.
+    Parameter(usize),
+    /// The value, and the field's name as text.
+    Field(Box<(Expr, Value)>),
     Item(Box<[Expr; 2]>),
+    List(Box<Box<[Expr]>>),
+    Record(Box<(Arc<Shape>, Vec<Expr>)>),
     Unary(Unary, Box<Expr>),
     Arithmetic(Arithmetic, Box<[Expr; 2]>),
-    /// `+` on what may be two numbers or two strings.
-    Plus(Box<[Expr; 2]>),
-    Concat(Box<[Expr; 2]>),
+    Logic(Logic, Box<[Expr; 2]>),
+    /// `a .. b .. c`
+    Concat(Box<(Expr, Vec<Expr>)>),
     Compare(Comparison, Box<[Expr; 2]>),
     /// `a < b < c`
     Chain(Box<(Expr, Vec<(Comparison, Expr)>)>),
     Choice(Box<[Expr; 3]>),
+    Call(Box<(&'static Function, Vec<Expr>)>),
+    /// The steps that one evaluation of the body takes, and the body.
+    Lambda(u32, Box<Expr>),
+    Exists(Box<Expr>),
     Assign(Assignment, Slot, Box<Expr>),
+    /// To a field or an item of the slot: the target, and the value.
+    AssignPart(Assignment, Slot, Box<[Expr; 2]>),
 }
 
 impl Expr {
@@ -75,18 +99,36 @@ impl Expr {
         }
     }
 
-    /// Whether the result is always a real number.
+    /// Whether a result that is a number is always a real one.
     #[inline]
-    pub fn is_real(&self) -> bool {
-        matches!(self, Self::Unary(..) | Self::Arithmetic(..) | Self::Compare(..) | Self::Chain(..))
+    pub fn is_operation(&self) -> bool {
+        matches!(self, Self::Unary(..) | Self::Arithmetic(..) | Self::Logic(..) | Self::Compare(..) | Self::Chain(..))
     }
 
-    /// Whether the result is always a number.
-    pub fn is_number(&self) -> bool {
+    /// Whether it only reads, so that evaluating it twice gives the same.
+    pub fn is_stable(&self) -> bool {
         match self {
-            Self::Real(_) | Self::Integer(_) => true,
-            Self::Choice(parts) => parts[1].is_number() && parts[2].is_number(),
-            other => other.is_real(),
+            Self::Real(_) | Self::Integer(_) | Self::Constant(_) | Self::Key(_) => true,
+            Self::Field(parts) => parts.0.is_stable(),
+            Self::Item(parts) | Self::Arithmetic(_, parts) => parts.iter().all(Self::is_stable),
+            _ => false,
+        }
+    }
+
+    /// What a field or an item is taken from.
+    pub fn whole(&self) -> Option<&Self> {
+        match self {
+            Self::Field(parts) => Some(&parts.0),
+            Self::Item(parts) => Some(&parts[0]),
+            _ => None,
+        }
+    }
+
+    /// The entry that this is, or is a part of.
+    pub fn entry(&self) -> Option<Slot> {
+        match self {
+            Self::Key(slot) => Some(*slot),
+            other => other.whole()?.entry(),
         }
     }
 }

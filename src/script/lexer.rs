@@ -13,11 +13,15 @@ pub(super) enum Token<'a> {
     Compare(Comparison),
     Assign(Assignment),
     Concat,
-    /// One of `( ) [ ] ? : ; . ! ~`.
+    And,
+    Or,
+    Arrow,
+    /// One of `( ) [ ] { } , ? : ; . ! ~`.
     Mark(u8),
     End,
 }
 
+#[derive(Clone)]
 pub(super) struct Lexer<'a> {
     text: &'a str,
     /// Where the latest token starts and ends.
@@ -28,6 +32,11 @@ pub(super) struct Lexer<'a> {
 impl<'a> Lexer<'a> {
     pub fn new(text: &'a str) -> Self {
         Self { text, start: 0, end: 0 }
+    }
+
+    /// Where the latest token starts.
+    pub fn offset(&self) -> usize {
+        self.start
     }
 
     /// An error at the latest token.
@@ -53,22 +62,23 @@ impl<'a> Lexer<'a> {
         let (token, length) = match rest.as_bytes() {
             [] => (Token::End, 0),
             [b'0'..=b'9', ..] => self.number(rest)?,
-            [b'\'', ..] => match rest[1..].split_once('\'') {
+            [quote @ (b'\'' | b'"'), ..] => match rest[1..].split_once(char::from(*quote)) {
                 Some((text, _)) => (Token::Text(text), text.len() + 2),
                 None => return Err(self.error("this string has no closing quote")),
             },
-            [b'"', ..] => return Err(self.error("strings take single quotes")),
+            [b'-', b'>', ..] => (Token::Arrow, 2),
             [b':', b'=', ..] => (Token::Assign(Assignment::Create), 2),
             [b'+', b'=', ..] => (update(Add), 2),
             [b'-', b'=', ..] => (update(Subtract), 2),
             [b'*', b'=', ..] => (update(Multiply), 2),
             [b'/', b'=', ..] => (update(Divide), 2),
+            [b'%', b'=', ..] => (update(Remainder), 2),
             [b'=', b'=', ..] => (Token::Compare(Equal), 2),
             [b'!', b'=', ..] => (Token::Compare(NotEqual), 2),
             [b'<', b'=', ..] => (Token::Compare(LessOrEqual), 2),
             [b'>', b'=', ..] => (Token::Compare(GreaterOrEqual), 2),
-            [b'&', b'&', ..] => (Token::Arithmetic(And), 2),
-            [b'|', b'|', ..] => (Token::Arithmetic(Or), 2),
+            [b'&', b'&', ..] => (Token::And, 2),
+            [b'|', b'|', ..] => (Token::Or, 2),
             [b'.', b'.', ..] => (Token::Concat, 2),
             [b'=', ..] => (Token::Assign(Assignment::Replace), 1),
             [b'<', ..] => (Token::Compare(Less), 1),
@@ -77,10 +87,11 @@ impl<'a> Lexer<'a> {
             [b'-', ..] => (Token::Arithmetic(Subtract), 1),
             [b'*', ..] => (Token::Arithmetic(Multiply), 1),
             [b'/', ..] => (Token::Arithmetic(Divide), 1),
+            [b'%', ..] => (Token::Arithmetic(Remainder), 1),
             [b'&', ..] => (Token::Arithmetic(BitAnd), 1),
             [b'|', ..] => (Token::Arithmetic(BitOr), 1),
             [b'^', ..] => (Token::Arithmetic(BitXor), 1),
-            [mark @ (b'(' | b')' | b'[' | b']' | b'?' | b':' | b';' | b'.' | b'!' | b'~'), ..] => {
+            [mark @ (b'(' | b')' | b'[' | b']' | b'{' | b'}' | b',' | b'?' | b':' | b';' | b'.' | b'!' | b'~'), ..] => {
                 (Token::Mark(*mark), 1)
             }
             _ => self.name(rest)?,

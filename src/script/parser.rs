@@ -1,9 +1,12 @@
 //! Parses tokens into expressions, by precedence climbing.
 
-use super::expr::{Arithmetic, Assignment, Expr, Unary};
+mod call;
+mod operand;
+
+use super::expr::{Arithmetic, Assignment, Expr, Logic};
 use super::lexer::{Lexer, Token};
-use super::{Names, SyntaxError};
-use crate::blackboard::Value;
+use super::{Names, Script, SyntaxError};
+use crate::blackboard::{Slot, Text, Uses};
 
 /// How deep a script's operators and parentheses may nest. It bounds the stack that a script needs.
 pub const MAX_DEPTH: usize = 256;
@@ -15,9 +18,9 @@ const UNARY: u8 = 9;
 /// An expression, and how deep its operators nest.
 type Parsed = (Expr, usize);
 
-pub(super) fn parse(text: &str, names: &mut dyn Names) -> Result<Box<[Expr]>, SyntaxError> {
+pub(super) fn parse(text: &Text, names: &mut dyn Names) -> Result<Script, SyntaxError> {
     let mut lexer = Lexer::new(text);
-    let mut parser = Parser { token: lexer.next()?, lexer, names, depth: 0 };
+    let mut parser = Parser { token: lexer.next()?, lexer, names, depth: 0, tokens: 0, effects: 0, parameters: Vec::new(), uses: Uses::default(), reason: None };
     let mut statements = Vec::new();
     loop {
         statements.push(parser.expression(0)?.0);
@@ -26,7 +29,8 @@ pub(super) fn parse(text: &str, names: &mut dyn Names) -> Result<Box<[Expr]>, Sy
         }
         while parser.accept(b';')? {}
         if parser.token == Token::End {
-            return Ok(statements.into());
+            let Parser { uses, reason, .. } = parser;
+            return Ok(Script { statements: statements.into(), text: text.clone(), uses, reason });
         }
     }
 }
@@ -37,13 +41,13 @@ fn precedence(token: Token) -> Option<u8> {
     Some(match token {
         Token::Assign(_) => 0,
         Token::Mark(b'?') => CHOICE,
-        Token::Arithmetic(Or) => 2,
-        Token::Arithmetic(And) => 3,
+        Token::Or => 2,
+        Token::And => 3,
         Token::Compare(_) => COMPARE,
         Token::Arithmetic(BitOr | BitXor) => 5,
         Token::Arithmetic(BitAnd) => 6,
         Token::Arithmetic(Add | Subtract) | Token::Concat => 7,
-        Token::Arithmetic(Multiply | Divide) => 8,
+        Token::Arithmetic(Multiply | Divide | Remainder) => 8,
         _ => return None,
     })
 }
@@ -53,10 +57,18 @@ struct Parser<'a> {
     token: Token<'a>,
     names: &'a mut dyn Names,
     depth: usize,
+    /// How many tokens it has passed, and how many assignments.
+    tokens: u32,
+    effects: usize,
+    /// Those of the lambdas that it is in, from the outermost.
+    parameters: Vec<&'a str>,
+    uses: Uses,
+    reason: Option<Slot>,
 }
 
 impl<'a> Parser<'a> {
     fn advance(&mut self) -> Result<Token<'a>, SyntaxError> {
+        self.tokens += 1;
         Ok(std::mem::replace(&mut self.token, self.lexer.next()?))
     }
 
@@ -82,7 +94,7 @@ impl<'a> Parser<'a> {
         let mut left = self.operand(loosest)?;
         while let Some(level) = precedence(self.token).filter(|&level| level >= loosest) {
             let (expr, depth) = match self.token {
-                Token::Assign(_) => return Err(self.lexer.error("only a key can be assigned to")),
+                Token::Assign(_) => return Err(self.lexer.error("only a key, or a field or item of one, can be assigned to")),
                 Token::Mark(_) => self.choice(left)?,
                 Token::Compare(_) => self.comparisons(left)?,
                 _ => self.binary(left, level)?,
@@ -94,13 +106,19 @@ impl<'a> Parser<'a> {
     }
 
     fn binary(&mut self, left: Parsed, level: u8) -> Result<Parsed, SyntaxError> {
-        let operator = self.advance()?;
+        let (operator, effects) = (self.advance()?, self.effects);
         let right = self.expression(level + 1)?;
-        let sides = Box::new([left.0, right.0]);
-        let expr = match operator {
-            Token::Arithmetic(Arithmetic::Add) if !sides.iter().any(Expr::is_number) => Expr::Plus(sides),
-            Token::Arithmetic(operator) => Expr::Arithmetic(operator, sides),
-            _ => Expr::Concat(sides),
+        let expr = match (operator, left.0) {
+            (Token::Concat, Expr::Concat(mut parts)) => {
+                parts.1.push(right.0);
+                Expr::Concat(parts)
+            }
+            (Token::Concat, first) => Expr::Concat(Box::new((first, vec![right.0]))),
+            (Token::Arithmetic(operator), first) => Expr::Arithmetic(operator, Box::new([first, right.0])),
+            (_, first) => {
+                let logic = Logic { decisive: operator == Token::Or, is_eager: self.effects > effects };
+                Expr::Logic(logic, Box::new([first, right.0]))
+            }
         };
         Ok((expr, left.1.max(right.1)))
     }
@@ -129,65 +147,31 @@ impl<'a> Parser<'a> {
         Ok((expr, depth))
     }
 
-    fn operand(&mut self, loosest: u8) -> Result<Parsed, SyntaxError> {
-        let constant = match self.token {
-            Token::Int(int) => Value::Int(int),
-            Token::Real(real) => Value::Float(real),
-            Token::Text(text) => text.into(),
-            Token::Name(name) => return self.name(name, loosest),
-            Token::Arithmetic(Arithmetic::Subtract) => return self.unary(Unary::Negate),
-            Token::Mark(b'~') => return self.unary(Unary::Complement),
-            Token::Mark(b'!') => return self.unary(Unary::Not),
-            Token::Mark(b'(') => {
-                self.advance()?;
-                let inner = self.expression(0)?;
-                return self.expect(b')', "`)`").map(|()| inner);
-            }
-            _ => return Err(self.lexer.expected("a value")),
+    /// The rest of an assignment to `target`, which is `slot` or a part of it.
+    fn assignment(&mut self, mut assignment: Assignment, slot: Slot, target: Parsed) -> Result<Parsed, SyntaxError> {
+        if !self.parameters.is_empty() {
+            return Err(self.lexer.error("nothing can be assigned after `->`"));
+        }
+        self.advance()?;
+        // A target such as `counts[floor(random(0, 3))]` is another one each time that it is written.
+        let (effects, is_stable) = (self.effects, target.0.is_stable());
+        let (mut value, depth) = self.expression(0)?;
+        // `list = list + [x]` appends in place, as `+=` does.
+        if !matches!(assignment, Assignment::Update(_)) && self.effects == effects && is_stable {
+            value = match value {
+                Expr::Arithmetic(Arithmetic::Add, sides) if sides[0] == target.0 => {
+                    assignment = Assignment::Update(Arithmetic::Add);
+                    let [_, added] = *sides;
+                    added
+                }
+                other => other,
+            };
+        }
+        self.effects += 1;
+        let expr = match target.0 {
+            Expr::Key(_) => Expr::Assign(assignment, slot, Box::new(value)),
+            part => Expr::AssignPart(assignment, slot, Box::new([part, value])),
         };
-        self.advance()?;
-        Ok((Expr::constant(constant), 0))
-    }
-
-    fn unary(&mut self, operator: Unary) -> Result<Parsed, SyntaxError> {
-        self.advance()?;
-        let (operand, depth) = self.expression(UNARY)?;
-        Ok((Expr::Unary(operator, Box::new(operand)), self.deeper(depth)?))
-    }
-
-    /// A constant, an assignment, or a key with any fields and items after it.
-    fn name(&mut self, name: &str, loosest: u8) -> Result<Parsed, SyntaxError> {
-        self.advance()?;
-        if let Some(constant) = self.names.constant(name) {
-            return Ok((Expr::constant(constant), 0));
-        }
-        if let (Token::Assign(assignment), 0) = (self.token, loosest) {
-            let slot = self.names.slot(name, !matches!(assignment, Assignment::Update(_)));
-            self.advance()?;
-            let (value, depth) = self.expression(0)?;
-            return Ok((Expr::Assign(assignment, slot, Box::new(value)), self.deeper(depth)?));
-        }
-        let slot = self.names.slot(name, false);
-        let (mut expr, mut depth, mut path) = (Expr::Key(slot), 0, String::new());
-        loop {
-            if self.accept(b'.')? {
-                let Token::Name(field) = self.token else {
-                    return Err(self.lexer.expected("a field's name"));
-                };
-                self.advance()?;
-                path.extend([".", field]);
-                expr = Expr::Field(Box::new((expr, field.into())));
-            } else if self.accept(b'[')? {
-                let index = self.expression(0)?;
-                self.expect(b']', "`]`")?;
-                path += "[0]";
-                depth = index.1.max(depth);
-                expr = Expr::Item(Box::new([expr, index.0]));
-            } else {
-                self.names.read(slot, path.trim_start_matches('.'));
-                return Ok((expr, depth));
-            }
-            depth = self.deeper(depth)?;
-        }
+        Ok((expr, self.deeper(depth.max(target.1))?))
     }
 }

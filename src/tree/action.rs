@@ -68,7 +68,11 @@ impl Leaf for SetBlackboard {
             Input::Key(source) if cx.blackboard().exists(source) => cause.into(),
             _ => Failure::fatal(cause),
         })?;
-        cx.set(slot.into(), value).map_err(Failure::fatal)?;
+        match self.value {
+            Input::Key(source) if !cx.blackboard().is_untyped(source) => cx.set(slot.into(), value),
+            _ => cx.blackboard().set_untyped(slot, value).map(|replaced| cx.discard(replaced)),
+        }
+        .map_err(Failure::fatal)?;
         Ok(Status::Success)
     }
 

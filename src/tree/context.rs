@@ -70,7 +70,7 @@ impl TickContext {
     #[inline]
     pub(super) fn begin_tick(&mut self, now: Duration) -> bool {
         self.tick += 1;
-        (self.now, self.wake) = (now, None);
+        (self.now, self.blackboard.surroundings.now, self.wake) = (now, now, None);
         self.halts.ended.clear();
         if !self.replaced.is_empty() {
             self.replaced.clear();
@@ -81,6 +81,7 @@ impl TickContext {
     /// Forgets the ticks so far, for a tree that has been restored.
     pub(super) fn rewind(&mut self, now: Duration, wake: Option<Duration>) {
         (self.now, self.wake, self.timeout) = (now, wake, None);
+        self.blackboard.surroundings.now = now;
         self.notes.fill(None);
         self.replaced.clear();
     }
@@ -152,6 +153,12 @@ impl TickContext {
     pub(super) fn note_on(&self, node: &Node, shown: Shown) -> Option<&Text> {
         let note = self.notes[node.id().index()].as_ref()?;
         (note.tick == node.last_tick() && shown == note.status.into()).then_some(&note.text)
+    }
+
+    /// The reason that the node has given, in this tick, for failing.
+    pub(super) fn own_reason(&self, this: ThisNode) -> Option<&Text> {
+        let note = self.notes[this.id.index()].as_ref()?;
+        (note.tick == self.tick as u32 && note.status == Status::Failure).then_some(&note.text)
     }
 
     /// Ends the run with an error, and halts the tree once this tick has returned. The first error is kept.

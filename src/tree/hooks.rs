@@ -67,9 +67,12 @@ impl Hooked {
         for (hook, script) in
             self.before.iter().filter(|(hook, _)| !this.was_running() || *hook == Hook::While)
         {
-            let holds =
-                script.test(&mut cx.blackboard).map_err(|cause| cx.abort(this, script.blame(&cause)))?;
-            match (hook, holds) {
+            let number =
+                script.number(&mut cx.blackboard).map_err(|cause| cx.abort(this, script.blame(&cause)))?;
+            if number.is_nan() {
+                return Ok(Some(Self::undecided(*hook, script, this, cx)));
+            }
+            match (hook, number != 0.0) {
                 (Hook::FailureIf, true) => {
                     return Ok(Some(cx.explain(this, Status::Failure, &self.failure_reason)));
                 }
@@ -81,6 +84,32 @@ impl Hooked {
         Ok(None)
     }
 
+    /// A precondition that is NaN never lets the node run.
+    #[cold]
+    fn undecided(hook: Hook, script: &Script, this: ThisNode, cx: &mut TickContext) -> Status {
+        match hook {
+            Hook::While => Status::Skipped,
+            _ => cx.explain(this, Status::Failure, &arcstr::format!("`{}` is NaN", script.text())),
+        }
+    }
+
+    /// Runs `_onFailure`, with the reason in `_reason` unless the tree has an entry of that name.
+    #[inline]
+    fn on_failure(&self, this: ThisNode, children: Children, cx: &mut TickContext) -> Result<(), Abort> {
+        let reason = self.after.iter().find(|(hook, _)| *hook == Hook::OnFailure).and_then(|(_, script)| script.reason());
+        let Some(slot) = reason.filter(|&slot| cx.blackboard.get(slot).is_none()) else {
+            return self.run(|hook| hook == Hook::OnFailure, this, cx);
+        };
+        let reason = children.failure_reason(this, cx);
+        cx.write(this, slot.into(), reason)?;
+        let writes = cx.blackboard.writes(slot);
+        let result = self.run(|hook| hook == Hook::OnFailure, this, cx);
+        if cx.blackboard.writes(slot) == writes {
+            cx.blackboard.unset(slot);
+        }
+        result
+    }
+
     #[inline]
     fn run(&self, wanted: impl Fn(Hook) -> bool, this: ThisNode, cx: &mut TickContext) -> Result<(), Abort> {
         self.after.iter().filter(|(hook, _)| wanted(*hook)).try_for_each(|(_, script)| {
@@ -90,22 +119,25 @@ impl Hooked {
 }
 
 impl Behavior for Hooked {
-    fn tick(&mut self, this: ThisNode, children: Children, cx: &mut TickContext) -> TickResult {
+    fn tick(&mut self, this: ThisNode, mut children: Children, cx: &mut TickContext) -> TickResult {
         let preempted = self.preempt(this, cx)?;
         let previous = this.previous.filter(|_| !self.preempted);
         self.preempted = preempted.is_some();
         let status = match preempted {
-            None => self.inner.tick(ThisNode { previous, ..this }, children, cx)?,
+            None => self.inner.tick(ThisNode { previous, ..this }, children.reborrow(), cx)?,
             Some(status) => {
                 if this.was_running() {
-                    self.halt(this, children, cx);
+                    self.halt(this, children.reborrow(), cx);
                 }
                 status
             }
         };
         match status {
             Status::Success => self.run(|hook| matches!(hook, Hook::OnSuccess | Hook::Post), this, cx)?,
-            Status::Failure => self.run(|hook| matches!(hook, Hook::OnFailure | Hook::Post), this, cx)?,
+            Status::Failure => {
+ self.on_failure(this, children, cx)?;
+ self.run(|hook| hook == Hook::Post, this, cx)?;
+}
             Status::Running | Status::Skipped => {}
         }
         Ok(status)

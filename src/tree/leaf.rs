@@ -107,9 +107,15 @@ impl LeafContext<'_> {
     pub fn set(&mut self, output: Output, value: impl Into<Value>) -> Result<(), EntryError> {
         if let Some(slot) = output.slot() {
             let replaced = self.cx.blackboard.set(slot, value.into())?;
-            self.cx.garbage.extend(replaced.filter(Value::is_large));
+            self.discard(replaced);
         }
         Ok(())
+    }
+
+    /// Frees a value that has been replaced, off the tick thread if it is large.
+    #[inline]
+    pub(super) fn discard(&mut self, replaced: Option<Value>) {
+        self.cx.garbage.extend(replaced.filter(Value::is_large));
     }
 
     /// Evaluates a condition. An error in it is [fatal](Failure::fatal).

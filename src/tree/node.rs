@@ -1,6 +1,7 @@
 //! Nodes, and how a parent ticks and resets its children.
 
 use super::{Behavior, NodeId, NodeState, Shown, State, Status, ThisNode, TickContext, TickResult};
+use crate::blackboard::Text;
 
 pub(crate) struct Node {
     behavior: Box<dyn Behavior>,
@@ -144,6 +145,18 @@ impl Children<'_> {
         }
     }
 
+    /// Why their parent, `this`, has just failed: its own reason, or else that of the failure below it that it passes on.
+    #[cold]
+    pub(super) fn failure_reason(&self, this: ThisNode, cx: &TickContext) -> Text {
+        let (mut reason, mut nodes, mut tick) = (cx.own_reason(this), &*self.0, cx.tick as u32);
+        while reason.is_none() {
+            let failed = last_of(nodes, tick, |node| node.latest == Some(Status::Failure));
+            let Some(node) = failed else { break };
+            (reason, nodes, tick) = (cx.note_on(node, Shown::Failure), &node.children, node.ticked);
+        }
+        reason.cloned().unwrap_or(arcstr::literal!("returned FAILURE"))
+    }
+
     /// Makes the first `count` children IDLE. None of them may be running.
     #[inline]
     pub(super) fn clear(&mut self, count: usize) {
@@ -202,6 +215,11 @@ impl Children<'_> {
     }
 }
 
+/// Of the `nodes` that are `wanted`, the one that was ticked last, up to `tick`.
+fn last_of(nodes: &[Node], tick: u32, wanted: impl Fn(&Node) -> bool) -> Option<&Node> {
+    nodes.iter().rev().filter(|node| wanted(node)).min_by_key(|node| tick.wrapping_sub(node.ticked))
+}
+
 /// Follows failures down from `node`, taking at each level the child that failed last, until a node has a reason
 /// of its own. Under a Timeout, it goes on to the leaf that was halted.
 pub(super) fn failure_trail(mut node: &Node, cx: &TickContext) -> Vec<NodeId> {
@@ -211,12 +229,12 @@ pub(super) fn failure_trail(mut node: &Node, cx: &TickContext) -> Vec<NodeId> {
         if cx.note_on(node, Shown::Failure).is_some() {
             wanted = Shown::Halted;
         }
-        let age = |child: &&Node| node.ticked.wrapping_sub(child.ticked);
+        let age = |child: &Node| node.ticked.wrapping_sub(child.ticked);
         // Halted just now, not in an earlier pass through this branch.
-        let is_cause = |child: &&Node| {
+        let is_cause = |child: &Node| {
             child.state(cx.tick).shown == wanted && (wanted == Shown::Failure || age(child) <= 1)
         };
-        match node.children.iter().rev().filter(is_cause).min_by_key(age) {
+        match last_of(&node.children, node.ticked, is_cause) {
             Some(child) => node = child,
             None => return trail,
         }

@@ -88,19 +88,23 @@ fn pass(
     // A run can add keys, so the unused ones at the end are left out.
     let used = state.number(state.blackboard.used_slots() as u64) as usize;
     for index in 0..state.blackboard.slots() {
-        let (mut value, mut declared) = Default::default();
+        let (mut value, mut declared, mut is_untyped) = Default::default();
         if index < used {
-            (value, declared) = state.blackboard.content(index);
+            (value, declared, is_untyped) = state.blackboard.content(index);
             state.field(&mut value);
+            state.field(&mut is_untyped);
             state.option(&mut declared, Declared::ALL[0], |state, declared| {
                 let index = Declared::ALL.iter().position(|other| other == declared).unwrap_or(0);
                 *declared = Declared::ALL[state.bits(index as u64, 3) as usize];
             });
         }
         if state.is_restoring() {
-            state.blackboard.restore(index, value, declared);
+            state.blackboard.restore(index, (value, declared, is_untyped));
         }
     }
+    let mut seed = state.blackboard.surroundings.seed;
+    state.option(&mut seed, 0, |state, seed| *seed = state.number(*seed));
+    state.blackboard.surroundings.seed = seed;
     root.state(state, false)?;
     cleanups.resize(state.number(cleanups.len() as u64) as usize, NodeId(0));
     cleanups.iter_mut().for_each(|finally| state.field(&mut finally.0));

@@ -1,0 +1,127 @@
+//! Keys such as `path.poses[0].x`, which name a part of an entry and have no value of their own.
+
+use std::borrow::Cow;
+
+use super::part::nested;
+use super::scope::split_path;
+use super::{Blackboard, Budget, Change, EntryError, PartError, Scope, Slot, Value, limits};
+
+/// The way from an entry to a part of it.
+#[derive(Debug)]
+pub(super) struct Path {
+    pub whole: Slot,
+    steps: Vec<Step>,
+}
+
+#[derive(Debug)]
+enum Step {
+    Fixed(Value),
+    /// `[i]`, where `i` is a key.
+    Held(Slot),
+}
+
+impl Blackboard {
+    /// The path that `key` spells in `scope`, if it spells one.
+    pub(super) fn path(&mut self, scope: Scope, key: &str) -> Option<Path> {
+        let (head, rest) = split_path(key)?;
+        let whole = self.resolve(scope, head);
+        let steps = rest.split(['.', '[']).skip(1).map(|step| match step.strip_suffix(']') {
+            None => Step::Fixed(step.into()),
+            Some(index) => match (index.trim().parse(), index.strip_prefix(['\'', '"'])) {
+                (Ok(index), _) => Step::Fixed(Value::Int(index)),
+                (_, Some(name)) => Step::Fixed(name.trim_end_matches(['\'', '"']).into()),
+                _ => Step::Held(self.resolve(scope, index.trim())),
+            },
+        });
+        Some(Path { whole, steps: steps.collect() })
+    }
+
+    /// For a key such as `pose.x`, the slot of `pose`.
+    #[inline]
+    pub(crate) fn whole(&self, slot: Slot) -> Option<Slot> {
+        Some(self.entries[slot.0 as usize].path.as_ref()?.whole)
+    }
+
+    fn step<'a>(&'a self, step: &'a Step) -> Result<&'a Value, EntryError> {
+        match step {
+            Step::Fixed(step) => Ok(step),
+            Step::Held(slot) => self.require(*slot),
+        }
+    }
+
+    #[inline(never)]
+    pub(super) fn part(&self, slot: Slot) -> Option<&Value> {
+        let path = self.entries.get(slot.0 as usize)?.path.as_ref()?;
+        path.steps.iter().try_fold(self.get(path.whole)?, |value, step| {
+            value.part(self.step(step).ok()?, &Budget::new()).ok()?
+        })
+    }
+
+    /// Changes the part of `slot` that `steps` lead to, which is a write to the entry that holds it.
+    /// Putting a field into an entry that has no value makes it a record.
+    pub(crate) fn change(
+        &mut self,
+        slot: Slot,
+        steps: &[Value],
+        change: Change,
+        budget: &Budget,
+    ) -> Result<(), EntryError> {
+        let (mut root, mut steps) = (slot, Cow::Borrowed(steps));
+        while let Some(path) = &self.entries[root.0 as usize].path {
+            let outer = path.steps.iter().map(|step| self.step(step).cloned());
+            steps = outer.chain(steps.iter().cloned().map(Ok)).collect::<Result<_, _>>()?;
+            root = path.whole;
+        }
+        self.change_entry(root, &steps, change, budget)
+            .map_err(|cause| EntryError::Part(self.key(slot).clone(), Box::new(cause)))
+    }
+
+    /// Keeps the entry's size up to date, so that a change costs what it adds and removes.
+    fn change_entry(
+        &mut self,
+        slot: Slot,
+        steps: &[Value],
+        change: Change,
+        budget: &Budget,
+    ) -> Result<(), PartError> {
+        let entry = &mut self.entries[slot.0 as usize];
+        let Some(whole) = &mut entry.value else {
+            if let Change::Put(value) = change {
+                budget.measure(&value, steps.len())?;
+                self.store(slot, nested(steps, value)?);
+            }
+            return Ok(());
+        };
+        let before = if entry.size == 0 { budget.measure(whole, 0)? } else { entry.size as usize };
+        let mut old = Some(&*whole);
+        for step in steps {
+            old = old.map_or(Ok(None), |old| old.part(step, budget))?;
+        }
+        let size = match (&change, old) {
+            (Change::Put(new), Some(old)) => {
+                before.saturating_sub(budget.measure(old, 0)?) + budget.measure(new, steps.len())?
+            }
+            (Change::Put(new), None) => {
+                let names = steps.iter().map(|step| budget.measure(step, 0)).sum::<Result<usize, _>>()?;
+                before + names - 1 + budget.measure(new, steps.len())?
+            }
+            (Change::Append(Value::Bytes(more)), Some(Value::List(_))) => before + more.len(),
+            (Change::Append(more), Some(Value::List(_))) => before + budget.measure(more, steps.len())? - 1,
+            // Bytes become a list, whose items count in full.
+            (Change::Append(more), _) => {
+                before + old.and_then(Value::length).unwrap_or(0) + budget.measure(more, steps.len())?
+            }
+            (Change::Remove, _) => 0,
+        };
+        // The sum may count too much, so only a fresh count can refuse a change.
+        if limits::allowed(size).is_err() && entry.size != 0 {
+            entry.size = 0;
+            return self.change_entry(slot, steps, change, budget);
+        }
+        let size = limits::allowed(size)? as u32;
+        whole.change(steps, change, budget)?;
+        (entry.size, entry.writes) = (size, entry.writes + 1);
+        Ok(())
+    }
+}
+

@@ -1,0 +1,41 @@
+//! What scripts can read besides the entries: the tree's clock, and random numbers.
+
+use std::time::Duration;
+
+/// Which of the surroundings something depends on.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Uses {
+    /// `now()`
+    pub clock: bool,
+    /// `random()`
+    pub random: bool,
+}
+
+/// The clock and the random numbers of one tree.
+#[derive(Debug, Default)]
+pub struct Surroundings {
+    /// The time of the latest tick.
+    pub(crate) now: Duration,
+    /// Decides the random numbers to come. Without one, they are the same in every run.
+    pub seed: Option<u64>,
+    /// What scripts have read so far.
+    pub used: Uses,
+    /// An empty buffer in which to build a string.
+    pub(crate) scratch: String,
+}
+
+impl Surroundings {
+    /// The time of this tick, in seconds.
+    pub(crate) fn read_clock(&mut self) -> f64 {
+        self.used.clock = true;
+        self.now.as_secs_f64()
+    }
+
+    /// The next random number, from 0 up to 1.
+    pub(crate) fn draw(&mut self) -> f64 {
+        let mut generator = fastrand::Rng::with_seed(self.seed.unwrap_or(0));
+        let number = generator.f64();
+        (self.seed, self.used.random) = (Some(generator.get_seed()), true);
+        number
+    }
+}

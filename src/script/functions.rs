@@ -1,0 +1,131 @@
+//! The functions that scripts can call.
+
+mod lists;
+mod numbers;
+mod poses;
+mod text;
+
+use super::eval::{Bound, Env};
+use super::expr::Expr;
+use super::{Cause, Result, ScriptError};
+use crate::blackboard::{Budget, FromValue, Value};
+
+/// A function, of which all that is checked at load follows from how it is written.
+#[derive(Debug)]
+pub(super) struct Function {
+    /// Each way to call it, as in `slice(list, from)`. A last parameter `...` is any number of further arguments.
+    forms: &'static [&'static str],
+    body: fn(&mut Call) -> Result<Value>,
+}
+
+impl PartialEq for Function {
+    fn eq(&self, other: &Self) -> bool {
+        self.forms == other.forms
+    }
+}
+
+const fn function(forms: &'static [&'static str], body: fn(&mut Call) -> Result<Value>) -> Function {
+    Function { forms, body }
+}
+
+pub(super) fn all() -> impl Iterator<Item = &'static Function> {
+    [numbers::FUNCTIONS, lists::FUNCTIONS, text::FUNCTIONS, poses::FUNCTIONS].into_iter().flatten()
+}
+
+impl Function {
+    pub fn name(&self) -> &'static str {
+        self.forms[0].split_once('(').map_or("", |(name, _)| name)
+    }
+
+    /// Whether its second argument is a lambda.
+    pub fn takes_lambda(&self) -> bool {
+        self.forms.iter().any(|form| form.contains("->"))
+    }
+
+    pub fn usage(&self) -> String {
+        format!("`{}`", self.forms.join("` or `"))
+    }
+
+    /// Finds what is wrong with a call before it is made.
+    pub fn check(&self, arguments: &[Expr]) -> Result<(), String> {
+        let given = arguments.len();
+        let fits = |form: &&str| match form.matches(',').count() {
+            commas if form.ends_with(", ...)") => given >= commas,
+            _ if form.ends_with("()") => given == 0,
+            commas => given == commas + 1,
+        };
+        if !self.forms.iter().any(fits) {
+            let plural = if given == 1 { "" } else { "s" };
+            return Err(format!("`{}` cannot take {given} argument{plural}; write {}", self.name(), self.usage()));
+        }
+        match (self.name(), arguments) {
+            ("format", [Expr::Constant(template), rest @ ..]) => text::check_format(template, rest.len()),
+            _ => Ok(()),
+        }
+    }
+
+    pub fn call(&self, arguments: &[Expr], env: &mut Env) -> Result<Value> {
+        let budget = env.budget;
+        (self.body)(&mut Call { arguments, env, budget }).map_err(|error| match *error.0 {
+            Cause::Call(..) => error,
+            _ => Cause::Call(self.name(), error).into(),
+        })
+    }
+}
+
+/// A call's arguments, which the function evaluates once each, from left to right.
+struct Call<'a, 'b> {
+    arguments: &'a [Expr],
+    env: &'a mut Env<'b>,
+    budget: &'a Budget,
+}
+
+impl Call<'_, '_> {
+    fn count(&self) -> usize {
+        self.arguments.len()
+    }
+
+    fn value(&mut self, index: usize) -> Result<Value> {
+        self.arguments[index].value(self.env)
+    }
+
+    fn get<T: FromValue>(&mut self, index: usize) -> Result<T> {
+        Ok(T::from_value(&self.value(index)?)?)
+    }
+
+    /// A string that spells a number is one.
+    fn number(&mut self, index: usize) -> Result<f64> {
+        Ok(self.value(index)?.to_number()?)
+    }
+
+    /// What the lambda gives for `item`. Without a lambda, that is the item.
+    #[inline]
+    fn apply(&mut self, item: &Value) -> Result<Value> {
+        let Some(Expr::Lambda(steps, body)) = self.arguments.get(1) else {
+            self.budget.spend(1)?;
+            self.budget.scan(item)?;
+            return Ok(item.clone());
+        };
+        self.budget.spend(*steps as usize)?;
+        let bound = Some(&Bound { value: item, next: self.env.bound });
+        let number = if body.is_operation() { body.quick(self.env.board, bound) } else { f64::NAN };
+        if !number.is_nan() {
+            return Ok(number.into());
+        }
+        if let Some(part) = body.peek(self.env.board, bound) {
+            self.budget.scan(part)?;
+            return Ok(part.clone());
+        }
+        body.value(&mut Env { board: self.env.board, budget: self.budget, bound })
+    }
+}
+
+#[cold]
+fn refuse(cause: impl Into<String>) -> ScriptError {
+    Cause::Other(cause.into()).into()
+}
+
+/// True and false are the numbers that comparisons give.
+fn truth(holds: bool) -> Value {
+    f64::from(holds).into()
+}

@@ -1,0 +1,138 @@
+//! Functions of poses, points and transforms.
+
+use super::{Call, Function, function, refuse};
+use crate::blackboard::{Budget, Message, Mismatch, Text, Value};
+use crate::geometry::{Form, Geometry, Isometry, frame_of, header};
+use crate::script::Result;
+
+pub(super) const FUNCTIONS: &[Function] = &[
+    function(&["pose(x, y, yaw)", "pose(x, y, z, roll, pitch, yaw)"], pose),
+    function(&["stamped(pose, frame)"], stamped),
+    function(&["distance(a, b)"], |call| {
+        let (a, b) = (placed(&call.value(0)?, call.budget)?, placed(&call.value(1)?, call.budget)?);
+        same_frame(a.frame(), b.frame())?;
+        Ok(a.isometry.translation.distance(b.isometry.translation).into())
+    }),
+    function(&["yaw(pose)"], |call| Ok(turned(&call.value(0)?, call.budget)?.isometry.yaw().into())),
+    function(&["compose(a, b)"], compose),
+    function(&["inverse(pose)"], inverse),
+    function(&["path_length(path)"], path_length),
+];
+
+/// The steps that making a pose takes.
+const STEPS: usize = 24;
+
+#[inline]
+fn read(value: &Value, budget: &Budget) -> Result<Geometry> {
+    let (geometry, fields) = Geometry::read_counting(value);
+    budget.spend(fields)?;
+    Ok(geometry?)
+}
+
+/// One that has a position.
+#[inline]
+fn placed(value: &Value, budget: &Budget) -> Result<Geometry> {
+    let geometry = read(value, budget)?;
+    match geometry.form {
+        Form::Quaternion => Err(Mismatch::new(value, "a pose or a point").into()),
+        _ => Ok(geometry),
+    }
+}
+
+/// One that has an orientation.
+fn turned(value: &Value, budget: &Budget) -> Result<Geometry> {
+    let geometry = read(value, budget)?;
+    match geometry.form {
+        Form::Point | Form::Vector3 => Err(Mismatch::new(value, "a pose or a quaternion").into()),
+        _ => Ok(geometry),
+    }
+}
+
+fn made(geometry: Geometry, call: &Call) -> Result<Value> {
+    call.budget.spend(STEPS)?;
+    Ok(geometry.into())
+}
+
+/// A value that names no frame goes with any. As in tf2, a leading `/` does not count.
+#[inline]
+fn same_frame(a: Option<&Text>, b: Option<&Text>) -> Result<()> {
+    match a.zip(b) {
+        Some((a, b)) if a != b && a.trim_start_matches('/') != b.trim_start_matches('/') => {
+            Err(refuse(format!("the frames `{a:.100}` and `{b:.100}` differ; TransformPose converts between them")))
+        }
+        _ => Ok(()),
+    }
+}
+
+fn pose(call: &mut Call) -> Result<Value> {
+    let mut numbers = [0.0; 6];
+    for index in 0..call.count() {
+        let number = call.number(index)?;
+        if !number.is_finite() {
+            return Err(Mismatch::new(&number.into(), "a finite number").into());
+        }
+        // The last argument is the yaw in both forms.
+        numbers[if index + 1 == call.count() { 5 } else { index }] = number;
+    }
+    let [x, y, z, roll, pitch, yaw] = numbers;
+    made(Geometry::new(Form::Pose, Isometry::new([x, y, z], [roll, pitch, yaw])), call)
+}
+
+/// It names a frame, and cannot change one.
+fn stamped(call: &mut Call) -> Result<Value> {
+    let (mut geometry, frame): (_, Text) = (read(&call.value(0)?, call.budget)?, call.get(1)?);
+    same_frame(geometry.frame(), Some(&frame))?;
+    if geometry.frame().is_none() {
+        geometry.header = Some(header(frame, 0));
+    }
+    made(geometry, call)
+}
+
+/// `b` is given relative to `a`. The result is of the type of `b`, in the frame of `a`.
+fn compose(call: &mut Call) -> Result<Value> {
+    let (a, b) = (turned(&call.value(0)?, call.budget)?, read(&call.value(1)?, call.budget)?);
+    let child = Some(&a.child_frame).filter(|child| !child.is_empty());
+    // Where `a` does not name the frame that it places, `b` may at least not be in a third one.
+    same_frame(child.or(a.frame()), b.frame())?;
+    let is_turned_by_pose = b.form == Form::Quaternion && a.form == Form::Pose;
+    let mut result = b.transformed(a.isometry);
+    if is_turned_by_pose {
+        result.form = Form::Pose;
+    }
+    made(Geometry { header: a.header, ..result }, call)
+}
+
+/// A stamped transform swaps its frames. The inverse of anything else is in a frame that has no name.
+fn inverse(call: &mut Call) -> Result<Value> {
+    let geometry = turned(&call.value(0)?, call.budget)?;
+    let mut result = Geometry::new(geometry.form, geometry.isometry.inverse());
+    if let (Some(Value::Message(old)), false) = (&geometry.header, geometry.child_frame.is_empty()) {
+        let renamed = |(name, value): (&Text, &Value)| match name.as_str() {
+            "frame_id" => geometry.child_frame.clone().into(),
+            _ => value.clone(),
+        };
+        let header = Message { shape: old.shape.clone(), values: old.fields().map(renamed).collect() };
+        result.header = Some(Value::Message(header.into()));
+        result.child_frame = geometry.frame().cloned().unwrap_or_default();
+    }
+    made(result, call)
+}
+
+/// Takes a list, or a message that has one in `poses`.
+fn path_length(call: &mut Call) -> Result<Value> {
+    let path = call.value(0)?;
+    let mut frame = path.part(&"header".into(), call.budget)?.and_then(frame_of).cloned();
+    let poses = path.part(&"poses".into(), call.budget)?.unwrap_or(&path);
+    let (mut length, mut previous) = (0.0, None);
+    for pose in &*poses.items(call.budget)? {
+        let pose = placed(pose, call.budget)?;
+        let own = pose.frame();
+        same_frame(frame.as_ref(), own)?;
+        if frame.is_none() {
+            frame = own.cloned();
+        }
+        let position = pose.isometry.translation;
+        length += previous.replace(position).map_or(0.0, |previous| position.distance(previous));
+    }
+    Ok(length.into())
+}
