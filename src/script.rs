@@ -18,7 +18,9 @@ mod quick;
 pub(crate) use compare::nearly_equal;
 pub use parser::MAX_DEPTH;
 
-use crate::blackboard::{Blackboard, Budget, EntryError, Limit, Mismatch, PartError, Scope, Slot, Text, Uses, Value};
+use crate::blackboard::{
+    Blackboard, Budget, EntryError, Limit, Mismatch, PartError, Scope, Slot, Text, Uses, Value,
+};
 use eval::Env;
 use expr::Expr;
 

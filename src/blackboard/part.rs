@@ -7,8 +7,7 @@ use super::{Budget, FromValue, Limit, Message, Mismatch, Text, Type, Value};
 use crate::text::nearest;
 
 /// The items of a list of bytes, which holds no values to refer to.
-static BYTES: LazyLock<[Value; 256]> =
-    LazyLock::new(|| std::array::from_fn(|byte| Value::Int(byte as i64)));
+static BYTES: LazyLock<[Value; 256]> = LazyLock::new(|| std::array::from_fn(|byte| Value::Int(byte as i64)));
 
 /// Why a field or an item could not be read or changed.
 #[derive(Debug, thiserror::Error)]
@@ -35,13 +34,13 @@ pub(crate) enum Change {
 
 impl Value {
     /// The part that `step` leads to, if there is one.
-    pub(crate) fn part(&self, step: &Value, budget: &Budget) -> Result<Option<&Value>, PartError> {
+    pub(crate) fn child(&self, step: &Value, budget: &Budget) -> Result<Option<&Value>, PartError> {
         Ok(match self {
-            Self::Message(message) => {
-                position(message, step, budget)?.map(|index| &message.values[index])
-            }
+            Self::Message(message) => position(message, step, budget)?.map(|index| &message.values[index]),
             Self::List(items) => index(step)?.and_then(|index| items.get(index)),
-            Self::Bytes(bytes) => index(step)?.and_then(|index| Some(&BYTES[usize::from(*bytes.get(index)?)])),
+            Self::Bytes(bytes) => {
+                index(step)?.and_then(|index| Some(&BYTES[usize::from(*bytes.get(index)?)]))
+            }
             _ => None,
         })
     }
@@ -53,17 +52,25 @@ impl Value {
         PartError::Missing(match (self, self.length()) {
             (Self::Message(message), _) => {
                 let owner = Some(message.shape.type_name.as_str()).filter(|name| !name.is_empty());
-                let hint = nearest(&name, &message.shape.fields).map(|near| format!("; did you mean `{near}`?"));
+                let hint =
+                    nearest(&name, &message.shape.fields).map(|near| format!("; did you mean `{near}`?"));
                 format!("{} has no field `{name}`{}", owner.unwrap_or("the record"), hint.unwrap_or_default())
             }
-            (_, Some(length)) if step.to_number().is_ok() => format!("index {name} is outside a list of {length}"),
+            (_, Some(length)) if step.to_number().is_ok() => {
+                format!("index {name} is outside a list of {length}")
+            }
             _ if step.as_number().is_some() => Mismatch::new(self, "a list").to_string(),
             _ => format!("{} has no field `{name}`", self.type_name()),
         })
     }
 
     /// Changes the part that `steps` lead to, in place unless a copy shares it. After an error, nothing has changed.
-    pub(super) fn change(&mut self, steps: &[Value], change: Change, budget: &Budget) -> Result<(), PartError> {
+    pub(super) fn change(
+        &mut self,
+        steps: &[Value],
+        change: Change,
+        budget: &Budget,
+    ) -> Result<(), PartError> {
         let Some((step, rest)) = steps.split_first() else { return self.change_whole(change, budget) };
         let removes = rest.is_empty() && matches!(change, Change::Remove);
         let at = match self.length() {

@@ -53,7 +53,7 @@ impl Blackboard {
     pub(super) fn part(&self, slot: Slot) -> Option<&Value> {
         let path = self.entries.get(slot.0 as usize)?.path.as_ref()?;
         path.steps.iter().try_fold(self.get(path.whole)?, |value, step| {
-            value.part(self.step(step).ok()?, &Budget::new()).ok()?
+            value.child(self.step(step).ok()?, &Budget::new()).ok()?
         })
     }
 
@@ -95,7 +95,7 @@ impl Blackboard {
         let before = if entry.size == 0 { budget.measure(whole, 0)? } else { entry.size as usize };
         let mut old = Some(&*whole);
         for step in steps {
-            old = old.map_or(Ok(None), |old| old.part(step, budget))?;
+            old = old.map_or(Ok(None), |old| old.child(step, budget))?;
         }
         let size = match (&change, old) {
             (Change::Put(new), Some(old)) => {
@@ -124,4 +124,3 @@ impl Blackboard {
         Ok(())
     }
 }
-

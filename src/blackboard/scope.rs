@@ -72,7 +72,9 @@ impl Scopes {
             let keys = &self.scopes[scope.index()];
             match (keys.slots.get(key), keys.outer) {
                 (Some(&slot), _) => return slot,
-                (None, Some(outer)) if !stays && !key.starts_with('_') && !keys.has_whole_of(key) => scope = outer,
+                (None, Some(outer)) if !stays && !key.starts_with('_') && !keys.has_whole_of(key) => {
+                    scope = outer
+                }
                 (None, _) => return self.add_slot(scope, key.into()),
             }
         }

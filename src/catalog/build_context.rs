@@ -81,6 +81,10 @@ impl Names for ScriptNames<'_, '_, '_> {
             subject.reads.push(path.to_owned());
         }
     }
+
+    fn optional(&mut self, slot: Slot) {
+        self.context.keys.write(slot);
+    }
 }
 
 impl BuildContext<'_> {
@@ -90,7 +94,12 @@ impl BuildContext<'_> {
         scope: Scope,
         subject: Option<&mut Subject>,
     ) -> Result<Script, Fault> {
-        compile(attribute, &mut ScriptNames { context: self, scope, place: attribute.place, subject })
+        let script =
+            compile(attribute, &mut ScriptNames { context: self, scope, place: attribute.place, subject })?;
+        if let Some(reason) = script.reason().filter(|_| attribute.name == "_onFailure") {
+            self.keys.write(reason);
+        }
+        Ok(script)
     }
 }
 

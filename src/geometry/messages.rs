@@ -70,7 +70,11 @@ impl Geometry {
     #[inline]
     pub(crate) fn read_counting(value: &Value) -> (Result<Self, Mismatch>, usize) {
         let mut work = 0;
-        (Self::read(value, &mut work).ok_or_else(|| Mismatch::new(value, "a pose, a point or a transform")), work)
+        (
+            Self::read(value, &mut work)
+                .ok_or_else(|| Mismatch::new(value, "a pose, a point or a transform")),
+            work,
+        )
     }
 
     fn read(value: &Value, work: &mut usize) -> Option<Self> {

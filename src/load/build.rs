@@ -96,6 +96,7 @@ impl<'a> TreeBuilder<'a> {
         let (keys, readiness, locals, literals, callers) = Default::default();
         let mut blackboard = Blackboard::default();
         blackboard.constants = catalog.constants.clone();
+        blackboard.surroundings.seed = matches!(purpose, Purpose::Run).then(|| fastrand::u64(..));
         let context = BuildContext {
             is_main,
             will_run: is_main && matches!(purpose, Purpose::Run),

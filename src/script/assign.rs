@@ -11,7 +11,9 @@ impl Expr {
     pub fn run(&self, env: &mut Env) -> Result<()> {
         match self {
             Self::Assign(assignment, slot, value) => assignment.to_entry(*slot, value, env),
-            Self::AssignPart(assignment, slot, sides) => assignment.to_part(*slot, sides, false, env).map(drop),
+            Self::AssignPart(assignment, slot, sides) => {
+                assignment.to_part(*slot, sides, false, env).map(drop)
+            }
             other => other.value(env).map(drop),
         }
     }
@@ -29,7 +31,7 @@ impl Expr {
 impl Assignment {
     #[inline]
     fn to_entry(self, slot: Slot, source: &Expr, env: &mut Env) -> Result<()> {
-        if self != Self::Create && !env.board.exists(slot) {
+        if self == Self::Replace && !env.board.exists(slot) {
             return Err(Cause::Undeclared(env.board.key(slot).clone()).into());
         }
         // A subtree's key may stand for a part of its parent's entry.
@@ -39,7 +41,8 @@ impl Assignment {
         let mut value = source.value(env)?;
         let is_untyped = source.is_untyped(env) && !matches!(self, Self::Update(_));
         if let Self::Update(operator) = self {
-            if operator == Arithmetic::Add && env.board.get(slot).is_some_and(|held| held.length().is_some()) {
+            if operator == Arithmetic::Add && env.board.get(slot).is_some_and(|held| held.length().is_some())
+            {
                 return Ok(env.board.change(slot, &[], Change::Append(value), env.budget)?);
             }
             let target = Expr::Key(slot);
@@ -57,7 +60,13 @@ impl Assignment {
     }
 
     /// Gives the part's new value if it is `wanted`.
-    pub(super) fn to_part(self, slot: Slot, [target, source]: &[Expr; 2], wanted: bool, env: &mut Env) -> Result<Value> {
+    pub(super) fn to_part(
+        self,
+        slot: Slot,
+        [target, source]: &[Expr; 2],
+        wanted: bool,
+        env: &mut Env,
+    ) -> Result<Value> {
         let mut steps = Vec::new();
         target.steps(&mut steps, env)?;
         self.change(slot, target, &steps, source, env)?;

@@ -54,7 +54,7 @@ pub(super) fn equal(left: &Value, right: &Value, budget: &Budget) -> Result<bool
         (Value::Text(left), Value::Text(right)) => left == right,
         (Value::Message(fields), Value::Message(others)) => {
             for (name, value) in fields.fields() {
-                match right.part(&name.clone().into(), budget)? {
+                match right.child(&name.clone().into(), budget)? {
                     Some(other) if equal(value, other, budget)? => {}
                     _ => return Ok(false),
                 }
@@ -69,6 +69,9 @@ pub(super) fn equal(left: &Value, right: &Value, budget: &Budget) -> Result<bool
             }
             true
         }
-        _ => left.spelled_number().zip(right.spelled_number()).is_some_and(|(left, right)| nearly_equal(left, right)),
+        _ => left
+            .spelled_number()
+            .zip(right.spelled_number())
+            .is_some_and(|(left, right)| nearly_equal(left, right)),
     })
 }

@@ -47,7 +47,10 @@ impl Expr {
     /// `value`, which this has given, as a number.
     #[inline]
     pub fn to_number(&self, value: &Value, env: &Env) -> Result<f64> {
-        value.as_number().or_else(|| self.untyped_number(value, env)).ok_or_else(|| self.not_a_number(value, env))
+        value
+            .as_number()
+            .or_else(|| self.untyped_number(value, env))
+            .ok_or_else(|| self.not_a_number(value, env))
     }
 
     #[cold]
@@ -147,7 +150,7 @@ impl Expr {
 
 /// A field or an item. A list also has a `length`, and a quaternion a `yaw`.
 pub(super) fn part(whole: &Value, step: &Value, budget: &Budget) -> Result<Option<Value>, PartError> {
-    Ok(whole.part(step, budget)?.cloned().or_else(|| match step {
+    Ok(whole.child(step, budget)?.cloned().or_else(|| match step {
         Value::Text(name) if name == "length" => Some((whole.length()? as u64).into()),
         Value::Text(name) if name == "yaw" => {
             let Value::Message(message) = whole else { return None };
@@ -225,7 +228,8 @@ impl Arithmetic {
         let ((left_expr, mut left), (right_expr, right)) = (left, right);
         match (&left, &right) {
             (Value::Text(first), Value::Text(second))
-                if self == Self::Add && both_untyped((left_expr, &left), (right_expr, &right), env).is_none() =>
+                if self == Self::Add
+                    && both_untyped((left_expr, &left), (right_expr, &right), env).is_none() =>
             {
                 let mut joined = String::new();
                 [first, second].iter().try_for_each(|part| env.budget.push(&mut joined, part))?;
@@ -272,7 +276,11 @@ fn both_untyped(left: (&Expr, &Value), right: (&Expr, &Value), env: &Env) -> Opt
 }
 
 /// Stops at the first comparison that fails.
-fn chain<'a>(first: &'a Expr, links: impl IntoIterator<Item = (Comparison, &'a Expr)>, env: &mut Env) -> Result<Value> {
+fn chain<'a>(
+    first: &'a Expr,
+    links: impl IntoIterator<Item = (Comparison, &'a Expr)>,
+    env: &mut Env,
+) -> Result<Value> {
     let mut left = (first, first.value(env)?);
     for (comparison, right) in links {
         let right = (right, right.value(env)?);
@@ -294,7 +302,9 @@ fn choose<'a>([condition, then, otherwise]: &'a [Expr; 3], env: &mut Env) -> Res
         value => condition.to_number(value, env)?,
     };
     if number.is_nan() {
-        return Err(Cause::Other("the condition before `?` is NaN, which is neither true nor false".into()).into());
+        return Err(
+            Cause::Other("the condition before `?` is NaN, which is neither true nor false".into()).into()
+        );
     }
     Ok(if number != 0.0 { then } else { otherwise })
 }

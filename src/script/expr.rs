@@ -102,7 +102,10 @@ impl Expr {
     /// Whether a result that is a number is always a real one.
     #[inline]
     pub fn is_operation(&self) -> bool {
-        matches!(self, Self::Unary(..) | Self::Arithmetic(..) | Self::Logic(..) | Self::Compare(..) | Self::Chain(..))
+        matches!(
+            self,
+            Self::Unary(..) | Self::Arithmetic(..) | Self::Logic(..) | Self::Compare(..) | Self::Chain(..)
+        )
     }
 
     /// Whether it only reads, so that evaluating it twice gives the same.

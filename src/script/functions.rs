@@ -56,7 +56,11 @@ impl Function {
         };
         if !self.forms.iter().any(fits) {
             let plural = if given == 1 { "" } else { "s" };
-            return Err(format!("`{}` cannot take {given} argument{plural}; write {}", self.name(), self.usage()));
+            return Err(format!(
+                "`{}` cannot take {given} argument{plural}; write {}",
+                self.name(),
+                self.usage()
+            ));
         }
         match (self.name(), arguments) {
             ("format", [Expr::Constant(template), rest @ ..]) => text::check_format(template, rest.len()),

@@ -91,9 +91,11 @@ impl<'a> Lexer<'a> {
             [b'&', ..] => (Token::Arithmetic(BitAnd), 1),
             [b'|', ..] => (Token::Arithmetic(BitOr), 1),
             [b'^', ..] => (Token::Arithmetic(BitXor), 1),
-            [mark @ (b'(' | b')' | b'[' | b']' | b'{' | b'}' | b',' | b'?' | b':' | b';' | b'.' | b'!' | b'~'), ..] => {
-                (Token::Mark(*mark), 1)
-            }
+            [
+                mark @ (b'(' | b')' | b'[' | b']' | b'{' | b'}' | b',' | b'?' | b':' | b';' | b'.' | b'!'
+                | b'~'),
+                ..,
+            ] => (Token::Mark(*mark), 1),
             _ => self.name(rest)?,
         };
         self.end = self.start + length;

@@ -20,7 +20,17 @@ type Parsed = (Expr, usize);
 
 pub(super) fn parse(text: &Text, names: &mut dyn Names) -> Result<Script, SyntaxError> {
     let mut lexer = Lexer::new(text);
-    let mut parser = Parser { token: lexer.next()?, lexer, names, depth: 0, tokens: 0, effects: 0, parameters: Vec::new(), uses: Uses::default(), reason: None };
+    let mut parser = Parser {
+        token: lexer.next()?,
+        lexer,
+        names,
+        depth: 0,
+        tokens: 0,
+        effects: 0,
+        parameters: Vec::new(),
+        uses: Uses::default(),
+        reason: None,
+    };
     let mut statements = Vec::new();
     loop {
         statements.push(parser.expression(0)?.0);
@@ -94,7 +104,9 @@ impl<'a> Parser<'a> {
         let mut left = self.operand(loosest)?;
         while let Some(level) = precedence(self.token).filter(|&level| level >= loosest) {
             let (expr, depth) = match self.token {
-                Token::Assign(_) => return Err(self.lexer.error("only a key, or a field or item of one, can be assigned to")),
+                Token::Assign(_) => {
+                    return Err(self.lexer.error("only a key, or a field or item of one, can be assigned to"));
+                }
                 Token::Mark(_) => self.choice(left)?,
                 Token::Compare(_) => self.comparisons(left)?,
                 _ => self.binary(left, level)?,
@@ -148,7 +160,12 @@ impl<'a> Parser<'a> {
     }
 
     /// The rest of an assignment to `target`, which is `slot` or a part of it.
-    fn assignment(&mut self, mut assignment: Assignment, slot: Slot, target: Parsed) -> Result<Parsed, SyntaxError> {
+    fn assignment(
+        &mut self,
+        mut assignment: Assignment,
+        slot: Slot,
+        target: Parsed,
+    ) -> Result<Parsed, SyntaxError> {
         if !self.parameters.is_empty() {
             return Err(self.lexer.error("nothing can be assigned after `->`"));
         }

@@ -94,13 +94,17 @@ impl Expr {
             Self::Constant(value) => Some(value),
             Self::Parameter(levels) => bound?.outer(*levels),
             Self::Field(parts) => match (parts.0.peek(board, bound)?, &parts.1) {
-                (Value::Message(message), Value::Text(name)) if message.values.len().max(name.len()) <= SHORT => {
+                (Value::Message(message), Value::Text(name))
+                    if message.values.len().max(name.len()) <= SHORT =>
+                {
                     message.get(name)
                 }
                 _ => None,
             },
             Self::Item(parts) => match parts[0].peek(board, bound)? {
-                Value::List(items) => items.get(usize::try_from(exact_integer(parts[1].quick(board, bound))?).ok()?),
+                Value::List(items) => {
+                    items.get(usize::try_from(exact_integer(parts[1].quick(board, bound))?).ok()?)
+                }
                 _ => None,
             },
             _ => None,
@@ -130,7 +134,9 @@ fn compare(comparison: Comparison, left: f64, right: f64) -> f64 {
 #[inline(never)]
 fn compare_text(comparison: Comparison, left: Option<&Value>, right: &Value) -> f64 {
     match (left, right) {
-        (Some(Value::Text(left)), Value::Text(right)) if right.len() <= SHORT => comparison.of_texts(left, right).into(),
+        (Some(Value::Text(left)), Value::Text(right)) if right.len() <= SHORT => {
+            comparison.of_texts(left, right).into()
+        }
         _ => UNKNOWN,
     }
 }

@@ -96,7 +96,11 @@ impl Hooked {
     /// Runs `_onFailure`, with the reason in `_reason` unless the tree has an entry of that name.
     #[inline]
     fn on_failure(&self, this: ThisNode, children: Children, cx: &mut TickContext) -> Result<(), Abort> {
-        let reason = self.after.iter().find(|(hook, _)| *hook == Hook::OnFailure).and_then(|(_, script)| script.reason());
+        let reason = self
+            .after
+            .iter()
+            .find(|(hook, _)| *hook == Hook::OnFailure)
+            .and_then(|(_, script)| script.reason());
         let Some(slot) = reason.filter(|&slot| cx.blackboard.get(slot).is_none()) else {
             return self.run(|hook| hook == Hook::OnFailure, this, cx);
         };
@@ -135,9 +139,9 @@ impl Behavior for Hooked {
         match status {
             Status::Success => self.run(|hook| matches!(hook, Hook::OnSuccess | Hook::Post), this, cx)?,
             Status::Failure => {
- self.on_failure(this, children, cx)?;
- self.run(|hook| hook == Hook::Post, this, cx)?;
-}
+                self.on_failure(this, children, cx)?;
+                self.run(|hook| hook == Hook::Post, this, cx)?;
+            }
             Status::Running | Status::Skipped => {}
         }
         Ok(status)

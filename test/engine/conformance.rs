@@ -14,6 +14,16 @@ fn by_value(value: &Value) -> Value {
     }
 }
 
+/// Two cases record that BehaviorTree.CPP refuses syntax which has a meaning here.
+fn added_syntax(id: &str) -> Option<Value> {
+    let a = match id {
+        "script/syntax_double_quotes" => json!("x"),
+        "script/syntax_modulo" => json!(1),
+        _ => return None,
+    };
+    Some(json!({"ticks": [{"status": "SUCCESS", "events": []}], "halt": [], "blackboard": {"a": a}}))
+}
+
 fn run_corpus(corpus: &str, cases: usize) {
     let folder = Folder::new();
     assert_eq!(corpus.lines().count(), cases);
@@ -24,7 +34,9 @@ fn run_corpus(corpus: &str, cases: usize) {
         let ticks = case["ticks"].to_string();
         let ran =
             folder.run(&["sim", "tree.xml", "--outcomes", "outcomes.json", "--ticks", &ticks, "--json"]);
-        let (got, expected): (Value, _) = (serde_json::from_str(&ran.out).unwrap(), &case["expect"]);
+        let got: Value = serde_json::from_str(&ran.out).unwrap();
+        let added = added_syntax(case["id"].as_str().unwrap());
+        let expected = added.as_ref().unwrap_or(&case["expect"]);
         assert_eq!(ran.code, i32::from(expected.get("error").is_some()), "{}: {}", case["id"], ran.err);
         if !(expected["error"] == "tick" && got == json!({"error": "load"})) {
             assert_eq!(by_value(&got), by_value(expected), "{}: {}", case["id"], ran.err);

@@ -46,11 +46,9 @@ fn errors_name_their_cause() {
         ("out := scan + 1", "`scan`: expected a number, found a message"),
         ("out := 7; out = 0.5", "`out`: expected an integer, found a real number"),
         ("out := '3abc' == 3", "expected a number"),
-        ("scan.valid = false", "syntax: only a key can be assigned to"),
-        ("1 + out := 2", "syntax: only a key can be assigned to"),
+        ("1 + out := 2", "syntax: only a key, or a field or item of one, can be assigned to"),
         ("a := 1 b := 0", "syntax: expected an operator or `;`, found `b`"),
         ("out := 99999999999999999999", "syntax: `99999999999999999999` is not a valid number"),
-        ("out := \"a\"", "syntax: strings take single quotes"),
     ] {
         let error = evaluate(code).unwrap_err();
         assert!(error.contains(cause), "{code}: {error}");

@@ -89,6 +89,10 @@ impl Path {
         Ok(())
     }
 
+    pub(super) fn is_message(&self) -> bool {
+        self.kind.message().is_some()
+    }
+
     pub(super) fn is_list(&self) -> bool {
         self.kind.length != Length::Single
     }

@@ -21,7 +21,8 @@ enum Part {
 impl Selection {
     /// Checks the paths against the type. A list is selected whole, also by a path to its `length`.
     pub fn new(ty: &'static MessageType, paths: &[impl AsRef<str>]) -> Result<Self> {
-        let paths: Vec<_> = paths.iter().map(AsRef::as_ref).collect();
+        // `msg.pose[name]` may read any field of `pose`.
+        let paths: Vec<_> = paths.iter().map(|path| until_indexed_message(ty, path.as_ref())).collect();
         for path in &paths {
             let measured = path.strip_suffix(".length").and_then(|list| Path::parse(ty, list).ok());
             if !measured.is_some_and(|list| list.is_list()) {
@@ -35,6 +36,11 @@ impl Selection {
     pub fn read(&self, message: View) -> Value {
         self.0.read(message)
     }
+}
+
+fn until_indexed_message<'a>(ty: &'static MessageType, path: &'a str) -> &'a str {
+    let mut indexed = path.match_indices('[').map(|(at, _)| &path[..at]);
+    indexed.find(|whole| Path::parse(ty, whole).is_ok_and(|whole| whole.is_message())).unwrap_or(path)
 }
 
 impl Part {

@@ -56,7 +56,7 @@ fn contains(call: &mut Call) -> Result<Value> {
     let (whole, wanted) = (call.value(0)?, call.value(1)?);
     Ok(truth(match &whole {
         Value::Text(text) => text.contains(Text::from_value(&wanted)?.as_str()),
-        Value::Message(_) => whole.part(&wanted, call.budget)?.is_some(),
+        Value::Message(_) => whole.child(&wanted, call.budget)?.is_some(),
         list => {
             for item in &*list.items(call.budget)? {
                 if equal(item, &wanted, call.budget)? {

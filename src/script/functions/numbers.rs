@@ -25,9 +25,9 @@ pub(super) const FUNCTIONS: &[Function] = &[
     function(&["min(list)", "min(a, b, ...)"], |call| extreme(call, f64::min)),
     function(&["max(list)", "max(a, b, ...)"], |call| extreme(call, f64::max)),
     function(&["clamp(x, low, high)"], |call| {
- let (number, (low, high)) = (call.number(0)?, range(call, 1)?);
- Ok(number.clamp(low, high).into())
-}),
+        let (number, (low, high)) = (call.number(0)?, range(call, 1)?);
+        Ok(number.clamp(low, high).into())
+    }),
     function(&["pi()"], |_| Ok(std::f64::consts::PI.into())),
     function(&["now()"], |call| Ok(call.env.board.surroundings.read_clock().into())),
     function(&["random()", "random(low, high)"], |call| {
@@ -57,10 +57,13 @@ fn range(call: &mut Call, index: usize) -> Result<(f64, f64)> {
 
 /// A NaN among the numbers is the result, so that a bad reading does not pass a guard unseen.
 fn extreme(call: &mut Call, pick: fn(f64, f64) -> f64) -> Result<Value> {
-    let pick = |best: f64, next: f64| if best.is_nan() || next.is_nan() { f64::NAN } else { pick(best, next) };
+    let pick =
+        |best: f64, next: f64| if best.is_nan() || next.is_nan() { f64::NAN } else { pick(best, next) };
     if call.count() > 1 {
         let first = call.number(0)?;
-        return (1..call.count()).try_fold(first, |best, index| Ok(pick(best, call.number(index)?))).map(Value::Float);
+        return (1..call.count())
+            .try_fold(first, |best, index| Ok(pick(best, call.number(index)?)))
+            .map(Value::Float);
     }
     let (list, mut best) = (call.value(0)?, None);
     for item in &*list.items(call.budget)? {

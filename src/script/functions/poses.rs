@@ -57,9 +57,9 @@ fn made(geometry: Geometry, call: &Call) -> Result<Value> {
 #[inline]
 fn same_frame(a: Option<&Text>, b: Option<&Text>) -> Result<()> {
     match a.zip(b) {
-        Some((a, b)) if a != b && a.trim_start_matches('/') != b.trim_start_matches('/') => {
-            Err(refuse(format!("the frames `{a:.100}` and `{b:.100}` differ; TransformPose converts between them")))
-        }
+        Some((a, b)) if a != b && a.trim_start_matches('/') != b.trim_start_matches('/') => Err(refuse(
+            format!("the frames `{a:.100}` and `{b:.100}` differ; TransformPose converts between them"),
+        )),
         _ => Ok(()),
     }
 }
@@ -121,8 +121,8 @@ fn inverse(call: &mut Call) -> Result<Value> {
 /// Takes a list, or a message that has one in `poses`.
 fn path_length(call: &mut Call) -> Result<Value> {
     let path = call.value(0)?;
-    let mut frame = path.part(&"header".into(), call.budget)?.and_then(frame_of).cloned();
-    let poses = path.part(&"poses".into(), call.budget)?.unwrap_or(&path);
+    let mut frame = path.child(&"header".into(), call.budget)?.and_then(frame_of).cloned();
+    let poses = path.child(&"poses".into(), call.budget)?.unwrap_or(&path);
     let (mut length, mut previous) = (0.0, None);
     for pose in &*poses.items(call.budget)? {
         let pose = placed(pose, call.budget)?;

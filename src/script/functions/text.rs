@@ -31,10 +31,13 @@ fn pieces(mut rest: &str) -> impl Iterator<Item = Result<Piece<'_>, String>> {
             [b'{', b'{', ..] | [b'}', b'}', ..] => (Ok(Piece::Text(&rest[..1])), 2),
             [b'{', b'}', ..] => (Ok(Piece::Gap(None)), 2),
             [b'{', b':', b'.', digit @ b'0'..=b'9', b'}', ..] => (Ok(Piece::Gap(Some(digit - b'0'))), 5),
-            [b'{', b':', b'.', digit @ b'0'..=b'9', b'f', b'}', ..] => (Ok(Piece::Gap(Some(digit - b'0'))), 6),
-            [b'{' | b'}', ..] => {
-                (Err(format!("a template takes `{{}}`, `{{:.2f}}`, `{{{{` and `}}}}`, not `{rest:.8}`")), rest.len())
+            [b'{', b':', b'.', digit @ b'0'..=b'9', b'f', b'}', ..] => {
+                (Ok(Piece::Gap(Some(digit - b'0'))), 6)
             }
+            [b'{' | b'}', ..] => (
+                Err(format!("a template takes `{{}}`, `{{:.2f}}`, `{{{{` and `}}}}`, not `{rest:.8}`")),
+                rest.len(),
+            ),
             _ => {
                 let length = rest.find(['{', '}']).unwrap_or(rest.len());
                 (Ok(Piece::Text(&rest[..length])), length)
@@ -47,8 +50,14 @@ fn pieces(mut rest: &str) -> impl Iterator<Item = Result<Piece<'_>, String>> {
 
 pub(super) fn check_format(template: &Value, values: usize) -> Result<(), String> {
     let Value::Text(template) = template else { return Err(Mismatch::new(template, "a string").to_string()) };
-    let gaps = pieces(template).map(|piece| Ok(usize::from(matches!(piece?, Piece::Gap(_))))).sum::<Result<usize, String>>()?;
-    if gaps == values { Ok(()) } else { Err(format!("the template has {gaps} `{{}}`, but the values number {values}")) }
+    let gaps = pieces(template)
+        .map(|piece| Ok(usize::from(matches!(piece?, Piece::Gap(_)))))
+        .sum::<Result<usize, String>>()?;
+    if gaps == values {
+        Ok(())
+    } else {
+        Err(format!("the template has {gaps} `{{}}`, but the values number {values}"))
+    }
 }
 
 fn format(call: &mut Call) -> Result<Value> {
@@ -93,7 +102,10 @@ fn split(call: &mut Call) -> Result<Value> {
     }
     // An empty string has no parts, so that `split` undoes `join` of an empty list.
     let parts = text.split(by.as_str()).filter(|_| !text.is_empty());
-    Ok(parts.map(|part| call.budget.spend(4).map(|()| part.into())).collect::<Result<Vec<Value>, _>>()?.into())
+    Ok(parts
+        .map(|part| call.budget.spend(4).map(|()| part.into()))
+        .collect::<Result<Vec<Value>, _>>()?
+        .into())
 }
 
 fn join(call: &mut Call) -> Result<Value> {

@@ -106,7 +106,9 @@ impl<'a> Parser<'a> {
         }
         let mut path = String::new();
         let parameter = self.parameters.iter().rev().position(|parameter| *parameter == name);
-        if let Some(fixed) = parameter.map(Expr::Parameter).or_else(|| self.names.constant(name).map(Expr::constant)) {
+        if let Some(fixed) =
+            parameter.map(Expr::Parameter).or_else(|| self.names.constant(name).map(Expr::constant))
+        {
             return self.parts((fixed, 0), &mut path);
         }
         let assignment = |parser: &Self| match (parser.token, loosest) {
