@@ -47,7 +47,7 @@ enum Cause {
     Entry(#[from] EntryError),
     #[error(transparent)]
     Operand(#[from] Mismatch),
-    #[error("`{0}` does not exist yet; `:=` creates it")]
+    #[error("`{0}` does not exist yet; give it a first value with `:=`")]
     Undeclared(Text),
     #[error(transparent)]
     Part(#[from] PartError),

@@ -31,7 +31,7 @@ impl Expr {
 impl Assignment {
     #[inline]
     fn to_entry(self, slot: Slot, source: &Expr, env: &mut Env) -> Result<()> {
-        if self == Self::Replace && !env.board.exists(slot) {
+        if self != Self::Create && !env.board.exists(slot) {
             return Err(Cause::Undeclared(env.board.key(slot).clone()).into());
         }
         // A subtree's key may stand for a part of its parent's entry.
