@@ -103,7 +103,8 @@ impl Executor {
     }
 
     /// A snapshot for each tick from now on, and for each change between ticks. Snapshots are taken only while there
-    /// is a receiver. One that falls 4096 behind loses the oldest, and never delays a tick.
+    /// is a receiver. One that falls 4096 behind loses the oldest, and never delays a tick. While 8 states of
+    /// the blackboard wait for it, it gets each long value as the start of its text.
     pub fn subscribe(&self) -> broadcast::Receiver<Arc<Snapshot>> {
         self.0.subscribers.subscribe()
     }

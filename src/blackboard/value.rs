@@ -140,6 +140,7 @@ impl Value {
                 Value::List(items) => items.as_slice(),
                 Value::Message(message) => &message.values,
                 Value::Bytes(bytes) => return budget.checked_sub(bytes.len() / 1024),
+                Value::Text(text) => return budget.checked_sub(text.len() / 1024),
                 _ => return Some(budget),
             };
             parts.iter().try_fold(budget.checked_sub(parts.len())?, |budget, part| left_after(part, budget))

@@ -1,10 +1,11 @@
 //! Hands snapshots to viewers.
 
 use std::collections::VecDeque;
-use std::sync::Arc;
+use std::sync::{Arc, Weak};
 use std::time::Duration;
 
 use arc_swap::ArcSwapOption;
+use parking_lot::Mutex;
 use tokio::sync::broadcast;
 
 use super::run::Run;
@@ -12,25 +13,36 @@ use super::snapshot::{Entry, Snapshot};
 
 /// How far a viewer may fall behind. It holds a whole burst of early ticks.
 const BACKLOG: usize = 4096;
+/// How many states of the blackboard may wait for one viewer in full. Later ones have their long values abridged.
+const WHOLE_BLACKBOARDS: usize = 8;
+/// The bytes of text that are left of such a value. Viewers show less.
+const ABRIDGED: usize = 512;
 
+#[derive(Default)]
 pub(super) struct Subscribers {
-    sender: broadcast::Sender<Arc<Snapshot>>,
+    all: Mutex<Vec<Subscriber>>,
     latest: ArcSwapOption<Snapshot>,
 }
 
-impl Default for Subscribers {
-    fn default() -> Self {
-        Self { sender: broadcast::Sender::new(BACKLOG), latest: ArcSwapOption::empty() }
-    }
+/// Each has a queue of its own, so that one that stalls costs the others nothing.
+struct Subscriber {
+    sender: broadcast::Sender<Arc<Snapshot>>,
+    sent: usize,
+    /// The whole blackboards that may be in the queue, each with the number of the last snapshot that has it.
+    whole: Vec<(Weak<Vec<Entry>>, usize)>,
+    /// The latest blackboard that was abridged, and the outcome.
+    abridged: (Weak<Vec<Entry>>, Arc<Vec<Entry>>),
 }
 
 impl Subscribers {
     pub fn subscribe(&self) -> broadcast::Receiver<Arc<Snapshot>> {
-        self.sender.subscribe()
+        let ((sender, receiver), (sent, whole, abridged)) = (broadcast::channel(BACKLOG), Default::default());
+        self.all.lock().push(Subscriber { sender, sent, whole, abridged });
+        receiver
     }
 
     pub fn is_watched(&self) -> bool {
-        self.sender.receiver_count() > 0
+        self.all.lock().iter().any(|one| one.sender.receiver_count() > 0)
     }
 
     pub fn latest(&self) -> Option<Arc<Snapshot>> {
@@ -39,9 +51,35 @@ impl Subscribers {
 
     pub fn publish(&self, snapshot: Arc<Snapshot>) {
         self.latest.store(Some(snapshot.clone()));
-        // Fails only if nobody is watching.
-        let _ = self.sender.send(snapshot);
+        self.all.lock().retain_mut(|one| one.send(&snapshot));
     }
+}
+
+impl Subscriber {
+    /// Returns whether the viewer is still there.
+    fn send(&mut self, snapshot: &Arc<Snapshot>) -> bool {
+        let entries = Arc::downgrade(&snapshot.blackboard);
+        self.sent += 1;
+        if self.whole.pop_if(|(latest, _)| latest.ptr_eq(&entries)).is_none() {
+            let unread = self.sent - self.sender.len();
+            self.whole.retain(|(_, last)| *last >= unread);
+        }
+        if self.whole.len() < WHOLE_BLACKBOARDS {
+            self.whole.push((entries, self.sent));
+            return self.sender.send(snapshot.clone()).is_ok();
+        }
+        if !self.abridged.0.ptr_eq(&entries) {
+            self.abridged = (entries, Arc::new(snapshot.blackboard.iter().map(abridge).collect()));
+        }
+        self.sender
+            .send(Arc::new(Snapshot { blackboard: self.abridged.1.clone(), ..(**snapshot).clone() }))
+            .is_ok()
+    }
+}
+
+fn abridge(entry: &Entry) -> Entry {
+    let text = entry.value.abridged(ABRIDGED);
+    Entry { value: if text.len() > ABRIDGED { text.into() } else { entry.value.clone() }, ..entry.clone() }
 }
 
 /// Takes a run's snapshots, reusing those that every viewer has let go of.
@@ -68,6 +106,10 @@ impl SnapshotPool {
             let revision = run.tree().blackboard().revision();
             if self.looked.replace((elapsed, revision)).is_none_or(|(_, before)| before != revision) {
                 self.blackboard = run.entries();
+                // Those that wait to be reused must not keep old values.
+                for free in self.taken.iter_mut().filter_map(Arc::get_mut) {
+                    free.blackboard = self.blackboard.clone();
+                }
             }
         }
         let is_free =

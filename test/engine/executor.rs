@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 
 use bt_exec::executor::{RunState, Settings, SimClock, Snapshot};
 use bt_exec::tree::Shown;
-use bt_exec::{Executor, Loader, Registry};
+use bt_exec::{Executor, Loader, Registry, Value};
 use futures::executor::block_on;
 
 use crate::support::{PATIENCE, document, wait_until};
@@ -125,6 +125,31 @@ fn a_viewer_that_never_reads_does_not_hold_up_the_run() {
         run_to_the_end(&executor, &stage, r#"<Repeat num_cycles="4500"><Guard/></Repeat>"#).tick,
         4500
     );
+}
+
+#[test]
+fn a_viewer_that_never_reads_holds_few_large_values_and_costs_the_others_none() {
+    let image = Value::Bytes(Arc::new(vec![7; 1 << 20]));
+    let (executor, registry) = (Executor::new().unwrap(), Registry::new());
+    let (mut stalled, mut reading) = (executor.subscribe(), executor.subscribe());
+    let loader =
+        Loader::new(&registry).entries([("image".into(), image.clone()), ("small".into(), 3.into())]);
+    let read = |feed: &mut tokio::sync::broadcast::Receiver<Arc<Snapshot>>| -> Vec<_> {
+        std::iter::from_fn(|| feed.try_recv().ok()).collect()
+    };
+    let run =
+        || block_on(executor.start(loader.load(&document("<AlwaysSuccess/>")).unwrap(), eventful()).unwrap());
+    for _ in 0..30 {
+        run().unwrap();
+        assert_eq!(read(&mut reading)[0].get("image"), Some(&image));
+    }
+    let late = read(&mut stalled);
+    assert_eq!(late.iter().map(|snapshot| snapshot.run).collect::<Vec<_>>(), Vec::from_iter(1..=30));
+    assert_eq!(late.iter().filter(|snapshot| snapshot.get("image") == Some(&image)).count(), 8);
+    assert_eq!(late[29].get("image").unwrap().abridged(300), image.abridged(300));
+    assert_eq!(late[29].get("small"), Some(&3.into()));
+    run().unwrap();
+    assert_eq!(read(&mut stalled)[0].get("image"), Some(&image));
 }
 
 #[test]
