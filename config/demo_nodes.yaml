@@ -2,7 +2,7 @@
 
 Drive:
   description: Drives ahead.
-  action: drive
+  action: bt_exec_demo/drive
   type: test_msgs/action/Fibonacci
   ports:
     steps: {field: goal.order, required: true, description: "How far, in steps of 0.1 s."}
@@ -10,14 +10,14 @@ Drive:
 
 Lift:
   description: Raises the arm.
-  action: lift
+  action: bt_exec_demo/lift
   type: test_msgs/action/Fibonacci
   halt_timeout: 2
   ports:
     steps: {field: goal.order, default: 5}
 
 Gripper:
-  service: gripper
+  service: bt_exec_demo/gripper
   type: std_srvs/srv/SetBool
   ports:
     close: request.data
@@ -25,7 +25,7 @@ Gripper:
 
 BatteryOk:
   description: Succeeds while a recent reading is above 20%.
-  subscribe: battery
+  subscribe: bt_exec_demo/battery
   type: sensor_msgs/msg/BatteryState
   condition: msg.percentage > 0.2
   max_age: 2

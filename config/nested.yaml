@@ -5,7 +5,7 @@
     tree: |
       <root BTCPP_format="4">
         <BehaviorTree ID="Errand">
-          <RosAction name="drive" action="drive" type="test_msgs/action/Fibonacci"
+          <RosAction name="drive" action="bt_exec_demo/drive" type="test_msgs/action/Fibonacci"
                      goal.order="{steps}" feedback.sequence="{so_far}" result.sequence="{done}"/>
         </BehaviorTree>
       </root>

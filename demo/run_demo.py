@@ -81,7 +81,9 @@ def main() -> None:
         parser.error(f"{binary} does not exist")
     rclpy.init(args=[], signal_handler_options=SignalHandlerOptions.NO)
     tree = json.dumps(str(TREE), ensure_ascii=False)
-    with subprocess.Popen([binary, "--ros-args", "-p", f"tree:={tree}"]) as node:
+    # No earlier node has left goals here, so the exit need not wait for a search for them.
+    parameters = ["-p", f"tree:={tree}", "-p", "discovery_time:=0"]
+    with subprocess.Popen([binary, "--ros-args", *parameters]) as node:
         try:
             Demo(node).run()
         finally:

@@ -3,6 +3,7 @@
 The actions `drive`, `lift` and `scan` take `order` steps of 0.1 s, and list those done in
 `sequence`. They borrow the type test_msgs/action/Fibonacci, so that nothing has to be built. The
 service `gripper` closes or opens, and `battery` drains while a goal runs and charges otherwise.
+All of these names are under `bt_exec_demo/`, so that none can pass for a real robot's.
 """
 
 from __future__ import annotations
@@ -24,10 +25,12 @@ from sensor_msgs.msg import BatteryState
 from std_srvs.srv import SetBool
 from test_msgs.action import Fibonacci
 
+PREFIX = "bt_exec_demo"
 ACTIONS = ("drive", "lift", "scan")
 STEP_SECONDS = 0.1
 CHARGE_PER_STEP = 0.005
 LINGER_SECONDS = 2.0
+RESULT_SECONDS = 0.2
 
 
 @dataclass
@@ -43,18 +46,18 @@ class Robot(Node):
     """The servers. `outcomes` says how each action's latest goal ended."""
 
     def __init__(self) -> None:
-        super().__init__("demo_servers")
+        super().__init__(PREFIX)
         self.outcomes: dict[str, str] = {}
         self.goals: list[Goal] = []
         self._charge = 1.0
-        self._battery = self.create_publisher(BatteryState, "battery", 1)
-        self.create_service(SetBool, "gripper", self._grip)
+        self._battery = self.create_publisher(BatteryState, f"{PREFIX}/battery", 1)
+        self.create_service(SetBool, f"{PREFIX}/gripper", self._grip)
         self.create_timer(STEP_SECONDS, self._step)
         for name in ACTIONS:
             ActionServer(
                 self,
                 Fibonacci,
-                name,
+                f"{PREFIX}/{name}",
                 partial(self._execute, name),
                 cancel_callback=lambda _: CancelResponse.ACCEPT,
                 callback_group=ReentrantCallbackGroup(),
@@ -109,6 +112,9 @@ def main() -> None:
     # Ctrl-C reaches bt_exec at the same moment, and it is about to cancel its goals.
     deadline = time.monotonic() + LINGER_SECONDS
     if robot.goals:
+        while robot.goals and time.monotonic() < deadline:
+            executor.spin_once()
+        deadline = time.monotonic() + RESULT_SECONDS
         while time.monotonic() < deadline:
             executor.spin_once()
     rclpy.shutdown()

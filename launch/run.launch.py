@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import difflib
+import inspect
 import sys
 from collections.abc import Callable, Iterator
 from functools import partial
@@ -10,9 +12,10 @@ from pathlib import Path, PurePosixPath
 import yaml
 from ament_index_python.packages import get_package_share_path
 from launch.action import Action
-from launch.actions import DeclareLaunchArgument, OpaqueFunction
+from launch.actions import DeclareLaunchArgument, IncludeLaunchDescription, OpaqueFunction
 from launch.launch_context import LaunchContext
 from launch.launch_description import LaunchDescription
+from launch.utilities import normalize_to_list_of_substitutions, perform_substitutions
 from launch_ros.actions import Node
 from launch_ros.parameter_descriptions import ParameterValue
 
@@ -65,6 +68,33 @@ OPTIONS = {
     "executable": "That package's executable, if it is not named as the package is.",
     "rqt": "Open the live view in rqt.",
 }
+# Settings that launch itself reads.
+LAUNCH_SETTINGS = (
+    "launch-prefix",
+    "launch-prefix-filter",
+    "emulate_tty",
+    "ros_namespace",
+    "sigkill_timeout",
+    "sigterm_timeout",
+)
+
+
+def refuse_unknown_arguments(context: LaunchContext) -> None:
+    """Fails on an argument that was passed to this file, and that it does not declare.
+
+    The context mixes those with the arguments of every file that includes this one. Only the
+    including action has them apart, and launch offers no way to it but the stack. `ros2 launch`
+    includes a file by such an action too.
+    """
+    callers = (frame.frame.f_locals.get("entity") for frame in inspect.stack(0))
+    include = next((one for one in callers if isinstance(one, IncludeLaunchDescription)), None)
+    known = [*PARAMETERS, *OPTIONS]
+    for written, _ in include.launch_arguments if include else ():
+        name = perform_substitutions(context, normalize_to_list_of_substitutions(written))
+        if name not in known and name not in LAUNCH_SETTINGS:
+            near = difflib.get_close_matches(name, known, 1)
+            hint = f"did you mean `{near[0]}`?" if near else f"it takes {', '.join(known)}"
+            raise ValueError(f"run.launch.py has no argument `{name}`; {hint}")
 
 
 def find(document: object, name: str) -> Iterator[object]:
@@ -79,6 +109,7 @@ def find(document: object, name: str) -> Iterator[object]:
 
 def processes(context: LaunchContext) -> list[Action]:
     """What to start, given the arguments."""
+    refuse_unknown_arguments(context)
     given = context.launch_configurations
 
     def read(name: str, convert: Callable[[str], object]) -> object:

@@ -2,6 +2,7 @@
 
 import os
 import signal
+from pathlib import Path
 
 import pytest
 import yaml
@@ -10,6 +11,8 @@ from harness.process import Process
 from rcl_interfaces.srv import GetParameters
 from rclpy.parameter import parameter_value_to_python
 from std_srvs.srv import Trigger
+
+LAUNCH_FILE = ROOT / "launch" / "run.launch.py"
 
 
 @pytest.fixture
@@ -29,8 +32,8 @@ def launch(ros2, spawn, tmp_path):
         "PYTHONUNBUFFERED": "1",
     }
 
-    def launch(**arguments):
-        command = [ros2, "launch", ROOT / "launch" / "run.launch.py"]
+    def launch(file=LAUNCH_FILE, **arguments):
+        command = [ros2, "launch", file]
         command += [f"{name}:={value}" for name, value in arguments.items()]
         return spawn(lambda folder: Process(command, folder, env))
 
@@ -39,7 +42,9 @@ def launch(ros2, spawn, tmp_path):
 
 def test_no_arguments_give_the_demo_waiting_for_a_start(launch, graph):
     launched = launch()
-    wait_for(lambda: graph.node.count_publishers("scan/_action/status"), "the demo servers")
+    wait_for(lambda: graph.node.count_publishers("bt_exec_demo/scan/_action/status"), "the demo")
+    topics = [name for name, _ in graph.node.get_topic_names_and_types()]
+    assert all(name.startswith(("/bt_exec", "/rosout", "/parameter_events")) for name in topics)
     assert graph.call(Trigger, "/bt_exec/start").success
     for line in ("lift: succeeded", "drive: succeeded", "scan: cancelled", "SUCCESS"):
         launched.wait_log(line)
@@ -79,3 +84,55 @@ def test_a_bad_argument_starts_nothing(launch, argument):
     launched = launch(**{argument: "nonsense"})
     assert launched.wait_exit() != 0
     assert "nonsense" in launched.log and "process started" not in launched.log
+
+
+def test_an_unknown_argument_starts_nothing(launch):
+    launched = launch(tre="mission.xml")
+    assert launched.wait_exit() != 0
+    assert "`tre`; did you mean `tree`?" in launched.log and "process started" not in launched.log
+
+
+@pytest.fixture
+def including(tmp_path):
+    """including(name) is a launch file with an argument `robot`, which passes a tree as `name`."""
+
+    def write(name):
+        (tmp_path / "robot.launch.py").write_text(f"""
+from launch import LaunchDescription
+from launch.actions import DeclareLaunchArgument, IncludeLaunchDescription, SetLaunchConfiguration
+from launch.launch_description_sources import AnyLaunchDescriptionSource
+
+def generate_launch_description():
+    source = AnyLaunchDescriptionSource({str(LAUNCH_FILE)!r})
+    passed = [({name!r}, {document("<AlwaysSuccess/>")!r})]
+    return LaunchDescription([
+        DeclareLaunchArgument("robot"),
+        SetLaunchConfiguration("trees", "its own"),
+        IncludeLaunchDescription(source, launch_arguments=passed),
+    ])
+""")
+        return tmp_path / "robot.launch.py"
+
+    return write
+
+
+def test_an_including_file_may_have_arguments_of_its_own(launch, including):
+    launch(including("tree"), robot="r1").wait_log("Main is loaded")
+
+
+def test_an_including_file_may_pass_no_unknown_argument(launch, including):
+    launched = launch(including("tre"), robot="r1")
+    assert launched.wait_exit() != 0
+    assert "did you mean `tree`?" in launched.log and "process started" not in launched.log
+
+
+def test_the_goal_is_cancelled_when_the_launched_node_is_killed(launch, action_server):
+    server = action_server("move")
+    launched = launch(tree=document(work("move")), autostart=True)
+    server.wait_goal(0, "executing")
+    (node,) = [p for p in launched.family() if Path(f"/proc/{p}/comm").read_text() == "bt_exec\n"]
+    os.kill(node, signal.SIGKILL)
+    server.wait_goal(0, "canceled")
+    launched.wait_exit()
+    wait_for(lambda: not launched.family(), "every process to end")
+    assert len(server.goals) == 1
