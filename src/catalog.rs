@@ -26,6 +26,7 @@ pub use built::Built;
 pub(crate) use built::Latency;
 pub(crate) use builtins::ONLY_FORMAT3;
 pub use function_leaves::{Call, Ports};
+pub(crate) use key_use::KeyUse;
 pub use kind::Kind;
 pub(crate) use kind::{Body, Provider};
 pub(crate) use node_files::Catalog;

@@ -8,4 +8,4 @@ mod rcl;
 mod vital;
 
 pub use leaves::register_checks;
-pub use node::{cancel_orphans, read_parameter_files, run, watch};
+pub(crate) use node::{cancel_orphans, read_parameter_files, run, watch};

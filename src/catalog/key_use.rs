@@ -2,7 +2,7 @@
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use crate::blackboard::{Blackboard, Slot};
+use crate::blackboard::{Blackboard, Scope, Slot, Text};
 use crate::source::{Fault, Faults, Place, Severity};
 
 /// Which keys a tree reads and writes.
@@ -32,8 +32,20 @@ impl KeyUse {
         self.has_unknown_writes = true;
     }
 
+    fn may_write_any(&self) -> bool {
+        self.has_unknown_writes || self.holders.iter().any(|holder| self.written.contains(holder))
+    }
+
+    pub fn root_reads(&self, blackboard: &Blackboard) -> Vec<Text> {
+        root_keys(self.first_reads.keys(), blackboard)
+    }
+
+    pub fn root_writes(&self, blackboard: &Blackboard) -> Option<Vec<Text>> {
+        (!self.may_write_any()).then(|| root_keys(self.written.iter(), blackboard))
+    }
+
     pub fn warn_of_unwritten(&self, blackboard: &Blackboard, faults: &mut Faults) {
-        if self.has_unknown_writes || self.holders.iter().any(|holder| self.written.contains(holder)) {
+        if self.may_write_any() {
             return;
         }
         let is_written = |slot| {
@@ -61,4 +73,13 @@ impl KeyUse {
             });
         }
     }
+}
+
+/// The main tree's keys among `slots`, and among the entries of which those are fields.
+fn root_keys<'a>(slots: impl Iterator<Item = &'a Slot>, blackboard: &Blackboard) -> Vec<Text> {
+    let owners = slots
+        .flat_map(|&slot| [Some(slot), blackboard.whole(slot)])
+        .flatten()
+        .map(|slot| blackboard.owner(slot));
+    owners.filter(|(scope, _)| *scope == Scope::ROOT).map(|(_, key)| key.clone()).collect()
 }

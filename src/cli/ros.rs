@@ -2,7 +2,7 @@
 
 use crate::catalog::Registry;
 #[cfg(feature = "ros")]
-pub use crate::ros::{cancel_orphans, read_parameter_files, run, watch};
+pub(crate) use crate::ros::{cancel_orphans, read_parameter_files, run, watch};
 #[cfg(not(feature = "ros"))]
 use std::process::ExitCode;
 

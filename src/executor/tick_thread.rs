@@ -66,6 +66,7 @@ impl TickThread {
             match self.commands.next()? {
                 Command::Start(start) => return Some(start),
                 Command::Stop(reply) => {
+                    self.stops.retain(|(_, reply)| !reply.is_closed());
                     self.stops.push((self.runs, reply));
                     self.is_stopping = true;
                 }

@@ -10,7 +10,8 @@ use super::purpose::Purpose;
 use super::size::Sizes;
 use crate::blackboard::{Blackboard, Scope, Text, Value};
 use crate::catalog::{
-    Body, BuildContext, Built, Catalog, CheckedElement, Direction, Form, Kind, Readiness, Spec, is_port,
+    Body, BuildContext, Built, Catalog, CheckedElement, Direction, Form, KeyUse, Kind, Readiness, Spec,
+    is_port,
 };
 use crate::source::xml::{Attribute, key_of};
 use crate::source::{Diagnostics, Fault, Faults};
@@ -27,9 +28,20 @@ pub struct Loaded {
     /// Its nodes and blackboard. Its workers can run only once it is part of a [`Run`](crate::Run).
     pub tree: Tree,
     pub(super) readiness: Vec<Readiness>,
+    pub(super) keys: KeyUse,
 }
 
 impl Loaded {
+    /// The keys of the main tree that any node reads, whole or in part.
+    pub fn keys_read(&self) -> Vec<Text> {
+        self.keys.root_reads(self.tree.blackboard())
+    }
+
+    /// The keys of the main tree that are given to it or that any node writes. `None` if only a run can tell.
+    pub fn keys_written(&self) -> Option<Vec<Text>> {
+        self.keys.root_writes(self.tree.blackboard())
+    }
+
     /// Whether its leaves have connected to what they need.
     pub fn is_ready(&mut self) -> bool {
         self.readiness.retain_mut(|is_ready| !is_ready());
@@ -60,6 +72,7 @@ pub(super) fn build(
             warnings: Diagnostics::default(),
             tree: Tree::new(nodes.pop()?, outline, context.blackboard),
             readiness: context.readiness,
+            keys: context.keys,
         })
     });
     faults.lenient = !matches!(purpose, Purpose::Check);

@@ -4,6 +4,7 @@ mod clock;
 mod crash;
 mod endpoints;
 mod logging;
+mod mapping;
 mod parameter_files;
 mod parameters;
 mod serve;
@@ -28,6 +29,7 @@ use self::crash::CrashWatch;
 pub use self::crash::cancel_orphans;
 use self::endpoints::Endpoints;
 use self::logging::Logger;
+use self::mapping::ServedAction;
 pub use self::parameter_files::read_parameter_files;
 use self::serve::Served;
 use self::signals::Signals;
@@ -77,11 +79,12 @@ fn ros_context() -> Result<(Vec<String>, Context), StartUpError> {
 fn live(registry: Registry) -> Result<ExitCode, StartUpError> {
     let _entered = runtime::handle().enter();
     let signals = Signals::catch()?;
+    let crash_watch = CrashWatch::start();
     let (arguments, context) = ros_context()?;
     let mut endpoints = Endpoints::new("bt_exec")?;
     let name = endpoints.name().full.clone();
     let logger = Logger::install(&mut endpoints, &name, &context)?;
-    let code = match Node::new(registry, &arguments, context, &mut endpoints) {
+    let code = match Node::new(registry, &arguments, context, &mut endpoints, crash_watch) {
         Ok(node) => {
             let work = tokio::spawn(node.work(signals));
             vital::run("the node's main thread", || endpoints.spin_until(|| work.is_finished()));
@@ -110,6 +113,7 @@ impl Node {
         arguments: &[String],
         context: Context,
         endpoints: &mut Endpoints,
+        crash_watch: std::io::Result<CrashWatch>,
     ) -> Result<Self, StartUpError> {
         let name = endpoints.name().clone();
         let initial = parameters::from_arguments(arguments, &name.full, |warning| warn!("{warning}"))?;
@@ -117,7 +121,7 @@ impl Node {
         let clock = RosClock::new(endpoints, &parameters);
         let executor = Executor::new()?;
         let viewers = Viewers::start(endpoints, &executor, &initial)?;
-        let action = serve::ServedAction::read(&initial)?;
+        let action = ServedAction::read(&initial)?.map(Arc::new);
         let companion =
             rcl::Node::new(context, &name.base, &name.namespace, initial.seconds("discovery_time"))?;
         let leaves = Leaves::new(
@@ -126,16 +130,16 @@ impl Node {
             initial.seconds("halt_timeout"),
             clock.reader(),
         )?;
-        let supplied = action.iter().flat_map(serve::ServedAction::goal_keys).collect();
+        let served = action.clone();
         let ((starts, runs), fault) = (tokio::sync::mpsc::unbounded_channel(), Mutex::default());
         let starter =
-            Arc::new(Starter { executor, registry, leaves, parameters, clock, supplied, starts, fault });
+            Arc::new(Starter { executor, registry, leaves, parameters, clock, served, starts, fault });
         let status = StatusTopic::start(endpoints, starter.clone(), runs)?;
         parameters::serve(endpoints, &starter.parameters)?;
         services::offer(endpoints, &starter)?;
         let served = action.map(|action| Served::start(action, &companion, starter.clone())).transpose()?;
-        let crash_watch = CrashWatch::start(&name.full, arguments, &initial);
         let crash_watch = crash_watch
+            .and_then(|watch| watch.arm(&name.full, arguments, &initial))
             .inspect_err(|cause| warn!("goals will outlive a crash, since /bin/sh cannot be run: {cause}"))
             .ok();
         Ok(Self { name: name.full, starter, status, viewers, served, crash_watch })
@@ -181,7 +185,10 @@ impl Node {
         let parameters = self.starter.parameters.lock().clone();
         if parameters.flag("autostart") {
             // A refusal has been logged, or is due to a start or stop that came first.
-            if let Ok(permit) = self.starter.executor.admit() {
+            // A simulator that starts with the node may take any time to come up.
+            if let Ok(mut permit) = self.starter.executor.admit()
+                && permit.unless_stopped(self.starter.clock.started(&parameters)).await.is_ok()
+            {
                 let _ = self.starter.start(permit, Vec::new()).await;
             }
         } else if let Ok(loaded) = self.starter.load(&parameters, Vec::new()).await {

@@ -13,6 +13,9 @@ use super::parameters::Parameters;
 use crate::executor::SimClock;
 use crate::ros::rcl;
 
+/// How often a start looks whether `/clock` has been heard.
+const LISTEN_PERIOD: Duration = Duration::from_millis(5);
+
 #[derive(Clone, Default)]
 pub struct RosClock {
     simulation: SimClock,
@@ -41,6 +44,17 @@ impl RosClock {
         let simulated = parameters.flag("use_sim_time");
         self.simulated.store(simulated, Ordering::Relaxed);
         simulated.then(|| self.simulation.clone())
+    }
+
+    /// Returns once timers can run. Until `/clock` is first heard, no Timeout would fire.
+    pub async fn started(&self, parameters: &Parameters) {
+        let is_missing = || parameters.flag("use_sim_time") && self.simulation.time().is_none();
+        if is_missing() {
+            tracing::info!("`use_sim_time` is set: the run waits for the first message on /clock");
+        }
+        while is_missing() {
+            tokio::time::sleep(LISTEN_PERIOD).await;
+        }
     }
 
     /// The ROS time of a moment that has just passed. Simulated time is zero until it is first heard.

@@ -2,6 +2,7 @@
 //!
 //! A shell waits on a pipe from the node. If the pipe closes without a word, the shell becomes `bt_exec cancel-orphans`.
 
+use std::collections::BTreeSet;
 use std::io::{self, Write};
 use std::mem::ManuallyDrop;
 use std::os::unix::process::CommandExt;
@@ -21,40 +22,46 @@ use crate::runtime;
 use crate::worker::Tracker;
 
 /// Whatever ends the node may signal its whole group or service, and this must outlast that.
-const SCRIPT: &str = r#"trap '' HUP INT QUIT TERM; read -r word || exec "$@""#;
+/// The first line that it reads has the command's arguments, and a second line dismisses it.
+const SCRIPT: &str = r#"trap '' HUP INT QUIT TERM; set -f; read -r words || exit; read -r line || exec "$1" cancel-orphans $words"#;
 /// How long goals that will not end are cancelled again. It is less than systemd waits for a service's processes.
 const LIMIT: Duration = Duration::from_secs(60);
+/// How many DDS participants search at once. Fast DDS announces a new one a moment before that can listen, so it often
+/// misses the answer of a server on the same machine, and then finds it up to 3 s later. Each one is a further chance.
+const PARTICIPANTS: usize = 5;
 
 /// The waiting shell. Its pipe closes only with the process, whose goals would otherwise pass for a living one's.
 pub struct CrashWatch(ManuallyDrop<Child>);
 
 impl CrashWatch {
-    /// `node` is the full name of this node, and `arguments` its command line.
-    pub fn start(node: &str, arguments: &[String], parameters: &Parameters) -> io::Result<Self> {
+    /// It must come before ROS does, or the shell would inherit the middleware's ports and lock files, and keep them.
+    pub fn start() -> io::Result<Self> {
         let mut shell = Command::new("/bin/sh");
-        shell
-            .args(["-c", SCRIPT, "bt_exec_crash_watch"])
-            .arg(std::env::current_exe()?)
-            .args(["cancel-orphans", node]);
-        for (option, name) in [("--discovery-time", "discovery_time"), ("--server-timeout", "server_timeout")]
-        {
-            shell.arg(option).arg(parameters.number(name).to_string());
-        }
+        shell.args(["-c", SCRIPT, "bt_exec_crash_watch"]).arg(std::env::current_exe()?);
+        let shell = shell.stdin(Stdio::piped()).stdout(Stdio::null()).process_group(0).spawn()?;
+        Ok(Self(ManuallyDrop::new(shell)))
+    }
+
+    /// `node` is the full name of this node, and `arguments` its command line.
+    pub fn arm(mut self, node: &str, arguments: &[String], parameters: &Parameters) -> io::Result<Self> {
+        let [discovery, server] = ["discovery_time", "server_timeout"].map(|name| parameters.number(name));
         // Of the ROS arguments only the enclave matters, and a parameter file may be gone by then.
         let enclave = arguments.windows(2).filter(|pair| matches!(pair[0].as_str(), "-e" | "--enclave"));
-        shell.arg("--ros-args").args(enclave.flatten());
-        shell
-            .stdin(Stdio::piped())
-            .stdout(Stdio::null())
-            .process_group(0)
-            .spawn()
-            .map(|shell| Self(ManuallyDrop::new(shell)))
+        let enclave = enclave.collect::<Vec<_>>().concat().join(" ");
+        self.tell(&format!(
+            "{node} --discovery-time {discovery} --server-timeout {server} --ros-args {enclave}"
+        ))?;
+        Ok(self)
+    }
+
+    fn tell(&mut self, line: &str) -> io::Result<()> {
+        self.0.stdin.iter_mut().try_for_each(|pipe| pipe.write_all(format!("{line}\n").as_bytes()))
     }
 
     /// Says that no goal is left.
     pub fn dismiss(mut self) {
         // A shell that has been killed needs no telling.
-        let _ = self.0.stdin.take().map(|mut pipe| pipe.write_all(b"\n"));
+        let _ = self.tell("");
     }
 }
 
@@ -71,10 +78,12 @@ fn search(node: &str, discovery_time: Duration, server_timeout: Duration) -> Res
     let (namespace, name) =
         node.trim_start_matches('/').rsplit_once('/').unwrap_or(("", node.trim_start_matches('/')));
     let mut endpoints = Endpoints::new(&format!("_bt_exec_orphans_{}", std::process::id()))?;
-    let logger = Logger::install(&mut endpoints, node, &context)?;
-    let (companion, tracker) =
-        (Node::new(context, name, &format!("/{namespace}"), discovery_time)?, Tracker::default());
-    let _clients = Clients::new(&companion, tracker.clone(), server_timeout)?;
+    let (logger, tracker) = (Logger::install(&mut endpoints, node, &context)?, Tracker::default());
+    let participant = |_| {
+        let companion = Node::new(ros_context()?.1, name, &format!("/{namespace}"), discovery_time)?;
+        Ok((Clients::new(&companion, tracker.clone(), server_timeout)?, companion))
+    };
+    let participants: Vec<_> = (0..PARTICIPANTS).map(participant).collect::<Result<_, StartUpError>>()?;
     let until = |is_empty| tracker.wait_for(move |halted| (halted.is_empty() == is_empty).then_some(()));
     let quiet = async {
         until(true).await;
@@ -83,8 +92,8 @@ fn search(node: &str, discovery_time: Duration, server_timeout: Duration) -> Res
         }
     };
     let _ = runtime::handle().block_on(async { timeout(discovery_time + LIMIT, quiet).await });
-    let left = tracker.live();
+    let left = BTreeSet::from_iter(tracker.live());
     left.iter().for_each(|goal| error!("left behind: {goal}"));
-    companion.shutdown();
+    participants.iter().for_each(|(_, companion)| companion.shutdown());
     Ok(logger.close(u8::from(!left.is_empty())))
 }

@@ -50,6 +50,11 @@ const fn megabytes(default: f64) -> ParameterKind {
 /// The most parts in the name of a blackboard entry or a field.
 const MAX_DEPTH: usize = 64;
 
+/// The most parameters that a running node takes, and that one request may name.
+const MAX_COUNT: usize = 2000;
+/// The most bytes in their names and values. It leaves room for the largest tree.
+const MAX_BYTES: usize = 16 << 20;
+
 const TIMEOUT: ParameterKind = ParameterKind::Number { default: 5.0, min: 0.001, max: 86_400.0 };
 
 const DECLARATIONS: &[Declaration] = &[
@@ -204,6 +209,8 @@ pub enum Error {
     ReadOnly(String),
     #[error("parameters `{0}` and `{1}` cannot both be set, since one is a field of the other")]
     Overlap(String, String),
+    #[error("the node takes at most {MAX_COUNT} parameters, of {} MiB in all", MAX_BYTES >> 20)]
+    TooMuch,
 }
 
 fn suggestion(name: &str) -> String {
@@ -219,12 +226,18 @@ fn suggestion(name: &str) -> String {
 
 /// The values of all parameters. Each is valid.
 #[derive(Clone)]
-pub struct Parameters(IndexMap<String, ParameterValue>);
+pub struct Parameters {
+    values: IndexMap<String, ParameterValue>,
+    /// The sum of their sizes.
+    bytes: usize,
+}
 
 impl Default for Parameters {
     fn default() -> Self {
         let single = DECLARATIONS.iter().filter(|declaration| !declaration.is_family());
-        Self(single.map(|declaration| (declaration.name.into(), declaration.kind.default_value())).collect())
+        let values: IndexMap<String, _> =
+            single.map(|declaration| (declaration.name.into(), declaration.kind.default_value())).collect();
+        Self { bytes: values.iter().map(|(name, value)| size(name, value)).sum(), values }
     }
 }
 
@@ -241,21 +254,29 @@ impl Parameters {
             },
         })?;
         if value == ParameterValue::NotSet {
-            self.0.shift_remove(name);
+            self.bytes -= self.values.shift_remove(name).map_or(0, |old| size(name, &old));
             return Ok(());
         }
-        if let Some(other) = self.0.keys().find(|other| is_under(name, other) || is_under(other, name)) {
+        if let Some(other) = self.values.keys().find(|other| is_under(name, other) || is_under(other, name)) {
             return Err(Error::Overlap(name.into(), other.clone()));
         }
-        self.0.insert(name.into(), value);
+        self.bytes += size(name, &value);
+        self.bytes -= self.values.insert(name.into(), value).map_or(0, |old| size(name, &old));
         Ok(())
     }
 
     /// Sets a parameter of a running node.
     fn change(&mut self, name: &str, value: &ParameterValue) -> Result<(), Error> {
         let fixed = Declaration::of(name).is_some_and(|declaration| declaration.read_only);
-        if fixed && self.0.get(name) != Some(value) {
+        if fixed && self.values.get(name) != Some(value) {
             return Err(Error::ReadOnly(name.into()));
+        }
+        let (old, new) = (self.values.get(name).map(|old| size(name, old)), size(name, value));
+        let growth = new.saturating_sub(old.unwrap_or(0));
+        if (old.is_none() && self.values.len() >= MAX_COUNT)
+            || (growth > 0 && self.bytes + growth > MAX_BYTES)
+        {
+            return Err(Error::TooMuch);
         }
         self.set(name, value)
     }
@@ -264,7 +285,10 @@ impl Parameters {
     where
         ParameterValue: TryInto<T, Error = r2r::WrongParameterType>,
     {
-        self.0[name].clone().try_into().expect("a parameter is read as the kind that it is declared with")
+        self.values[name]
+            .clone()
+            .try_into()
+            .expect("a parameter is read as the kind that it is declared with")
     }
 
     pub fn flag(&self, name: &str) -> bool {
@@ -293,7 +317,9 @@ impl Parameters {
 
     /// The parameters whose names start with `prefix`, by the rest of their names.
     pub fn family<'a>(&'a self, prefix: &'a str) -> impl Iterator<Item = (&'a str, Value)> {
-        self.0.iter().filter_map(move |(name, value)| Some((name.strip_prefix(prefix)?, to_value(value))))
+        self.values
+            .iter()
+            .filter_map(move |(name, value)| Some((name.strip_prefix(prefix)?, to_value(value))))
     }
 
     /// A loader with all that the parameters say of how `tree` is loaded.
@@ -307,6 +333,21 @@ impl Parameters {
     fn blackboard(&self) -> Vec<(Text, Value)> {
         nest(self.family("blackboard.").collect())
     }
+}
+
+/// The bytes that a parameter takes on the blackboard, roughly.
+fn size(name: &str, value: &ParameterValue) -> usize {
+    let item = size_of::<Value>();
+    name.len()
+        + match value {
+            ParameterValue::String(text) => text.len(),
+            ParameterValue::ByteArray(bytes) => bytes.len(),
+            ParameterValue::BoolArray(items) => items.len() * item,
+            ParameterValue::IntegerArray(items) => items.len() * item,
+            ParameterValue::DoubleArray(items) => items.len() * item,
+            ParameterValue::StringArray(items) => items.iter().map(|text| item + text.len()).sum(),
+            _ => 0,
+        }
 }
 
 fn is_under(name: &str, parent: &str) -> bool {

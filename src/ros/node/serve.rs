@@ -1,14 +1,12 @@
 //! The tree as an action server: each goal is one run.
 
-mod mapping;
-
 use std::convert::Infallible;
 use std::sync::Arc;
 
 use tokio::sync::{Mutex, watch};
 use tracing::warn;
 
-pub use self::mapping::ServedAction;
+use super::mapping::ServedAction;
 use super::starter::{StartError, Starter};
 use crate::blackboard::{Text, Value};
 use crate::executor::{Permit, Refusal, RunState, Snapshot};
@@ -23,7 +21,7 @@ pub struct Served {
 }
 
 struct Server {
-    action: ServedAction,
+    action: Arc<ServedAction>,
     starter: Arc<Starter>,
     /// Held by the goal that is being served.
     turn: Arc<Mutex<()>>,
@@ -39,7 +37,7 @@ struct Ending {
 }
 
 impl Served {
-    pub fn start(action: ServedAction, node: &Node, starter: Arc<Starter>) -> Result<Self, String> {
+    pub fn start(action: Arc<ServedAction>, node: &Node, starter: Arc<Starter>) -> Result<Self, String> {
         let server =
             Arc::new(Server { action, starter, turn: Arc::default(), unfinished: watch::Sender::default() });
         let receiver = server.clone();
@@ -172,7 +170,10 @@ impl Feedback<'_> {
         }
         let (mut snapshots, mut entries) = (self.server.starter.executor.subscribe(), Arc::default());
         loop {
-            let Ok(snapshot) = snapshots.recv().await else { continue };
+            // One that has waited in the queue may be abridged, or be of the run before.
+            let _ = snapshots.recv().await;
+            let latest = self.server.starter.executor.latest();
+            let Some(snapshot) = latest.filter(|latest| latest.state == RunState::Running) else { continue };
             if !Arc::ptr_eq(
                 &std::mem::replace(&mut entries, snapshot.blackboard.clone()),
                 &snapshot.blackboard,

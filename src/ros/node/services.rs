@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use r2r::ServiceRequest;
 use r2r::std_srvs::srv::Trigger;
+use tokio::sync::Semaphore;
 
 use super::endpoints::{Endpoints, respond};
 use super::starter::{StartError, Starter};
@@ -11,16 +12,22 @@ use crate::executor::{Permit, Refusal, StopReport};
 use crate::runtime;
 use crate::text::printable;
 
+/// The most replies that may be owed on one service. A further request is answered at once, as failed.
+const PENDING: usize = 256;
+/// The most replies that are being sent on one service, each by a thread.
+const SENDERS: usize = 4;
+
 /// Each request takes effect in its handler, so in the order of arrival. Only its reply waits.
 pub fn offer(endpoints: &mut Endpoints, starter: &Arc<Starter>) -> r2r::Result<()> {
     let (starter, executor) = (starter.clone(), starter.executor.clone());
+    let (starts, stops) = (Replies::new(), Replies::new());
     endpoints.offer("~/start", move |request| {
         let (permit, starter) = (starter.executor.admit(), starter.clone());
-        reply(request, async move { start(&starter, permit).await.map_err(|error| error.to_string()) });
+        starts.give(request, async move { start(&starter, permit).await.map_err(|error| error.to_string()) });
     })?;
     endpoints.offer("~/stop", move |request| {
         let report = executor.stop();
-        reply(request, async move { verdict(report.await) });
+        stops.give(request, async move { verdict(report.await) });
     })
 }
 
@@ -39,17 +46,36 @@ fn verdict(report: StopReport) -> Result<String, String> {
     }
 }
 
-fn reply(
-    request: ServiceRequest<Trigger::Service>,
-    outcome: impl Future<Output = Result<String, String>> + Send + 'static,
-) {
-    runtime::handle().spawn(async move {
-        let outcome = outcome.await;
-        let (Ok(message) | Err(message)) = &outcome;
-        // r2r panics on a NUL.
-        let lines: Vec<_> = message.lines().map(printable).collect();
-        let response = Trigger::Response { success: outcome.is_ok(), message: lines.join("\n") };
-        // The middleware blocks while it looks for a client that it has not matched.
-        tokio::task::spawn_blocking(|| respond(request, response));
-    });
+/// The replies that one service owes.
+struct Replies {
+    pending: Arc<Semaphore>,
+    senders: Arc<Semaphore>,
+}
+
+impl Replies {
+    fn new() -> Self {
+        Self { pending: Semaphore::new(PENDING).into(), senders: Semaphore::new(SENDERS).into() }
+    }
+
+    fn give(
+        &self,
+        request: ServiceRequest<Trigger::Service>,
+        outcome: impl Future<Output = Result<String, String>> + Send + 'static,
+    ) {
+        let Ok(place) = self.pending.clone().try_acquire_owned() else {
+            let message = format!("{PENDING} earlier requests still await their answers");
+            return respond(request, Trigger::Response { success: false, message });
+        };
+        let senders = self.senders.clone();
+        runtime::handle().spawn(async move {
+            let outcome = outcome.await;
+            let (Ok(message) | Err(message)) = &outcome;
+            // r2r panics on a NUL.
+            let lines: Vec<_> = message.lines().map(printable).collect();
+            let response = Trigger::Response { success: outcome.is_ok(), message: lines.join("\n") };
+            // The middleware blocks while it looks for a client that it has not matched.
+            let turn = senders.acquire_owned().await;
+            tokio::task::spawn_blocking(move || (respond(request, response), drop((turn, place))));
+        });
+    }
 }

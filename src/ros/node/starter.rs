@@ -6,9 +6,11 @@ use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
 use tokio::sync::{Semaphore, broadcast, mpsc, oneshot};
+use tokio::time::timeout;
 use tracing::{error, warn};
 
 use super::clock::RosClock;
+use super::mapping::ServedAction;
 use super::parameters::Parameters;
 use crate::blackboard::{Text, Value};
 use crate::catalog::Registry;
@@ -22,6 +24,8 @@ use crate::source::Severity;
 const LOADER_STACK: usize = 16 << 20;
 /// How long a run's first tick waits for its leaves to connect.
 const CONNECT_LIMIT: Duration = Duration::from_secs(1);
+
+const NO_CLOCK: &str = "`use_sim_time` is set, but nothing has come on /clock, so no Timeout would ever fire";
 
 /// Snapshots, from some moment on.
 pub type Snapshots = broadcast::Receiver<Arc<Snapshot>>;
@@ -48,8 +52,7 @@ pub struct Starter {
     pub leaves: Leaves,
     pub parameters: Arc<Mutex<Parameters>>,
     pub clock: RosClock,
-    /// Keys that a served goal will fill.
-    pub supplied: Vec<Text>,
+    pub served: Option<Arc<ServedAction>>,
     /// Gets a receiver for each run, opened before its first tick.
     pub starts: mpsc::UnboundedSender<Snapshots>,
     /// The first fault of the latest load, if it failed.
@@ -66,6 +69,10 @@ impl Starter {
         let parameters = self.parameters.lock().clone();
         let load = async {
             let mut loaded = self.load(&parameters, entries).await?;
+            let patience = parameters.seconds("server_timeout").max(parameters.seconds("discovery_time"));
+            timeout(patience, self.clock.started(&parameters))
+                .await
+                .map_err(|_| self.refuse(NO_CLOCK.into()))?;
             self.leaves.discovered().await;
             let since = Instant::now();
             while !loaded.is_ready() && since.elapsed() < CONNECT_LIMIT {
@@ -96,8 +103,8 @@ impl Starter {
         if tree.trim().is_empty() {
             return Err(self.refuse("there is no tree to run: set the parameter `tree`".into()));
         }
-        let (mut registry, leaves, supplied) =
-            (self.registry.clone(), self.leaves.clone(), self.supplied.clone());
+        let (mut registry, leaves) = (self.registry.clone(), self.leaves.clone());
+        let supplied: Vec<_> = self.served.iter().flat_map(|action| action.goal_keys()).collect();
         let (server, halt) = (parameters.seconds("server_timeout"), parameters.seconds("halt_timeout"));
         leaves.register(&mut registry, Timeouts { server, halt });
         let ((sender, outcome), turn) = (oneshot::channel(), LOADS.acquire().await);
@@ -111,6 +118,10 @@ impl Starter {
         match outcome.await.map_err(|_| self.refuse("loading the tree caused a panic".into()))? {
             Ok(loaded) => {
                 loaded.warnings.0.iter().for_each(|warning| warn!("{warning}"));
+                let unknown = self.served.iter().flat_map(|action| action.unknown_keys(&loaded));
+                if let Some(faults) = unknown.reduce(|first, next| format!("{first}\n{next}")) {
+                    return Err(self.refuse(faults));
+                }
                 *self.fault.lock() = None;
                 self.executor.preview(loaded.outline.clone());
                 Ok(loaded)

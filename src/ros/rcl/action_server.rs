@@ -12,8 +12,12 @@ use super::service::{RequestId, Service};
 use super::{ActionType, CancelReply, Clock, GoalId, GoalStatus, Native, Node, Publisher, Qos, Result, Slot};
 use crate::blackboard::Value;
 
-/// The least time for which a result is kept after its goal has ended, as in `rcl_action`.
+/// How long a result is kept after its goal has ended, as in `rcl_action`.
 const RESULT_EXPIRY: Duration = Duration::from_secs(10);
+/// The most goals that are kept. Past that, the oldest result goes early.
+const KEPT_GOALS: usize = 100;
+/// The most requests that wait for one goal's result. The first ones, and so that of its client, keep their places.
+const WAITING_REQUESTS: usize = 1000;
 
 /// Fast DDS waits 0.1 s in each for a new client to be matched.
 const ACCEPT_ATTEMPTS: usize = 30;
@@ -61,13 +65,15 @@ impl ActionServer {
             Qos { latched: true, depth: 1, ..Qos::DEFAULT },
         )?;
 
+        // Others decide how many requests come, and an answer can block. Neither may delay the end of our own goals.
+        let waiter = node.add_wait_thread("ros-serve")?;
         // A request can arrive before the server is whole, and then waits for it.
         let whole = Arc::new(OnceLock::<Weak<Server>>::new());
         let serve = |name, ty, mut handle: Box<dyn FnMut(Arc<Server>, RequestId, Native) + Send>| {
             let whole = whole.clone();
             let receive =
                 move |id, request| whole.wait().upgrade().map_or((), |server| handle(server, id, request));
-            Service::new(node, name, ty, Box::new(receive))
+            Service::new(node, &waiter, name, ty, Box::new(receive))
         };
         let on_goal = Box::new(move |server: Arc<Server>, request, mut message: Native| {
             let id = goal_id(message.view());
@@ -102,7 +108,10 @@ impl Server {
     fn get_result(self: Arc<Self>, request: RequestId, message: Native) {
         match self.goals.lock().get_mut(&goal_id(message.view())) {
             Some(Goal { ended: Some((response, _)), .. }) => self.get_result.respond(request, response),
-            Some(goal) => goal.waiting.push(request),
+            Some(goal) => {
+                goal.waiting.truncate(WAITING_REQUESTS - 1);
+                goal.waiting.push(request);
+            }
             None => self.get_result.respond(request, &Native::new(self.ty.get_result.response())),
         }
     }
@@ -193,15 +202,22 @@ impl GoalRequest {
             let mut goals = server.goals.lock();
             goals
                 .retain(|_, goal| goal.ended.as_ref().is_none_or(|(_, date)| date.elapsed() < RESULT_EXPIRY));
+            if goals.len() >= KEPT_GOALS
+                && let Some(oldest) = goals.values().position(|goal| goal.ended.is_some())
+            {
+                goals.shift_remove_index(oldest);
+            }
             goals.insert(self.id, Goal { accepted, status, waiting: Vec::new(), ended: None });
         }
         let answer = || server.answer(request, Some(accepted));
         let answered = (1..ACCEPT_ATTEMPTS).fold(answer(), |sent, _| sent.or_else(|_| answer()));
         let mut goals = server.goals.lock();
-        answered.inspect_err(|_| drop(goals.shift_remove(&self.id)))?;
+        if answered.is_err() {
+            goals.shift_remove(&self.id);
+        }
         server.publish_status(&goals);
         drop(goals);
-        Ok(ServerGoal { server, id: self.id, changes })
+        answered.map(|()| ServerGoal { server, id: self.id, changes })
     }
 }
 

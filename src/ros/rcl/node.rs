@@ -109,6 +109,13 @@ impl Node {
         self.0.shutdown();
     }
 
+    /// Starts one more wait thread, which ends with the node.
+    pub(super) fn add_wait_thread(&self, name: &'static str) -> Result<Arc<WaitThread>> {
+        let (waiter, thread) = WaitThread::spawn(&self.0.raw, name)?;
+        self.0.threads.lock().push((waiter.clone(), thread));
+        Ok(waiter)
+    }
+
     pub(super) fn raw(&self) -> &Arc<RawNode> {
         &self.0.raw
     }

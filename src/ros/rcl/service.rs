@@ -1,16 +1,19 @@
 //! Service clients and servers.
 
 use std::mem;
+use std::sync::Arc;
 
 use parking_lot::Mutex;
 use r2r_rcl::*;
 
 use super::handle::Handle;
-use super::wait::{WaitEntry, Waitable, Waited};
+use super::wait::{WaitEntry, WaitThread, Waitable, Waited};
 use super::{MessageType, Name, Native, Node, Result, TypeName, c_string, check, taken};
 
-/// How many requests or replies are kept. Hundreds of goals can end at once, and each reply counts.
+/// How many replies are kept. Hundreds of goals can end at once, and each reply counts.
 const DEPTH: usize = 1000;
+/// How many requests are kept.
+const SERVER_DEPTH: usize = 100;
 
 /// A service type.
 #[derive(Clone, Copy)]
@@ -159,12 +162,18 @@ pub(super) struct Service {
 }
 
 impl Service {
-    pub(super) fn new(node: &Node, name: &Name, ty: ServiceType, receive: Callback) -> Result<Self> {
+    pub(super) fn new(
+        node: &Node,
+        waiter: &Arc<WaitThread>,
+        name: &Name,
+        ty: ServiceType,
+        receive: Callback,
+    ) -> Result<Self> {
         let name = c_string(name.as_text())?;
         // SAFETY: rcl copies the name and options, and the type support is static.
         let handle = unsafe {
             let mut options = rcl_service_get_default_options();
-            options.qos.depth = DEPTH;
+            options.qos.depth = SERVER_DEPTH;
             Handle::new(
                 node.raw(),
                 rcl_get_zero_initialized_service(),
@@ -172,7 +181,7 @@ impl Service {
                 |raw, open| rcl_service_fini(raw, open.node),
             )?
         };
-        let receiver = node.wait_threads().control.add(Receiver {
+        let receiver = waiter.add(Receiver {
             handle,
             source: WaitEntry::Service,
             take: rcl_take_request,

@@ -32,7 +32,10 @@ pub fn from_arguments(arguments: &[String], node: &str, warn: impl Fn(&str)) -> 
         // rcl gives no value for an empty list.
         let value = if value == NotSet { StringArray(Vec::new()) } else { value };
         match parameters.set(&name, &value) {
-            Err(error @ Error::Unknown { .. }) => warn(&error.to_string()),
+            // Other names may be meant for other nodes.
+            Err(error @ Error::Unknown { .. }) if name.split('.').next() != Some("serve") => {
+                warn(&error.to_string())
+            }
             other => other.map_err(|error| error.to_string())?,
         }
     }

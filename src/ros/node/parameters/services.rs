@@ -8,37 +8,43 @@ use parking_lot::Mutex;
 use r2r::rcl_interfaces::{msg, srv};
 use r2r::{ParameterValue, QosProfile};
 
-use super::{Declaration, ParameterKind, Parameters, is_under};
+use super::{Declaration, Error, MAX_BYTES, MAX_COUNT, ParameterKind, Parameters, is_under, size};
 use crate::ros::node::endpoints::{Endpoints, wall_stamp};
 
-/// Lets other nodes read and change `parameters`.
+/// Larger changes are not announced, since the middleware keeps a hundred events for a slow subscriber.
+const MAX_EVENT_BYTES: usize = 256 << 10;
+
+/// Lets other nodes read and change `parameters`. A request past the limits gets an empty answer, or one refusal.
 pub fn serve(endpoints: &mut Endpoints, parameters: &Arc<Mutex<Parameters>>) -> r2r::Result<()> {
     let all = parameters.clone();
     endpoints.answer::<srv::GetParameters::Service>("~/get_parameters", move |request| {
-        let all = all.lock();
-        srv::GetParameters::Response { values: request.names.iter().map(|name| all.message(name)).collect() }
+        srv::GetParameters::Response { values: all.lock().read(&request.names, Parameters::message) }
     })?;
     let all = parameters.clone();
     endpoints.answer::<srv::GetParameterTypes::Service>("~/get_parameter_types", move |request| {
-        let all = all.lock();
-        let types = request.names.iter().map(|name| all.message(name).type_).collect();
-        srv::GetParameterTypes::Response { types }
+        srv::GetParameterTypes::Response {
+            types: all.lock().read(&request.names, |all, name| all.message(name).type_),
+        }
     })?;
     let all = parameters.clone();
     endpoints.answer::<srv::DescribeParameters::Service>("~/describe_parameters", move |request| {
-        let all = all.lock();
-        let descriptors = request.names.iter().map(|name| all.describe(name)).collect();
-        srv::DescribeParameters::Response { descriptors }
+        srv::DescribeParameters::Response {
+            descriptors: all.lock().read(&request.names, Parameters::describe),
+        }
     })?;
     let all = parameters.clone();
     endpoints.answer::<srv::ListParameters::Service>("~/list_parameters", move |request| {
-        srv::ListParameters::Response { result: all.lock().list(&request.prefixes, request.depth) }
+        let list = || all.lock().list(&request.prefixes, request.depth);
+        srv::ListParameters::Response {
+            result: (request.prefixes.len() <= MAX_COUNT).then(list).unwrap_or_default(),
+        }
     })?;
 
     let set = setter(endpoints, parameters.clone())?;
     let set_each = set.clone();
     endpoints.answer::<srv::SetParameters::Service>("~/set_parameters", move |request| {
-        srv::SetParameters::Response { results: request.parameters.chunks(1).map(&set_each).collect() }
+        let each = if request.parameters.len() <= MAX_COUNT { 1 } else { usize::MAX };
+        srv::SetParameters::Response { results: request.parameters.chunks(each).map(&set_each).collect() }
     })?;
     endpoints.answer::<srv::SetParametersAtomically::Service>("~/set_parameters_atomically", move |request| {
         srv::SetParametersAtomically::Response { result: set(&request.parameters) }
@@ -53,22 +59,32 @@ fn setter(
     let events = endpoints.publisher("/parameter_events", QosProfile::parameter_events().keep_last(100))?;
     let node = endpoints.name().full.clone();
     Ok(move |changes: &[msg::Parameter]| {
+        let refuse = |error: Error| msg::SetParametersResult { successful: false, reason: error.to_string() };
+        if changes.len() > MAX_COUNT {
+            return refuse(Error::TooMuch);
+        }
         let mut current = parameters.lock();
-        let mut next = current.clone();
+        // A single change that fails has changed nothing.
+        let before = (changes.len() > 1).then(|| current.clone());
         let mut event = msg::ParameterEvent { stamp: wall_stamp(), node: node.clone(), ..Default::default() };
+        let mut bytes = 0;
         for msg::Parameter { name, value } in changes {
-            if let Err(error) = next.change(name, &from_message(value.clone())) {
-                return msg::SetParametersResult { successful: false, reason: error.to_string() };
+            let (existed, value) = (current.values.contains_key(name), from_message(value.clone()));
+            if let Err(error) = current.change(name, &value) {
+                before.into_iter().for_each(|before| *current = before);
+                return refuse(error);
             }
-            let list = match (current.0.contains_key(name), next.0.contains_key(name)) {
+            bytes += size(name, &value);
+            let list = match (existed, current.values.contains_key(name)) {
                 (true, true) => &mut event.changed_parameters,
                 (false, true) => &mut event.new_parameters,
                 (_, false) => &mut event.deleted_parameters,
             };
-            list.push(msg::Parameter { name: name.clone(), value: next.message(name) });
+            list.push(msg::Parameter { name: name.clone(), value: current.message(name) });
         }
-        *current = next;
-        if let Err(error) = events.publish(&event) {
+        if bytes <= MAX_EVENT_BYTES
+            && let Err(error) = events.publish(&event)
+        {
             tracing::warn!("cannot announce a parameter's change: {error}");
         }
         msg::SetParametersResult { successful: true, reason: String::new() }
@@ -76,8 +92,16 @@ fn setter(
 }
 
 impl Parameters {
+    /// What `one` gives for each name. A request that names a large value again and again gets nothing.
+    fn read<T>(&self, names: &[String], one: impl Fn(&Self, &str) -> T) -> Vec<T> {
+        let mut sizes = names.iter().filter_map(|name| Some(size(name, self.values.get(name)?)));
+        let fits = names.len() <= MAX_COUNT.max(self.values.len())
+            && sizes.try_fold(MAX_BYTES.max(self.bytes), usize::checked_sub).is_some();
+        names.iter().filter(|_| fits).map(|name| one(self, name)).collect()
+    }
+
     fn message(&self, name: &str) -> msg::ParameterValue {
-        self.0.get(name).cloned().map(to_message).unwrap_or_default()
+        self.values.get(name).cloned().map(to_message).unwrap_or_default()
     }
 
     fn describe(&self, name: &str) -> msg::ParameterDescriptor {
@@ -108,7 +132,7 @@ impl Parameters {
             let under = |prefix: &String| is_under(name, prefix) && near(&name[prefix.len() + 1..]);
             (prefixes.is_empty() && near(name)) || prefixes.contains(name) || prefixes.iter().any(under)
         };
-        let names: Vec<String> = self.0.keys().filter(wanted).cloned().collect();
+        let names: Vec<String> = self.values.keys().filter(wanted).cloned().collect();
         let parents: indexmap::IndexSet<_> =
             names.iter().filter_map(|name| Some(name.rsplit_once('.')?.0)).collect();
         msg::ListParametersResult { prefixes: parents.into_iter().map(Into::into).collect(), names }

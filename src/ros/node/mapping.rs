@@ -4,9 +4,11 @@ use std::time::Duration;
 
 use crate::blackboard::{Text, Value};
 use crate::executor::Snapshot;
+use crate::load::Loaded;
 use crate::ros::message::Path;
 use crate::ros::node::parameters::Parameters;
 use crate::ros::rcl::{ActionType, MessageType, Native};
+use crate::text::nearest;
 
 /// The `serve` parameters, checked against the action's type.
 pub struct ServedAction {
@@ -41,6 +43,23 @@ impl ServedAction {
 
     pub fn goal_keys(&self) -> impl Iterator<Item = Text> {
         self.goal.pairs.iter().map(|pair| pair.key.clone())
+    }
+
+    /// One sentence for each mapping whose key the tree does not use. It would silently carry no value.
+    pub fn unknown_keys(&self, tree: &Loaded) -> Vec<String> {
+        let given = || self.feedback.pairs.iter().chain(&self.result.pairs);
+        let unknown = |pair: &Pair, known: &[Text], verb| {
+            let Pair { parameter, key, .. } = pair;
+            (!known.contains(key)).then(|| {
+                let hint = nearest(key, known).map(|name| format!("; did you mean `{name}`?"));
+                format!("parameter `{parameter}`: the tree never {verb} `{key}`{}", hint.unwrap_or_default())
+            })
+        };
+        let (mut read, written) = (tree.keys_read(), tree.keys_written());
+        // A goal's field may go straight back to its client.
+        read.extend(given().map(|pair| pair.key.clone()));
+        let unread = self.goal.pairs.iter().filter_map(|pair| unknown(pair, &read, "reads"));
+        unread.chain(given().filter_map(|pair| unknown(pair, written.as_ref()?, "writes"))).collect()
     }
 }
 
