@@ -19,6 +19,7 @@ from harness import (
     StockServer,
     build_interfaces,
 )
+from harness.builds import shim
 from harness.process import eager_profile
 from isolate import isolate
 
@@ -78,7 +79,8 @@ def spawn(request, tmp_path):
         process.kill()
         request.node.add_report_section("teardown", process.process.args[0], process.log[-20_000:])
     crashes = {-signal.SIGSEGV, -signal.SIGABRT, -signal.SIGBUS, 101}
-    assert not crashes & {process.process.returncode for process in processes}, "a process crashed"
+    codes = {process.process.returncode for process in processes if not process.aborted}
+    assert not crashes & codes, "a process crashed"
 
 
 @pytest.fixture
@@ -111,7 +113,10 @@ def action_server(graph):
 
 @pytest.fixture
 def server_process(spawn):
-    """Like action_server, in a process of its own. `lease` is its DDS lease, in seconds."""
+    """Like action_server, in a process of its own. `lease` is its DDS lease, in seconds.
+
+    With a `lease` of None it has Fast DDS's default timing.
+    """
 
     def start(name, kind=None, script=None, lease=20, **fields):
         arguments = (name, kind or _work(), _script(script, fields), lease)
@@ -130,6 +135,14 @@ def stock_server(graph):
 def service_server(graph):
     """service_server(name, kind, response=None, delay=0), in the test's process."""
     return lambda *arguments, **options: ServiceServer(graph, *arguments, **options)
+
+
+@pytest.fixture
+def rcl_faults(tmp_path):
+    """An `env` for a node, and the folder whose files then make rcl fail. See rcl_faults.c."""
+    folder = tmp_path / "rcl_faults"
+    folder.mkdir()
+    return {"LD_PRELOAD": shim("rcl_faults", tmp_path), "RCL_FAULTS": str(folder)}, folder
 
 
 @pytest.fixture(scope="session")

@@ -115,11 +115,34 @@ def test_an_empty_list_is_an_entry_too(executor):
     assert node.run().run.state == "SUCCESS"
 
 
+def pause_clock(graph):
+    """Publishes one and the same time, as a paused simulator does."""
+    clock = graph.node.create_publisher(Clock, "/clock", 1)
+    graph.node.create_timer(0.05, lambda: clock.publish(Clock()))
+
+
+def test_no_run_starts_before_simulated_time_has_been_heard(executor, action_server):
+    server = action_server("move")
+    tree = f'<Timeout msec="100">{work("move")}</Timeout>'
+    reply = executor(tree, {"use_sim_time": True, "server_timeout": 0.5}).try_start()
+    assert not reply.success and "/clock" in reply.message and not server.goals
+
+
+def test_autostart_waits_for_simulated_time_however_long(executor, graph):
+    settings = {"use_sim_time": True, "autostart": True, "server_timeout": 0.1, "discovery_time": 0}
+    node = executor("<AlwaysSuccess/>", settings, watch=False)
+    node.wait_log("waits for the first message on /clock")
+    assert "already" in node.try_start().message and "started" not in node.log
+    pause_clock(graph)
+    node.wait_log("SUCCESS")
+
+
 def test_simulated_time_can_be_turned_on_between_runs(executor, graph):
     node = executor('<Sleep msec="1"/>')
     assert node.run().run.state == "SUCCESS" and not graph.node.count_subscribers("/clock")
     assert set_parameter(node, "use_sim_time", True).successful
     wait_for(lambda: graph.node.count_subscribers("/clock"))
+    pause_clock(graph)
     node.start()
     assert node.wait_ticks(20).run.state == "RUNNING"
 
@@ -224,7 +247,7 @@ def test_timers_follow_simulated_time(executor, graph):
 
         wait_for(heard, f"{seconds} s to be heard")
 
-    # Before the first message there is no time, so the ten seconds count from 500.
+    show(500)
     node.start()
     for seconds in (500, 509.9):
         show(seconds)
@@ -233,6 +256,7 @@ def test_timers_follow_simulated_time(executor, graph):
     assert node.wait_end().run.state == "SUCCESS"
 
 
-def test_network_timeouts_ignore_a_paused_clock(executor):
-    node = executor(work("absent"), {"use_sim_time": True, "server_timeout": 0.1})
+def test_network_timeouts_ignore_a_paused_clock(executor, graph):
+    pause_clock(graph)
+    node = executor(work("absent"), {"use_sim_time": True, "server_timeout": 2})
     assert node.run()["absent"].state == "FAILURE"

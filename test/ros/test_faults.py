@@ -228,23 +228,44 @@ def test_a_returning_servers_old_goal_ends_before_it_gets_a_new_one(running, ser
     assert old.ended < new.received
 
 
-@pytest.mark.parametrize("finishes", [False, True], ids=["is cancelled", "has succeeded"])
-def test_a_node_that_its_server_forgot_for_a_while_tells_the_truth(
-    running, action_server, graph, finishes
+def test_a_goal_is_cancelled_although_its_server_forgot_the_node_for_a_while(
+    running, action_server, graph
 ):
     server = action_server("move")
-    node = running(server, lease=2, halt_timeout=5)
+    node = running(server, lease=2, halt_timeout=1)
     node.freeze()
     wait_for(lambda: not graph.node.count_subscribers("move/_action/status"), "the lease to end")
-    if finishes:
+    node.thaw()
+    node.process.terminate()
+    server.wait_goal(0, "canceled")
+
+
+@pytest.mark.parametrize("ending", ["canceled", "succeeded"])
+def test_a_node_that_was_frozen_for_less_than_its_lease_learns_how_its_goal_ended(
+    running, action_server, ending
+):
+    server = action_server("move")
+    node = running(server)
+    node.freeze()
+    if ending == "succeeded":
         server.finish(server.goals[0])
     node.thaw()
     node.process.terminate()
-    # Fast DDS does not always find a participant again that it has just forgotten.
-    if node.wait_exit() == 0:
-        assert server.goals[0].state == ("succeeded" if finishes else "canceled")
-    else:
-        assert re.search("left behind: /Main/move .* is stuck", node.log)
+    assert node.wait_exit() == 0
+    assert server.goals[0].state == ending
+
+
+def test_a_node_that_cannot_reach_its_server_exits_with_1_and_the_goal_is_cancelled_later(
+    running, server_process
+):
+    server = server_process("move")
+    node = running(server, halt_timeout=0.5, server_timeout=20)
+    server.cut_off()
+    node.process.terminate()
+    assert node.wait_exit() == 1
+    assert re.search("left behind: /Main/move .* is stuck", node.log) and server.live
+    server.reconnect()
+    server.wait_goal(0, "canceled")
 
 
 def test_a_short_break_in_the_link_fails_nothing(running, server_process):
@@ -382,3 +403,32 @@ def test_a_thread_that_ignores_its_halt_is_stuck_and_blocks_nothing(executor, ac
     node.process.terminate()
     node.wait_exit()
     assert server.goals[1].state == "canceled"
+
+
+def test_a_panic_of_the_tick_thread_ends_the_run_and_its_goals(executor, action_server):
+    server, gate = action_server("move", cancel_time=0.2), action_server("gate")
+    tree = f"""<Parallel>{work("move")}
+        <Sequence>{work("gate")}<PanicsTheTickThread/></Sequence></Parallel>"""
+    node = executor(tree, binary=example("misbehaving"))
+    node.start()
+    server.wait_goal(0, "executing")
+
+    gate.finish(gate.wait_goal(0, "executing"))
+
+    final = node.wait_end()
+    assert final.run.state == "FAILURE" and "the tick thread panicked" in final.run.message
+    assert server.goals[0].state == "canceled"
+    node.write_tree("<AlwaysSuccess/>")
+    assert node.run().run.state == "SUCCESS"
+
+
+@pytest.mark.parametrize("thread", ["ros-control", "ros-data"])
+def test_a_failed_wait_ends_the_node_and_its_goals(executor, action_server, rcl_faults, thread):
+    server, (env, faults) = action_server("move"), rcl_faults
+    node = executor(work("move"), {"halt_timeout": 1}, env=env)
+    node.start()
+    server.wait_goal(0, "executing")
+    (faults / thread).touch()
+    assert node.wait_exit() == 1
+    assert f"the thread {thread} has died" in node.log
+    assert server.goals[0].state == "canceled"

@@ -1,6 +1,7 @@
 """After SIGKILL, the next process of the same name cancels what the last one left running."""
 
 import subprocess
+import time
 
 import pytest
 from bt_exec_test_interfaces.action import Work
@@ -112,6 +113,37 @@ def test_a_signal_straight_after_the_restart_leaves_no_goal(executor, started, a
     node.process.terminate()
     assert node.wait_exit() == 0
     assert not server.live
+
+
+def test_a_left_goal_is_found_whatever_the_tree_is_by_then(executor, started, server_process):
+    server = server_process("move", lease=None)
+    started(server, defaults=True).kill()
+    node = executor("<AlwaysSuccess/>", watch=False, defaults=True)
+    assert node.stop().success
+    assert server.goals[0].state == "canceled"
+
+
+def test_an_exit_straight_after_the_restart_waits_for_discovery(executor, started, server_process):
+    server = server_process("move")
+    started(server).kill()
+    server.cut_off()
+    node = executor("<AlwaysSuccess/>", wait=False, watch=False, defaults=True)
+    node.wait_log("is loaded")
+    node.process.terminate()
+    # The pause stands for slow discovery.
+    time.sleep(1)
+    server.reconnect()
+    assert node.wait_exit() == 0
+    assert server.goals[0].state == "canceled"
+
+
+def test_the_status_names_a_left_goal_as_an_error_until_it_ends(executor, started, action_server):
+    server = action_server("move", on_cancel="refuse")
+    started(server).kill()
+    node = executor(work("move"))
+    assert node.wait_status(lambda status: "/move" in status.run.message).run.level == 2
+    server.finish(server.goals[0])
+    wait_for(lambda: (node.status.run.level, node.status.run.message) == (0, "IDLE"), "no error")
 
 
 @pytest.fixture

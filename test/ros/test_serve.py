@@ -5,6 +5,7 @@ import signal
 import pytest
 from action_msgs.msg import GoalStatus
 from bt_exec_test_interfaces.action import Work
+from builtin_interfaces.msg import Duration
 from harness import WORK, Script, wait_for, work
 from rclpy.action import ActionClient
 from std_msgs.msg import Empty
@@ -154,6 +155,83 @@ def test_a_cancel_passes_through_two_executors(executor, action_server):
     assert outer.run().run.state == "SUCCESS"
 
 
+def test_a_served_goal_stays_open_while_a_stuck_goals_leaf_is_tried_again(executor, action_server):
+    drive, arm = action_server("drive", on_cancel="refuse"), action_server("arm", duration=0)
+    attempt = f'<Timeout msec="1500">{work("drive")}</Timeout>'
+    tree = f'<RetryUntilSuccessful num_attempts="2">{attempt}</RetryUntilSuccessful>'
+    inner = executor(tree, {**SERVE, "halt_timeout": 0.3}, name="inner")
+    outer = executor(f"<Fallback>{work('job')}{work('arm')}</Fallback>", name="outer")
+    outer.start()
+    assert inner.wait_end().run.state == "FAILURE"
+    assert outer.wait_ticks(50)["job"].state == "RUNNING" and not arm.goals
+    drive.finish(drive.goals[0])
+    assert outer.wait_end().run.state == "SUCCESS"
+    assert drive.goals[0].ended < arm.goals[0].received
+
+
+def test_an_inner_executor_that_exits_with_a_goal_left_gives_no_result(executor, action_server):
+    server = action_server("move", cancel_time=None)
+    inner = executor(work("move"), {**SERVE, "halt_timeout": 0.3}, name="inner")
+    outer = executor(work("job"), name="outer")
+    outer.start()
+    server.wait_goal(0, "executing")
+    inner.signal(signal.SIGTERM)
+    assert inner.wait_exit() == 1
+    reply = outer.stop()
+    assert not reply.success and "/job" in reply.message
+
+
+def test_a_goal_whose_acceptance_cannot_be_sent_never_runs(
+    executor, action_server, graph, send, rcl_faults
+):
+    server, (env, faults) = action_server("move", duration=0), rcl_faults
+    node = executor(work("move"), SERVE, env=env)
+    client = ActionClient(graph.node, Work, "job")
+    wait_for(client.server_is_ready, "the served action")
+    (faults / "send_goal").touch()
+    client.send_goal_async(Work.Goal())
+    node.wait_log("its acceptance could not be sent")
+    assert node.wait_statuses(1).run.state == "IDLE" and not server.goals
+    (faults / "send_goal").unlink()
+    assert outcome(send()).status == GoalStatus.STATUS_SUCCEEDED
+    assert len(server.goals) == 1
+
+
+def test_the_last_feedback_reaches_the_outer_tree(executor):
+    inner = '<Sequence><Script code="i := 1"/><Sleep msec="20"/><Script code="i := 2"/></Sequence>'
+    executor(inner, {**SERVE, "serve.feedback.count": "i"}, name="inner")
+    job = work("job", **{"feedback.count": "{heard}"})
+    attempt = f'<Script code="heard := 0"/>{job}<ScriptCondition code="heard == 2"/>'
+    outer = executor(f'<Repeat num_cycles="20"><Sequence>{attempt}</Sequence></Repeat>')
+    assert outer.run().run.state == "SUCCESS"
+
+
+@pytest.mark.parametrize(
+    ("parameter", "key", "fault"),
+    [
+        ("goal.amount", "distnace", "never reads `distnace`; did you mean `distance`?"),
+        ("feedback.count", "stpes", "never writes `stpes`; did you mean `steps`?"),
+        ("result.error_code", "{stpes}", "never writes `stpes`; did you mean `steps`?"),
+    ],
+)
+def test_a_mistyped_key_keeps_the_tree_from_running(executor, send, parameter, key, fault):
+    settings = {**SERVE, f"serve.{parameter}": key, "blackboard.distance": 9}
+    node = executor('<Script code="steps := distance"/>', settings)
+    assert f"`serve.{parameter}`: the tree {fault}" in node.status.run.message
+    ended = outcome(send())
+    assert ended.status == GoalStatus.STATUS_ABORTED and fault in ended.result.message
+
+
+def test_a_key_may_be_used_in_part_in_a_subtree_or_only_by_the_client(executor, send):
+    tree = """<root BTCPP_format="4" main_tree_to_execute="Main">
+        <BehaviorTree ID="Main"><SubTree ID="Inner" span="{time}" out="{code}"/></BehaviorTree>
+        <BehaviorTree ID="Inner"><Script code="out := span.sec"/></BehaviorTree></root>"""
+    goal, result = {"allowance": "time", "label": "echo"}, {"error_code": "code", "message": "echo"}
+    executor(tree, {**SERVE, "serve": {"goal": goal, "result": result}})
+    ended = outcome(send(label="hello", allowance=Duration(sec=4))).result
+    assert (ended.error_code, ended.message) == (4, "hello")
+
+
 @pytest.mark.parametrize(
     ("settings", "cause"),
     [
@@ -162,6 +240,8 @@ def test_a_cancel_passes_through_two_executors(executor, action_server):
         ({**SERVE, "serve.type": "no_such/action/Thing"}, "no_such"),
         ({**SERVE, "serve.goal.amuont": "far"}, "amuont"),
         ({**SERVE, "serve.result.message": ""}, "serve.result.message"),
+        ({"serve.actoin": "job"}, "did you mean `serve.action`"),
+        ({**SERVE, "serve.feedbak.count": "n"}, "did you mean `serve.feedback.<name>`"),
     ],
 )
 def test_a_bad_configuration_is_an_error_at_start_up(executor, settings, cause):

@@ -101,3 +101,14 @@ def test_goals_are_cancelled_when_the_terminal_has_gone(executor, action_server)
     node.signal(signal.SIGHUP)
     assert node.wait_exit() == 0
     assert server.goals[0].state == "canceled"
+
+
+def test_under_nohup_a_hangup_ends_nothing(executor, action_server):
+    server = action_server("move")
+    node = executor(work("move"), wrapper=["nohup"])
+    node.start()
+    goal = server.wait_goal(0, "executing")
+    node.signal(signal.SIGHUP)
+    assert node.wait_ticks(50).run.state == "RUNNING" and not goal.cancels
+    node.signal(signal.SIGTERM)
+    assert node.wait_exit() == 0 and goal.state == "canceled"

@@ -25,6 +25,13 @@ def example(name: str) -> Path:
     return binary().parent / "examples" / name
 
 
+def shim(name: str, folder: Path) -> str:
+    """Builds one of the harness's C files in `folder`, and returns the path to preload."""
+    source, library = Path(__file__).with_name(f"{name}.c"), folder / f"{name}.so"
+    subprocess.run(["cc", "-shared", "-fPIC", source, "-o", library, "-ldl"], check=True)
+    return str(library)
+
+
 def build_interfaces(package: Path) -> Path:
     """Builds an interface package, and makes it usable in this process and its later children.
 

@@ -1,6 +1,7 @@
 """A child process that a test can signal, and whose output it can read."""
 
 import os
+import resource
 import signal
 import subprocess
 from collections.abc import Mapping, Sequence
@@ -51,6 +52,7 @@ class Process:
         **popen: Any,
     ) -> None:
         self.folder = folder
+        self.aborted = False
         self._log = folder / "log"
         profile = eager_profile(folder, lease) if lease else profile_variables(LOOPBACK_PROFILE)
         with self._log.open("w") as log:
@@ -123,4 +125,11 @@ class Process:
     def crash(self) -> None:
         """Sends SIGKILL to the process alone, as the OOM killer would."""
         self.process.kill()
+        self.process.wait()
+
+    def abort(self) -> None:
+        """Sends SIGABRT to the process alone, as a failed assertion in a library would."""
+        self.aborted = True
+        resource.prlimit(self.process.pid, resource.RLIMIT_CORE, (0, 0))
+        self.signal(signal.SIGABRT)
         self.process.wait()

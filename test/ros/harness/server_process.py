@@ -14,6 +14,7 @@ from pathlib import Path
 from typing import Any
 
 from .action_server import ActionServer, Goal, Outcome, Records, Script
+from .builds import shim
 from .graph import Graph
 from .process import Process
 
@@ -27,7 +28,7 @@ class ServerProcess(Process, Records):
         name: str,
         kind: Any,
         script: Script | Callable[[Any], Script],
-        lease: int,
+        lease: int | None,
     ) -> None:
         self._journal = folder / "goals.pickle"
         self._journal.touch()
@@ -35,12 +36,9 @@ class ServerProcess(Process, Records):
         self._goals: dict[bytes, Goal] = {}
         command = [sys.executable, "-c", f"from {__name__} import main; main()"]
         self._cut_off = folder / "cut_off"
-        link = folder / "cut_off.so"
-        source = Path(__file__).with_name("cut_off.c")
-        subprocess.run(["cc", "-shared", "-fPIC", source, "-o", link, "-ldl"], check=True)
         env = {
             "PYTHONPATH": os.pathsep.join(sys.path),
-            "LD_PRELOAD": str(link),
+            "LD_PRELOAD": shim("cut_off", folder),
             "CUT_OFF": str(self._cut_off),
         }
         super().__init__(command, folder, env, lease, stdin=subprocess.PIPE, bufsize=0)
