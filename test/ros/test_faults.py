@@ -432,3 +432,16 @@ def test_a_failed_wait_ends_the_node_and_its_goals(executor, action_server, rcl_
     assert node.wait_exit() == 1
     assert f"the thread {thread} has died" in node.log
     assert server.goals[0].state == "canceled"
+
+
+def test_a_failed_wait_of_the_main_thread_does_not_leave_the_node_deaf(
+    executor, action_server, rcl_faults
+):
+    server, (env, faults) = action_server("move"), rcl_faults
+    node = executor(work("move"), env=env)
+    node.start()
+    server.wait_goal(0, "executing")
+    (faults / "bt_exec").touch()
+    node.wait_ticks(50)
+    assert node.stop().success
+    assert server.goals[0].state == "canceled"

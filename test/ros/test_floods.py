@@ -4,14 +4,16 @@ import time
 
 import pytest
 from action_msgs.msg import GoalStatus, GoalStatusArray
+from action_msgs.srv import CancelGoal
 from bt_exec_test_interfaces.action import Work
 from harness import WORK, Graph, Script, wait_for, work
 from rcl_interfaces.srv import GetParameters, SetParameters, SetParametersAtomically
 from rclpy.parameter import Parameter
-from rclpy.qos import qos_profile_action_status_default
+from rclpy.qos import QoSProfile, qos_profile_action_status_default
 from std_srvs.srv import Trigger
 
 MIB = 2**20
+GET_RESULT = Work.Impl.GetResultService
 
 
 @pytest.fixture
@@ -61,8 +63,10 @@ def unharmed(executor, action_server):
         (GetParameters, "bt_exec/get_parameters", GetParameters.Request(names=["tree"])),
         (SetParameters, "bt_exec/set_parameters", setting(("blackboard.x", "x" * 10_000))),
         (Work.Impl.SendGoalService, "job/_action/send_goal", Work.Impl.SendGoalService.Request()),
+        (GET_RESULT, "job/_action/get_result", GET_RESULT.Request()),
+        (CancelGoal, "job/_action/cancel_goal", CancelGoal.Request()),
     ],
-    ids=["start", "get", "set", "goal"],
+    ids=["start", "get", "set", "goal", "result", "cancel"],
 )
 def test_a_flood_of_requests_does_no_harm(unharmed, stranger, kind, service, message):
     flood(stranger, kind, service, message)
@@ -83,13 +87,18 @@ def test_stops_past_the_limit_are_answered_at_once_and_the_first_one_truly(
     node = executor(work("move"), {"halt_timeout": 60})
     node.start()
     server.wait_goal(0, "executing")
-    first = node.stop_async()
+    # Every client of a service gets the answers to all, so this one needs a long queue.
+    client = node.graph.node.create_client(
+        Trigger, "bt_exec/stop", qos_profile=QoSProfile(depth=2000)
+    )
+    wait_for(client.service_is_ready, "~/stop")
+    first = client.call_async(Trigger.Request())
     goal = server.wait_goal(0, "canceling")
     flood(stranger, Trigger, "bt_exec/stop", Trigger.Request(), 1000)
     reply = node.stop()
-    assert not reply.success and "256 earlier requests" in reply.message
+    assert not reply.success and "64 earlier requests" in reply.message
     server.finish(goal, "canceled")
-    assert first.result(20).success
+    assert wait_for(first.result, "the first answer").success
 
 
 def test_parameters_past_the_limits_are_refused(unharmed, graph):
@@ -123,3 +132,11 @@ def test_huge_results_are_not_kept(executor, action_server):
     before = node.usage().memory
     assert node.run(60).run.state == "SUCCESS"
     assert node.usage().memory < before + 30
+
+
+def test_a_served_action_keeps_only_its_latest_goals(executor, graph):
+    executor("<AlwaysSuccess/>", {"serve.action": "job", "serve.type": WORK}, name="inner")
+    listed = graph.record(GoalStatusArray, "job/_action/status", qos_profile_action_status_default)
+    outer = executor(f'<Repeat num_cycles="150">{work("job")}</Repeat>')
+    assert outer.run(60).run.state == "SUCCESS"
+    assert max(len(status.status_list) for status in listed) <= 100

@@ -1,7 +1,7 @@
 //! What the node would load, given some parameter files. No graph is needed.
 
+use super::mapping::ServedAction;
 use super::parameters;
-use super::serve::ServedAction;
 use crate::catalog::Registry;
 use crate::load::Loader;
 

@@ -13,7 +13,8 @@ use crate::runtime;
 use crate::text::printable;
 
 /// The most replies that may be owed on one service. A further request is answered at once, as failed.
-const PENDING: usize = 256;
+/// They can all fall due at once, and must then fit in the queue of the service.
+const PENDING: usize = 64;
 /// The most replies that are being sent on one service, each by a thread.
 const SENDERS: usize = 4;
 
