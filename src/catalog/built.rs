@@ -17,6 +17,8 @@ pub(crate) enum Latency {
 pub struct Built {
     pub(crate) behavior: Box<dyn Behavior>,
     pub(crate) latency: Latency,
+    /// Whether it goes on trusting a topic that has fallen silent, which a guard must not.
+    pub(crate) lacks_max_age: bool,
 }
 
 impl Built {
@@ -46,6 +48,6 @@ impl Built {
     }
 
     pub(crate) fn node(behavior: impl Behavior) -> Self {
-        Self { behavior: Box::new(behavior), latency: Latency::Instant }
+        Self { behavior: Box::new(behavior), latency: Latency::Instant, lacks_max_age: false }
     }
 }

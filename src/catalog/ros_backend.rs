@@ -45,10 +45,12 @@ pub struct RosLeaf {
     pub latched: Option<bool>,
     /// How many messages are kept.
     pub depth: Option<u32>,
-    /// The age at which a message is too old.
+    /// The age at which a message is too old. `inf` is [`Duration::MAX`].
     pub max_age: Option<Duration>,
     /// How long it stays RUNNING for a message. It is never zero.
     pub wait: Option<Duration>,
+    /// Whether each message is given once.
+    pub consume: bool,
 }
 
 /// Does for the ROS leaves what only ROS can. See [`Registry::set_ros_backend`](super::Registry::set_ros_backend).

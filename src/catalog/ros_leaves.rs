@@ -3,14 +3,14 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use super::built::Built;
+use super::built::{Built, Latency};
 use super::kind::{Kind, Provider};
 use super::port::Direction::{Input, Output};
 use super::port::Port;
 use super::ros_backend::RosOperation::{self, Action, Publish, Service, Subscribe};
 use super::ros_backend::{RosBackend, RosLeaf};
 use super::spec::Spec;
-use crate::blackboard::{FromValue, ServerTimeout, Text};
+use crate::blackboard::{FromValue, Mismatch, ServerTimeout, Text, Type, Value};
 use crate::source::Fault;
 
 /// The middleware reserves memory by the depth.
@@ -75,9 +75,11 @@ impl RosLeafKind {
             Publish => kind("std_msgs/msg/String", &[&[Port::message("msg", Input)], &qos])
                 .describe("Publishes a message"),
             Subscribe => {
-                let max_age = seconds("max_age", "Seconds after which a message is too old");
+                let max_age = Port::input::<MaxAge>("max_age").optional();
+                let max_age = max_age.describe("Seconds after which a message is too old, or inf");
+                let consume = Port::input::<bool>("consume").optional().describe("Gives each message once");
                 let wait = seconds("wait", "Seconds to stay RUNNING for a message");
-                kind("std_msgs/msg/String", &[&[answer, condition, max_age, wait], &qos])
+                kind("std_msgs/msg/String", &[&[answer, condition, max_age, wait, consume], &qos])
                     .as_condition()
                     .describe("Reads the latest message of a topic")
             }
@@ -108,11 +110,14 @@ impl RosLeafKind {
             reliable: choice(spec, "reliability", ["best_effort", "reliable"]),
             latched: choice(spec, "durability", ["volatile", "transient_local"]),
             depth: depth(spec),
-            max_age: setting(spec, "max_age"),
+            max_age: setting(spec, "max_age").map(|MaxAge(age)| age),
             wait: setting(spec, "wait").filter(|wait: &Duration| !wait.is_zero()),
+            consume: setting(spec, "consume").unwrap_or(false),
         };
         let waits = leaf.wait.is_some();
-        let built = backend.build(leaf, spec)?;
+        let lacks_max_age =
+            operation == Subscribe && !spec.has("max_age") && !leaf.consume && leaf.latched != Some(true);
+        let built = Built { lacks_max_age, latency: Latency::Instant, ..backend.build(leaf, spec)? };
         Ok(if is_worker {
             built.working()
         } else if waits {
@@ -120,6 +125,22 @@ impl RosLeafKind {
         } else {
             built
         })
+    }
+}
+
+/// A time, or `inf`.
+#[derive(Clone)]
+struct MaxAge(Duration);
+
+impl FromValue for MaxAge {
+    const TYPE: Type = Duration::TYPE;
+
+    fn from_value(value: &Value) -> Result<Self, Mismatch> {
+        let is_infinite = match value {
+            Value::Text(text) => text.trim().trim_start_matches('.').eq_ignore_ascii_case("inf"),
+            other => *other == Value::Float(f64::INFINITY),
+        };
+        if is_infinite { Ok(Self(Duration::MAX)) } else { Duration::from_value(value).map(Self) }
     }
 }
 

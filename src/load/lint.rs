@@ -1,11 +1,14 @@
-//! Warnings of what is legal but likely wrong.
+//! Faults in how nodes are combined: errors for what is unsafe, and warnings for what is likely wrong.
 
 use super::definition::{Definition, Role};
 use crate::blackboard::{FromValue, Value};
 use crate::catalog::{Built, Latency};
-use crate::source::{Fault, Faults};
+use crate::source::{Fault, Faults, Place};
 use crate::tree::control::threshold;
 use crate::tree::{Category, NodeId, NodeInfo};
+
+/// How the IDs of the decorators that tick their child again and again begin.
+const LOOPS: [&str; 5] = ["KeepRunningUntilFailure", "Repeat", "RetryUntilSuccessful", "Loop", "While"];
 
 /// The first node of each sort in a branch.
 #[derive(Clone, Copy, Default)]
@@ -15,6 +18,10 @@ pub(super) struct BranchSummary {
     /// One that may return RUNNING.
     lasting: Option<NodeId>,
     worker: Option<NodeId>,
+    /// Whether it has a loop, which is RUNNING even over instant nodes.
+    loops: bool,
+    /// A RosSubscribe that may not be a guard, since it has no `max_age`.
+    ageless: Option<(NodeId, Place)>,
 }
 
 impl BranchSummary {
@@ -26,6 +33,9 @@ impl BranchSummary {
             waiting: waits.then_some(id),
             lasting: may_last.then_some(id),
             worker: (built.latency == Latency::Worker).then_some(id),
+            loops: definition.category == Category::Decorator
+                && LOOPS.iter().any(|name| definition.id.starts_with(name)),
+            ageless: built.lacks_max_age.then_some((id, definition.place)),
         }
     }
 
@@ -34,7 +44,13 @@ impl BranchSummary {
             waiting: self.waiting.or(other.waiting),
             lasting: self.lasting.or(other.lasting),
             worker: self.worker.or(other.worker),
+            loops: self.loops || other.loops,
+            ageless: self.ageless.or(other.ageless),
         }
+    }
+
+    fn may_run(&self) -> bool {
+        self.lasting.is_some() || self.loops
     }
 }
 
@@ -47,9 +63,33 @@ pub(super) fn parent(
     infos: &[NodeInfo],
     faults: &mut Faults,
 ) -> BranchSummary {
-    let branch = children.iter().fold(own, BranchSummary::or);
+    let mut branch = children.iter().fold(own, BranchSummary::or);
     let Role::Node(kind) = definition.role else { return branch };
     let name = |node: NodeId| &infos[node.index()].name;
+    let last_running = children.iter().rposition(BranchSummary::may_run);
+    let is_guard = |index: usize| match kind.id.as_str() {
+        "ReactiveSequence" | "ReactiveFallback" | "PipelineSequence" => Some(index) < last_running,
+        "WhileDoElse" => index == 0 && Some(index) < last_running,
+        "Parallel" => {
+            definition.children[index].id == "KeepRunningUntilFailure"
+                && children.iter().enumerate().any(|(other, summary)| other != index && summary.may_run())
+        }
+        _ => false,
+    };
+    branch.ageless = None;
+    for (index, (node, place)) in
+        children.iter().enumerate().filter_map(|(index, child)| Some((index, child.ageless?)))
+    {
+        if is_guard(index) {
+            let message = format_args!(
+                "`{}` guards a running branch, so it needs a `max_age`: a publisher that hangs or is killed would keep its last message in force. Give the seconds after which a message is too old, or `inf` for no limit",
+                name(node)
+            );
+            faults.error(Fault::at(place, message));
+        } else {
+            branch.ageless.get_or_insert((node, place));
+        }
+    }
     match kind.id.as_str() {
         "ReactiveSequence" | "ReactiveFallback" => {
             let mut later = None;
@@ -89,7 +129,9 @@ pub(super) fn parent(
             }
         }
         // Its child does not start again.
-        "RunOnce" => return BranchSummary { waiting: None, ..branch },
+        "RunOnce" => return BranchSummary { waiting: None, ageless: None, ..branch },
+        // Its child's result decides nothing.
+        "ForceSuccess" | "ForceFailure" => branch.ageless = None,
         _ => {}
     }
     branch

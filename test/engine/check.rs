@@ -147,7 +147,7 @@ fn warns_of_an_asynchronous_guard() {
     );
     let subscribe = |wait| {
         format!(
-            r#"<ReactiveFallback><RosSubscribe topic="t" type="p/msg/T" {wait}/>{ACTION}</ReactiveFallback>"#
+            r#"<ReactiveFallback><RosSubscribe topic="t" type="p/msg/T" max_age="1" {wait}/>{ACTION}</ReactiveFallback>"#
         )
     };
     assert_says(&check(&subscribe(r#"wait="1""#)), &["asynchronous guard"]);
@@ -156,6 +156,39 @@ fn warns_of_an_asynchronous_guard() {
         &check(&format!("<ReactiveSequence><RunOnce>{SERVICE}</RunOnce>{ACTION}</ReactiveSequence>")),
         &[],
     );
+}
+
+#[test]
+fn a_guard_on_a_volatile_topic_needs_a_max_age() {
+    let publish = r#"<RosPublish topic="out" type="p/msg/T"/>"#;
+    let says = |shape: &str, attributes: &str, expected: &[&str]| {
+        let guard = format!(r#"<RosSubscribe name="safe" topic="t" type="p/msg/T" {attributes}/>"#);
+        let tree = shape.replace("GUARD", &guard).replace("WORK", ACTION).replace("SAY", publish);
+        assert_says(&check(&tree), expected);
+    };
+    for shape in [
+        "<ReactiveSequence>GUARD WORK</ReactiveSequence>",
+        "<ReactiveFallback><Inverter>GUARD</Inverter>WORK</ReactiveFallback>",
+        "<ReactiveSequence><ReactiveSequence>GUARD SAY</ReactiveSequence>WORK</ReactiveSequence>",
+        r#"<ReactiveSequence>GUARD<Repeat num_cycles="-1">SAY</Repeat></ReactiveSequence>"#,
+        "<WhileDoElse>GUARD SAY WORK</WhileDoElse>",
+        "<Parallel>WORK<KeepRunningUntilFailure>GUARD</KeepRunningUntilFailure></Parallel>",
+    ] {
+        says(shape, "", &["error: `safe`…`max_age`"]);
+        for enough in
+            [r#"max_age="1""#, r#"max_age="inf""#, r#"durability="transient_local""#, r#"consume="true""#]
+        {
+            says(shape, enough, &[]);
+        }
+    }
+    for shape in [
+        "<Sequence>GUARD WORK</Sequence>",
+        "<ReactiveSequence>GUARD SAY</ReactiveSequence>",
+        "<ReactiveSequence><RunOnce>GUARD</RunOnce>WORK</ReactiveSequence>",
+        "<ReactiveSequence><ForceSuccess>GUARD</ForceSuccess>WORK</ReactiveSequence>",
+    ] {
+        says(shape, "", &[]);
+    }
 }
 
 #[test]

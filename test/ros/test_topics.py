@@ -94,7 +94,7 @@ def test_a_latched_message_is_read_in_the_first_tick_and_again_after_a_halt(
 ):
     graph.latch("level", Float32(data=0.5))
     server = action_server("move")
-    node = executor(guarded('condition="msg.data == 0.5"'))
+    node = executor(guarded('condition="msg.data == 0.5" max_age="inf"'))
     for index in range(2):
         node.start()
         server.wait_goal(index, "executing")
@@ -104,7 +104,7 @@ def test_a_latched_message_is_read_in_the_first_tick_and_again_after_a_halt(
 
 def test_a_best_effort_topic_guards_a_goal(executor, graph, action_server):
     sensor, server = Sensor(graph, 0.9), action_server("move")
-    node = executor(guarded('condition="msg.data > 0.2"'))
+    node = executor(guarded('condition="msg.data > 0.2" max_age="inf"'))
     node.start()
     server.wait_goal(0, "executing")
     sensor.value = 0.1
@@ -114,7 +114,7 @@ def test_a_best_effort_topic_guards_a_goal(executor, graph, action_server):
 
 def test_a_guard_fails_when_its_sensor_leaves(executor, graph, action_server):
     sensor, server = Sensor(graph, 0.9), action_server("move")
-    node = executor(guarded())
+    node = executor(guarded('max_age="inf"'))
     node.start()
     server.wait_goal(0, "executing")
     sensor.close()
