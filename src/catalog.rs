@@ -21,7 +21,7 @@ mod spec;
 mod template;
 
 pub(crate) use arguments::Arguments;
-pub(crate) use build_context::{BuildContext, Readiness};
+pub(crate) use build_context::BuildContext;
 pub use built::Built;
 pub(crate) use built::Latency;
 pub(crate) use builtins::ONLY_FORMAT3;

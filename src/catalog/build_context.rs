@@ -1,5 +1,7 @@
 //! What the nodes of one tree are built against, and what the names in their scripts mean there.
 
+use std::cell::RefCell;
+
 use rustc_hash::FxHashMap;
 
 use super::key_use::KeyUse;
@@ -8,9 +10,6 @@ use crate::script::{Names, Script};
 use crate::source::xml::Attribute;
 use crate::source::{Fault, Faults, Place};
 use crate::tree::Input;
-
-/// Says whether a leaf has connected to what it needs.
-pub(crate) type Readiness = Box<dyn FnMut() -> bool + Send>;
 
 /// What the builders of one tree's nodes share.
 pub(crate) struct BuildContext<'a> {
@@ -21,7 +20,6 @@ pub(crate) struct BuildContext<'a> {
     pub faults: &'a mut Faults,
     pub blackboard: Blackboard,
     pub keys: KeyUse,
-    pub readiness: Vec<Readiness>,
     /// The ports of the manifest's ROS leaf that is being built, which its condition can name.
     pub locals: Vec<(Text, Input<Value>)>,
     /// The attribute that each entry was given by, if it holds a literal for a port of a manifest's node.
@@ -34,6 +32,9 @@ pub(crate) struct Subject<'a> {
     pub slot: Slot,
     pub constants: &'a dyn Fn(&str) -> Option<Value>,
     pub reads: Vec<String>,
+    /// The keys and the constants that the condition names.
+    pub keys: Vec<(Text, Slot)>,
+    pub named: RefCell<Vec<(Text, Value)>>,
 }
 
 /// The names that one script can see.
@@ -59,6 +60,7 @@ impl Names for ScriptNames<'_, '_, '_> {
             Some(Input::Key(slot)) => *slot,
             _ => self.context.blackboard.resolve(self.scope, name),
         };
+        self.subject.iter_mut().for_each(|subject| subject.keys.push((name.into(), slot)));
         if written {
             self.context.keys.write(slot)
         } else {
@@ -68,12 +70,14 @@ impl Names for ScriptNames<'_, '_, '_> {
     }
 
     fn constant(&self, name: &str) -> Option<Value> {
-        match (self.local(name), &self.subject) {
+        let value = match (self.local(name), &self.subject) {
             (_, Some(subject)) if subject.name == name => None,
             (Some(local), _) => local.literal().cloned(),
             (None, subject) => (subject.as_ref().and_then(|subject| (subject.constants)(name)))
                 .or_else(|| self.context.blackboard.constants.get(name).cloned()),
-        }
+        }?;
+        self.subject.iter().for_each(|subject| subject.named.borrow_mut().push((name.into(), value.clone())));
+        Some(value)
     }
 
     fn read(&mut self, slot: Slot, path: &str) {

@@ -139,20 +139,28 @@ impl<'a, 'b> Spec<'a, 'b> {
     ) -> Result<Option<Condition>, Fault> {
         let Some(attribute) = self.node.attribute(port) else { return Ok(None) };
         let slot = self.context.blackboard.add_private(self.scope, subject);
-        let mut subject = Subject { name: subject, slot, constants: &constants, reads: Vec::new() };
+        let mut subject = Subject {
+            name: subject,
+            slot,
+            constants: &constants,
+            reads: Vec::new(),
+            keys: Vec::new(),
+            named: Default::default(),
+        };
         let script = self.context.compile(attribute, self.scope, Some(&mut subject))?;
-        Ok(Some(Condition { script, subject: slot, reads: subject.reads }))
+        Ok(Some(Condition {
+            script,
+            subject: slot,
+            reads: subject.reads,
+            keys: subject.keys,
+            constants: subject.named.into_inner(),
+        }))
     }
 
     /// Makes `action` a worker, by the halting rules. The kind needs [its ports](super::Kind::with_worker_ports).
     pub fn worker(&mut self, action: impl Action) -> Result<Built, Fault> {
         let (urgent, halt_timeout) = (self.constant("urgent")?, self.constant::<Duration>("halt_timeout")?);
         Ok(Built::leaf(WorkerLeaf::new(action, urgent == Some(true), halt_timeout)).working())
-    }
-
-    /// Holds back the run's first tick, for 1 s at most, until `is_ready` has returned true. It is polled.
-    pub fn ready_when(&mut self, is_ready: impl FnMut() -> bool + Send + 'static) {
-        self.context.readiness.push(Box::new(is_ready));
     }
 
     /// A fault at an attribute, or at the node if it has no such attribute.

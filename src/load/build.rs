@@ -10,8 +10,7 @@ use super::purpose::Purpose;
 use super::size::Sizes;
 use crate::blackboard::{Blackboard, Scope, Text, Value};
 use crate::catalog::{
-    Body, BuildContext, Built, Catalog, CheckedElement, Direction, Form, KeyUse, Kind, Readiness, Spec,
-    is_port,
+    Body, BuildContext, Built, Catalog, CheckedElement, Direction, Form, KeyUse, Kind, Spec, is_port,
 };
 use crate::source::xml::{Attribute, key_of};
 use crate::source::{Diagnostics, Fault, Faults};
@@ -27,7 +26,6 @@ pub struct Loaded {
     pub warnings: Diagnostics,
     /// Its nodes and blackboard. Its workers can run only once it is part of a [`Run`](crate::Run).
     pub tree: Tree,
-    pub(super) readiness: Vec<Readiness>,
     pub(super) keys: KeyUse,
 }
 
@@ -40,12 +38,6 @@ impl Loaded {
     /// The keys of the main tree that are given to it or that any node writes. `None` if only a run can tell.
     pub fn keys_written(&self) -> Option<Vec<Text>> {
         self.keys.root_writes(self.tree.blackboard())
-    }
-
-    /// Whether its leaves have connected to what they need.
-    pub fn is_ready(&mut self) -> bool {
-        self.readiness.retain_mut(|is_ready| !is_ready());
-        self.readiness.is_empty()
     }
 }
 
@@ -71,7 +63,6 @@ pub(super) fn build(
             outline: outline.clone(),
             warnings: Diagnostics::default(),
             tree: Tree::new(nodes.pop()?, outline, context.blackboard),
-            readiness: context.readiness,
             keys: context.keys,
         })
     });
@@ -106,7 +97,7 @@ impl<'a> TreeBuilder<'a> {
         size: usize,
         faults: &'a mut Faults,
     ) -> Self {
-        let (keys, readiness, locals, literals, callers) = Default::default();
+        let (keys, locals, literals, callers) = Default::default();
         let mut blackboard = Blackboard::default();
         blackboard.constants = catalog.constants.clone();
         blackboard.surroundings.seed = matches!(purpose, Purpose::Run).then(|| fastrand::u64(..));
@@ -116,7 +107,6 @@ impl<'a> TreeBuilder<'a> {
             faults,
             blackboard,
             keys,
-            readiness,
             locals,
             literals,
         };

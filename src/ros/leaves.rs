@@ -1,10 +1,14 @@
 //! RosAction, RosService, RosPublish and RosSubscribe.
 
 mod fields;
+mod inbox;
+mod predictor;
 mod publish;
 mod publisher;
 mod qos;
 mod request;
+mod senders;
+mod size;
 mod subscribe;
 mod subscription;
 mod topics;
@@ -82,12 +86,6 @@ impl Leaves {
     /// Destroys the publishers and subscriptions that no loaded tree uses.
     pub fn release_unused(&self) {
         self.0.topics.release_unused();
-    }
-
-    /// Waits until the loaded tree's topics have peers, or the node is old enough to know that they have none.
-    /// That takes time only in a process's first 3.3 s.
-    pub async fn discovered(&self) {
-        self.0.topics.discovered().await;
     }
 
     /// Delivers what has been published, for 0.2 s at most, and leaves the graph.

@@ -105,7 +105,9 @@ impl<'a> Parser<'a> {
         while let Some(level) = precedence(self.token).filter(|&level| level >= loosest) {
             let (expr, depth) = match self.token {
                 Token::Assign(_) => {
-                    return Err(self.lexer.error("only a key, or a field or item of one, can be assigned to"));
+                    return Err(self
+                        .lexer
+                        .error("only a key, or a field or item of one, can be assigned to"));
                 }
                 Token::Mark(_) => self.choice(left)?,
                 Token::Compare(_) => self.comparisons(left)?,

@@ -82,6 +82,11 @@ impl LeafContext<'_> {
         self.cx.now
     }
 
+    /// How many ticks the tree has had, this one included.
+    pub fn tick_number(&self) -> u64 {
+        self.cx.tick
+    }
+
     /// Asks for a tick at `time`, on the tree's clock. The request lasts until the next tick.
     pub fn wake_at(&mut self, time: Duration) {
         self.cx.wake_at(time);

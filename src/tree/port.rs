@@ -65,6 +65,11 @@ pub struct Condition {
     pub(crate) script: Script,
     pub(crate) subject: Slot,
     pub(crate) reads: Vec<String>,
+    /// What its other names stand for, so that it can be compiled again for another thread.
+    #[cfg_attr(not(feature = "ros"), expect(dead_code))]
+    pub(crate) keys: Vec<(Text, Slot)>,
+    #[cfg_attr(not(feature = "ros"), expect(dead_code))]
+    pub(crate) constants: Vec<(Text, Value)>,
 }
 
 impl Condition {

@@ -77,6 +77,11 @@ impl Draft {
         self.template.parts.iter().zip(&self.values)
     }
 
+    /// About how much memory its values hold.
+    pub(super) fn bytes(&self) -> usize {
+        self.values.iter().map(super::size::bytes).sum()
+    }
+
     /// Says whether the keys' values fit, without converting them.
     pub(super) fn check(&self) -> Result<(), String> {
         let mut keys = self.parts().filter(|(part, _)| part.port.literal().is_none());

@@ -7,11 +7,25 @@ use std::time::{Duration, Instant};
 use parking_lot::Mutex;
 
 use super::fields::Draft;
+use super::topics::CONNECTING;
 use crate::ros::rcl::{self, Clock, GraphWatcher, MessageType, Name, Node, Publisher, Qos};
 use crate::runtime;
+use crate::tree::BranchFlag;
+use crate::worker::RunHold;
 
-/// How many messages can wait to be sent.
-const BACKLOG: usize = 100_000;
+/// How many messages, and about how many bytes of them, can wait to be sent.
+const MAX_MESSAGES: usize = 100_000;
+const MAX_BYTES: usize = 256 << 20;
+/// The time that a subscription needs to match a publisher of ours, once that has matched it.
+const SETTLING: Duration = Duration::from_millis(100);
+
+/// A message that has not gone out.
+pub(super) struct Outgoing {
+    pub(super) draft: Draft,
+    pub(super) bytes: usize,
+    pub(super) branch: BranchFlag,
+    pub(super) _hold: Arc<RunHold>,
+}
 
 /// A publisher that leaves with the same QoS share.
 pub(super) struct TopicPublisher {
@@ -20,12 +34,19 @@ pub(super) struct TopicPublisher {
     ty: &'static MessageType,
     qos: Qos,
     pub(super) publisher: Publisher,
-    pub(super) created: Instant,
-    /// How many subscriptions in the graph can hear it, and since when.
+    /// Before this time, the subscribers that the node has found may not be all.
+    introduced: Instant,
+    /// How many subscriptions in the graph can hear it, and when the newest was found.
     audience: Mutex<(usize, Instant)>,
     clock: Clock,
-    /// The messages that wait behind the one that is being sent, if one is.
-    queue: Mutex<Option<VecDeque<Draft>>>,
+    queue: Mutex<Queue>,
+}
+
+#[derive(Default)]
+struct Queue {
+    messages: VecDeque<Outgoing>,
+    bytes: usize,
+    is_sending: bool,
 }
 
 impl TopicPublisher {
@@ -35,80 +56,87 @@ impl TopicPublisher {
         ty: &'static MessageType,
         qos: Qos,
         clock: &Clock,
+        introduced: Instant,
     ) -> rcl::Result<Arc<Self>> {
-        let (publisher, created) = (Publisher::new(node, topic, ty, qos)?, Instant::now());
-        let audience = Mutex::new((0, created));
         let publisher = Arc::new(Self {
             node: node.clone(),
             topic: topic.clone(),
             ty,
             qos,
-            publisher,
-            created,
-            audience,
+            publisher: Publisher::new(node, topic, ty, qos)?,
+            introduced,
+            audience: Mutex::new((0, Instant::now())),
             clock: clock.clone(),
             queue: Mutex::default(),
         });
-        node.watch_graph(Arc::<Self>::downgrade(&publisher));
         publisher.graph_changed();
+        node.watch_graph(Arc::<Self>::downgrade(&publisher));
         Ok(publisher)
     }
 
-    /// Has the message sent after those that came before it.
-    pub(super) fn post(self: &Arc<Self>, draft: Draft) -> Result<(), String> {
-        match &mut *self.queue.lock() {
-            Some(queue) if queue.len() >= BACKLOG => {
-                return Err(format!(
-                    "cannot publish on {}: {BACKLOG} messages are waiting to be sent",
-                    self.topic
-                ));
-            }
-            Some(queue) => queue.push_back(draft),
-            idle => {
-                *idle = Some(VecDeque::new());
-                let this = self.clone();
-                runtime::handle().spawn_blocking(move || this.send_from(draft));
-            }
+    /// Has the message sent after those that came before it. One that is sent in a halt has room of its own,
+    /// since the queue may be full of those that the halt drops.
+    pub(super) fn post(self: &Arc<Self>, message: Outgoing, is_halting: bool) -> Result<(), String> {
+        let (mut queue, room) = (self.queue.lock(), 1 + usize::from(is_halting));
+        if queue.messages.len() >= room * MAX_MESSAGES || queue.bytes >= room * MAX_BYTES {
+            let (topic, count, size) = (&self.topic, queue.messages.len(), queue.bytes >> 20);
+            return Err(format!(
+                "cannot publish on {topic}: {count} messages ({size} MiB) are waiting to be sent"
+            ));
+        }
+        queue.bytes += message.bytes;
+        queue.messages.push_back(message);
+        if !std::mem::replace(&mut queue.is_sending, true) {
+            let this = self.clone();
+            runtime::handle().spawn_blocking(move || this.send_all());
         }
         Ok(())
     }
 
-    fn send_from(&self, first: Draft) {
-        let mut next = Some(first);
-        while let Some(draft) = next {
+    fn next(&self) -> Option<Outgoing> {
+        let mut queue = self.queue.lock();
+        let next = queue.messages.pop_front().inspect(|message| queue.bytes -= message.bytes);
+        queue.is_sending = next.is_some();
+        next
+    }
+
+    fn send_all(&self) {
+        // The first counts as being sent from the tick that posted it, however late this thread starts.
+        let mut is_first = true;
+        while let Some(message) = self.next() {
             let publish = |message| self.publisher.publish(&message).map_err(|error| error.to_string());
-            if let Err(error) = draft.build((self.clock)()).and_then(publish) {
+            if (std::mem::take(&mut is_first) || !message.branch.is_set())
+                && let Err(error) = message.draft.build((self.clock)()).and_then(publish)
+            {
                 tracing::error!("cannot publish on {}: {error}", self.topic);
             }
-            let mut queue = self.queue.lock();
-            next = queue.as_mut().and_then(VecDeque::pop_front);
-            queue.take_if(|_| next.is_none());
         }
     }
 
     pub(super) fn is_sending(&self) -> bool {
-        self.queue.lock().is_some()
+        self.queue.lock().is_sending
     }
 
-    pub(super) fn has_subscribers(&self) -> bool {
-        self.audience.lock().0 > 0
-    }
-
-    /// Whether all subscriptions are matched, and have had `settling` time to match the publisher in turn.
-    pub(super) fn reaches_all(&self, settling: Duration) -> bool {
-        let (count, since) = *self.audience.lock();
-        since.elapsed() >= settling && self.publisher.matched().is_ok_and(|matched| matched >= count)
+    /// Whether a leaf that was first ticked at `since` should wait, because a subscriber could miss its message.
+    pub(super) fn is_connecting(&self, since: Instant) -> bool {
+        let ((count, found), now) = (*self.audience.lock(), Instant::now());
+        if count == 0 {
+            return self.node.is_discovering();
+        }
+        let is_matched = || self.publisher.matched().is_ok_and(|matched| matched >= count);
+        now < since.max(self.node.discovery_end()) + CONNECTING
+            && (now < self.introduced.max(found + SETTLING) || (now < found + CONNECTING && !is_matched()))
     }
 }
 
 impl GraphWatcher for TopicPublisher {
     fn graph_changed(&self) {
-        let mut audience = self.audience.lock();
         let subscriptions = self.node.subscriptions(&self.topic).unwrap_or_default();
         let count = subscriptions
             .iter()
             .filter(|other| other.type_name == self.ty.name() && self.qos.satisfies(other.qos))
             .count();
+        let mut audience = self.audience.lock();
         *audience = (count, if count > audience.0 { Instant::now() } else { audience.1 });
     }
 }

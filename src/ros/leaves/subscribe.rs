@@ -1,128 +1,59 @@
 //! RosSubscribe.
 
-use std::collections::VecDeque;
 use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
 use std::time::{Duration, Instant};
 
-use arc_swap::ArcSwapOption;
-use parking_lot::Mutex;
-
 use super::fields::{Reader, Reading, Test};
+use super::inbox::{Heard, Inbox, Mail, Mode, Sample};
+use super::predictor::Predictor;
 use super::qos::QosChoice;
-use super::subscription::{Arrival, Listener, TopicSubscription};
-use super::topics::Topics;
+use super::subscription::TopicSubscription;
 use super::{Live, load_type, topic};
 use crate::blackboard::Text;
 use crate::catalog::{Built, RosLeaf, Spec};
 use crate::ros::rcl::MessageType;
 use crate::source::Fault;
 use crate::tree::{Failure, Leaf, LeafContext, Status};
-use crate::worker::Wakeup;
-
-/// How many messages a waiting leaf keeps from one tick to the next.
-const BACKLOG: usize = 1000;
-/// The least time between two early ticks for one leaf, so that a fast topic does not set the tick rate.
-const WAKE_PERIOD: Duration = Duration::from_millis(10);
 
 pub(super) fn build(leaf: RosLeaf, spec: &mut Spec, live: Option<&Live>) -> Result<Built, Fault> {
-    let choice = QosChoice::of(&leaf);
     let ty = load_type(&leaf, spec, MessageType::load)?;
-    let (topic, RosLeaf { condition, max_age, wait, .. }) = (topic(&leaf, spec, live), leaf);
+    let choice = QosChoice::for_subscription(&leaf, ty);
+    let (topic, RosLeaf { condition, max_age, wait, consume, .. }) = (topic(&leaf, spec, live), leaf);
+    let predictor = condition.as_ref().map(|condition| Predictor::of(condition, "msg"));
     let (reader, test) = Reader::with_condition(spec, "msg", ty, condition);
     let Some((ros, topic)) = topic? else { return Ok(Built::placeholder()) };
     let subscription =
         ros.topics.subscription(&topic, ty, choice).map_err(|cause| spec.fault("topic", cause))?;
-    let converter = Arc::new(Converter { reader, latest: ArcSwapOption::empty(), backlog: Mutex::default() });
-    subscription.listen(converter.clone());
-    spec.ready_when(Topics::subscription_readiness(&subscription));
+    let mode = match (consume, wait, max_age) {
+        (true, ..) => Mode::Events,
+        (_, Some(_), None) => Mode::LatestOfRun,
+        _ => Mode::Latest,
+    };
     let limit = |age: Duration| {
         (age, arcstr::format!("the latest message on {topic} is older than {} s", age.as_secs_f64()))
     };
+    let max_age = max_age.filter(|age| *age != Duration::MAX).map(limit);
     let note = arcstr::format!("waiting for a message on {topic}");
-    Ok(Built::leaf(Subscribe {
-        subscription,
-        converter,
-        test,
-        max_age: max_age.map(limit),
-        wait,
-        note,
-        waiting: None,
-    }))
+    let inbox = Inbox::new(topic, reader, predictor, mode, max_age);
+    subscription.listen(inbox.clone());
+    let judge = Judge { inbox, test };
+    let (ticked, connecting, waiting) = (None, None, None);
+    let has_answered = consume;
+    Ok(Built::leaf(Subscribe { subscription, judge, wait, note, ticked, connecting, has_answered, waiting }))
 }
 
-/// What a leaf needs of one message.
-struct Sample {
-    reading: Reading,
-    received: Instant,
-    age: Duration,
-}
+/// The reason to fail, if there is one.
+type Objection = Option<Text>;
 
-/// Converts messages for one leaf, on the thread that receives them.
-struct Converter {
-    reader: Reader,
-    latest: ArcSwapOption<Sample>,
-    /// Present while the leaf waits.
-    backlog: Mutex<Option<Backlog>>,
-}
-
-struct Backlog {
-    wakeup: Wakeup,
-    samples: VecDeque<Arc<Sample>>,
-    woken: Option<Instant>,
-}
-
-impl Listener for Converter {
-    fn hear(&self, arrivals: &[Arrival]) {
-        let needed = if self.backlog.lock().is_some() { arrivals.len() } else { 1 };
-        for Arrival { message, received, age } in &arrivals[arrivals.len().saturating_sub(needed)..] {
-            let sample =
-                Arc::new(Sample { reading: self.reader.read(message), received: *received, age: *age });
-            self.latest.store(Some(sample.clone()));
-            if let Some(backlog) = &mut *self.backlog.lock() {
-                backlog.samples.drain(..(backlog.samples.len() + 1).saturating_sub(BACKLOG));
-                backlog.samples.push_back(sample);
-                if backlog.woken.is_none_or(|woken| *received >= woken + WAKE_PERIOD) {
-                    backlog.woken = Some(*received);
-                    backlog.wakeup.wake();
-                }
-            }
-        }
-    }
-}
-
-/// SUCCESS if the latest message passes. Otherwise FAILURE or, with `wait`, RUNNING until one does.
-struct Subscribe {
-    subscription: Arc<TopicSubscription>,
-    converter: Arc<Converter>,
+/// Gives a leaf's verdict on what it has heard, and writes its outputs.
+struct Judge {
+    inbox: Arc<Inbox>,
     test: Option<Test>,
-    /// With the reason that it gives.
-    max_age: Option<(Duration, Text)>,
-    wait: Option<Duration>,
-    note: Text,
-    /// When the wait ends.
-    waiting: Option<Instant>,
 }
 
-impl Subscribe {
-    /// The reason why the latest message does not pass, if it does not.
-    fn judge_latest(&self, cx: &mut LeafContext) -> Result<Option<Text>, Failure> {
-        if let Some(silence) = self.subscription.silence() {
-            return Ok(Some(silence));
-        }
-        let latest = self.converter.latest.load();
-        let sample = latest.as_ref().ok_or("no message")?;
-        self.judge(sample, || sample.age + sample.received.elapsed(), cx)
-    }
-
-    fn judge(
-        &self,
-        sample: &Sample,
-        age: impl FnOnce() -> Duration,
-        cx: &mut LeafContext,
-    ) -> Result<Option<Text>, Failure> {
-        if let Some((_, reason)) = self.max_age.as_ref().filter(|(limit, _)| age() > *limit) {
-            return Ok(Some(reason.clone()));
-        }
+impl Judge {
+    fn sample(&self, sample: &Sample, cx: &mut LeafContext) -> Result<Objection, Failure> {
         let Reading { outputs, gap, subject } = &sample.reading;
         outputs.iter().try_for_each(|(port, value)| cx.set(*port, value.clone()))?;
         match (gap, &self.test, subject) {
@@ -131,47 +62,128 @@ impl Subscribe {
         }
     }
 
-    fn wait(&mut self, wait: Duration, cx: &mut LeafContext) -> Result<Status, Failure> {
-        let now = Instant::now();
-        let deadline = *self.waiting.get_or_insert(now + wait);
-        let fresh = Backlog { wakeup: cx.wakeup()?, samples: VecDeque::new(), woken: None };
-        let arrived = std::mem::take(&mut self.converter.backlog.lock().get_or_insert(fresh).samples);
-        for sample in arrived {
-            // It counts as of its arrival, even if its publisher has left since.
-            if self.judge(&sample, || sample.age, cx)?.is_none() {
-                return Ok(Status::Success);
+    /// As things stand now.
+    fn present(&self, heard: &Heard, cx: &mut LeafContext) -> Result<Objection, Failure> {
+        match heard {
+            Ok(sample) => match self.inbox.too_old(|| sample.age + sample.received.elapsed()) {
+                Some(reason) => Ok(Some(reason.clone())),
+                None => self.sample(sample, cx),
+            },
+            Err(silence) => Ok(Some(silence.clone())),
+        }
+    }
+
+    /// The first verdict since the previous tick that differs from that tick's, or else the present one.
+    fn change(
+        &self,
+        passed: Option<bool>,
+        mail: &mut Mail,
+        cx: &mut LeafContext,
+    ) -> Result<Objection, Failure> {
+        while let Some((passed, heard)) = passed.zip(mail.pop()) {
+            // It counts as of its arrival, even if it has aged or its publisher has left since.
+            let objection =
+                heard.map_or_else(|reason| Ok(Some(reason)), |sample| self.sample(&sample, cx))?;
+            if objection.is_none() != passed {
+                if !mail.is_empty() || mail.verdict != Some(!passed) {
+                    cx.wake_at(cx.now());
+                }
+                return Ok(objection);
             }
         }
-        // The condition may also depend on the blackboard, so the latest message is tried at each tick.
-        let Some(reason) = self.judge_latest(cx)? else { return Ok(Status::Success) };
-        if now >= deadline {
-            return Err(format_args!(
-                "timed out: no message passed within {} s; {reason}",
-                wait.as_secs_f64()
-            )
-            .into());
+        mail.clear();
+        let objection = self.present(&mail.latest, cx)?;
+        mail.verdict = Some(objection.is_none());
+        Ok(objection)
+    }
+
+    /// Takes the oldest message that passes, and that no other leaf has taken.
+    fn event(&self, mail: &mut Mail, cx: &mut LeafContext) -> Result<Objection, Failure> {
+        let mut objection = mail.latest.clone().err();
+        while let Some(heard) = mail.pop() {
+            let sample = heard.inspect_err(|_| cx.wake_at(cx.now()))?;
+            if sample.is_taken.load(Relaxed) {
+                continue;
+            }
+            objection = self.present(&Ok(sample.clone()), cx)?;
+            if objection.is_none() {
+                sample.is_taken.store(true, Relaxed);
+                // The verdict changes again with the next message, or for want of one.
+                cx.wake_at(cx.now());
+                break;
+            }
         }
-        cx.wake_at(cx.now() + (deadline - now));
-        Ok(cx.explain(Status::Running, &self.note))
+        Ok(objection)
+    }
+}
+
+/// SUCCESS if a message passes. Otherwise FAILURE or, with `wait`, RUNNING until one does.
+struct Subscribe {
+    subscription: Arc<TopicSubscription>,
+    judge: Judge,
+    wait: Option<Duration>,
+    note: Text,
+    /// The number of the latest tick that gave a verdict, and whether it passed.
+    ticked: Option<(u64, bool)>,
+    /// When it was first ticked.
+    connecting: Option<Instant>,
+    /// From then on it does not wait to connect, since a guard that is RUNNING halts what it guards.
+    has_answered: bool,
+    /// When the wait ends.
+    waiting: Option<Instant>,
+}
+
+impl Subscribe {
+    /// The verdict, or until when there is none because the subscription is connecting.
+    fn verdict(&mut self, cx: &mut LeafContext) -> Result<Result<Objection, Instant>, Failure> {
+        let (inbox, tick) = (&self.judge.inbox, cx.tick_number());
+        let mail = &mut *inbox.mail.lock();
+        if mail.wakeup.is_none() {
+            (mail.wakeup, mail.is_ticked) = (Some(cx.wakeup()?), true);
+        }
+        let passed = self.ticked.filter(|(previous, _)| tick <= previous + 1).map(|(_, passed)| passed);
+        if !self.has_answered && !cx.is_halting() {
+            let since = *self.connecting.get_or_insert_with(Instant::now);
+            if let Some(until) = self.subscription.connecting_until(mail.latest.is_ok(), since) {
+                // Neither what came before nor the history of a latched topic is a change.
+                if passed.is_none() || mail.latest.is_ok() {
+                    mail.clear();
+                    mail.verdict = None;
+                }
+                self.ticked = Some((tick, false));
+                return Ok(Err(until));
+            }
+        }
+        self.has_answered = true;
+        let objection = match inbox.mode {
+            Mode::Events => self.judge.event(mail, cx),
+            _ => self.judge.change(passed, mail, cx),
+        };
+        self.ticked = Some((tick, matches!(objection, Ok(None))));
+        mail.predictor.iter_mut().for_each(|predictor| predictor.follow(cx.blackboard()));
+        inbox.watch_age(mail);
+        objection.map(Ok)
     }
 }
 
 impl Leaf for Subscribe {
     fn tick(&mut self, cx: &mut LeafContext) -> Result<Status, Failure> {
-        let Some(wait) = self.wait else {
-            return Ok(self
-                .judge_latest(cx)?
-                .map_or(Status::Success, |reason| cx.explain(Status::Failure, &reason)));
+        let deadline = self.wait.map(|wait| self.waiting.take().unwrap_or_else(|| Instant::now() + wait));
+        let until = match (self.verdict(cx)?, deadline) {
+            (Ok(None), _) => return Ok(Status::Success),
+            (Ok(Some(reason)), None) => return Ok(cx.explain(Status::Failure, &reason)),
+            (Ok(Some(reason)), Some(deadline)) if Instant::now() >= deadline => {
+                let wait = self.wait.unwrap_or_default().as_secs_f64();
+                return Err(format_args!("timed out: no message passed within {wait} s; {reason}").into());
+            }
+            (Ok(Some(_)), Some(until)) | (Err(until), _) => until,
         };
-        let result = self.wait(wait, cx);
-        if !matches!(result, Ok(Status::Running)) {
-            self.halt(cx);
-        }
-        result
+        self.waiting = deadline;
+        cx.wake_at(cx.now() + until.saturating_duration_since(Instant::now()));
+        Ok(cx.explain(Status::Running, &self.note))
     }
 
     fn halt(&mut self, _: &mut LeafContext) {
         self.waiting = None;
-        *self.converter.backlog.lock() = None;
     }
 }

@@ -1,60 +1,77 @@
-//! A topic's latest message, heard with whatever QoS its publishers offer.
+//! Hears a topic with whatever QoS its publishers offer, and tells the leaves what counts.
 
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Arc, Weak};
 use std::time::{Duration, Instant, SystemTime};
 
-use arc_swap::ArcSwapOption;
 use parking_lot::Mutex;
 
 use super::qos::QosChoice;
+use super::senders::{Arrival, Senders};
+use super::topics::CONNECTING;
 use crate::blackboard::Text;
 use crate::ros::rcl::{
-    self, Endpoint, Gid, GraphWatcher, MessageType, Name, Native, Node, Origin, Qos, Subscription,
+    self, Endpoint, GraphWatcher, MessageType, Name, Native, Node, Origin, Qos, Subscription,
 };
+use crate::runtime;
 
-/// A message, and when it came.
-pub(super) struct Arrival {
-    pub(super) message: Native,
-    pub(super) received: Instant,
-    /// How old a latched message was when it came.
-    pub(super) age: Duration,
-}
+/// How long a subscription is kept after another has replaced it, so that no message falls between the two.
+const OVERLAP: Duration = Duration::from_millis(500);
+/// Latched messages come oldest first. The newest is taken to have come after a pause this long.
+const HISTORY_PAUSE: Duration = Duration::from_millis(20);
 
-/// A leaf's ear on a subscription.
+/// A leaf's ear on a subscription. It is called off the tick thread.
 pub(super) trait Listener: Send + Sync {
-    /// Gets new messages, oldest first, off the tick thread.
-    fn hear(&self, arrivals: &[Arrival]);
+    /// Gets each new message, oldest first.
+    fn hear(&self, arrival: &Arc<Arrival>);
+
+    /// Called whenever the message that counts may have changed. `silence` says why there is none, if there is none.
+    fn update(&self, senders: &Senders, silence: &Text);
 }
 
 /// The subscriptions to one topic that leaves with the same choice share.
 pub(super) struct TopicSubscription {
+    this: Weak<Self>,
     node: Node,
-    pub(super) topic: Name,
+    topic: Name,
     ty: &'static MessageType,
     choice: QosChoice,
-    pub(super) created: Instant,
     /// One for each QoS that a publisher needs, since no single one hears all that all of them offer.
-    subscriptions: Mutex<Vec<(Qos, Subscription)>>,
-    inbox: Arc<Inbox>,
-    has_publishers: AtomicBool,
+    readers: Mutex<Vec<Reader>>,
+    receiver: Arc<Receiver>,
+    is_following: AtomicBool,
 }
 
+/// What the threads that receive messages share.
 #[derive(Default)]
-struct Inbox {
+struct Receiver {
+    /// Held while messages are converted, so neither the tick nor a task may wait for it.
     state: Mutex<State>,
-    /// Why there is no message to trust, if there is none. The tick reads this without a lock.
-    silence: ArcSwapOption<Text>,
+    connection: Mutex<Connection>,
+    /// Whether the publishers must be followed again, even if they have not changed.
+    is_unsettled: AtomicBool,
+}
+
+struct Reader {
+    qos: Qos,
+    _subscription: Subscription,
+    unneeded_since: Option<Instant>,
 }
 
 #[derive(Default)]
 struct State {
     listeners: Vec<Weak<dyn Listener>>,
-    /// None again once the topic has lost all its publishers.
-    latest: Option<Arrival>,
-    ever_heard: bool,
-    /// The newest message of each recent publisher, and the subscription that delivered it.
-    newest: Vec<(Gid, SystemTime, Qos)>,
+    senders: Senders,
+    silence: Text,
+}
+
+#[derive(Default)]
+struct Connection {
+    publishers: Vec<Endpoint>,
+    /// When the newest publisher that can be heard was found, if there is one.
+    found: Option<Instant>,
+    /// When a latched message from before the subscription last came.
+    history: Option<Instant>,
 }
 
 impl TopicSubscription {
@@ -64,73 +81,84 @@ impl TopicSubscription {
         ty: &'static MessageType,
         choice: QosChoice,
     ) -> rcl::Result<Arc<Self>> {
-        let subscription = Arc::new(Self {
+        let subscription = Arc::new_cyclic(|this| Self {
+            this: this.clone(),
             node: node.clone(),
             topic: topic.clone(),
             ty,
             choice,
-            created: Instant::now(),
-            subscriptions: Mutex::default(),
-            inbox: Arc::default(),
-            has_publishers: AtomicBool::new(false),
+            readers: Mutex::default(),
+            receiver: Arc::default(),
+            is_following: AtomicBool::new(false),
         });
         node.watch_graph(Arc::<Self>::downgrade(&subscription));
         subscription.follow_publishers().map(|()| subscription)
     }
 
-    /// Has `listener` hear the latest message and all later ones, as long as it lives.
+    /// Keeps `listener` informed for as long as it lives.
     pub(super) fn listen(&self, listener: Arc<dyn Listener>) {
-        let mut state = self.inbox.state.lock();
-        listener.hear(state.latest.as_slice());
+        let mut state = self.receiver.state.lock();
+        listener.update(&state.senders, &state.silence);
         state.listeners.retain(|listener| listener.strong_count() > 0);
         state.listeners.push(Arc::downgrade(&listener));
     }
 
-    /// Why the latest message, if there is one, must not be used.
-    pub(super) fn silence(&self) -> Option<Text> {
-        self.inbox.silence.load().as_deref().cloned()
-    }
-
-    pub(super) fn has_publishers(&self) -> bool {
-        self.has_publishers.load(Ordering::Relaxed)
+    /// Until when a leaf that was first ticked at `since` should wait before it gives a verdict, if it should.
+    pub(super) fn connecting_until(&self, has_message: bool, since: Instant) -> Option<Instant> {
+        let Connection { found, history, .. } = *self.receiver.connection.lock();
+        let discovered = self.node.discovery_end();
+        let until = match has_message {
+            true => history? + HISTORY_PAUSE,
+            false => found.map_or(discovered, |found| discovered.max(found + CONNECTING)),
+        };
+        Some(until.min(since.max(discovered) + CONNECTING)).filter(|until| Instant::now() < *until)
     }
 
     fn follow_publishers(&self) -> rcl::Result<()> {
-        let mut subscriptions = self.subscriptions.lock();
-        let heard = |publisher: &&Endpoint| {
+        let mut readers = self.readers.lock();
+        // Asked under the lock, so that no message from a newer publisher is judged by this answer.
+        let mut state = self.receiver.state.lock();
+        let (publishers, now) = (self.node.publishers(&self.topic)?, Instant::now());
+        let is_heard = |publisher: &&Endpoint| {
             publisher.type_name == self.ty.name() && publisher.qos.satisfies(self.choice.or(publisher.qos))
         };
-        // Asked under the lock, so that no message from a newer publisher is judged by this answer.
-        let mut state = self.inbox.state.lock();
-        let publishers = self.node.publishers(&self.topic)?;
-        let mut needed: Vec<_> =
-            publishers.iter().filter(heard).map(|publisher| self.choice.or(publisher.qos)).collect();
-        self.has_publishers.store(!needed.is_empty(), Ordering::Relaxed);
-        if needed.is_empty() {
-            state.latest = None;
+        let heard: Vec<_> = publishers.iter().filter(is_heard).cloned().collect();
+        let mut needed: Vec<_> = heard.iter().map(|publisher| self.choice.or(publisher.qos)).collect();
+        state.silence = self.explain(&publishers, !heard.is_empty(), state.senders.ever_heard()).into();
+        {
+            let mut connection = self.receiver.connection.lock();
+            let is_new = heard.iter().any(|publisher| !connection.publishers.contains(publisher));
+            connection.found =
+                if is_new { Some(now) } else { connection.found.filter(|_| !heard.is_empty()) };
+            connection.publishers = publishers;
         }
-        if state.latest.is_none() {
-            let reason = self.explain(&publishers, !needed.is_empty(), state.ever_heard);
-            self.inbox.silence.store(Some(Arc::new(reason.into())));
-        }
+        let must_fetch_again = state.senders.follow(heard);
+        state.listeners().for_each(|listener| listener.update(&state.senders, &state.silence));
+        self.receiver.is_unsettled.store(state.senders.has_unconfirmed(), Relaxed);
         drop(state);
 
-        if needed.is_empty() && !subscriptions.is_empty() {
-            return Ok(());
-        }
-        needed.extend(needed.is_empty().then(|| self.choice.or(Qos::DEFAULT)));
-        for qos in &needed {
-            if subscriptions.iter().all(|(known, _)| known != qos) {
-                subscriptions.push((*qos, self.subscribe(*qos)?));
+        needed.extend(needed.is_empty().then(|| self.choice.without_publisher()));
+        readers.retain_mut(|reader| {
+            reader.unneeded_since =
+                reader.unneeded_since.or(Some(now)).filter(|_| !needed.contains(&reader.qos));
+            reader.unneeded_since.is_none_or(|since| now < since + OVERLAP)
+                && !(must_fetch_again && reader.qos.latched)
+        });
+        let added = needed.into_iter().try_for_each(|qos| {
+            if readers.iter().all(|reader| reader.qos != qos) {
+                readers.push(Reader { qos, _subscription: self.subscribe(qos)?, unneeded_since: None });
             }
-        }
-        subscriptions.retain(|(qos, _)| needed.contains(qos));
-        Ok(())
+            Ok(())
+        });
+        let is_retiring = readers.iter().any(|reader| reader.unneeded_since.is_some());
+        self.receiver.is_unsettled.fetch_or(is_retiring || added.is_err(), Relaxed);
+        added
     }
 
     fn explain(&self, publishers: &[Endpoint], audible: bool, ever_heard: bool) -> String {
         let topic = &self.topic;
         match publishers.first() {
+            _ if audible && ever_heard => format!("no message on {topic} yet that still counts"),
             _ if audible => format!("no message on {topic} yet"),
             None if ever_heard => format!("{topic} has lost all its publishers"),
             None => format!("no message on {topic}, which has no publisher"),
@@ -148,58 +176,57 @@ impl TopicSubscription {
     }
 
     fn subscribe(&self, qos: Qos) -> rcl::Result<Subscription> {
-        let (inbox, since) = (self.inbox.clone(), SystemTime::now());
+        let (receiver, since) = (self.receiver.clone(), SystemTime::now());
         Subscription::new(&self.node, &self.topic, self.ty, qos, move |messages| {
-            inbox.receive(messages, qos, since)
+            receiver.receive(messages, qos, since)
         })
+    }
+
+    fn is_outdated(&self) -> bool {
+        self.node
+            .publishers(&self.topic)
+            .is_ok_and(|publishers| publishers != self.receiver.connection.lock().publishers)
     }
 }
 
-impl Inbox {
-    /// How many publishers' messages are told from their copies.
-    const PUBLISHERS: usize = 64;
-
+impl Receiver {
     fn receive(&self, messages: Vec<(Native, Origin)>, qos: Qos, since: SystemTime) {
-        let (received, date) = (Instant::now(), SystemTime::now());
         let mut state = self.state.lock();
-        let mut arrivals = Vec::with_capacity(messages.len());
-        for (message, Origin { publisher, sent }) in messages {
-            // A publisher reaches each subscription that asks for no more than it offers.
-            if state
-                .newest
-                .iter()
-                .any(|(known, newest, by)| *known == publisher && sent <= *newest && *by != qos)
-            {
-                continue;
+        for message in messages {
+            let arrival = state.senders.admit(message, qos, since);
+            if arrival.as_ref().is_some_and(|arrival| !arrival.age.is_zero()) {
+                self.connection.lock().history = Some(Instant::now());
             }
-            state.newest.retain(|(known, ..)| *known != publisher);
-            state.newest.truncate(Self::PUBLISHERS);
-            state.newest.insert(0, (publisher, sent, qos));
-            // Only a latched message's age depends on the publisher's clock.
-            let age =
-                date.duration_since(sent).ok().filter(|_| qos.latched && sent < since).unwrap_or_default();
-            arrivals.push(Arrival { message, received, age });
+            for listener in state.listeners() {
+                arrival.iter().for_each(|arrival| listener.hear(arrival));
+                listener.update(&state.senders, &state.silence);
+            }
         }
-        // Of several publishers' latched messages, the newest counts, whichever comes last.
-        arrivals.sort_by_key(|arrival| std::cmp::Reverse(arrival.age));
-        if let Some(latest) = &state.latest {
-            arrivals.retain(|arrival| arrival.age <= latest.age + (received - latest.received));
-        }
-        if arrivals.is_empty() {
-            return;
-        }
-        state.listeners.iter().filter_map(Weak::upgrade).for_each(|listener| listener.hear(&arrivals));
-        if std::mem::replace(&mut state.latest, arrivals.pop()).is_none() {
-            state.ever_heard = true;
-            self.silence.store(None);
-        }
+        self.is_unsettled.fetch_or(state.senders.has_unconfirmed(), Relaxed);
+    }
+}
+
+impl State {
+    fn listeners(&self) -> impl Iterator<Item = Arc<dyn Listener>> {
+        self.listeners.iter().filter_map(Weak::upgrade)
     }
 }
 
 impl GraphWatcher for TopicSubscription {
     fn graph_changed(&self) {
-        if let Err(error) = self.follow_publishers() {
-            tracing::debug!("cannot follow the publishers of {}: {error}", self.topic);
+        let Some(this) = self.this.upgrade() else { return };
+        if (self.receiver.is_unsettled.load(Relaxed) || self.is_outdated())
+            && !self.is_following.swap(true, Relaxed)
+        {
+            runtime::handle().spawn_blocking(move || {
+                let followed = this.follow_publishers();
+                this.is_following.store(false, Relaxed);
+                match followed {
+                    Ok(()) if this.is_outdated() => this.graph_changed(),
+                    Ok(()) => {}
+                    Err(error) => tracing::debug!("cannot follow the publishers of {}: {error}", this.topic),
+                }
+            });
         }
     }
 }

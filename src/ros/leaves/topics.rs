@@ -1,4 +1,4 @@
-//! The publishers and subscriptions of all trees, and when they count as connected.
+//! The publishers and subscriptions of all trees.
 
 use std::sync::Arc;
 use std::time::{Duration, Instant};
@@ -9,12 +9,10 @@ use super::subscription::TopicSubscription;
 use crate::ros::client::Pool;
 use crate::ros::rcl::{self, Clock, MessageType, Name, Node, Qos};
 
-/// An entity that has found no peer in this time is not waited for in full again at each start.
-const DISCOVERY: Duration = Duration::from_secs(1);
-/// The time that a peer needs to be discovered, or to match an entity of ours, once its process is known.
-const SETTLING: Duration = Duration::from_millis(100);
+/// The longest that an endpoint and its peer are given to connect, once both are in the graph.
+pub(super) const CONNECTING: Duration = Duration::from_secs(1);
 /// A new node's first subscriber may not be its only one, so it listens this long before it publishes.
-const INTRODUCTIONS: Duration = Duration::from_millis(400);
+const INTRODUCTIONS: Duration = Duration::from_millis(300);
 
 pub(super) struct Topics {
     node: Node,
@@ -48,42 +46,9 @@ impl Topics {
         qos: Qos,
     ) -> rcl::Result<Arc<TopicPublisher>> {
         self.subscriptions.make_way(topic, ty.name())?;
-        self.publishers
-            .get(topic, ty.name(), qos, || TopicPublisher::new(&self.node, topic, ty, qos, &self.clock))
-    }
-
-    /// Says whether a subscription has a message, or is not likely to get one.
-    pub(super) fn subscription_readiness(
-        subscription: &Arc<TopicSubscription>,
-    ) -> impl FnMut() -> bool + Send + 'static {
-        let (subscription, loaded) = (subscription.clone(), Instant::now());
-        move || {
-            subscription.silence().is_none()
-                || (!subscription.has_publishers() && is_alone(subscription.created, loaded))
-        }
-    }
-
-    /// Says whether a message would reach all of an publisher's subscribers.
-    pub(super) fn publisher_readiness(
-        &self,
-        publisher: &Arc<TopicPublisher>,
-    ) -> impl FnMut() -> bool + Send + 'static {
-        let (publisher, joined, loaded) = (publisher.clone(), self.created, Instant::now());
-        move || match publisher.has_subscribers() {
-            true => joined.elapsed() >= INTRODUCTIONS && publisher.reaches_all(SETTLING),
-            false => is_alone(publisher.created, loaded),
-        }
-    }
-
-    /// Waits while an entity has no peer and the node may not have found them all.
-    pub(super) async fn discovered(&self) {
-        let all_have_peers = || {
-            self.subscriptions.all().iter().all(|subscription| subscription.has_publishers())
-                && self.publishers.all().iter().all(|publisher| publisher.has_subscribers())
-        };
-        while self.node.is_discovering() && !all_have_peers() {
-            tokio::time::sleep(Duration::from_millis(10)).await;
-        }
+        self.publishers.get(topic, ty.name(), qos, || {
+            TopicPublisher::new(&self.node, topic, ty, qos, &self.clock, self.created + INTRODUCTIONS)
+        })
     }
 
     pub(super) fn release_unused(&self) {
@@ -105,9 +70,4 @@ impl Topics {
             }
         }
     }
-}
-
-/// Whether an entity without a peer has waited long enough for one.
-fn is_alone(created: Instant, loaded: Instant) -> bool {
-    created.elapsed() >= DISCOVERY && loaded.elapsed() >= SETTLING
 }

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 use std::thread;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use parking_lot::Mutex;
 use tokio::sync::{Semaphore, broadcast, mpsc, oneshot};
@@ -22,8 +22,6 @@ use crate::source::Severity;
 
 /// Loading recurses as deeply as the tree is nested.
 const LOADER_STACK: usize = 16 << 20;
-/// How long a run's first tick waits for its leaves to connect.
-const CONNECT_LIMIT: Duration = Duration::from_secs(1);
 
 const NO_CLOCK: &str = "`use_sim_time` is set, but nothing has come on /clock, so no Timeout would ever fire";
 
@@ -68,16 +66,11 @@ impl Starter {
     ) -> Result<Started, StartError> {
         let parameters = self.parameters.lock().clone();
         let load = async {
-            let mut loaded = self.load(&parameters, entries).await?;
+            let loaded = self.load(&parameters, entries).await?;
             let patience = parameters.seconds("server_timeout").max(parameters.seconds("discovery_time"));
             timeout(patience, self.clock.started(&parameters))
                 .await
                 .map_err(|_| self.refuse(NO_CLOCK.into()))?;
-            self.leaves.discovered().await;
-            let since = Instant::now();
-            while !loaded.is_ready() && since.elapsed() < CONNECT_LIMIT {
-                tokio::time::sleep(Duration::from_millis(1)).await;
-            }
             Ok::<_, StartError>(loaded)
         };
         let loaded = permit.unless_stopped(load).await??;

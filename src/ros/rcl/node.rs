@@ -83,6 +83,11 @@ impl Node {
         Instant::now() < self.0.discovered
     }
 
+    /// When it stops [discovering](Self::is_discovering).
+    pub fn discovery_end(&self) -> Instant {
+        self.0.discovered
+    }
+
     /// The full name of the node that this one works for.
     pub fn owner(&self) -> String {
         format!("{}/{}", self.0.namespace.trim_end_matches('/'), self.0.owner)

@@ -11,7 +11,9 @@ use r2r_rcl::*;
 
 use super::handle::Handle;
 use super::wait::{WaitEntry, WaitThread, Waitable, Waited};
-use super::{Gid, MessageType, Name, Native, Node, Result, TypeName, c_string, check, taken};
+use super::{
+    Gid, ItemType, Length, MessageType, Name, Native, Node, Result, TypeName, c_string, check, taken,
+};
 
 /// The qualities of service that a user chooses. The history keeps the last `depth` messages.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -81,6 +83,26 @@ impl TopicType {
     }
 }
 
+impl MessageType {
+    /// Whether it has a list of no fixed length, at any depth.
+    pub fn has_sequence(&self) -> bool {
+        self.fields().iter().any(|field| match (field.kind.length, field.kind.element) {
+            (Length::Bounded(_) | Length::Unbounded, _) => true,
+            (_, ItemType::Message(ty)) => ty.has_sequence(),
+            _ => false,
+        })
+    }
+
+    /// Whether no message of this type can take long to receive.
+    fn is_small(&self) -> bool {
+        self.fields().iter().all(|field| match (field.kind.length, field.kind.element) {
+            (Length::Single, ItemType::Message(ty)) => ty.is_small(),
+            (Length::Single | Length::Fixed(..=64), ItemType::Bool | ItemType::Number(_)) => true,
+            _ => false,
+        })
+    }
+}
+
 /// A publisher.
 pub struct Publisher {
     handle: Handle<rcl_publisher_t>,
@@ -140,6 +162,8 @@ pub struct Origin {
     pub publisher: Gid,
     /// When it was published, by the publisher's system clock.
     pub sent: SystemTime,
+    /// Its place among its publisher's messages, if the middleware counts them.
+    pub number: Option<u64>,
 }
 
 /// A subscription.
@@ -151,6 +175,7 @@ struct Reader {
     handle: Handle<rcl_subscription_t>,
     ty: &'static MessageType,
     depth: usize,
+    is_slow: bool,
     /// Held while taking, which is not thread-safe. With it is a message to take into.
     callback: Mutex<(Callback, Native)>,
 }
@@ -188,7 +213,8 @@ impl Subscription {
             )?
         };
         let callback = Mutex::new((receive, Native::new(ty.message)));
-        Ok(Self(waiter.add(Reader { handle, ty: ty.message, depth: qos.depth, callback })))
+        let is_slow = Arc::ptr_eq(waiter, &node.wait_threads().data) && !ty.message.is_small();
+        Ok(Self(waiter.add(Reader { handle, ty: ty.message, depth: qos.depth, is_slow, callback })))
     }
 
     /// Has the callback receive, on this thread, what has arrived by now.
@@ -219,15 +245,20 @@ impl Reader {
         });
         let sent =
             SystemTime::UNIX_EPOCH + Duration::from_nanos(info.source_timestamp.try_into().unwrap_or(0));
+        let number = Some(info.publication_sequence_number).filter(|number| *number != u64::MAX);
         let found =
             outcome.inspect_err(|error| tracing::debug!("cannot take a {:?}: {error}", self.ty)) == Ok(true);
-        found.then_some(Origin { publisher: info.publisher_gid.data, sent })
+        found.then_some(Origin { publisher: info.publisher_gid.data, sent, number })
     }
 }
 
 impl Waitable for Reader {
     fn source(&self) -> WaitEntry {
         WaitEntry::Subscription(self.handle.as_ptr())
+    }
+
+    fn is_slow(&self) -> bool {
+        self.is_slow
     }
 
     fn drain(&self) {

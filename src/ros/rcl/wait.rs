@@ -12,6 +12,7 @@ use r2r_rcl::*;
 use super::handle::{Handle, RawNode, report};
 use super::{Error, Result, allocator, check, taken};
 use crate::ros::vital;
+use crate::runtime;
 
 /// The longest that anything waits for a guard condition. Fast DDS loses a trigger that comes just as a wait returns.
 pub(super) const IDLE_PERIOD: Duration = Duration::from_millis(500);
@@ -22,6 +23,11 @@ pub(super) trait Waitable: Send + Sync {
     fn source(&self) -> WaitEntry;
     /// Handles what has arrived, but only so much that the others get their turn.
     fn drain(&self);
+
+    /// Whether draining can take long. It then happens on another thread, and delays nobody else.
+    fn is_slow(&self) -> bool {
+        false
+    }
 }
 
 #[derive(Clone, Copy)]
@@ -42,6 +48,8 @@ pub(super) struct WaitThread {
 #[derive(Default)]
 struct State {
     entities: Vec<Weak<dyn Waitable>>,
+    /// How many entities are out of the wait set, being drained on other threads.
+    away: usize,
     passes: u64,
     stopping: bool,
 }
@@ -80,7 +88,7 @@ impl WaitThread {
         self.wake();
         self.passed.wait_while_for(
             &mut state,
-            |state| state.passes == before && !state.stopping,
+            |state| (state.passes == before || state.away > 0) && !state.stopping,
             IDLE_PERIOD,
         );
     }
@@ -96,7 +104,26 @@ impl WaitThread {
         let _ = self.guard.with(|guard, _| check(unsafe { rcl_trigger_guard_condition(guard) }));
     }
 
-    fn run(&self) -> Result<()> {
+    /// Drains an entity on the blocking pool, and only then waits on it again.
+    fn drain_away(self: &Arc<Self>, entity: &Arc<dyn Waitable>) {
+        let (this, entity, weak) = (self.clone(), entity.clone(), Arc::downgrade(entity));
+        let mut state = self.state.lock();
+        state.entities.retain(|other| !other.ptr_eq(&weak));
+        state.away += 1;
+        runtime::handle().spawn_blocking(move || {
+            vital::run("a thread that receives messages", move || {
+                entity.drain();
+                Result::Ok(())
+            });
+            let mut state = this.state.lock();
+            state.entities.push(weak);
+            state.away -= 1;
+            drop(state);
+            this.wake();
+        });
+    }
+
+    fn run(self: &Arc<Self>) -> Result<()> {
         // SAFETY: the node closes, and with it the context, only after this thread has ended.
         let mut set = self.guard.with(|_, open| unsafe { WaitSet::new(open.context.0) })?;
         let (mut entities, mut sources) = (Vec::new(), Vec::new());
@@ -120,7 +147,7 @@ impl WaitThread {
             // only after this thread has ended.
             let ready = unsafe { set.wait(&sources)? };
             for (entity, _) in entities.iter().zip(ready).filter(|(_, ready)| **ready) {
-                entity.drain();
+                if entity.is_slow() { self.drain_away(entity) } else { entity.drain() }
             }
         }
     }
