@@ -8,7 +8,6 @@ from itertools import pairwise
 import pytest
 from diagnostic_msgs.msg import DiagnosticArray
 from harness import WORK, Status, binary, document, wait_for, work
-from std_msgs.msg import Empty
 from std_srvs.srv import Trigger
 
 FOREVER = '<Sleep msec="3600000"/>'
@@ -251,16 +250,13 @@ def test_a_load_that_never_ends_does_not_prevent_exit(loading):
     assert node.wait_exit() == 0
 
 
-def test_a_stop_wins_over_a_run_that_is_still_connecting(executor, action_server, graph):
-    server = action_server("move")
-    graph.node.create_publisher(Empty, "quiet", 1)
-    quiet = '<RosSubscribe topic="quiet" type="std_msgs/msg/Empty"/>'
-    node = executor(f"<Sequence>{work('move')}{quiet}</Sequence>")
-    starts = [graph.call_async(Trigger, "/bt_exec/start") for _ in range(2)]
-    assert "already on" in starts[1].result(20).message
+def test_a_stop_halts_a_leaf_that_is_still_connecting(executor):
+    quiet = '<RosSubscribe name="quiet" topic="quiet" type="std_msgs/msg/Empty"/>'
+    node = executor(quiet, {"discovery_time": 30})
+    node.start()
+    node.wait_node("quiet", "RUNNING")
     assert node.stop().success
-    assert "a stop came" in starts[0].result(20).message
-    assert not server.goals
+    assert node.wait_end().run.state == "STOPPED"
 
 
 @pytest.mark.parametrize(

@@ -8,7 +8,6 @@ from bt_exec_test_interfaces.action import Work
 from builtin_interfaces.msg import Duration
 from harness import WORK, Script, wait_for, work
 from rclpy.action import ActionClient
-from std_msgs.msg import Empty
 
 SERVE = {"serve.action": "job", "serve.type": WORK}
 
@@ -120,15 +119,13 @@ def test_a_cancel_is_not_confirmed_if_a_server_is_lost_first(executor, action_se
     assert ended.status == GoalStatus.STATUS_ABORTED and "/move" in ended.result.message
 
 
-def test_a_cancel_wins_over_a_tree_that_is_still_connecting(executor, action_server, graph, send):
-    server = action_server("move")
-    graph.node.create_publisher(Empty, "quiet", 1)
-    quiet = '<RosSubscribe topic="quiet" type="std_msgs/msg/Empty"/>'
-    executor(f"<Sequence>{work('move')}{quiet}</Sequence>", SERVE)
+def test_a_cancel_halts_a_leaf_that_is_still_connecting(executor, send):
+    quiet = '<RosSubscribe name="quiet" topic="quiet" type="std_msgs/msg/Empty"/>'
+    node = executor(quiet, {**SERVE, "discovery_time": 30})
     handle = send()
+    node.wait_node("quiet", "RUNNING")
     handle.cancel_goal_async()
     assert outcome(handle).status == GoalStatus.STATUS_CANCELED
-    assert not server.live
 
 
 @pytest.mark.parametrize("end", [lambda node: node.stop(), lambda node: node.signal(signal.SIGINT)])

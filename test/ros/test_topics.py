@@ -4,38 +4,16 @@ import time
 
 import pytest
 from harness import wait_for, work
-from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy, qos_profile_sensor_data
+from harness.topics import LATCHED, Sensor, level
+from rclpy.event_handler import PublisherEventCallbacks
+from rclpy.qos import DurabilityPolicy, ReliabilityPolicy, qos_profile_sensor_data
 from std_msgs.msg import Float32, Int32, String
 
-LATCHED = QoSProfile(depth=10, durability=DurabilityPolicy.TRANSIENT_LOCAL)
 SAY = '<RosPublish topic="say" type="std_msgs/msg/String" msg.data="hello" {}/>'
-
-
-def level(attributes=""):
-    return f'<RosSubscribe name="level" topic="level" type="std_msgs/msg/Float32" {attributes}/>'
 
 
 def guarded(attributes=""):
     return f"<ReactiveSequence>{level(attributes)}{work('move')}</ReactiveSequence>"
-
-
-class Sensor:
-    """Publishes `value` on the topic `level` at 100 Hz, or nothing while it is None."""
-
-    def __init__(self, graph, value, qos=qos_profile_sensor_data):
-        self.value, self._graph = value, graph
-        self._publisher = graph.node.create_publisher(Float32, "level", qos)
-        self._timer = graph.node.create_timer(0.01, self._publish)
-
-    def _publish(self):
-        if self.value is not None:
-            self._publisher.publish(Float32(data=self.value))
-
-    def close(self):
-        node = self._graph.node
-        self._graph.between_callbacks(
-            lambda: (node.destroy_timer(self._timer), node.destroy_publisher(self._publisher))
-        )
 
 
 @pytest.mark.parametrize("qos", [10, qos_profile_sensor_data], ids=["reliable", "best_effort"])
@@ -57,9 +35,10 @@ def test_publishing_succeeds_in_its_tick_and_keeps_its_order(executor, graph):
     </Sequence></Repeat></Sequence>"""
     node = executor(tree)
     assert node.run().run.state == "SUCCESS"
-    assert all(status["RosPublish"].state != "RUNNING" for status in node.run_statuses)
     wait_for(lambda: len(heard) == 50, "every message")
     assert [message.data for message in heard] == list(range(50))
+    assert node.run().run.state == "SUCCESS"
+    assert all(status["RosPublish"].state != "RUNNING" for status in node.run_statuses)
 
 
 def test_publishing_needs_no_subscriber_and_can_latch(executor, graph):
@@ -89,7 +68,7 @@ def test_qos_can_be_set(executor, graph):
         assert qos.durability == DurabilityPolicy.TRANSIENT_LOCAL
 
 
-def test_a_latched_message_is_read_in_the_first_tick_and_again_after_a_halt(
+def test_a_latched_message_is_read_again_in_the_first_tick_of_the_next_run(
     executor, graph, action_server
 ):
     graph.latch("level", Float32(data=0.5))
@@ -98,8 +77,8 @@ def test_a_latched_message_is_read_in_the_first_tick_and_again_after_a_halt(
     for index in range(2):
         node.start()
         server.wait_goal(index, "executing")
-        assert node.run_statuses[0]["level"].state == "SUCCESS"
         assert node.stop().success
+    assert node.run_statuses[0]["level"].state == "SUCCESS"
 
 
 def test_a_best_effort_topic_guards_a_goal(executor, graph, action_server):
@@ -124,8 +103,8 @@ def test_a_guard_fails_when_its_sensor_leaves(executor, graph, action_server):
     sensor = Sensor(graph, None)
     assert node.run()["level"].state == "FAILURE"
     sensor.value = 0.9
-    node.start()
-    server.wait_goal(1, "executing")
+    node.write_tree(level('wait="20" max_age="inf"'))
+    assert node.run().run.state == "SUCCESS"
 
 
 def test_a_guard_fails_when_its_sensor_falls_silent(executor, graph, action_server):
@@ -182,22 +161,25 @@ def test_a_leaf_can_wait_for_a_publisher_that_comes_later(executor, graph):
 
 
 def test_a_waiting_leaf_misses_no_message_that_meets_its_condition(executor, graph):
-    publisher = graph.latch("level", Float32(data=0.0))
+    sensor = Sensor(graph, None, LATCHED)
+    sensor.send(0)
     leaf = level('wait="20" condition="msg.data == 2" msg.data="{seen}"')
     node = executor(f'<Sequence>{leaf}<ScriptCondition code="seen == 2"/></Sequence>')
+    sensor.connect()
     node.start()
     node.wait_node("level", "RUNNING")
-    for value in (1.0, 2.0, 3.0):
-        publisher.publish(Float32(data=value))
+    sensor.send(1, 2, 3)
     assert node.wait_end().run.state == "SUCCESS"
 
 
 def test_a_leaf_with_no_tolerance_for_age_waits_for_the_next_message(executor, graph):
-    publisher = graph.latch("level", Float32())
+    sensor = Sensor(graph, None, LATCHED)
+    sensor.send(0)
     node = executor(level('wait="20" max_age="0"'))
+    sensor.connect()
     node.start()
     assert node.wait_ticks(5)["level"].state == "RUNNING"
-    publisher.publish(Float32())
+    sensor.send(0)
     assert node.wait_end().run.state == "SUCCESS"
 
 
@@ -210,3 +192,42 @@ def test_leaves_share_a_subscription_and_it_goes_with_their_tree(executor, graph
     node.write_tree("<AlwaysSuccess/>")
     node.run()
     wait_for(lambda: graph.node.count_subscribers("level") == 0, "no subscription")
+
+
+@pytest.mark.parametrize("attributes", ['max_age="9"', 'wait="20"'])
+def test_a_best_effort_publisher_finds_nothing_incompatible(executor, graph, attributes):
+    complaints = []
+    events = PublisherEventCallbacks(incompatible_qos=complaints.append)
+    node = executor(f'<Sequence>{level(attributes)}<Sleep msec="60000"/></Sequence>')
+    wait_for(lambda: graph.node.count_subscribers("level"), "the subscription")
+    publisher = graph.node.create_publisher(
+        Float32, "level", qos_profile_sensor_data, event_callbacks=events
+    )
+    graph.node.create_timer(0.01, lambda: publisher.publish(Float32()))
+    node.start()
+    node.wait_node("level", "SUCCESS")
+    node.wait_ticks(10)
+    assert not complaints
+
+
+def test_a_silent_topic_delays_neither_the_run_nor_its_leaf_once_it_has_connected(executor, graph):
+    Sensor(graph, None)
+    node = executor(f"<Sequence><AlwaysSuccess/>{level()}</Sequence>")
+    assert "no message on /level yet" in node.run()["level"].message
+    assert node.run().tick == 1
+
+
+def test_a_guard_waits_for_discovery_and_the_rest_of_the_tree_does_not(executor, graph):
+    tree = f"<Sequence><AlwaysSuccess/>{level()}</Sequence>"
+    node = executor(tree, {"discovery_time": 30})
+    node.start()
+    status = node.wait_ticks(5)
+    assert (status["AlwaysSuccess"].state, status["level"].state) == ("SUCCESS", "RUNNING")
+    Sensor(graph, 1)
+    assert node.wait_end().run.state == "SUCCESS"
+
+
+def test_of_a_latched_history_only_the_last_message_counts(executor, graph):
+    Sensor(graph, None, LATCHED).send(1, 1, 1, 0)
+    node = executor(level('condition="msg.data > 0"'), {"autostart": True, "discovery_time": 30})
+    assert "msg.data > 0" in node.wait_end()["level"].message

@@ -234,7 +234,9 @@ impl Mail {
     fn note(&mut self, heard: Heard, verdict: Option<bool>) {
         let is_change = std::mem::replace(&mut self.verdict, verdict) != verdict || verdict.is_none();
         let may_be_one = || heard.is_ok() && self.predictor.as_ref().is_some_and(Predictor::reads_keys);
-        if self.is_ticked && ((is_change && self.has_room(1)) || (may_be_one() && self.has_room(2))) {
+        // The history of a latched topic says how things stood, and only its end how they stand.
+        let is_news = self.is_ticked && heard.as_ref().ok().is_none_or(|sample| sample.age.is_zero());
+        if is_news && ((is_change && self.has_room(1)) || (may_be_one() && self.has_room(2))) {
             self.push(heard);
         }
         if is_change {

@@ -145,10 +145,8 @@ impl Subscribe {
         if !self.has_answered && !cx.is_halting() {
             let since = *self.connecting.get_or_insert_with(Instant::now);
             if let Some(until) = self.subscription.connecting_until(mail.latest.is_ok(), since) {
-                // Neither what came before nor the history of a latched topic is a change.
-                if passed.is_none() || mail.latest.is_ok() {
+                if passed.is_none() {
                     mail.clear();
-                    mail.verdict = None;
                 }
                 self.ticked = Some((tick, false));
                 return Ok(Err(until));

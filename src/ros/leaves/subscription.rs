@@ -158,7 +158,9 @@ impl TopicSubscription {
     fn explain(&self, publishers: &[Endpoint], audible: bool, ever_heard: bool) -> String {
         let topic = &self.topic;
         match publishers.first() {
-            _ if audible && ever_heard => format!("no message on {topic} yet that still counts"),
+            _ if audible && ever_heard => {
+                format!("no message on {topic} from a publisher that is still there")
+            }
             _ if audible => format!("no message on {topic} yet"),
             None if ever_heard => format!("{topic} has lost all its publishers"),
             None => format!("no message on {topic}, which has no publisher"),
