@@ -30,6 +30,7 @@ from harness import (
     work,
 )
 from harness.process import Process
+from harness.topics import Sensor, level
 from isolate import isolate
 from nav_msgs.msg import Path as PosePath
 from nav_msgs.srv import GetPlan
@@ -37,6 +38,7 @@ from std_msgs.msg import Float64
 
 GOALS = 200
 ROUNDS = 9
+SAFE = 'condition="msg.data > 0" max_age="10"'
 CHAIN = f'<Repeat num_cycles="{GOALS}">{work("work")}</Repeat>'
 
 
@@ -58,8 +60,8 @@ class Rig:
     def process(self, *command: object) -> Process:
         return self._spawn(partial(Process, command))
 
-    def node(self, tree: str, watch: bool = False) -> Executor:
-        return self._spawn(lambda folder: Executor(self.graph, folder, tree, watch=watch))
+    def node(self, tree: str, watch: bool = False, **options: Any) -> Executor:
+        return self._spawn(lambda folder: Executor(self.graph, folder, tree, watch=watch, **options))
 
     def server(self, name: str = "work") -> ActionServer:
         return ActionServer(self.graph, name, self._work, Script())
@@ -238,6 +240,57 @@ def fast_guard() -> None:
             print(f"a guard at {rate} Hz: {share:.1f}% of a core, {overruns(node)}")
 
 
+def guard_to_cancel() -> None:
+    tree = f"<ReactiveSequence>{level(SAFE)}{work('work')}</ReactiveSequence>"
+    for rate in (1, 100):
+        with rig() as it:
+            server, sensor, delays = it.server(), Sensor(it.graph, None, 10), []
+            node = it.node(tree, params={"tick_rate": rate})
+            sensor.connect()
+            for index in range(100):
+                sensor.send(1)
+                time.sleep(0.02)
+                node.start()
+                goal = server.wait_goal(index, "executing")
+                time.sleep(0.02)
+                sent = time.monotonic()
+                sensor.send(0)
+                # This thread must leave the interpreter to the server's.
+                time.sleep(0.02)
+                node.wait_log(f"run {index + 1} of Main ended")
+                delays.append((goal.cancels[0] - sent) * 1e3)
+            print(
+                f"guard to cancel at {rate} ticks a second:"
+                f" median {median(delays):.2f} ms, worst {max(delays):.2f} ms"
+            )
+
+
+def start_to_goal() -> None:
+    with rig() as it:
+        server, sensor, delays = it.server(), Sensor(it.graph, None, 10), []
+        node = it.node(f"<Fallback>{level()}{work('work')}</Fallback>")
+        sensor.connect()
+        for index in range(50):
+            asked = time.monotonic()
+            node.start()
+            delays.append((server.wait_goal(index, "executing").received - asked) * 1e3)
+            node.stop()
+        print(f"start to goal, past a silent topic: median {median(delays):.2f} ms")
+
+    say = '<RosPublish topic="say" type="std_msgs/msg/Float64"/>'
+    for leaves, name in [(level(SAFE), "a guard"), (level(SAFE) + say, "a guard and a publisher")]:
+        delays = []
+        for _ in range(ROUNDS):
+            with rig() as it:
+                server, tree = it.server(), f"<Sequence>{leaves}{work('work')}</Sequence>"
+                Sensor(it.graph, 1)
+                it.graph.record(Float64, "say")
+                asked = time.monotonic()
+                it.node(tree, params={"autostart": True}, wait=False, defaults=True)
+                delays.append(server.wait_goal(0).received - asked)
+        print(f"process start to goal, past {name}: median {median(delays):.2f} s")
+
+
 MEASURES = [
     goal_to_goal,
     eight_goals,
@@ -246,6 +299,8 @@ MEASURES = [
     many_goals,
     long_path,
     fast_guard,
+    guard_to_cancel,
+    start_to_goal,
 ]
 
 if __name__ == "__main__":

@@ -47,7 +47,7 @@ def test_a_message_of_this_run_ends_a_wait_that_begins_later(executor, graph, ac
     goal = server.wait_goal(0, "executing")
     button.send(1)
     node.wait_ticks(5)
-    goal.succeed()
+    server.finish(goal)
     assert node.wait_end().run.state == "SUCCESS"
 
 
@@ -71,7 +71,7 @@ def test_a_message_is_consumed_after_its_publisher_has_gone(executor, graph, act
     assert sensor.publisher.wait_for_all_acked()
     sensor.close()
     node.wait_ticks(20)
-    goal.succeed()
+    server.finish(goal)
     assert echoed(echo, 3) == [1, 2, 3]
 
 
@@ -107,6 +107,6 @@ def test_a_full_queue_keeps_the_oldest_and_says_so(
         camera.publish(message)
     assert camera.wait_for_all_acked()
     node.wait_ticks(50)
-    goal.succeed()
+    server.finish(goal)
     end = node.wait_end()
     assert end.run.state == "SUCCESS" and "were lost" in end["take"].message

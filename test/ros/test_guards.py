@@ -9,19 +9,20 @@ from rclpy.serialization import serialize_message
 from std_msgs.msg import Float32
 
 SAFE = 'condition="msg.data > 0" max_age="inf"'
+ABOVE = 'condition="msg.data > least" max_age="inf"'
 IDLE = '<Sleep msec="600000"/>'
 MOVE = work("move")
 SHAPES = {
     "plain": f"<ReactiveSequence>{level(SAFE)}{MOVE}</ReactiveSequence>",
     "key": f"""<Sequence><Script code="least := 0"/><ReactiveSequence>
-        {level('condition="msg.data > least" max_age="inf"')}{MOVE}</ReactiveSequence></Sequence>""",
+        {level(ABOVE)}{MOVE}</ReactiveSequence></Sequence>""",
     "output": f"""<ReactiveSequence>
         {level('msg.data="{seen}" condition="seen > 0" max_age="inf"')}{MOVE}</ReactiveSequence>""",
     "decorator": f"<ReactiveFallback><Inverter>{level(SAFE)}</Inverter>{MOVE}</ReactiveFallback>",
     "WhileDoElse": f"<WhileDoElse>{level(SAFE)}{MOVE}</WhileDoElse>",
     "subtree": f"""<root BTCPP_format="4" main_tree_to_execute="Main"><BehaviorTree ID="Main">
         <ReactiveSequence><SubTree ID="Safe" least="0"/>{MOVE}</ReactiveSequence></BehaviorTree>
-        <BehaviorTree ID="Safe">{level('condition="msg.data > least" max_age="inf"')}</BehaviorTree>
+        <BehaviorTree ID="Safe">{level(ABOVE)}</BehaviorTree>
         </root>""",
 }
 
@@ -62,7 +63,7 @@ def test_a_pulse_reaches_a_manifests_node(guarded, tmp_path):
 
 
 def test_a_pulse_is_judged_by_a_key_that_was_written_after_the_guards_tick(executor, graph):
-    sensor, guard = Sensor(graph, None, 1000), level('condition="msg.data > least" max_age="inf"')
+    sensor, guard = Sensor(graph, None, 1000), level(ABOVE)
     tree = f"""<Sequence><Script code="least := 0"/><ReactiveSequence>{guard}
         <Sequence><Script code="least := 5"/>{IDLE}</Sequence></ReactiveSequence></Sequence>"""
     node = executor(tree, {"tick_rate": 0.5})
@@ -78,7 +79,8 @@ def test_each_of_several_pulses_is_seen_by_a_tick(guarded):
     count = '<ForceSuccess><Sequence><Script code="n += 1"/>{}</Sequence></ForceSuccess>'
     tree = f"""<Sequence><Script code="n := 0"/><Parallel failure_count="1">{MOVE}
         <WhileDoElse>{level(SAFE)}{IDLE}{count.format(IDLE)}</WhileDoElse>
-        <KeepRunningUntilFailure><ScriptCondition name="few" code="20 > n"/></KeepRunningUntilFailure>
+        <KeepRunningUntilFailure>
+        <ScriptCondition name="few" code="20 > n"/></KeepRunningUntilFailure>
         </Parallel></Sequence>"""
     node, sensor, _ = guarded(tree)
     sensor.send(*[0, 1] * 20)
@@ -92,11 +94,11 @@ def test_a_pulse_from_before_a_guard_is_reached_is_not_replayed(executor, graph,
     sensor.connect()
     sensor.send(1)
     node.start()
-    second.wait_goal(0, "executing").succeed()
+    second.finish(second.wait_goal(0, "executing"))
     between = first.wait_goal(0, "executing")
     sensor.send(0, 1)
     node.wait_ticks(20)
-    between.succeed()
+    first.finish(between)
     second.wait_goal(1, "executing")
     assert node.wait_ticks(5)["level"].state == "SUCCESS"
 

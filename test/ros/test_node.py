@@ -255,7 +255,7 @@ def test_a_stop_halts_a_leaf_that_is_still_connecting(executor):
     node = executor(quiet, {"discovery_time": 30})
     node.start()
     node.wait_node("quiet", "RUNNING")
-    assert node.stop().success
+    node.stop_async()
     assert node.wait_end().run.state == "STOPPED"
 
 

@@ -53,7 +53,7 @@ def test_only_the_leaf_that_connects_waits_and_in_a_halt_it_does_not(executor):
     node.start()
     status = node.wait_ticks(5)
     assert status["speed"].state == status["Sleep"].state == "RUNNING"
-    assert node.stop().success
+    node.stop_async()
     node.wait_log("queued")
 
 
