@@ -61,7 +61,9 @@ class Rig:
         return self._spawn(partial(Process, command))
 
     def node(self, tree: str, watch: bool = False, **options: Any) -> Executor:
-        return self._spawn(lambda folder: Executor(self.graph, folder, tree, watch=watch, **options))
+        return self._spawn(
+            lambda folder: Executor(self.graph, folder, tree, watch=watch, **options)
+        )
 
     def server(self, name: str = "work") -> ActionServer:
         return ActionServer(self.graph, name, self._work, Script())

@@ -77,7 +77,9 @@ def test_a_message_is_consumed_after_its_publisher_has_gone(executor, graph, act
 
 def test_leaves_share_the_messages_and_each_takes_those_that_pass(executor, graph):
     sensor, echo = Sensor(graph, None, 10), graph.record(Float32, "echo")
-    leaves = [level(f'{TAKE} condition="msg.data > {least}"', f"over{least}") for least in (5, 0, 1)]
+    leaves = [
+        level(f'{TAKE} condition="msg.data > {least}"', f"over{least}") for least in (5, 0, 1)
+    ]
     node = executor(f"<Sequence>{ECHO.join(leaves)}{ECHO}</Sequence>")
     sensor.connect()
     node.start()

@@ -53,12 +53,13 @@ def test_a_pulse_halts_the_goal_without_a_regular_tick(guarded, shape):
 def test_a_pulse_reaches_a_manifests_node(guarded, tmp_path):
     manifest = tmp_path / "nodes.yaml"
     manifest.write_text(
-        "Safe: {subscribe: level, type: std_msgs/Float32, condition: msg.data > 0, max_age: .inf}"
+        "Safe: {subscribe: level, type: std_msgs/Float32, max_age: .inf,"
+        " condition: msg.data > least, ports: {least: {default: 0}}}"
     )
     tree = f"<ReactiveSequence><Safe/>{MOVE}</ReactiveSequence>"
     node, sensor, goal = guarded(tree, {"nodes": [str(manifest)]})
-    sensor.send(0, 1)
-    node.wait_end()
+    sensor.send(*[1] * 50, 0, 1)
+    assert node.wait_end().tick < 10
     assert goal.state == "canceled"
 
 

@@ -230,10 +230,10 @@ impl Mail {
         }
     }
 
-    /// Queues a change of the verdict. Other messages are kept too, in half of the room, if a key may yet make them one.
+    /// Queues a change of the verdict. Other messages are kept too, in half of the room, if the tick may yet find them one.
     fn note(&mut self, heard: Heard, verdict: Option<bool>) {
         let is_change = std::mem::replace(&mut self.verdict, verdict) != verdict || verdict.is_none();
-        let may_be_one = || heard.is_ok() && self.predictor.as_ref().is_some_and(Predictor::reads_keys);
+        let may_be_one = || heard.is_ok() && self.predictor.as_ref().is_some_and(Predictor::can_err);
         // The history of a latched topic says how things stood, and only its end how they stand.
         let is_news = self.is_ticked && heard.as_ref().ok().is_none_or(|sample| sample.age.is_zero());
         if is_news && ((is_change && self.has_room(1)) || (may_be_one() && self.has_room(2))) {

@@ -2,7 +2,7 @@
 
 use super::fields::Reading;
 use super::size;
-use crate::blackboard::{Blackboard, Scope, Slot, Text, Value};
+use crate::blackboard::{Blackboard, Scope, Slot, Text, Uses, Value};
 use crate::script::{Names, Script};
 use crate::tree::Condition;
 
@@ -49,16 +49,16 @@ impl Predictor {
         Some(Self { script, subject: names.slot(subject, false), blackboard: names.1, keys })
     }
 
-    /// Whether a change to the blackboard can prove it wrong.
-    pub(super) fn reads_keys(&self) -> bool {
-        !self.keys.is_empty()
+    /// Whether the condition depends on more than the message, so that the tick may judge otherwise.
+    pub(super) fn can_err(&self) -> bool {
+        !self.keys.is_empty() || self.script.uses() != Uses::default()
     }
 
-    /// Copies the keys that have changed.
+    /// Copies the time, and the keys that have changed.
     pub(super) fn follow(&mut self, tree: &Blackboard) {
+        self.blackboard.surroundings.now = tree.surroundings.now;
         for key in &mut self.keys {
-            let whole = tree.whole(key.original).map_or(0, |whole| tree.writes(whole));
-            let writes = Some(tree.writes(key.original) + whole);
+            let writes = Some(tree.writes(key.original));
             if std::mem::replace(&mut key.writes, writes) != writes {
                 if let Some(old) = self.blackboard.get(key.copy).cloned() {
                     self.blackboard.unset(key.copy);
@@ -67,6 +67,9 @@ impl Predictor {
                 }
                 // An entry without a type takes any value.
                 let _ = tree.get(key.original).map(|value| self.blackboard.set(key.copy, value.clone()));
+                if tree.is_untyped(key.original) {
+                    self.blackboard.mark_untyped(key.copy);
+                }
             }
         }
     }
