@@ -107,7 +107,7 @@ def generate_launch_description():
     passed = [({name!r}, {document("<AlwaysSuccess/>")!r})]
     return LaunchDescription([
         DeclareLaunchArgument("robot"),
-        SetLaunchConfiguration("trees", "its own"),
+        SetLaunchConfiguration("tres", "its own"),
         IncludeLaunchDescription(source, launch_arguments=passed),
     ])
 """)
