@@ -13,6 +13,7 @@ mod lookup;
 mod purpose;
 mod size;
 mod unknown;
+mod unsent;
 
 pub use build::Loaded;
 pub use purpose::StandIns;

@@ -81,6 +81,9 @@ pub trait Names {
 
     /// Told that the script does not need `slot` to have a value, as in `exists(key)`.
     fn optional(&mut self, _slot: Slot) {}
+
+    /// Is told that the script assigns to the entry, or to a part of it, in any way.
+    fn changed(&mut self, _slot: Slot) {}
 }
 
 impl Names for (&mut Blackboard, Scope) {

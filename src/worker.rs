@@ -20,7 +20,7 @@ mod work;
 pub(crate) use halted::{HaltState, Halted, Owner, Worker};
 pub(crate) use job::Finisher;
 pub use job::{Job, Outcome};
-pub use leaf::{Action, RunHold};
+pub use leaf::{Action, RunHold, Update};
 pub(crate) use leaf::{Host, WorkerLeaf};
 pub(crate) use mailbox::Phase;
 pub(crate) use tracker::Tracker;

@@ -86,6 +86,10 @@ impl Names for ScriptNames<'_, '_, '_> {
         }
     }
 
+    fn changed(&mut self, slot: Slot) {
+        self.context.keys.change(slot);
+    }
+
     fn optional(&mut self, slot: Slot) {
         self.context.keys.write(slot);
     }

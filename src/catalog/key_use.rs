@@ -4,6 +4,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::blackboard::{Blackboard, Scope, Slot, Text};
 use crate::source::{Fault, Faults, Place, Severity};
+use crate::tree::NodeId;
 
 /// Which keys a tree reads and writes.
 #[derive(Default)]
@@ -13,6 +14,11 @@ pub(crate) struct KeyUse {
     /// Keys that hold the name of another key to write.
     holders: Vec<Slot>,
     has_unknown_writes: bool,
+    /// The node that is being built.
+    pub node: Option<NodeId>,
+    pub writers: Vec<(Slot, NodeId)>,
+    /// The keys in goals that are not updated.
+    pub sent_once: Vec<(Slot, NodeId, Place)>,
 }
 
 impl KeyUse {
@@ -22,6 +28,13 @@ impl KeyUse {
 
     pub fn write(&mut self, slot: Slot) {
         self.written.insert(slot);
+        self.change(slot);
+    }
+
+    /// A write that may need the entry to have a value.
+    pub fn change(&mut self, slot: Slot) {
+        let writer = self.node.map(|node| (slot, node));
+        self.writers.extend(writer.filter(|writer| self.writers.last() != Some(writer)));
     }
 
     pub fn write_named_by(&mut self, holder: Slot) {

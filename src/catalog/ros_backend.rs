@@ -39,6 +39,8 @@ pub struct RosLeaf {
     pub halt_timeout: Option<Duration>,
     /// Whether it launches without waiting for halted workers.
     pub urgent: bool,
+    /// Whether it sends its goal again when that changes.
+    pub update: bool,
     /// Whether its reliability is `reliable`.
     pub reliable: Option<bool>,
     /// Whether its durability is `transient_local`.

@@ -61,15 +61,19 @@ impl RosLeafKind {
             Kind { provider: Provider::Extension, ..kind }
         };
         let answer = Port::message(subject, Output);
+        let outcome = Port::output::<Text>("outcome")
+            .describe("succeeded, failed, aborted, cancelled, rejected, timed_out, lost, halted or error");
         match self.operation {
             Action => {
                 let messages = [Port::message("goal", Input), Port::message("feedback", Output), answer];
-                kind("nav2_msgs/action/Spin", &[&messages, &[condition, server_timeout]])
+                let update =
+                    Port::input::<bool>("update").optional().describe("Send the goal again when it changes");
+                kind("nav2_msgs/action/Spin", &[&messages, &[condition, outcome, update, server_timeout]])
                     .with_worker_ports()
                     .describe("Sends a goal, and cancels it when halted")
             }
             Service => {
-                let ports = [Port::message("request", Input), answer, condition, server_timeout];
+                let ports = [Port::message("request", Input), answer, condition, outcome, server_timeout];
                 kind("std_srvs/srv/SetBool", &[&ports]).with_worker_ports().describe("Calls a service")
             }
             Publish => kind("std_msgs/msg/String", &[&[Port::message("msg", Input)], &qos])
@@ -94,6 +98,9 @@ impl RosLeafKind {
         let type_name = Text::from(type_name.trim());
         let condition =
             spec.condition("condition", subject, |name| backend.constant(operation, &type_name, name));
+        if operation == Action && !spec.has("update") {
+            spec.sends_once("goal");
+        }
         let leaf = RosLeaf {
             operation,
             type_name,
@@ -107,6 +114,7 @@ impl RosLeafKind {
             server_timeout: setting(spec, "server_timeout").map(|ServerTimeout(time)| time),
             halt_timeout: setting(spec, "halt_timeout"),
             urgent: setting(spec, "urgent").unwrap_or(false),
+            update: setting(spec, "update").unwrap_or(false),
             reliable: choice(spec, "reliability", ["best_effort", "reliable"]),
             latched: choice(spec, "durability", ["volatile", "transient_local"]),
             depth: depth(spec),

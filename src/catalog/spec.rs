@@ -186,6 +186,17 @@ impl<'a, 'b> Spec<'a, 'b> {
         self.node.children
     }
 
+    /// Says that the keys of a message port are read only when the node starts.
+    pub(super) fn sends_once(&mut self, port: &str) {
+        for FieldAttribute { attribute, binding, .. } in self.fields(port) {
+            if let (Binding::Key(slot), Some(node), Some(attribute)) =
+                (binding, self.context.keys.node, self.node.attribute(&attribute))
+            {
+                self.context.keys.sent_once.push((slot, node, attribute.place));
+            }
+        }
+    }
+
     pub(super) fn id(&self) -> &Text {
         self.node.id
     }

@@ -57,6 +57,7 @@ pub(super) fn build(
         builder.seed(entries, supplied);
         builder.root(library.roots[main].as_ref()?);
         builder.context.keys.warn_of_unwritten(&builder.context.blackboard, builder.context.faults);
+        super::unsent::warn(&mut builder.context, &builder.infos);
         let TreeBuilder { context, mut nodes, infos, .. } = builder;
         let outline = Arc::new(Outline::new(library.ids[main].clone(), infos));
         Some(Loaded {
@@ -142,7 +143,9 @@ impl<'a> TreeBuilder<'a> {
             _ => (definition.children.as_slice(), scope),
         };
         let (id, at) = (NodeId(self.infos.len() as u32), self.nodes.len());
+        self.context.keys.node = Some(id);
         let own = self.make(definition, parent, scope);
+        self.context.keys.node = None;
         if children.is_empty() {
             return own;
         }

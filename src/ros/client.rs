@@ -8,6 +8,7 @@ mod goal_id;
 mod goal_table;
 mod orphans;
 mod pool;
+mod progress;
 mod service;
 mod timing;
 mod window;
@@ -17,6 +18,7 @@ use std::time::Duration;
 
 pub use action::ActionClient;
 pub use pool::Pool;
+pub use progress::{Cause, NoAnswer, Progress};
 pub use service::ServiceClient;
 pub use timing::Timeouts;
 

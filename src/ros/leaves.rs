@@ -1,5 +1,6 @@
 //! RosAction, RosService, RosPublish and RosSubscribe.
 
+mod attempt;
 mod fields;
 mod inbox;
 mod predictor;

@@ -6,6 +6,7 @@ mod path;
 mod read;
 mod scalar;
 mod selection;
+mod semicolons;
 mod write;
 
 pub use constants::constant_within;

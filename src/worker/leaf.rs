@@ -12,6 +12,9 @@ use super::work::Work;
 use crate::blackboard::Text;
 use crate::tree::{Failure, Leaf, LeafContext, Outline, Status};
 
+/// How many replaced workers of one leaf may be live. Beyond that the oldest is halted.
+const MAX_REPLACED: usize = 8;
+
 /// What a run gives the leaves of its tree.
 pub(crate) struct Host {
     pub tracker: Tracker,
@@ -62,6 +65,24 @@ pub trait Action: Send + 'static {
     fn conclude(&mut self, outcome: Outcome, _cx: &mut LeafContext) -> Result<Status, Failure> {
         outcome.map(|()| Status::Success)
     }
+
+    /// Says whether the worker is still the right one, at each tick while it runs. An error halts it.
+    fn update(&mut self, _cx: &mut LeafContext) -> Result<Update, Failure> {
+        Ok(Update::Keep)
+    }
+
+    /// Is told that the leaf was halted while it ran.
+    fn halted(&mut self, _cx: &mut LeafContext) {}
+}
+
+/// What is to become of a running leaf's worker.
+pub enum Update {
+    /// It goes on, and its result is the leaf's.
+    Keep,
+    /// It goes on, but is not listened to in this tick.
+    Outdated,
+    /// This work is launched beside it, and it is not listened to again. It is halted when the leaf ends.
+    Replace(Work),
 }
 
 /// Ticked while IDLE, it asks for a worker, and is RUNNING until that has a result, which it keeps until it is reset.
@@ -70,6 +91,8 @@ pub(crate) struct WorkerLeaf<A> {
     urgent: bool,
     halt_timeout: Option<Duration>,
     worker: Option<HaltOnDrop>,
+    /// The oldest comes first.
+    replaced: Vec<HaltOnDrop>,
     /// What the worker is doing, or why it failed.
     note: Option<Text>,
 }
@@ -88,21 +111,44 @@ impl Drop for HaltOnDrop {
 
 impl<A: Action> WorkerLeaf<A> {
     pub fn new(action: A, urgent: bool, halt_timeout: Option<Duration>) -> Self {
-        Self { action, urgent, halt_timeout, worker: None, note: None }
+        Self { action, urgent, halt_timeout, worker: None, replaced: Vec::new(), note: None }
     }
 
     fn start(&mut self, cx: &mut LeafContext) -> Result<Status, Failure> {
         self.note = None;
         let work = self.action.prepare(cx)?;
+        self.request(work, self.urgent, cx)
+    }
+
+    fn request(&mut self, work: Work, urgent: bool, cx: &mut LeafContext) -> Result<Status, Failure> {
         let Host { tracker, outline, halt_timeout } = cx.host()?;
         let owner = Owner::Leaf(outline.clone(), cx.node());
         let worker = Worker::new(owner, work.server.clone(), self.halt_timeout.unwrap_or(*halt_timeout));
         self.worker = Some(HaltOnDrop { mailbox: worker.mailbox.clone(), tracker: tracker.clone() });
-        tracker.request(worker, work, self.urgent);
+        tracker.request(worker, work, urgent);
         Ok(Status::Running)
     }
 
+    fn replace(&mut self, worker: HaltOnDrop, work: Work, cx: &mut LeafContext) -> Result<Status, Failure> {
+        self.replaced.push(worker);
+        self.replaced.retain(|worker| worker.mailbox.peek(|phase, _| phase != Phase::Ended));
+        let has_room = self.replaced.len() <= MAX_REPLACED;
+        if !has_room {
+            self.replaced.remove(0);
+        }
+        // Waiting for the worker that was just halted keeps their number bounded.
+        self.request(work, has_room, cx)
+    }
+
     fn poll(&mut self, worker: HaltOnDrop, cx: &mut LeafContext) -> Result<Status, Failure> {
+        match self.action.update(cx)? {
+            Update::Keep => {}
+            Update::Outdated => {
+                self.worker = Some(worker);
+                return Ok(self.repeat(Status::Running, cx));
+            }
+            Update::Replace(work) => return self.replace(worker, work, cx),
+        }
         let news = worker.mailbox.collect(|report| {
             let mut writes = std::mem::take(&mut report.feedback);
             if report.outcome.is_some() {
@@ -134,10 +180,16 @@ impl<A: Action> Leaf for WorkerLeaf<A> {
             (None, Some(status)) if status.is_finished() => Ok(self.repeat(status, cx)),
             (None, _) => self.start(cx),
         };
+        if self.worker.is_none() {
+            self.replaced.clear();
+        }
         result.inspect_err(|failure| self.note = Some(failure.reason().clone()))
     }
 
-    fn halt(&mut self, _: &mut LeafContext) {
-        self.worker = None;
+    fn halt(&mut self, cx: &mut LeafContext) {
+        self.replaced.clear();
+        if self.worker.take().is_some() {
+            self.action.halted(cx);
+        }
     }
 }

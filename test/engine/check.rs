@@ -273,3 +273,33 @@ fn an_unused_tree_may_take_a_ros_leafs_settings_from_its_caller() {
         r#"<BehaviorTree ID="Listen"><RosSubscribe topic="{t}" type="{type}" wait="{w}"/></BehaviorTree>"#;
     assert_says(&check(&crate::support::document_with("<AlwaysSuccess/>", unused)), &[]);
 }
+
+#[test]
+fn warns_of_a_change_to_a_goal_that_is_never_sent() {
+    let warnings = |parent: &str, first: &str, second: &str| {
+        let tree = format!(
+            r#"<Sequence><Script code="path := 20"/><{parent}>{first}{second}</{parent}></Sequence>"#
+        );
+        check(&tree).into_iter().filter(|line| line.contains("never sent")).collect::<Vec<_>>()
+    };
+    let plan = r#"<RateController hz="2"><Script name="plan" code="path += 1"/></RateController>"#;
+    let follow = |rest: &str| format!(r#"<RosAction name="follow" action="a" type="p/action/T" {rest}/>"#);
+    let once = follow(r#"goal.order="{path}""#);
+    let said = [
+        "warning: `plan` can change `path` while `follow` runs, and that change is never sent; write update=",
+    ];
+    assert_says(&warnings("PipelineSequence", plan, &once), &said);
+    assert_says(&warnings("ReactiveSequence", plan, &once), &said);
+    assert_says(&warnings("Parallel", &once, plan), &said);
+    assert_says(&warnings("Parallel", plan, &follow(r#"goal.x="{path.x}""#)), &["`path.x`"]);
+    for quiet in [
+        warnings("Sequence", plan, &once),
+        warnings("PipelineSequence", &once, plan),
+        warnings("ReactiveSequence", &format!("<RunOnce>{plan}</RunOnce>"), &once),
+        warnings("Parallel", plan, &follow(r#"goal.order="{path}" update="true""#)),
+        warnings("Parallel", plan, &follow(r#"goal.order="{path}" update="false""#)),
+        warnings("Parallel", "<AlwaysSuccess/>", &follow(r#"goal.order="{path}" result.order="{path}""#)),
+    ] {
+        assert_eq!(quiet, [""; 0]);
+    }
+}

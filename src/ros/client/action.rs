@@ -10,6 +10,7 @@ use super::follow::{Sent, follow};
 use super::goal::{Channel, End, Goal};
 use super::goal_table::GoalTable;
 use super::orphans::Orphans;
+use super::progress::{Cause, NoAnswer, Progress};
 use super::timing::{NAV2_HANDOVER, NAV2_PARKING, Timeouts, seconds};
 use super::window::Window;
 use crate::ros::rcl::{self, ActionType, GoalClient, GoalStatus, GraphWatcher, Name, Native, Node};
@@ -49,8 +50,8 @@ impl ActionClient {
         timeouts: Timeouts,
         urgent: bool,
         job: &Job,
-        on_feedback: impl Fn(&Native) + Sync,
-    ) -> Result<(GoalStatus, Native), String> {
+        progress: &dyn Progress,
+    ) -> Result<(GoalStatus, Native), NoAnswer> {
         let nav2_end = || self.table.last_end().filter(|_| self.ty.name().starts_with("nav2_msgs/"));
         let ready = async {
             connect(self, job, timeouts.server).await?;
@@ -70,6 +71,7 @@ impl ActionClient {
             () = job.halted() => return Err("halted before the goal was sent".into()),
             place = ready => Some(place?),
         };
+        let goal = progress.sending(goal)?;
         let (id, now) = (self.orphans.ids.next(), Instant::now());
         let may_be_parked = nav2_end().is_some_and(|ended| now < ended + NAV2_PARKING);
         let tracked = self.table.track(id, job, |servers| Goal::new(servers, timeouts, may_be_parked, now));
@@ -80,24 +82,21 @@ impl ActionClient {
             let number = sent.map_err(|error| format!("cannot send the goal to {}: {error}", self.name()))?;
             state.requested(Channel::Goal, Some(number), now);
         }
-        let ending =
-            follow(&tracked, Some(Sent { client: &self.client, place, on_feedback: &on_feedback }), timeouts)
-                .await;
+        let ending = follow(&tracked, Some(Sent { client: &self.client, place, progress }), timeouts).await;
         // The last feedback was sent before the result, but comes by another thread.
         self.client.drain_feedback();
-        tracked.entry.feedback.lock().iter().for_each(&on_feedback);
+        tracked.entry.feedback.lock().iter().for_each(|feedback| progress.feedback(feedback));
         match ending {
             (End::Terminal(status), Some(result)) => Ok((status, result)),
-            (End::Terminal(status), None) => Err(format!(
+            (End::Terminal(status), None) => Err(Cause::TimedOut.because(format!(
                 "{} reports the goal as {}, but did not deliver its result within {}",
                 self.server(),
                 format!("{status:?}").to_lowercase(),
                 seconds(timeouts.server)
-            )),
-            (End::Rejected, _) => Err(format!("goal rejected by {}", self.server())),
-            (End::Unknown, _) => {
-                Err(format!("the goal is unknown to {}, which may have restarted", self.server()))
-            }
+            ))),
+            (End::Rejected, _) => Err(Cause::Rejected.because(format!("goal rejected by {}", self.server()))),
+            (End::Unknown, _) => Err(Cause::Lost
+                .because(format!("the goal is unknown to {}, which may have restarted", self.server()))),
         }
     }
 }

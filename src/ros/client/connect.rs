@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use tokio::time::{Instant, sleep};
 
+use super::progress::{Cause, NoAnswer};
 use super::timing::{CONNECT_PERIOD, after, seconds};
 use crate::ros::rcl::Name;
 use crate::worker::Job;
@@ -24,7 +25,7 @@ pub(super) trait Connection {
 }
 
 /// Waits for the server, for `limit` at most.
-pub(super) async fn connect(client: &impl Connection, job: &Job, limit: Duration) -> Result<(), String> {
+pub(super) async fn connect(client: &impl Connection, job: &Job, limit: Duration) -> Result<(), NoAnswer> {
     if client.is_connected() {
         return Ok(());
     }
@@ -33,7 +34,7 @@ pub(super) async fn connect(client: &impl Connection, job: &Job, limit: Duration
     while !client.is_connected() {
         if Instant::now() >= deadline {
             let other = client.types_in_graph().into_iter().find(|ty| ty != client.type_name());
-            return Err(match other {
+            return Err(Cause::TimedOut.because(match other {
                 Some(other) => format!(
                     "{} has the type {}, not {}",
                     client.server(),
@@ -41,7 +42,7 @@ pub(super) async fn connect(client: &impl Connection, job: &Job, limit: Duration
                     client.type_name()
                 ),
                 None => format!("{} did not appear within {}", client.server(), seconds(limit)),
-            });
+            }));
         }
         sleep(CONNECT_PERIOD).await;
     }

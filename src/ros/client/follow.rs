@@ -11,6 +11,7 @@ use tokio::time::{Instant, sleep_until};
 use super::goal::{Channel, End, Goal, Trouble};
 use super::goal_id::hex;
 use super::goal_table::Tracked;
+use super::progress::{Cause, Progress};
 use super::timing::{FEEDBACK_PERIOD, NOTE_PERIOD, REPEAT_HOLD, Timeouts, seconds};
 use super::window::Place;
 use crate::ros::message::summary;
@@ -21,8 +22,7 @@ pub(super) struct Sent<'a> {
     pub client: &'a GoalClient,
     /// Its place in the window of unanswered goals.
     pub place: Option<Place<'a>>,
-    /// It is not called more than a few hundred times a second.
-    pub on_feedback: &'a (dyn Fn(&Native) + Sync),
+    pub progress: &'a dyn Progress,
 }
 
 struct Follower<'a> {
@@ -86,6 +86,7 @@ impl<'a> Follower<'a> {
     fn step(&mut self, goal: &mut Goal, now: Instant) -> Step {
         if let Some(sent) = self.sent.as_mut().filter(|_| goal.is_answered()) {
             sent.place.take().into_iter().for_each(Place::answered);
+            sent.progress.answered();
         }
         if let Some(end) = goal.end(now) {
             return Step::End(end, goal.take_result());
@@ -127,7 +128,14 @@ impl<'a> Follower<'a> {
     fn report_trouble(&mut self, goal: &mut Goal, now: Instant) {
         let before = std::mem::replace(&mut self.trouble, goal.trouble(now));
         let Some(trouble) = self.trouble.filter(|_| self.trouble != before) else { return };
-        self.sent.iter_mut().for_each(|sent| sent.place = None);
+        if let Some(sent) = &mut self.sent {
+            sent.place = None;
+            sent.progress.giving_up(match trouble {
+                Trouble::Lost => Cause::Lost,
+                Trouble::Unanswered => Cause::TimedOut,
+                Trouble::Duplicated => Cause::Other,
+            });
+        }
         goal.cancel(now);
         let (job, name, id) =
             (&self.tracked.entry.job, &self.tracked.table.names.action, hex(self.tracked.id));
@@ -149,7 +157,7 @@ impl<'a> Follower<'a> {
         self.feedback_pause.take_if(|until| *until <= now);
         let Some(sent) = self.sent.as_ref().filter(|_| self.feedback_pause.is_none()) else { return };
         let Some(feedback) = self.tracked.entry.feedback.lock().take() else { return };
-        (sent.on_feedback)(&feedback);
+        sent.progress.feedback(&feedback);
         self.note_due =
             Some(if self.feedback.replace(feedback).is_none() { now } else { self.noted.1 + NOTE_PERIOD });
         self.feedback_pause = Some(now + FEEDBACK_PERIOD);

@@ -8,6 +8,7 @@ use tokio::sync::{oneshot, watch};
 use tokio::time::{Instant, sleep_until, timeout};
 
 use super::connect::{Connection, connect};
+use super::progress::{Cause, NoAnswer};
 use super::timing::{LOSS_GRACE, Timeouts, after, seconds};
 use super::window::Window;
 use crate::ros::rcl::{self, Client, GraphWatcher, Name, Native, Node, ServiceType};
@@ -59,7 +60,7 @@ impl ServiceClient {
         timeouts: Timeouts,
         urgent: bool,
         job: &Job,
-    ) -> Result<Native, String> {
+    ) -> Result<Native, NoAnswer> {
         let ready = async {
             connect(self, job, timeouts.server).await?;
             self.window.enter(|| self.server(), job, timeouts.server, urgent).await
@@ -82,9 +83,12 @@ impl ServiceClient {
         let outcome = tokio::select! {
             biased;
             Ok(response) = response => Ok(response),
-            () = self.lost() => Err(format!("{} is gone: it left the ROS graph without replying", self.server())),
+            () = self.lost() => {
+                Err(Cause::Lost.because(format!("{} is gone: it left the ROS graph without replying", self.server())))
+            }
             () = sleep_until(after(Instant::now(), timeouts.server)) => {
-                Err(format!("{} timed out: no reply within {}", self.server(), seconds(timeouts.server)))
+                let limit = seconds(timeouts.server);
+                Err(Cause::TimedOut.because(format!("{} timed out: no reply within {limit}", self.server())))
             }
         };
         self.pending.lock().remove(&number);
@@ -94,7 +98,7 @@ impl ServiceClient {
         if job.is_halted() {
             match &outcome {
                 Ok(_) => tracing::info!("dropped the reply of {} to a halted call", self.name),
-                Err(reason) => tracing::warn!("dropped a halted call: {reason}"),
+                Err(NoAnswer { reason, .. }) => tracing::warn!("dropped a halted call: {reason}"),
             }
         }
         outcome

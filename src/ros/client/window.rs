@@ -6,6 +6,7 @@ use parking_lot::Mutex;
 use tokio::sync::{Semaphore, SemaphorePermit};
 use tokio::time::{Instant, timeout_at};
 
+use super::progress::{Cause, NoAnswer};
 use super::timing::{after, seconds};
 use crate::ros::rcl::Qos;
 use crate::worker::Job;
@@ -38,7 +39,7 @@ impl Window {
         job: &Job,
         limit: Duration,
         urgent: bool,
-    ) -> Result<Place<'_>, String> {
+    ) -> Result<Place<'_>, NoAnswer> {
         let permit = self.places.try_acquire().ok();
         if permit.is_some() || urgent {
             return Ok(Place { window: self, _permit: permit });
@@ -51,7 +52,8 @@ impl Window {
             }
             let last_answer = *self.last_answer.lock();
             if last_answer <= since {
-                return Err(format!("{} answered no earlier request within {}", server(), seconds(limit)));
+                let reason = format!("{} answered no earlier request within {}", server(), seconds(limit));
+                return Err(Cause::TimedOut.because(reason));
             }
             since = last_answer;
         }

@@ -50,6 +50,7 @@ pub(super) struct Template {
 }
 
 /// A template, with the values that its keys had at one tick.
+#[derive(Clone)]
 pub(super) struct Draft {
     template: Arc<Template>,
     values: Vec<Value>,
@@ -82,6 +83,14 @@ impl Draft {
         self.values.iter().map(super::size::bytes).sum()
     }
 
+    /// Whether the keys still have these values. It compares the parts of a value only once after each write.
+    pub(super) fn is_current(&mut self, cx: &mut LeafContext) -> bool {
+        self.template.parts.iter().zip(&mut self.values).all(|(part, held)| {
+            let same = part.port.peek(cx.blackboard()).filter(|value| is_same(value, held));
+            same.map(|value| held.clone_from(value)).is_some()
+        })
+    }
+
     /// Says whether the keys' values fit, without converting them.
     pub(super) fn check(&self) -> Result<(), String> {
         let mut keys = self.parts().filter(|(part, _)| part.port.literal().is_none());
@@ -94,6 +103,23 @@ impl Draft {
             part.path.write(&mut message, value, now).map_err(|cause| part.blame(cause))?;
         }
         Ok(message)
+    }
+}
+
+/// Unlike `==`, it takes NaN for itself, and does not look into what is shared.
+fn is_same(a: &Value, b: &Value) -> bool {
+    let all = |a: &[Value], b: &[Value]| a.len() == b.len() && a.iter().zip(b).all(|(a, b)| is_same(a, b));
+    match (a, b) {
+        (Value::Float(a), Value::Float(b)) => a == b || (a.is_nan() && b.is_nan()),
+        (Value::Int(whole), Value::Float(real)) | (Value::Float(real), Value::Int(whole)) => {
+            *whole as f64 == *real && *whole == *real as i64
+        }
+        (Value::Bytes(a), Value::Bytes(b)) => Arc::ptr_eq(a, b) || a == b,
+        (Value::List(a), Value::List(b)) => Arc::ptr_eq(a, b) || all(a, b),
+        (Value::Message(a), Value::Message(b)) => {
+            Arc::ptr_eq(a, b) || (a.shape.fields == b.shape.fields && all(&a.values, &b.values))
+        }
+        _ => a == b,
     }
 }
 
@@ -140,6 +166,11 @@ impl Reader {
             }
         });
         (reader, test)
+    }
+
+    /// What each output is by default.
+    pub(super) fn defaults(&self, ty: &'static MessageType) -> Vec<(Output, Value)> {
+        self.parts.iter().filter_map(|part| Some((part.port, part.path.default(ty).ok()?))).collect()
     }
 
     pub(super) fn read(&self, message: &Native) -> Reading {

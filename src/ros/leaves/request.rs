@@ -2,16 +2,17 @@
 
 use std::sync::{Arc, OnceLock};
 
+use super::attempt::{Attempt, Offer, Reporter};
 use super::fields::{Draft, Reader, Template, Test};
 use super::{Live, Shared, load_type};
 use crate::blackboard::{Text, Value};
 use crate::catalog::{Built, RosLeaf, Spec};
-use crate::ros::client::{ActionClient, ServiceClient, Timeouts};
+use crate::ros::client::{ActionClient, NoAnswer, ServiceClient, Timeouts};
 use crate::ros::message::summary;
 use crate::ros::rcl::{self, ActionType, GoalStatus, Name, Native, ServiceType};
 use crate::source::Fault;
-use crate::tree::{Failure, Input, LeafContext, Status};
-use crate::worker::{Action, Job, Outcome, Work};
+use crate::tree::{Failure, Input, LeafContext, Output, Status};
+use crate::worker::{Action, Job, Outcome, Update, Work};
 
 pub(super) fn build_action(leaf: RosLeaf, spec: &mut Spec, live: Option<&Live>) -> Result<Built, Fault> {
     let ty = load_type(&leaf, spec, ActionType::load)?;
@@ -26,12 +27,12 @@ pub(super) fn build_service(leaf: RosLeaf, spec: &mut Spec, live: Option<&Live>)
 
 fn build(leaf: RosLeaf, spec: &mut Spec, live: Option<&Live>, protocol: Protocol) -> Result<Built, Fault> {
     let port = leaf.name_port;
-    let ((sent, request), (received, answer)) = match &protocol {
+    let ((sent, request), (received, answer_type)) = match &protocol {
         Protocol::Action(ty, _) => (("goal", ty.goal), ("result", ty.result)),
         Protocol::Service(ty) => (("request", ty.request()), ("response", ty.response())),
     };
     let template = Template::of(spec, sent, request);
-    let (answer, test) = Reader::with_condition(spec, received, answer, leaf.condition);
+    let (answer, test) = Reader::with_condition(spec, received, answer_type, leaf.condition);
     let Some(Live { ros, timeouts }) = live else {
         return Ok(Built::placeholder());
     };
@@ -39,7 +40,9 @@ fn build(leaf: RosLeaf, spec: &mut Spec, live: Option<&Live>, protocol: Protocol
         server: leaf.server_timeout.unwrap_or(timeouts.server),
         halt: leaf.halt_timeout.unwrap_or(timeouts.halt),
     };
-    let requester = Arc::new(Requester { ros: ros.clone(), protocol, answer, timeouts, urgent: leaf.urgent });
+    let defaults = answer.defaults(answer_type);
+    let requester =
+        Arc::new(Requester { ros: ros.clone(), protocol, answer, defaults, timeouts, urgent: leaf.urgent });
     let name = spec.input::<Text>(port)?;
     let connect = |name: Text| {
         let target = requester.target(name)?;
@@ -51,7 +54,18 @@ fn build(leaf: RosLeaf, spec: &mut Spec, live: Option<&Live>, protocol: Protocol
         Some(Err(cause)) if leaf.name.is_some() => return Err(spec.fault(port, cause)),
         target => target.and_then(Result::ok),
     };
-    spec.worker(RequestLeaf { requester, name, target, template, test, subject: Arc::default() })
+    let (outcome, updates) = (spec.output("outcome"), leaf.update);
+    spec.worker(RequestLeaf {
+        requester,
+        name,
+        target,
+        template,
+        test,
+        outcome,
+        updates,
+        sent: None,
+        attempt: Arc::default(),
+    })
 }
 
 enum Protocol {
@@ -65,6 +79,8 @@ struct Requester {
     ros: Arc<Shared>,
     protocol: Protocol,
     answer: Reader,
+    /// What the answer's keys get if there is none.
+    defaults: Vec<(Output, Value)>,
     timeouts: Timeouts,
     urgent: bool,
 }
@@ -88,35 +104,95 @@ struct RequestLeaf {
     target: Option<Arc<Target>>,
     template: Arc<Template>,
     test: Option<Test>,
-    /// What the condition reads of the current worker's answer.
-    subject: Arc<OnceLock<Value>>,
+    outcome: Output,
+    updates: bool,
+    /// The newest goal, while the leaf runs and updates it.
+    sent: Option<Draft>,
+    /// The newest worker's.
+    attempt: Arc<Attempt>,
 }
 
-impl Action for RequestLeaf {
-    fn prepare(&mut self, cx: &mut LeafContext) -> Result<Work, Failure> {
+impl RequestLeaf {
+    fn work(&mut self, target: Arc<Target>, draft: Draft) -> Work {
+        (self.sent, self.attempt) = (self.updates.then(|| draft.clone()), Arc::default());
+        let (requester, attempt) = (self.requester.clone(), self.attempt.clone());
+        let server = target.name.as_text().clone();
+        let work = Work::task(crate::runtime::handle(), move |job| async move {
+            requester.perform(&target, draft, &attempt, job).await
+        });
+        work.on_server(server)
+    }
+
+    fn start(&mut self, cx: &mut LeafContext) -> Result<Work, Failure> {
         let name = cx.get(&self.name)?;
         let target = match self.target.take().filter(|target| target.written == name) {
             Some(target) => target,
             None => self.requester.target(name)?,
         };
         let target = self.target.insert(target).clone();
-        let (draft, server) = (self.template.draft(cx)?, target.name.as_text().clone());
-        self.subject = Arc::default();
-        let (requester, subject) = (self.requester.clone(), self.subject.clone());
-        let work = Work::task(crate::runtime::handle(), move |job| async move {
-            requester.perform(&target, draft, &subject, job).await
-        });
-        Ok(work.on_server(server))
+        Ok(self.work(target, self.template.draft(cx)?))
     }
 
-    fn conclude(&mut self, outcome: Outcome, cx: &mut LeafContext) -> Result<Status, Failure> {
+    fn judge(&self, outcome: Outcome, cx: &mut LeafContext) -> Result<Status, Failure> {
         outcome?;
-        match (&self.test, self.subject.get()) {
+        match (&self.test, self.attempt.subject.get()) {
             (Some(test), Some(subject)) => {
                 test.objection(subject, cx)?.map_or(Ok(Status::Success), |reason| Err(reason.into()))
             }
             _ => Ok(Status::Success),
         }
+    }
+
+    /// Leaves nothing of an earlier answer in the keys.
+    fn without_answer(&mut self, outcome: &str, cx: &mut LeafContext) {
+        // A key that cannot take the default could not have taken an answer either.
+        self.requester.defaults.iter().for_each(|(port, value)| _ = cx.set(*port, value.clone()));
+        self.end(outcome, cx);
+    }
+
+    fn end(&mut self, outcome: &str, cx: &mut LeafContext) {
+        self.sent = None;
+        if self.outcome.slot().is_some() {
+            // The port has made it a key for text.
+            let _ = cx.set(self.outcome, outcome);
+        }
+    }
+}
+
+impl Action for RequestLeaf {
+    fn prepare(&mut self, cx: &mut LeafContext) -> Result<Work, Failure> {
+        self.start(cx).inspect_err(|_| self.without_answer("error", cx))
+    }
+
+    fn update(&mut self, cx: &mut LeafContext) -> Result<Update, Failure> {
+        let is_changed = self.sent.as_mut().is_some_and(|sent| !sent.is_current(cx));
+        let Some(target) = self.target.as_ref().filter(|_| is_changed).cloned() else {
+            return Ok(Update::Keep);
+        };
+        let draft = self.template.draft(cx).inspect_err(|_| self.without_answer("error", cx))?;
+        Ok(match self.attempt.offer(&draft, cx.wakeup()?) {
+            Offer::Taken => {
+                self.sent = Some(draft);
+                Update::Keep
+            }
+            Offer::TooEarly => Update::Outdated,
+            Offer::Replaces => Update::Replace(self.work(target, draft)),
+            Offer::TooLate => Update::Keep,
+        })
+    }
+
+    fn conclude(&mut self, outcome: Outcome, cx: &mut LeafContext) -> Result<Status, Failure> {
+        let verdict = self.judge(outcome, cx);
+        match (&verdict, self.attempt.ending()) {
+            (Ok(_), _) => self.end("succeeded", cx),
+            (Err(_), Some(Ok(_))) => self.end(self.attempt.failure(), cx),
+            (Err(_), _) => self.without_answer(self.attempt.failure(), cx),
+        }
+        verdict
+    }
+
+    fn halted(&mut self, cx: &mut LeafContext) {
+        self.end("halted", cx);
     }
 }
 
@@ -140,27 +216,37 @@ impl Requester {
         Ok(target.client.get_or_init(|| client))
     }
 
-    async fn perform(&self, target: &Target, draft: Draft, subject: &OnceLock<Value>, job: Job) -> Outcome {
-        let request = draft.build((self.ros.clock)())?;
-        let (name, Self { timeouts, urgent, .. }) = (&target.name, self);
-        let on_feedback = |feedback: &Native| {
-            if let Protocol::Action(_, reader) = &self.protocol {
-                reader.read(feedback).outputs.into_iter().for_each(|(port, value)| job.feedback(port, value));
-            }
-        };
-        let (status, answer) = match self.client(target)? {
-            Client::Action(action) => action.run(request, *timeouts, *urgent, &job, on_feedback).await?,
+    async fn exchange(
+        &self,
+        target: &Target,
+        draft: Draft,
+        reporter: &Reporter<'_>,
+    ) -> Result<(GoalStatus, Native), NoAnswer> {
+        let (request, Self { timeouts, urgent, .. }) = ((reporter.build)(&draft)?, self);
+        match self.client(target).map_err(|cause| cause.to_string())? {
+            Client::Action(action) => action.run(request, *timeouts, *urgent, reporter.job, reporter).await,
             Client::Service(service) => {
-                (GoalStatus::Succeeded, service.call(request, *timeouts, *urgent, &job).await?)
+                Ok((GoalStatus::Succeeded, service.call(request, *timeouts, *urgent, reporter.job).await?))
             }
-        };
-        if job.is_halted() {
+        }
+    }
+
+    async fn perform(&self, target: &Target, draft: Draft, attempt: &Attempt, job: Job) -> Outcome {
+        let feedback = if let Protocol::Action(_, reader) = &self.protocol { Some(reader) } else { None };
+        let build = |draft: &Draft| draft.build((self.ros.clock)());
+        let reporter = Reporter { attempt, job: &job, feedback, build: &build };
+        let ending = self.exchange(target, draft, &reporter).await;
+        attempt.end(ending.as_ref().map(|(status, _)| *status).map_err(|failure| failure.cause));
+        let (status, answer) = ending.map_err(|failure| failure.reason)?;
+        // After a halt, or once the leaf has been failed, the answer is too late.
+        if job.is_halted() || attempt.ending() != Some(Ok(status)) {
             return Ok(());
         }
-        let reading = self.answer.read(&answer);
-        reading.outputs.into_iter().for_each(|(port, value)| job.output(port, value));
+        let (name, reading) = (&target.name, self.answer.read(&answer));
+        let missing = self.defaults.iter().filter(|_| reading.gap.is_some()).cloned();
+        missing.chain(reading.outputs).for_each(|(port, value)| job.output(port, value));
         if let Some(value) = reading.subject {
-            subject.get_or_init(|| value);
+            attempt.subject.get_or_init(|| value);
         }
         let reason = match status {
             GoalStatus::Succeeded if reports_failure(&answer) => {

@@ -2,7 +2,7 @@
 //!
 //! The field's type guides the reading, so that `[1.10, no]` stays as it is written in a list of strings.
 
-use super::{Error, Result, scalar};
+use super::{Error, Result, scalar, semicolons};
 use crate::blackboard::Value;
 use crate::ros::rcl::{FieldType, ItemType, Length};
 use crate::text::printable;
@@ -11,7 +11,14 @@ use crate::yaml::{self, Content, Key, Yaml};
 /// Reads a list or a message of at most `limit` bytes. Its scalars are left as text. The result is text only if it is
 /// `now`, for a stamp.
 pub(super) fn parse(kind: FieldType, text: &str, limit: usize) -> Result<Value> {
-    yaml::parse(text, limit).and_then(|node| read(kind, &node)).map_err(|cause| {
+    let from_yaml =
+        |text| yaml::parse(text, limit).and_then(|node| read(kind, &node)).map_err(|cause| cause.to_string());
+    let value = match text.trim_start().strip_prefix("json:") {
+        Some(json) => from_yaml(json),
+        None if semicolons::is_used(kind, text) => semicolons::parse(kind, text, limit),
+        None => from_yaml(text),
+    };
+    value.map_err(|cause| {
         Error::new(format!("cannot read `{}` as {kind}: {cause}", printable(&Value::from(text).abridged(60))))
     })
 }
@@ -33,7 +40,9 @@ fn read(kind: FieldType, node: &Yaml) -> std::result::Result<Value, yaml::Error>
                 };
                 Ok((key.name.clone(), read(kind, value)?))
             };
-            Some(Value::mapping(entries.iter().map(field).collect::<std::result::Result<Vec<_>, _>>()?))
+            // BehaviorTree.CPP's JSON names each message's type.
+            let entries = entries.iter().filter(|(key, _)| key.name != "__type");
+            Some(Value::mapping(entries.map(field).collect::<std::result::Result<Vec<_>, _>>()?))
         }
         (Content::Scalar { text, .. }, Some(_)) if builtin != Some("Time") || text != "now" => {
             scalar::parse(text)

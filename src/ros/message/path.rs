@@ -113,6 +113,13 @@ impl Path {
         Ok(if self.yaw { read::yaw(part) } else { read(part) })
     }
 
+    /// What this part is by default. For an item, that is the default of its type.
+    pub fn default(&self, ty: &'static MessageType) -> Result<Value> {
+        let mut message = Native::new(ty);
+        self.slot(&mut message);
+        self.read(message.view())
+    }
+
     /// Turns a literal into a value that is known to fit.
     pub fn literal(&self, text: &str) -> Result<Value> {
         let value = match (self.kind.element, self.kind.length) {
@@ -134,11 +141,15 @@ impl Path {
 
     /// Writes this part of `message`. A stamp that is `now` gets that time.
     pub fn write(&self, message: &mut Native, value: &Value, now: Duration) -> Result<()> {
-        let slot = self.steps.iter().fold(message.slot(), |slot, step| match *step {
+        self.put(Some(self.slot(message)), value, now)
+    }
+
+    /// Lengthens the lists on the way, as needed.
+    fn slot<'a>(&self, message: &'a mut Native) -> Slot<'a> {
+        self.steps.iter().fold(message.slot(), |slot, step| match *step {
             Step::Field(index) => slot.field(index),
             Step::Item(index) => slot.item(index),
-        });
-        self.put(Some(slot), value, now)
+        })
     }
 
     fn put(&self, slot: Option<Slot>, value: &Value, now: Duration) -> Result<()> {

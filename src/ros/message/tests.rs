@@ -241,3 +241,58 @@ fn a_selection_converts_only_what_it_names() {
     assert!(select(&["pose.covariance.length"]).unwrap().starts_with("{pose: {covariance: [0, 0,"));
     assert!(select(&["pose.pos"]).unwrap_err().to_string().contains("did you mean `pose`?"));
 }
+
+#[test]
+fn a_list_may_be_joined_by_semicolons() {
+    for (text, list) in [("0.1;0.2;0.3", "[0.1, 0.2, 0.3]"), (" 1; 2; ", "[1, 2]"), ("7", "[7]"), ("", "[]")]
+    {
+        assert_eq!(stored("std_msgs/Float64MultiArray", "data", text), list);
+    }
+    assert_eq!(stored("sensor_msgs/JointState", "name", "a: b;1.10;;#c"), r##"["a: b", "1.10", "", "#c"]"##);
+    assert_eq!(stored("sensor_msgs/JointState", "name", "['a;b']"), r#"["a;b"]"#);
+    assert_eq!(stored("std_msgs/String", "data", "a;b"), "a;b");
+    assert_refused("std_msgs/Float64MultiArray", "data", "1;two", "at `[1]`: `two` does not fit");
+    assert_refused("sensor_msgs/Imu", "orientation_covariance", "1;2", "a value is missing");
+}
+
+#[test]
+fn poses_may_be_spelled_as_in_nav2() {
+    let nine = "1500000000;map;1.5;2.0;0;0;0;0;1";
+    let header = r#"{stamp: {sec: 1, nanosec: 500000000}, frame_id: "map"}"#;
+    let pose = "{position: {x: 1.5, y: 2, z: 0}, orientation: {x: 0, y: 0, z: 0, w: 1}}";
+    let stamped = format!("{{header: {header}, pose: {pose}}}");
+    assert_eq!(stored("geometry_msgs/Pose", "position", "1;2;3"), "{x: 1, y: 2, z: 3}");
+    assert_eq!(stored("geometry_msgs/Pose", "orientation", "0;0;1;0"), "{x: 0, y: 0, z: 1, w: 0}");
+    assert_eq!(stored("geometry_msgs/PoseStamped", "", nine), stamped);
+    assert_eq!(
+        stored("nav_msgs/Path", "poses", &format!("{nine};{nine}")),
+        format!("[{stamped}, {stamped}]")
+    );
+    assert_eq!(
+        stored("nav_msgs/Path", "", &format!("1500000000;map;{nine}")),
+        format!("{{header: {header}, poses: [{stamped}]}}")
+    );
+    assert_eq!(
+        stored("std_msgs/Header", "", "now;odom"),
+        r#"{stamp: {sec: 12, nanosec: 34}, frame_id: "odom"}"#
+    );
+    let json = r#"json:{"__type": "geometry_msgs::msg::Point", "x":1, "y":2.5}"#;
+    assert_eq!(stored("geometry_msgs/Pose", "position", json), "{x: 1, y: 2.5, z: 0}");
+
+    assert_refused("geometry_msgs/PoseStamped", "", "0;map;1;2;3", "`orientation`: `x`: a value is missing");
+    assert_refused("geometry_msgs/Point", "", "1;2;3;4;5", "2 values too many");
+    assert_refused("geometry_msgs/PoseStamped", "", "map;0;1;2;0;0;0;0;1", "a whole number of nanoseconds");
+}
+
+#[test]
+fn text_from_the_blackboard_may_be_joined_by_semicolons() {
+    let mut path_message = build("nav_msgs/Path", &[]).unwrap();
+    let poses = path("nav_msgs/Path", "poses").unwrap();
+    let nine = Value::from("0;map;1.5;2.0;0;0;0;0;1");
+    for value in [nine.clone(), vec![nine].into()] {
+        poses.write(&mut path_message, &value, NOW).unwrap();
+        assert_eq!(get(&path_message, "poses[0].pose.position.x"), 1.5.into());
+    }
+    let refusal = poses.check(&"0;".repeat(10_000).into()).unwrap_err().to_string();
+    assert!(refusal.contains("longer than 16 KiB"), "{refusal}");
+}

@@ -117,12 +117,14 @@ impl<'a> Parser<'a> {
         };
         if let Some(assignment) = assignment(self) {
             let slot = self.names.slot(name, !matches!(assignment, Assignment::Update(_)));
+            self.names.changed(slot);
             return self.assignment(assignment, slot, (Expr::Key(slot), 0));
         }
         let slot = self.names.slot(name, false);
         let read = self.parts((Expr::Key(slot), 0), &mut path)?;
         if let Some(assignment) = assignment(self) {
             self.names.read(slot, "");
+            self.names.changed(slot);
             if assignment == Assignment::Create {
                 self.names.slot(name, true);
             }

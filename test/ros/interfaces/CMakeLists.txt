@@ -5,6 +5,6 @@ find_package(ament_cmake REQUIRED)
 find_package(builtin_interfaces REQUIRED)
 find_package(rosidl_default_generators REQUIRED)
 
-rosidl_generate_interfaces(${PROJECT_NAME} action/Work.action DEPENDENCIES builtin_interfaces)
+rosidl_generate_interfaces(${PROJECT_NAME} action/Follow.action action/Work.action DEPENDENCIES builtin_interfaces)
 
 ament_package()

@@ -1,0 +1,44 @@
+//! What a client tells a leaf of its request.
+
+use crate::ros::rcl::Native;
+
+/// Why a request has no answer.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Cause {
+    Rejected,
+    /// The server did not appear, or owed an answer for too long.
+    TimedOut,
+    /// The server left, or forgot the goal.
+    Lost,
+    Other,
+}
+
+/// A request's end without an answer.
+pub struct NoAnswer {
+    pub cause: Cause,
+    pub reason: String,
+}
+
+impl Cause {
+    pub fn because(self, reason: String) -> NoAnswer {
+        NoAnswer { cause: self, reason }
+    }
+}
+
+impl<T: Into<String>> From<T> for NoAnswer {
+    fn from(reason: T) -> Self {
+        Self { cause: Cause::Other, reason: reason.into() }
+    }
+}
+
+/// Hears of one goal's progress. It must not block.
+pub trait Progress: Sync {
+    /// The goal is about to be sent. Returns the one to send, which may be newer.
+    fn sending(&self, goal: Native) -> Result<Native, String>;
+    /// The server has accepted or rejected the goal.
+    fn answered(&self);
+    /// It is not called more than a few hundred times a second.
+    fn feedback(&self, feedback: &Native);
+    /// The leaf is about to fail, while the goal may be live.
+    fn giving_up(&self, cause: Cause);
+}

@@ -1,0 +1,122 @@
+//! What a RosAction or a RosService shares with one of its workers.
+
+use std::sync::OnceLock;
+
+use parking_lot::Mutex;
+
+use super::fields::{Draft, Reader};
+use crate::blackboard::Value;
+use crate::ros::client::{Cause, Progress};
+use crate::ros::rcl::{GoalStatus, Native};
+use crate::worker::{Job, Wakeup};
+
+/// One goal or one call.
+#[derive(Default)]
+pub(super) struct Attempt {
+    stage: Mutex<Stage>,
+    /// The first one stands, as the worker's first outcome does.
+    ending: OnceLock<Result<GoalStatus, Cause>>,
+    /// What the leaf's condition reads of the answer.
+    pub subject: OnceLock<Value>,
+}
+
+enum Stage {
+    /// With the goal that has taken the place of the worker's own, if one has.
+    Unsent(Option<Draft>),
+    /// With the tree to wake, if a newer goal waits.
+    Sent(Option<Wakeup>),
+    Answered,
+}
+
+impl Default for Stage {
+    fn default() -> Self {
+        Self::Unsent(None)
+    }
+}
+
+/// What becomes of a newer goal.
+pub(super) enum Offer {
+    /// The worker sends it in place of its own.
+    Taken,
+    /// It must wait for the server's answer, or it might overtake this one. The tree is woken then.
+    TooEarly,
+    /// It needs a worker of its own.
+    Replaces,
+    /// The leaf fails, for a cause that lies not in the goal.
+    TooLate,
+}
+
+impl Attempt {
+    pub fn offer(&self, newer: &Draft, wakeup: Wakeup) -> Offer {
+        match (&mut *self.stage.lock(), self.ending()) {
+            (_, Some(Err(Cause::TimedOut | Cause::Lost | Cause::Other))) => Offer::TooLate,
+            (Stage::Answered, _) | (_, Some(_)) => Offer::Replaces,
+            (Stage::Unsent(draft), None) => {
+                *draft = Some(newer.clone());
+                Offer::Taken
+            }
+            (Stage::Sent(waiting), None) => {
+                *waiting = Some(wakeup);
+                Offer::TooEarly
+            }
+        }
+    }
+
+    pub fn end(&self, ending: Result<GoalStatus, Cause>) {
+        self.ending.get_or_init(|| ending);
+    }
+
+    pub fn ending(&self) -> Option<Result<GoalStatus, Cause>> {
+        self.ending.get().copied()
+    }
+
+    /// The word for the port `outcome`, of a leaf that has failed.
+    pub fn failure(&self) -> &'static str {
+        match self.ending() {
+            Some(Ok(GoalStatus::Succeeded)) => "failed",
+            Some(Ok(GoalStatus::Canceled)) => "cancelled",
+            Some(Ok(_)) => "aborted",
+            Some(Err(Cause::Rejected)) => "rejected",
+            Some(Err(Cause::TimedOut)) => "timed_out",
+            Some(Err(Cause::Lost)) => "lost",
+            Some(Err(Cause::Other)) | None => "error",
+        }
+    }
+}
+
+/// A worker's side of its attempt, which has ended once this is dropped.
+pub(super) struct Reporter<'a> {
+    pub attempt: &'a Attempt,
+    pub job: &'a Job,
+    pub feedback: Option<&'a Reader>,
+    pub build: &'a (dyn Fn(&Draft) -> Result<Native, String> + Sync),
+}
+
+impl Progress for Reporter<'_> {
+    fn sending(&self, goal: Native) -> Result<Native, String> {
+        let before = std::mem::replace(&mut *self.attempt.stage.lock(), Stage::Sent(None));
+        if let Stage::Unsent(Some(newer)) = before { (self.build)(&newer) } else { Ok(goal) }
+    }
+
+    fn answered(&self) {
+        let before = std::mem::replace(&mut *self.attempt.stage.lock(), Stage::Answered);
+        if let Stage::Sent(Some(tree)) = before {
+            tree.wake();
+        }
+    }
+
+    fn feedback(&self, feedback: &Native) {
+        let outputs = self.feedback.into_iter().flat_map(|reader| reader.read(feedback).outputs);
+        outputs.for_each(|(port, value)| self.job.feedback(port, value));
+    }
+
+    fn giving_up(&self, cause: Cause) {
+        self.attempt.end(Err(cause));
+    }
+}
+
+impl Drop for Reporter<'_> {
+    fn drop(&mut self) {
+        self.attempt.end(Err(Cause::Other));
+    }
+}
