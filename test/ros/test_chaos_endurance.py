@@ -60,11 +60,11 @@ def test_reloading_a_tree_leaks_nothing(executor, stock_server, graph, soak):
             <Sleep msec="{600_000 + index}"/></Parallel>""")
         node.start()
         server.wait_goal(index)
+        wait_for(lambda: heard)
         assert node.stop().success
 
     heard = graph.record(String, "say")
     reload(0)
-    wait_for(lambda: heard)
     before = endpoints()
     assert_flat(node, lambda index: reload(index + 1), 1000 if soak else 150)
     wait_for(lambda: endpoints() <= before, "the number of ROS endpoints to be as it was")
