@@ -3,6 +3,7 @@
 //! A key is resolved to a [`Slot`] once, when the tree loads, so a remapped key costs what a local one does.
 
 mod convert;
+mod key_type;
 mod limits;
 mod part;
 mod path;
@@ -13,6 +14,7 @@ mod value;
 
 pub(crate) use convert::exact_integer;
 pub use convert::{FromValue, Mismatch, Type};
+pub(crate) use key_type::{KeyType, Layout, Need, ValueSource};
 pub(crate) use limits::Budget;
 pub use limits::Limit;
 pub(crate) use part::Change;

@@ -19,6 +19,8 @@ mod ros_backend;
 mod ros_leaves;
 mod spec;
 mod template;
+mod type_flow;
+pub(crate) mod xsd;
 
 pub(crate) use arguments::Arguments;
 pub(crate) use build_context::BuildContext;
@@ -31,7 +33,7 @@ pub use kind::Kind;
 pub(crate) use kind::{Body, Provider};
 pub(crate) use node_files::Catalog;
 pub use port::{Direction, Port};
-pub(crate) use port::{Form, is_port, spell};
+pub(crate) use port::{Form, is_port, is_portable, spell};
 pub use registry::Registry;
 pub use ros_backend::{RosBackend, RosLeaf, RosOperation};
 pub(crate) use ros_leaves::is_ros_leaf;

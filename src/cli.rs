@@ -38,6 +38,9 @@ enum CliCommand {
         /// The same as FILES
         #[arg(long = "nodes", value_name = "FILE")]
         nodes: Vec<String>,
+        /// Write an XML Schema instead, with which text editors complete and validate trees
+        #[arg(long)]
+        xsd: bool,
     },
     /// Show a running executor's tree in the terminal
     Watch {
@@ -76,13 +79,10 @@ pub fn main(registry: Registry) -> ExitCode {
         }
         Some(CliCommand::Check(arguments)) => check(registry, &arguments),
         Some(CliCommand::Sim(arguments)) => sim::main(&registry, &arguments),
-        Some(CliCommand::Model { files, nodes }) => print(
-            Loader::new(&registry)
-                .node_files(files)
-                .node_files(nodes)
-                .model()
-                .map_err(|faults| format!("{faults:#}")),
-        ),
+        Some(CliCommand::Model { files, nodes, xsd }) => {
+            let loader = Loader::new(&registry).node_files(files).node_files(nodes);
+            print(if xsd { loader.xsd() } else { loader.model() }.map_err(|faults| format!("{faults:#}")))
+        }
         Some(CliCommand::Report { file }) => {
             print(crate::view::report(&file).map_err(|cause| format!("error: {cause}")))
         }

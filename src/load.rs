@@ -18,12 +18,23 @@ mod unsent;
 pub use build::Loaded;
 pub use purpose::StandIns;
 
+use std::sync::Arc;
+
 use indexmap::IndexMap;
 
-use crate::blackboard::{Text, Value};
-use crate::catalog::{Catalog, Registry, model};
+use crate::blackboard::{Text, Value, ValueSource};
+use crate::catalog::{Catalog, Registry, model, xsd};
 use crate::source::{Diagnostics, Fault, Faults};
 use purpose::Purpose;
+
+/// Something that gives a tree its first entries and takes its results, as a served action does.
+pub(crate) trait Caller: Send + Sync {
+    /// The keys that it writes.
+    fn supplied_keys(&self) -> Vec<(Text, ValueSource)>;
+
+    /// One sentence for each key of its own that the tree does not use.
+    fn unknown_keys(&self, tree: &Loaded) -> Vec<String>;
+}
 
 /// Loads trees.
 ///
@@ -35,15 +46,16 @@ pub struct Loader<'a> {
     node_files: Vec<String>,
     tree_folders: Vec<String>,
     entries: IndexMap<Text, Value>,
-    supplied: Vec<Text>,
+    supplied: Vec<(Text, ValueSource)>,
+    caller: Option<Arc<dyn Caller>>,
     allow_unknown: bool,
 }
 
 impl<'a> Loader<'a> {
     /// A loader for trees of the nodes in `registry`.
     pub fn new(registry: &'a Registry) -> Self {
-        let (main, node_files, tree_folders, entries, supplied, allow_unknown) = Default::default();
-        Self { registry, main, node_files, tree_folders, entries, supplied, allow_unknown }
+        let (main, node_files, tree_folders, entries, supplied, caller, allow_unknown) = Default::default();
+        Self { registry, main, node_files, tree_folders, entries, supplied, caller, allow_unknown }
     }
 
     /// Names the tree to run, in place of the file's `main_tree_to_execute`. An empty name changes nothing.
@@ -76,8 +88,15 @@ impl<'a> Loader<'a> {
 
     /// Names keys that something outside the tree will write, so that reading them draws no warning.
     pub fn supplied_keys(mut self, keys: impl IntoIterator<Item = Text>) -> Self {
-        self.supplied.extend(keys);
+        self.supplied.extend(keys.into_iter().map(|key| (key, ValueSource::Unknown)));
         self
+    }
+
+    /// Has the tree checked against what will run it.
+    #[cfg_attr(not(feature = "ros"), expect(dead_code))]
+    pub(crate) fn caller(mut self, caller: Option<Arc<impl Caller + 'static>>) -> Self {
+        self.supplied.extend(caller.iter().flat_map(|caller| caller.supplied_keys()));
+        Self { caller: caller.map(|caller| caller as _), ..self }
     }
 
     /// Loads a tree to be run.
@@ -98,9 +117,18 @@ impl<'a> Loader<'a> {
 
     /// The `<TreeNodesModel>` of the nodes that BehaviorTree.CPP's editors do not know by themselves.
     pub fn model(&self) -> Result<String, Diagnostics> {
+        self.describe(|catalog| model::write(catalog.kinds()))
+    }
+
+    /// An XML Schema for trees of all the nodes, in format 4.
+    pub fn xsd(&self) -> Result<String, Diagnostics> {
+        self.describe(xsd::write)
+    }
+
+    fn describe(&self, write: fn(&Catalog) -> String) -> Result<String, Diagnostics> {
         let mut faults = Faults::default();
         let catalog = Catalog::read(self.registry, &self.node_files, &mut faults);
-        if faults.has_errors() { Err(faults.finish()) } else { Ok(model::write(catalog.kinds())) }
+        if faults.has_errors() { Err(faults.finish()) } else { Ok(write(&catalog)) }
     }
 
     fn load_for(&self, purpose: Purpose, tree: &str) -> Result<Loaded, Diagnostics> {
@@ -118,6 +146,11 @@ impl<'a> Loader<'a> {
                 let library = definition::define(document, &catalog, purpose, allow_unknown, &mut faults);
                 build::build(&library, &catalog, &entries, &self.supplied, purpose, &mut faults)
             });
+        // Which keys a stand-in or an unknown node would read is not known.
+        let is_whole = !(allow_unknown || faults.has_errors() || matches!(purpose, Purpose::Rehearse(_)));
+        if let (true, Some(caller), Some(loaded)) = (is_whole, &self.caller, &loaded) {
+            caller.unknown_keys(loaded).iter().for_each(|cause| faults.malformed(Fault::at(None, cause)));
+        }
         match loaded {
             Some(loaded) if !faults.has_errors() => Ok(Loaded { warnings: faults.finish(), ..loaded }),
             _ => Err(faults.finish()),

@@ -10,12 +10,14 @@ mod assign;
 mod compare;
 mod eval;
 mod expr;
+mod flow;
 mod functions;
 mod lexer;
 mod parser;
 mod quick;
 
 pub(crate) use compare::nearly_equal;
+pub(crate) use flow::Access;
 pub use parser::MAX_DEPTH;
 
 use crate::blackboard::{

@@ -4,7 +4,10 @@ use std::borrow::Cow;
 
 use super::part::nested;
 use super::scope::split_path;
-use super::{Blackboard, Budget, Change, EntryError, PartError, Scope, Slot, Value, limits};
+use super::{Blackboard, Budget, Change, EntryError, PartError, Scope, Slot, Value, ValueSource, limits};
+
+/// More steps than any type of message has levels.
+const MAX_STEPS: usize = 64;
 
 /// The way from an entry to a part of it.
 #[derive(Debug)]
@@ -40,6 +43,15 @@ impl Blackboard {
     #[inline]
     pub(crate) fn whole(&self, slot: Slot) -> Option<Slot> {
         Some(self.entries[slot.0 as usize].path.as_ref()?.whole)
+    }
+
+    /// For a key such as `pose.x`, the way from its entry.
+    pub(crate) fn as_part(&self, slot: Slot) -> Option<ValueSource> {
+        let path = self.entries[slot.0 as usize].path.as_ref()?;
+        Some(path.steps.iter().take(MAX_STEPS).fold(ValueSource::Key(path.whole), |whole, step| match step {
+            Step::Fixed(Value::Text(field)) => whole.part(Some(field.clone())),
+            _ => whole.part(None),
+        }))
     }
 
     fn step<'a>(&'a self, step: &'a Step) -> Result<&'a Value, EntryError> {

@@ -6,7 +6,7 @@ use rustc_hash::FxHashMap;
 
 use super::key_use::KeyUse;
 use crate::blackboard::{Blackboard, Scope, Slot, Text, Value};
-use crate::script::{Names, Script};
+use crate::script::{Access, Names, Script};
 use crate::source::xml::Attribute;
 use crate::source::{Fault, Faults, Place};
 use crate::tree::Input;
@@ -62,7 +62,7 @@ impl Names for ScriptNames<'_, '_, '_> {
         };
         self.subject.iter_mut().for_each(|subject| subject.keys.push((name.into(), slot)));
         if written {
-            self.context.keys.write(slot)
+            self.context.keys.mark_written(slot)
         } else {
             self.context.keys.read(slot, self.place)
         }
@@ -91,22 +91,30 @@ impl Names for ScriptNames<'_, '_, '_> {
     }
 
     fn optional(&mut self, slot: Slot) {
-        self.context.keys.write(slot);
+        self.context.keys.mark_written(slot);
     }
 }
 
 impl BuildContext<'_> {
+    /// With `is_test`, the script is run for its verdict.
     pub(crate) fn compile(
         &mut self,
         attribute: &Attribute,
         scope: Scope,
         subject: Option<&mut Subject>,
+        is_test: bool,
     ) -> Result<Script, Fault> {
         let script =
             compile(attribute, &mut ScriptNames { context: self, scope, place: attribute.place, subject })?;
         if let Some(reason) = script.reason().filter(|_| attribute.name == "_onFailure") {
             self.keys.write(reason);
         }
+        let types = &mut self.keys.types;
+        script.accesses(is_test, &mut |access| match access {
+            Access::Write(slot, source) => types.write(slot, source),
+            Access::Change(slot, part) => types.change(slot, part),
+            Access::Read(source, need) => types.read(source, need, attribute),
+        });
         Ok(script)
     }
 }

@@ -4,11 +4,11 @@ use super::built::Built;
 use super::kind::{Kind, Provider};
 use super::port::{Form, Port};
 use super::spec::Spec;
-use crate::blackboard::{FromValue, Milliseconds, Text, Value};
+use crate::blackboard::{FromValue, Milliseconds, Need, Text, Type, Value, ValueSource};
 use crate::source::Fault;
 use crate::tree::Status::{Failure, Running, Skipped, Success};
 use crate::tree::control::SequenceMode::{Async, Plain, WithMemory};
-use crate::tree::{Concurrent, Input, Status, action, control, decorator};
+use crate::tree::{Concurrent, EntryName, Input, Status, action, control, decorator};
 
 mod log;
 
@@ -195,6 +195,12 @@ fn looping<T: FromValue>(id: &str) -> Kind {
         // A write to any part of an entry counts for the whole.
         let key = if let Input::Key(slot) = queue { Some(slot) } else { None };
         let entry = std::iter::successors(key, |&slot| spec.blackboard().whole(slot)).last();
+        if let Some(queue) = key {
+            spec.needs("queue", queue, Need::List);
+            if let Some(value) = spec.output("value").slot().filter(|_| T::TYPE == Type::Any) {
+                spec.gives(value, ValueSource::Key(queue).part(None));
+            }
+        }
         let ports = decorator::LoopPorts {
             queue,
             value: spec.output("value"),
@@ -231,7 +237,11 @@ fn leaves() -> Vec<Kind> {
         .as_condition(),
         Kind::action("SetBlackboard", [entry_port("output_key"), Port::input::<Value>("value")], |spec| {
             let output_key = spec.entry_name("output_key", true)?;
-            Ok(Built::leaf(action::SetBlackboard { output_key, value: spec.input("value")? }))
+            let value = spec.input("value")?;
+            if let (EntryName::Fixed(copy), Input::Key(original)) = (&output_key, &value) {
+                spec.gives(*copy, ValueSource::Key(*original));
+            }
+            Ok(Built::leaf(action::SetBlackboard { output_key, value }))
         }),
         Kind::action("UnsetBlackboard", [entry_port("key")], |spec| {
             Ok(Built::leaf(action::UnsetBlackboard(spec.entry_name("key", false)?)))

@@ -2,7 +2,8 @@
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use crate::blackboard::{Blackboard, Scope, Slot, Text};
+use super::type_flow::TypeFlow;
+use crate::blackboard::{Blackboard, Scope, Slot, Text, ValueSource};
 use crate::source::{Fault, Faults, Place, Severity};
 use crate::tree::NodeId;
 
@@ -19,6 +20,7 @@ pub(crate) struct KeyUse {
     pub writers: Vec<(Slot, NodeId)>,
     /// The keys in goals that are not updated.
     pub sent_once: Vec<(Slot, NodeId, Place)>,
+    pub types: TypeFlow,
 }
 
 impl KeyUse {
@@ -26,7 +28,14 @@ impl KeyUse {
         self.first_reads.entry(slot).or_insert(place);
     }
 
+    /// Notes the write of a value of unknown type.
     pub fn write(&mut self, slot: Slot) {
+        self.types.write(slot, ValueSource::Unknown);
+        self.mark_written(slot);
+    }
+
+    /// Notes a write whose type [`types`](Self::types) is told of separately.
+    pub fn mark_written(&mut self, slot: Slot) {
         self.written.insert(slot);
         self.change(slot);
     }
@@ -39,10 +48,12 @@ impl KeyUse {
 
     pub fn write_named_by(&mut self, holder: Slot) {
         self.holders.push(holder);
+        self.types.has_hidden_writes = true;
     }
 
     pub fn write_any(&mut self) {
         self.has_unknown_writes = true;
+        self.types.has_hidden_writes = true;
     }
 
     fn may_write_any(&self) -> bool {

@@ -4,7 +4,7 @@ use quick_xml::Writer;
 use quick_xml::events::BytesText;
 
 use super::kind::{Body, Kind, Provider};
-use super::port::{Direction, Port};
+use super::port::{Direction, Port, is_portable};
 use crate::blackboard::{Text, Type, Value};
 use crate::source::xml::{self, Element};
 use crate::source::{Fault, Faults, Place};
@@ -76,7 +76,10 @@ fn write_kind(writer: &mut Writer<Vec<u8>>, kind: &Kind) -> std::io::Result<()> 
     }
     entry
         .write_inner_content(|writer| {
-            kind.ports.iter().try_for_each(|port| write_port(writer, port))?;
+            kind.ports
+                .iter()
+                .filter(|port| is_portable(&port.name))
+                .try_for_each(|port| write_port(writer, port))?;
             if !kind.description.is_empty() {
                 writer.create_element("MetadataFields").write_inner_content(|writer| {
                     let metadata = writer.create_element("Metadata");
@@ -91,9 +94,11 @@ fn write_kind(writer: &mut Writer<Vec<u8>>, kind: &Kind) -> std::io::Result<()> 
         .map(drop)
 }
 
+pub(crate) fn port_tag(direction: Direction) -> &'static str {
+    PORT_TAGS.into_iter().find(|(_, other)| *other == direction).map_or("", |(tag, _)| tag)
+}
+
 fn write_port(writer: &mut Writer<Vec<u8>>, port: &Port) -> std::io::Result<()> {
-    let tag =
-        PORT_TAGS.into_iter().find(|(_, direction)| *direction == port.direction).map_or("", |(tag, _)| tag);
     let type_name = match port.value_type {
         Type::Any => None,
         Type::Bool => Some("bool"),
@@ -104,7 +109,7 @@ fn write_port(writer: &mut Writer<Vec<u8>>, port: &Port) -> std::io::Result<()> 
     let attributes =
         [("name", Some(port.name.as_str())), ("type", type_name), ("default", port.default.as_deref())];
     let element = writer
-        .create_element(tag)
+        .create_element(port_tag(port.direction))
         .with_attributes(attributes.into_iter().filter_map(|(name, value)| Some((name, value?))));
     if port.description.is_empty() {
         element.write_empty()

@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use crate::blackboard::{Constants, FromValue, Mismatch, Text, Type, Value};
+use crate::source::xml::is_name;
 use crate::yaml;
 
 /// Which way a port's data flows.
@@ -150,6 +151,14 @@ pub(super) fn with_unit(text: &Text, unit: &str) -> Text {
     } else {
         text.clone()
     }
+}
+
+/// Whether BehaviorTree.CPP allows a port of this name.
+pub(crate) fn is_portable(name: &str) -> bool {
+    name.starts_with(|first: char| first.is_ascii_alphabetic())
+        && is_name(name)
+        && !name.contains('.')
+        && !["name", "ID"].contains(&name)
 }
 
 /// Whether an attribute is a port, and not a hook or an editor's own.

@@ -6,7 +6,7 @@ use std::time::Duration;
 use super::build_context::{BuildContext, Subject};
 use super::built::Built;
 use super::port::Port;
-use crate::blackboard::{Blackboard, FromValue, Scope, Slot, Text, Type, Value};
+use crate::blackboard::{Blackboard, FromValue, Need, Scope, Slot, Text, Type, Value, ValueSource};
 use crate::source::xml::Attribute;
 use crate::source::{Fault, Place};
 use crate::tree::{Code, Condition, EntryName, Input, Output, action};
@@ -94,6 +94,7 @@ impl<'a, 'b> Spec<'a, 'b> {
     /// An input that may be left out.
     pub fn optional<T: FromValue>(&mut self, port: &str) -> Result<Option<Input<T>>, Fault> {
         if let Some(slot) = self.slot(port) {
+            self.needs(port, slot, if T::TYPE == Type::Any { Need::Value } else { Need::Scalar });
             return Ok(Some(Input::Key(slot)));
         }
         let parse = |text: &Text| T::from_value(&Value::Text(text.clone())).map(Input::Literal);
@@ -147,7 +148,7 @@ impl<'a, 'b> Spec<'a, 'b> {
             keys: Vec::new(),
             named: Default::default(),
         };
-        let script = self.context.compile(attribute, self.scope, Some(&mut subject))?;
+        let script = self.context.compile(attribute, self.scope, Some(&mut subject), true)?;
         Ok(Some(Condition {
             script,
             subject: slot,
@@ -210,14 +211,16 @@ impl<'a, 'b> Spec<'a, 'b> {
             self.context.keys.write_any();
             return Ok(Code::Indirect(slot, self.scope, None));
         }
-        self.context.compile(self.attribute(port)?, self.scope, None).map(Code::Fixed)
+        self.context
+            .compile(self.attribute(port)?, self.scope, None, self.node.id != "Script")
+            .map(Code::Fixed)
     }
 
     /// The leaf for a manifest's script, whose keys are its ports and its own.
     pub(crate) fn script_leaf(&mut self, code: &Attribute) -> Result<Built, Fault> {
         let scope = self.context.enter(self.node.ports, self.node.attributes, self.scope);
         self.context.blackboard.hide(scope);
-        Ok(match self.context.compile(code, scope, None)? {
+        Ok(match self.context.compile(code, scope, None, true)? {
             script if script.ends_with_assignment() => Built::leaf(action::RunScript(Code::Fixed(script))),
             script => Built::leaf(action::ScriptCondition::new(Code::Fixed(script))),
         })
@@ -238,7 +241,8 @@ impl<'a, 'b> Spec<'a, 'b> {
         let attribute = self.attribute(port)?;
         let Some(key) = attribute.key() else {
             let slot = self.context.blackboard.resolve(self.scope, &attribute.value);
-            if written {
+            // To unset a part changes its entry.
+            if written || self.context.blackboard.whole(slot).is_some() {
                 self.context.keys.write(slot);
             }
             return Ok(EntryName::Fixed(slot));
@@ -250,6 +254,18 @@ impl<'a, 'b> Spec<'a, 'b> {
             self.context.keys.write_named_by(holder);
         }
         Ok(EntryName::Indirect(holder, self.scope))
+    }
+
+    /// Says what `attribute` needs of the key that it reads.
+    pub(crate) fn needs(&mut self, attribute: &str, slot: Slot, need: Need) {
+        if let Some(attribute) = self.node.attribute(attribute) {
+            self.context.keys.types.read(ValueSource::Key(slot), need, attribute);
+        }
+    }
+
+    /// Says what an output without a type of its own writes. Call it once for each.
+    pub(crate) fn gives(&mut self, slot: Slot, source: ValueSource) {
+        self.context.keys.types.explain(slot, source);
     }
 
     /// The slot of a key that `port` reads.

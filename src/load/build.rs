@@ -8,7 +8,7 @@ use super::definition::{Definition, Library, Role, Sharing};
 use super::lint::{self, BranchSummary};
 use super::purpose::Purpose;
 use super::size::Sizes;
-use crate::blackboard::{Blackboard, Scope, Text, Value};
+use crate::blackboard::{Blackboard, Scope, Text, Value, ValueSource};
 use crate::catalog::{
     Body, BuildContext, Built, Catalog, CheckedElement, Direction, Form, KeyUse, Kind, Spec, is_port,
 };
@@ -46,7 +46,7 @@ pub(super) fn build(
     library: &Library,
     catalog: &Catalog,
     entries: &[(Text, Value)],
-    supplied: &[Text],
+    supplied: &[(Text, ValueSource)],
     purpose: Purpose,
     faults: &mut Faults,
 ) -> Option<Loaded> {
@@ -58,6 +58,7 @@ pub(super) fn build(
         builder.root(library.roots[main].as_ref()?);
         builder.context.keys.warn_of_unwritten(&builder.context.blackboard, builder.context.faults);
         super::unsent::warn(&mut builder.context, &builder.infos);
+        builder.context.keys.types.check(&builder.context.blackboard, builder.context.faults);
         let TreeBuilder { context, mut nodes, infos, .. } = builder;
         let outline = Arc::new(Outline::new(library.ids[main].clone(), infos));
         Some(Loaded {
@@ -114,15 +115,20 @@ impl<'a> TreeBuilder<'a> {
         Self { library, purpose, context, callers, nodes: Vec::new(), infos: Vec::with_capacity(size) }
     }
 
-    fn seed(&mut self, entries: &[(Text, Value)], supplied: &[Text]) {
+    fn seed(&mut self, entries: &[(Text, Value)], supplied: &[(Text, ValueSource)]) {
         let BuildContext { blackboard, keys, .. } = &mut self.context;
         for (key, value) in entries {
             let slot = blackboard.resolve(Scope::ROOT, key);
             keys.write(slot);
+            keys.types.explain(slot, ValueSource::of_value(value));
             // No port has given the entry a type yet, so it takes any value.
             let _ = blackboard.set(slot, value.clone());
         }
-        supplied.iter().for_each(|key| keys.write(blackboard.resolve(Scope::ROOT, key)));
+        for (key, source) in supplied {
+            let slot = blackboard.resolve(Scope::ROOT, key);
+            keys.write(slot);
+            keys.types.explain(slot, source.clone());
+        }
     }
 
     fn root(&mut self, root: &Definition) {
@@ -261,8 +267,12 @@ impl<'a> TreeBuilder<'a> {
         if port.direction == Direction::Input {
             self.context.check_literal(slot, port, attribute);
             self.context.keys.read(slot, attribute.place)
+        } else if kind.is_logic() {
+            // Its own scripts and nodes say what they write.
+            self.context.keys.mark_written(slot)
         } else {
-            self.context.keys.write(slot)
+            self.context.keys.write(slot);
+            self.context.keys.types.explain(slot, ValueSource::of_port(port.value_type));
         }
         if let Err(first) = self.context.blackboard.declare(slot, port.value_type) {
             let (node, port, wanted, first) =
@@ -276,6 +286,8 @@ impl<'a> TreeBuilder<'a> {
 
     /// Takes each key of a node whose ports are not known as one that it may write.
     fn touch_keys(&mut self, definition: &Definition, scope: Scope) {
+        // A subtree that is not there may share any key.
+        self.context.keys.types.has_hidden_writes |= definition.category == Category::SubTree;
         for key in definition.attributes.iter().filter_map(Attribute::key) {
             self.context.keys.write(self.context.blackboard.resolve(scope, key));
         }
@@ -285,7 +297,7 @@ impl<'a> TreeBuilder<'a> {
         let compile = |attribute: &Attribute| {
             let hook = Hook::named(&attribute.name)?;
             self.context
-                .compile(attribute, scope, None)
+                .compile(attribute, scope, None, hook <= Hook::While)
                 .map(|script| (hook, script))
                 .map_err(|fault| self.context.faults.error(fault))
                 .ok()

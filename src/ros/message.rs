@@ -1,6 +1,7 @@
 //! Moves values between the blackboard and the fields of ROS messages.
 
 mod constants;
+mod key_type;
 mod literal;
 mod path;
 mod read;

@@ -32,6 +32,11 @@ pub(super) fn all() -> impl Iterator<Item = &'static Function> {
     [numbers::FUNCTIONS, lists::FUNCTIONS, text::FUNCTIONS, poses::FUNCTIONS].into_iter().flatten()
 }
 
+/// Whether the function gives a number, whatever it is given.
+pub(super) fn is_numeric(name: &str) -> bool {
+    numbers::FUNCTIONS.iter().any(|function| function.name() == name)
+}
+
 impl Function {
     pub fn name(&self) -> &'static str {
         self.forms[0].split_once('(').map_or("", |(name, _)| name)

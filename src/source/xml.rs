@@ -34,6 +34,12 @@ impl Attribute {
     }
 }
 
+/// Whether `text` can be the name of an element or an attribute.
+pub(crate) fn is_name(text: &str) -> bool {
+    text.starts_with(|c: char| c.is_alphabetic() || c == '_')
+        && text.chars().all(|c| c.is_alphanumeric() || "_.-".contains(c))
+}
+
 /// The key that an attribute's value names: `x` for `{x}`, and the attribute's own name for `{=}`.
 /// A YAML mapping, such as `{x: 1}`, names none.
 pub(crate) fn key_of<'a>(name: &'a str, value: &'a str) -> Option<&'a str> {

@@ -20,5 +20,8 @@ mod saving;
 mod scripts;
 mod support;
 mod templates;
+#[cfg(feature = "ros")]
+mod types;
 mod workers;
+mod xsd;
 mod yaml;

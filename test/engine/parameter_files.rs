@@ -58,6 +58,22 @@ fn what_the_node_refuses_is_refused() {
 }
 
 #[test]
+fn the_tree_is_checked_against_the_served_action() {
+    for (serve, error) in [
+        ("type: test_msgs/action/Fibonacci, goal: {order: stpes}", "the tree never reads `stpes`"),
+        (
+            "type: test_msgs/action/NestedMessage, goal: {nested_field: steps}",
+            "`msec`: `steps` is a test_msgs/msg/",
+        ),
+    ] {
+        let folder =
+            project("/**", &format!("blackboard: {{robot: {{door: a}}}}, serve: {{action: go, {serve}}}"));
+        let ran = folder.run(&["check", "--params-file", "p.yaml"]);
+        assert!(ran.code == 1 && ran.out.contains(error), "{ran:?}");
+    }
+}
+
+#[test]
 fn what_must_be_known_at_load_cannot_come_from_a_script() {
     let subscribe = ["topic", "type", "reliability", "durability", "depth", "max_age", "wait"];
     let action = ["type", "server_timeout", "halt_timeout", "urgent"];

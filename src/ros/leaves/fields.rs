@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use crate::blackboard::{Text, Value};
+use crate::blackboard::{Need, Text, Value, ValueSource};
 use crate::catalog::{Binding, FieldAttribute, Spec};
 use crate::ros::message::{self, Path, Selection};
 use crate::ros::rcl::{MessageType, Native};
@@ -62,6 +62,11 @@ impl Template {
             Binding::Literal(text) => path.literal(&text).map(Input::Literal),
             Binding::Key(slot) => Ok(Input::Key(slot)),
         });
+        for part in &parts {
+            if let Input::Key(slot) = part.port {
+                spec.needs(&part.attribute, slot, Need::Field(part.path.key_type()));
+            }
+        }
         parts.sort_by_key(|part| part.path.depth());
         Arc::new(Self { ty, parts })
     }
@@ -145,6 +150,12 @@ impl Reader {
             Binding::Key(slot) => Ok(slot.into()),
             Binding::Literal(_) => Ok(Output::default()),
         });
+        for part in &parts {
+            part.port
+                .slot()
+                .into_iter()
+                .for_each(|slot| spec.gives(slot, ValueSource::Of(part.path.key_type())));
+        }
         Self { parts, subject: None }
     }
 
@@ -160,6 +171,9 @@ impl Reader {
             reader.subject = Selection::new(ty, condition.reads())
                 .map_err(|cause| spec_fault(spec, "condition", &cause))
                 .ok();
+            if let (Some(_), Ok(whole)) = (&reader.subject, Path::parse(ty, "")) {
+                spec.gives(condition.subject, ValueSource::Of(whole.key_type()));
+            }
             Test {
                 refusal: arcstr::format!("the condition `{}` is false", condition.text().trim()),
                 condition,

@@ -5,7 +5,7 @@ use std::time::Duration;
 use super::constants::constant;
 use super::write::{Writer, yaw};
 use super::{Error, Result, is_yaw, literal, read};
-use crate::blackboard::Value;
+use crate::blackboard::{KeyType, Value};
 use crate::ros::rcl::{FieldType, ItemType, Length, MessageType, Native, Number, Slot, View};
 use crate::yaml;
 
@@ -95,6 +95,11 @@ impl Path {
 
     pub(super) fn is_list(&self) -> bool {
         self.kind.length != Length::Single
+    }
+
+    /// The type of this part.
+    pub(crate) fn key_type(&self) -> KeyType {
+        super::key_type::of(self.kind)
     }
 
     /// How many steps it takes. Where parts overlap, write the shallower one first.

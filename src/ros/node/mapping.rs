@@ -2,9 +2,9 @@
 
 use std::time::Duration;
 
-use crate::blackboard::{Text, Value};
+use crate::blackboard::{Text, Value, ValueSource};
 use crate::executor::Snapshot;
-use crate::load::Loaded;
+use crate::load::{Caller, Loaded};
 use crate::ros::message::Path;
 use crate::ros::node::parameters::Parameters;
 use crate::ros::rcl::{ActionType, MessageType, Native};
@@ -40,13 +40,15 @@ impl ServedAction {
             result: Mapping::new(parameters, "serve.result.", ty.result)?,
         }))
     }
+}
 
-    pub fn goal_keys(&self) -> impl Iterator<Item = Text> {
-        self.goal.pairs.iter().map(|pair| pair.key.clone())
+impl Caller for ServedAction {
+    fn supplied_keys(&self) -> Vec<(Text, ValueSource)> {
+        self.goal.pairs.iter().map(|pair| (pair.key.clone(), ValueSource::Of(pair.path.key_type()))).collect()
     }
 
-    /// One sentence for each mapping whose key the tree does not use. It would silently carry no value.
-    pub fn unknown_keys(&self, tree: &Loaded) -> Vec<String> {
+    /// A mapping whose key the tree does not use would silently carry no value.
+    fn unknown_keys(&self, tree: &Loaded) -> Vec<String> {
         let given = || self.feedback.pairs.iter().chain(&self.result.pairs);
         let unknown = |pair: &Pair, known: &[Text], verb| {
             let Pair { parameter, key, .. } = pair;

@@ -1,5 +1,7 @@
 //! What the node would load, given some parameter files. No graph is needed.
 
+use std::sync::Arc;
+
 use super::mapping::ServedAction;
 use super::parameters;
 use crate::catalog::Registry;
@@ -16,6 +18,6 @@ pub fn read_parameter_files<'a>(
     let arguments: Vec<_> = ["--ros-args"].into_iter().chain(options).map(String::from).collect();
     let parameters = parameters::from_arguments(&arguments, node, warn)?;
     let action = ServedAction::read(&parameters)?;
-    let loader = parameters.loader(registry).supplied_keys(action.iter().flat_map(ServedAction::goal_keys));
+    let loader = parameters.loader(registry).caller(action.map(Arc::new));
     Ok((loader, parameters.text("tree"), parameters.number("tick_rate")))
 }

@@ -97,12 +97,12 @@ impl Starter {
             return Err(self.refuse("there is no tree to run: set the parameter `tree`".into()));
         }
         let (mut registry, leaves) = (self.registry.clone(), self.leaves.clone());
-        let supplied: Vec<_> = self.served.iter().flat_map(|action| action.goal_keys()).collect();
+        let served = self.served.clone();
         let (server, halt) = (parameters.seconds("server_timeout"), parameters.seconds("halt_timeout"));
         leaves.register(&mut registry, Timeouts { server, halt });
         let ((sender, outcome), turn) = (oneshot::channel(), LOADS.acquire().await);
         let load = move || {
-            let loader = parameters.loader(&registry).entries(entries).supplied_keys(supplied);
+            let loader = parameters.loader(&registry).entries(entries).caller(served);
             let _ = sender.send(loader.load(&tree).inspect(|_| leaves.release_unused()));
             drop(turn);
         };
@@ -111,10 +111,6 @@ impl Starter {
         match outcome.await.map_err(|_| self.refuse("loading the tree caused a panic".into()))? {
             Ok(loaded) => {
                 loaded.warnings.0.iter().for_each(|warning| warn!("{warning}"));
-                let unknown = self.served.iter().flat_map(|action| action.unknown_keys(&loaded));
-                if let Some(faults) = unknown.reduce(|first, next| format!("{first}\n{next}")) {
-                    return Err(self.refuse(faults));
-                }
                 *self.fault.lock() = None;
                 self.executor.preview(loaded.outline.clone());
                 Ok(loaded)

@@ -6,6 +6,9 @@ use std::io;
 use quick_xml::Writer;
 use quick_xml::events::{BytesEnd, BytesStart, Event};
 
+use crate::catalog::model::port_tag;
+use crate::catalog::{Direction, Registry, is_portable};
+use crate::source::xml::is_name;
 use crate::text::printable;
 use crate::tree::{Category, NodeInfo, Outline};
 use crate::view::scopes::Scopes;
@@ -61,18 +64,23 @@ fn blocks(xml: &mut Xml, outline: &Outline) -> io::Result<()> {
     Ok(())
 }
 
-/// The outline does not say which way a port goes, so each is declared as going both ways.
+/// The outline does not say which way a port goes, so those of users' nodes are declared as going both ways.
 fn model(xml: &mut Xml, outline: &Outline) -> io::Result<()> {
+    let built_in = Registry::new();
     let mut kinds = BTreeMap::<_, BTreeSet<_>>::new();
     for node in outline.nodes.iter().filter(|node| node.category != Category::SubTree) {
-        let names = ports(node).map(|(name, _)| name).filter(|name| !name.starts_with('_'));
+        let names = ports(node).map(|(name, _)| name).filter(|name| is_portable(name));
         kinds.entry((node.id.as_str(), node.category.as_str())).or_default().extend(names);
     }
     xml.write_event(Event::Start(BytesStart::new("TreeNodesModel")))?;
     for ((id, category), ports) in kinds {
         xml.write_event(Event::Start(element(category, [("ID", id)])))?;
         for port in ports {
-            xml.write_event(Event::Empty(element("inout_port", [("name", port)])))?;
+            let direction = built_in
+                .get(id)
+                .and_then(|kind| kind.port(port))
+                .map_or(Direction::InOut, |port| port.direction);
+            xml.write_event(Event::Empty(element(port_tag(direction), [("name", port)])))?;
         }
         xml.write_event(Event::End(BytesEnd::new(category)))?;
     }
@@ -95,9 +103,4 @@ fn tag(node: &NodeInfo) -> &str {
 fn ports(node: &NodeInfo) -> impl Iterator<Item = (&str, &str)> {
     let written = node.attributes.iter().map(|(name, text)| (name.as_str(), text.as_str()));
     written.filter(|(name, _)| is_name(name) && !matches!(*name, "_uid" | "_fullpath"))
-}
-
-fn is_name(text: &str) -> bool {
-    text.starts_with(|c: char| c.is_alphabetic() || c == '_')
-        && text.chars().all(|c| c.is_alphanumeric() || "_.-".contains(c))
 }
