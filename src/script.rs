@@ -3,16 +3,19 @@
 //! - [`Names`] gives a script's names their meaning. A name is a lambda's parameter, else a [`Names::constant`], which may
 //!   be any value, else a [`Names::slot`], which may be a part of an entry. A name before `(` is a function's.
 //! - [`Names::read`] hears of each path that is read. What goes to a function or a lambda is read whole.
+//! - `flow` tells `check` what a script reads and assigns, with the types where they are plain.
 //! - [`Script::uses`] says whether a script calls `now` or `random`. [`Surroundings::used`](crate::blackboard::Surroundings)
 //!   says whether any has done so, also one that was compiled during the run.
 
 mod assign;
 mod compare;
+mod concat;
 mod eval;
 mod expr;
 mod flow;
 mod functions;
 mod lexer;
+mod operators;
 mod parser;
 mod quick;
 

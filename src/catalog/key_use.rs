@@ -72,10 +72,10 @@ impl KeyUse {
         if self.may_write_any() {
             return;
         }
-        let is_written = |slot| {
-            std::iter::successors(Some(slot), |&slot| blackboard.whole(slot))
-                .any(|slot| self.written.contains(&slot))
-        };
+        // Writing a part writes the entry that holds it.
+        let entry = |slot| std::iter::successors(Some(slot), |&slot| blackboard.whole(slot)).last();
+        let written: FxHashSet<_> = self.written.iter().map(|&slot| entry(slot)).collect();
+        let is_written = |slot| written.contains(&entry(slot));
         let mut unwritten: Vec<_> = self.first_reads.iter().filter(|(slot, _)| !is_written(**slot)).collect();
         unwritten.sort_by_key(|(slot, place)| (**place, blackboard.key(**slot)));
         unwritten.dedup_by_key(|(slot, place)| (**place, blackboard.key(**slot)));

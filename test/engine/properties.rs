@@ -39,6 +39,32 @@ fn arithmetic() -> impl Strategy<Value = (String, f64, u8)> {
     )
 }
 
+/// An expression that compiles, with the keys `a` to `d` and the parameter `x`, and with no care for types.
+fn expression() -> impl Strategy<Value = String> {
+    const ATOMS: &[&str] =
+        &["0", "1", "-2.5", "(0 / 0)", "1e300", "'3'", "\"é\"", "a", "b", "c", "d", "x", "pi", "[]"];
+    const FORMS: &str = "(A + B);(A - B);(A * B);(A % B);(A & B);(A && B);(A || B);(A == B);(A < B <= C);(A ? B : C);\
+        (A .. B);(!A);(~A);[A, B];{x: A, y: B};(A).x;(A)[B];len(A);min(A, B);max(A);clamp(A, B, C);round(A);contains(A, B);\
+        slice(A, B, C);reverse(A);keys(A);sum(A);map(A, x -> B);filter(A, x -> B);all(A, x -> B);sort_by(A, x -> B);\
+        max_by(A, x -> B);format('{} {:.1f}', A, B);split(A, B);join(A, B);pose(A, B, C);stamped(A, B);compose(A, B);\
+        inverse(A);distance(A, B);path_length(A);exists((A)[B])";
+    select(ATOMS).prop_map(String::from).prop_recursive(4, 24, 3, |inner| {
+        (select(Vec::from_iter(FORMS.split(';'))), [inner.clone(), inner.clone(), inner])
+            .prop_map(|(form, [a, b, c])| form.replace('A', &a).replace('B', &b).replace('C', &c))
+    })
+}
+
+/// The entries as text, after `code` has run or failed.
+fn entries_after(code: &str) -> (bool, Vec<String>) {
+    let mut blackboard = Blackboard::default();
+    let start =
+        "a := 2; b := [1, {x: 2}, 0.5]; c := {x: [1], y: 'k'}; d := pose(1, 2, 3); x := 0.5; out := 0.5";
+    let script =
+        Script::compile(&format!("{start}; {code}").into(), &mut (&mut blackboard, Scope::ROOT)).unwrap();
+    let ran = script.run(&mut blackboard).is_ok();
+    (ran, blackboard.entries().map(|(_, key, value)| format!("{key} {value}")).collect())
+}
+
 const CONTROLS: &[&str] = &[
     "Sequence",
     "AsyncSequence",
@@ -157,12 +183,30 @@ proptest! {
     }
 
     #[test]
-    fn any_script_compiles_or_points_into_its_text(text in r"(a|é|@|1|0x|e|\.|'|[-+*/&|^~!<>=?:;()\[\] ]|:=|\.\.){0,24}") {
+    fn any_script_compiles_or_points_into_its_text(text in r"(a|é|@|1|0x|e|\.|'|\x22|[-+*/%&|^~!<>=?:;,(){}\[\] ]|:=|\.\.|->|map\(|len\(|exists\(){0,24}") {
         let mut blackboard = Blackboard::default();
         match Script::compile(&text.as_str().into(), &mut (&mut blackboard, Scope::ROOT)) {
             Ok(script) => prop_assert!(script.test(&mut blackboard).err().is_none_or(|error| !error.to_string().is_empty())),
             Err(error) => prop_assert!(text.is_char_boundary(error.offset)),
         }
+    }
+
+    /// Numbers take a short cut, which an item of a new list never does.
+    #[test]
+    fn an_expression_gives_the_same_by_any_route(text in expression()) {
+        prop_assert_eq!(entries_after(&format!("out = {text}")), entries_after(&format!("out = [{text}][0]")));
+    }
+
+    #[test]
+    fn an_assignment_to_a_part_leaves_copies_alone(
+        target in select(&["b[0]", "b[1].x", "b[a]", "c.x", "c.x[0]", "c[c.y]", "c.z.w", "d.position.x"][..]),
+        operator in select(&[":=", "=", "+="][..]),
+        text in expression(),
+    ) {
+        let before = entries_after("copy := [b, c, d]").1;
+        let (ran, after) = entries_after(&format!("copy := [b, c, d]; {target} {operator} {text}"));
+        prop_assert_eq!(before.last(), after.last());
+        prop_assert!(ran || before == after, "a failed assignment has changed {after:?}");
     }
 
     #[test]
