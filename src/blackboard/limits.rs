@@ -73,7 +73,7 @@ pub(super) fn allowed(size: usize) -> Result<usize, Limit> {
     if size > MAX_SIZE { Err(Limit::Size) } else { Ok(size) }
 }
 
-#[inline]
+#[inline(always)]
 fn add_size(value: &Value, levels: usize, size: &mut usize) -> Result<(), Limit> {
     let (bytes, parts) = match value {
         Value::Text(text) => (text.len(), None),
@@ -92,5 +92,8 @@ fn add_size(value: &Value, levels: usize, size: &mut usize) -> Result<(), Limit>
 
 fn add_sizes(parts: &[Value], levels: usize, size: &mut usize) -> Result<(), Limit> {
     let levels = levels.checked_sub(1).ok_or(Limit::Nesting)?;
-    parts.iter().try_for_each(|part| add_size(part, levels, size))
+    for part in parts {
+        add_size(part, levels, size)?;
+    }
+    Ok(())
 }

@@ -121,7 +121,8 @@ impl Blackboard {
             (Change::Append(more), Some(Value::List(_))) => before + budget.measure(more, steps.len())? - 1,
             // Bytes become a list, whose items count in full.
             (Change::Append(more), _) => {
-                before + old.and_then(Value::length).unwrap_or(0) + budget.measure(more, steps.len())?
+                let items = old.and_then(Value::length).unwrap_or(0) + more.length().unwrap_or(0);
+                before + items + budget.measure(more, steps.len())?
             }
             (Change::Remove, _) => 0,
         };

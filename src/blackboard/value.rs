@@ -49,8 +49,12 @@ pub struct Message {
 
 impl Message {
     /// The value of a field.
+    #[inline]
     pub fn get(&self, field: &str) -> Option<&Value> {
-        self.fields().find(|(name, _)| *name == field).map(|(_, value)| value)
+        // Names are short, and most differ in their length or their first letter, so a call to compare costs more.
+        let is_field =
+            |name: &Text| name.len() == field.len() && name.bytes().zip(field.bytes()).all(|(a, b)| a == b);
+        self.values.get(self.shape.fields.iter().position(is_field)?)
     }
 
     /// The fields, in order.

@@ -66,56 +66,102 @@ impl Geometry {
         Self { isometry: base * self.isometry, ..self }
     }
 
-    /// Reads `value`, and counts the work: one for each field that it passes, and for each 16 bytes of text.
-    #[inline]
-    pub(crate) fn read_counting(value: &Value) -> (Result<Self, Mismatch>, usize) {
-        let mut work = 0;
-        (
-            Self::read(value, &mut work)
-                .ok_or_else(|| Mismatch::new(value, "a pose, a point or a transform")),
-            work,
-        )
-    }
-
-    fn read(value: &Value, work: &mut usize) -> Option<Self> {
-        let Value::Message(message) = value else { return None };
-        *work += message.values.len();
-        let (mut found, mut header, mut child_frame) = (None, None, Text::new());
-        let (mut position, mut orientation, mut form) = (None, None, Form::Pose);
-        for (name, part) in message.fields() {
-            match name.as_str() {
-                "header" => header = Some(part.clone()),
-                "child_frame_id" => child_frame = Text::from_value(part).ok()?,
-                "pose" | "transform" | "point" | "quaternion" => found = Some(Self::read(part, work)?),
-                "vector" => found = Some(Self { form: Form::Vector3, ..Self::read(part, work)? }),
-                "position" => position = Some(part),
-                "orientation" => orientation = Some(part),
-                "translation" => (position, form) = (Some(part), Form::Transform),
-                "rotation" => (orientation, form) = (Some(part), Form::Transform),
-                _ => {}
-            }
-        }
-        let inner = match found {
-            Some(inner) => inner,
-            None if position.is_none() && orientation.is_none() => {
-                coordinates(message, work).map(|(form, isometry)| Self::new(form, isometry))?
-            }
-            None => {
-                let mut part = |part: Option<&Value>| match part {
-                    Some(Value::Message(message)) if !message.values.is_empty() => coordinates(message, work),
-                    Some(Value::Message(_)) | None => Some((form, Isometry::default())),
-                    Some(_) => None,
-                };
-                let (translation, rotation) = (part(position)?.1.translation, part(orientation)?.1.rotation);
-                Self::new(form, Isometry { translation, rotation })
-            }
+    /// Reads `value`. It adds to `work` one for each field that it passes, and for each 16 bytes of text.
+    pub(crate) fn read(value: &Value, work: &mut usize) -> Result<Self, Mismatch> {
+        let mut read = || {
+            let parts = Parts::find(value, work)?;
+            let (form, isometry) = match parts.coordinates {
+                Coordinates::Flat(message, named) => {
+                    coordinates(message, work).map(|(form, isometry)| (named.unwrap_or(form), isometry))?
+                }
+                Coordinates::Split(position, orientation, form) => {
+                    let (translation, rotation) =
+                        (half(position, work)?.translation, half(orientation, work)?.rotation);
+                    (form, Isometry { translation, rotation })
+                }
+            };
+            let child_frame =
+                parts.child_frame.map_or(Some(Text::new()), |frame| Text::from_value(frame).ok())?;
+            Some(Self { isometry, form, header: parts.header.cloned(), child_frame })
         };
-        // The header that is nearest to the coordinates names their frame.
-        Some(if inner.frame().is_some() { inner } else { Self { header, child_frame, ..inner } })
+        read().ok_or_else(|| Mismatch::new(value, "a pose, a point or a transform"))
+    }
+}
+
+/// The position alone of a pose, a point or a transform, and its frame. `work` is as for [`Geometry::read`].
+#[inline]
+pub(crate) fn position<'a>(value: &'a Value, work: &mut usize) -> Option<(DVec3, Option<&'a Text>)> {
+    let parts = Parts::find(value, work)?;
+    let isometry = match parts.coordinates {
+        Coordinates::Flat(message, _) => {
+            coordinates(message, work).filter(|(form, _)| *form != Form::Quaternion)?.1
+        }
+        Coordinates::Split(position, ..) => half(position, work)?,
+    };
+    Some((isometry.translation, parts.header.and_then(frame_of)))
+}
+
+/// Where a value keeps what it says.
+struct Parts<'a> {
+    coordinates: Coordinates<'a>,
+    header: Option<&'a Value>,
+    child_frame: Option<&'a Value>,
+}
+
+enum Coordinates<'a> {
+    /// In the fields of one message, whose form may follow from the name that it is under.
+    Flat(&'a Message, Option<Form>),
+    /// In a position and an orientation.
+    Split(Option<&'a Value>, Option<&'a Value>, Form),
+}
+
+impl<'a> Parts<'a> {
+    #[inline(always)]
+    fn find(mut value: &'a Value, work: &mut usize) -> Option<Self> {
+        let (mut header, mut child_frame, mut named) = (None, None, None);
+        loop {
+            let Value::Message(message) = value else { return None };
+            *work += message.values.len();
+            let (mut inner, mut position, mut orientation, mut form) = (None, None, None, Form::Pose);
+            for (name, part) in message.fields() {
+                match name.as_str() {
+                    // The header that is nearest to the coordinates names their frame.
+                    "header" if header.is_none() || frame_of(part).is_some() => header = Some(part),
+                    "child_frame_id" => child_frame = Some(part),
+                    "pose" | "transform" | "point" | "quaternion" => inner = Some(part),
+                    "vector" => (inner, named) = (Some(part), Some(Form::Vector3)),
+                    "position" => position = Some(part),
+                    "orientation" => orientation = Some(part),
+                    "translation" => (position, form) = (Some(part), Form::Transform),
+                    "rotation" => (orientation, form) = (Some(part), Form::Transform),
+                    _ => {}
+                }
+            }
+            let coordinates = match (inner, position.or(orientation)) {
+                (Some(inner), _) => {
+                    value = inner;
+                    continue;
+                }
+                (None, None) => Coordinates::Flat(message, named),
+                (None, Some(_)) => Coordinates::Split(position, orientation, form),
+            };
+            return Some(Self { coordinates, header, child_frame });
+        }
+    }
+}
+
+/// Reads the position or the orientation of a pose, which may be left out or empty.
+#[inline(always)]
+fn half(part: Option<&Value>, work: &mut usize) -> Option<Isometry> {
+    match part {
+        Some(Value::Message(message)) if !message.values.is_empty() => Some(coordinates(message, work)?.1),
+        Some(Value::Message(_)) | None => Some(Isometry::default()),
+        Some(_) => None,
     }
 }
 
 /// Reads a message whose fields are the numbers themselves.
+#[inline(always)]
 fn coordinates(message: &Message, work: &mut usize) -> Option<(Form, Isometry)> {
     *work += message.values.len();
     let mut numbers = [None; 7];
@@ -160,7 +206,7 @@ impl FromValue for Geometry {
     const TYPE: Type = Type::Any;
 
     fn from_value(value: &Value) -> Result<Self, Mismatch> {
-        Self::read_counting(value).0
+        Self::read(value, &mut 0)
     }
 }
 

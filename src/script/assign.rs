@@ -18,6 +18,14 @@ impl Expr {
         }
     }
 
+    /// Whether its value can be no larger than that of an entry.
+    fn is_excerpt(&self) -> bool {
+        match self {
+            Self::Call(call) => call.0.selects() && call.1[0].is_excerpt(),
+            other => other.entry().is_some(),
+        }
+    }
+
     /// Adds the steps from the entry to this field or item of it.
     fn steps(&self, steps: &mut Vec<Value>, env: &mut Env) -> Result<()> {
         if let Some(whole) = self.whole() {
@@ -48,8 +56,7 @@ impl Assignment {
             let target = Expr::Key(slot);
             value = operator.combine((&target, target.value(env)?), (source, value), env)?;
         }
-        // A copy is no larger than what it was copied from.
-        if value.has_parts() && source.entry().is_none() {
+        if value.has_parts() && !source.is_excerpt() {
             env.budget.measure(&value, 0)?;
         }
         env.board.assign(slot, value)?;

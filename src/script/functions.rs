@@ -47,6 +47,11 @@ impl Function {
         self.forms.iter().any(|form| form.contains("->"))
     }
 
+    /// Whether it gives items of its first argument, and none of them twice.
+    pub fn selects(&self) -> bool {
+        matches!(self.name(), "filter" | "slice" | "reverse" | "sort_by" | "min_by" | "max_by")
+    }
+
     pub fn usage(&self) -> String {
         format!("`{}`", self.forms.join("` or `"))
     }
@@ -108,24 +113,46 @@ impl Call<'_, '_> {
     }
 
     /// What the lambda gives for `item`. Without a lambda, that is the item.
-    #[inline]
+    #[inline(always)]
     fn apply(&mut self, item: &Value) -> Result<Value> {
+        match self.apply_quickly(item)? {
+            number if number.is_nan() => self.apply_in_full(item),
+            number => Ok(number.into()),
+        }
+    }
+
+    /// [`apply`](Self::apply) for what must be a number.
+    #[inline(always)]
+    fn number_for(&mut self, item: &Value) -> Result<f64> {
+        match self.apply_quickly(item)? {
+            number if number.is_nan() => Ok(self.apply_in_full(item)?.to_number()?),
+            number => Ok(number),
+        }
+    }
+
+    /// Pays for the lambda, and tries the short cut.
+    #[inline(always)]
+    fn apply_quickly(&self, item: &Value) -> Result<f64> {
         let Some(Expr::Lambda(steps, body)) = self.arguments.get(1) else {
             self.budget.spend(1)?;
-            self.budget.scan(item)?;
-            return Ok(item.clone());
+            return Ok(if let Value::Float(real) = item { *real } else { f64::NAN });
         };
         self.budget.spend(*steps as usize)?;
         let bound = Some(&Bound { value: item, next: self.env.bound });
-        let number = if body.is_operation() { body.quick(self.env.board, bound) } else { f64::NAN };
-        if !number.is_nan() {
-            return Ok(number.into());
-        }
-        if let Some(part) = body.peek(self.env.board, bound) {
-            self.budget.scan(part)?;
-            return Ok(part.clone());
-        }
-        body.value(&mut Env { board: self.env.board, budget: self.budget, bound })
+        Ok(if body.is_operation() { body.quick(self.env.board, bound) } else { f64::NAN })
+    }
+
+    fn apply_in_full(&mut self, item: &Value) -> Result<Value> {
+        let bound = Some(&Bound { value: item, next: self.env.bound });
+        let value = match self.arguments.get(1) {
+            Some(Expr::Lambda(_, body)) => match body.peek(self.env.board, bound) {
+                Some(part) => part,
+                None => return body.value(&mut Env { board: self.env.board, budget: self.budget, bound }),
+            },
+            _ => item,
+        };
+        self.budget.scan(value)?;
+        Ok(value.clone())
     }
 }
 

@@ -4,7 +4,7 @@
 //! not cover, errors included, and the caller then evaluates in full. Any other result is that of the full evaluation.
 
 use super::eval::Bound;
-use super::expr::{Assignment, Comparison, Expr};
+use super::expr::{Arithmetic, Assignment, Comparison, Expr, Logic, Unary};
 use crate::blackboard::{Blackboard, Value, exact_integer};
 
 const UNKNOWN: f64 = f64::NAN;
@@ -37,46 +37,21 @@ impl Expr {
         self.operate(board, bound)
     }
 
+    /// Only jumps, so that each operator saves no more registers than it needs itself.
+    #[inline(never)]
     fn operate(&self, board: &Blackboard, bound: Option<&Bound>) -> f64 {
         match self {
-            Self::Arithmetic(operator, sides) => {
-                let left = sides[0].quick(board, bound);
-                operator.apply(left, sides[1].quick(board, bound)).unwrap_or(UNKNOWN)
-            }
-            Self::Compare(comparison, sides) => {
-                if let Self::Constant(right) = &sides[1] {
-                    return compare_text(*comparison, sides[0].peek(board, bound), right);
-                }
-                let left = sides[0].quick(board, bound);
-                compare(*comparison, left, sides[1].quick(board, bound))
-            }
-            Self::Chain(parts) => {
-                let mut left = parts.0.quick(board, bound);
-                for (comparison, right) in &parts.1 {
-                    let right = right.quick(board, bound);
-                    let holds = compare(*comparison, left, right);
-                    if holds != 1.0 {
-                        return holds;
-                    }
-                    left = right;
-                }
-                1.0
-            }
-            Self::Logic(logic, sides) if !logic.is_eager => match sides[0].quick(board, bound) {
-                left if left.is_nan() => UNKNOWN,
-                left if logic.decides(left) => logic.decisive.into(),
-                _ => truth(sides[1].quick(board, bound)),
+            Self::Arithmetic(operator, sides) => arithmetic(sides, board, bound, *operator),
+            Self::Compare(comparison, sides) => match &sides[1] {
+                Self::Constant(right) => compare_text(&sides[0], board, bound, *comparison, right),
+                _ => compare_sides(sides, board, bound, *comparison),
             },
-            Self::Choice(parts) => match parts[0].quick(board, bound) {
-                condition if condition.is_nan() => UNKNOWN,
-                condition => parts[if condition != 0.0 { 1 } else { 2 }].quick(board, bound),
-            },
-            Self::Unary(operator, operand) => match operand.quick(board, bound) {
-                operand if operand.is_nan() => UNKNOWN,
-                operand => operator.apply(operand),
-            },
+            Self::Chain(parts) => chain(parts, board, bound),
+            Self::Logic(logic, sides) => combine(sides, board, bound, *logic),
+            Self::Choice(parts) => choose(parts, board, bound),
+            Self::Unary(operator, operand) => unary(operand, board, bound, *operator),
             Self::Parameter(0) => bound.and_then(|bound| bound.value.as_number()).unwrap_or(UNKNOWN),
-            other => other.peek(board, bound).and_then(Value::as_number).unwrap_or(UNKNOWN),
+            other => read(other, board, bound),
         }
     }
 
@@ -85,6 +60,7 @@ impl Expr {
     pub fn peek<'a>(&'a self, board: &'a Blackboard, bound: Option<&'a Bound>) -> Option<&'a Value> {
         match self {
             Self::Key(slot) => board.own_value(*slot),
+            Self::Parameter(0) => Some(bound?.value),
             other => other.peek_further(board, bound),
         }
     }
@@ -121,9 +97,42 @@ fn plain_number(value: &Value) -> Option<f64> {
     }
 }
 
-#[inline(always)]
-fn truth(number: f64) -> f64 {
-    if number.is_nan() { UNKNOWN } else { (number != 0.0).into() }
+#[inline(never)]
+fn read(expr: &Expr, board: &Blackboard, bound: Option<&Bound>) -> f64 {
+    expr.peek(board, bound).and_then(Value::as_number).unwrap_or(UNKNOWN)
+}
+
+#[inline(never)]
+fn unary(operand: &Expr, board: &Blackboard, bound: Option<&Bound>, operator: Unary) -> f64 {
+    operator.apply(operand.quick(board, bound))
+}
+
+#[inline(never)]
+fn arithmetic(
+    [left, right]: &[Expr; 2],
+    board: &Blackboard,
+    bound: Option<&Bound>,
+    operator: Arithmetic,
+) -> f64 {
+    operator.apply(left.quick(board, bound), right.quick(board, bound)).unwrap_or(UNKNOWN)
+}
+
+#[inline(never)]
+fn combine([left, right]: &[Expr; 2], board: &Blackboard, bound: Option<&Bound>, logic: Logic) -> f64 {
+    let last = match left.quick(board, bound) {
+        left if left.is_nan() || logic.is_eager => return UNKNOWN,
+        left if logic.decides(left) => left,
+        _ => right.quick(board, bound),
+    };
+    if last.is_nan() { UNKNOWN } else { (last != 0.0).into() }
+}
+
+#[inline(never)]
+fn choose([condition, then, otherwise]: &[Expr; 3], board: &Blackboard, bound: Option<&Bound>) -> f64 {
+    match condition.quick(board, bound) {
+        condition if condition.is_nan() => UNKNOWN,
+        condition => if condition != 0.0 { then } else { otherwise }.quick(board, bound),
+    }
 }
 
 #[inline(always)]
@@ -132,8 +141,38 @@ fn compare(comparison: Comparison, left: f64, right: f64) -> f64 {
 }
 
 #[inline(never)]
-fn compare_text(comparison: Comparison, left: Option<&Value>, right: &Value) -> f64 {
-    match (left, right) {
+fn compare_sides(
+    [left, right]: &[Expr; 2],
+    board: &Blackboard,
+    bound: Option<&Bound>,
+    comparison: Comparison,
+) -> f64 {
+    compare(comparison, left.quick(board, bound), right.quick(board, bound))
+}
+
+#[inline(never)]
+fn chain((first, links): &(Expr, Vec<(Comparison, Expr)>), board: &Blackboard, bound: Option<&Bound>) -> f64 {
+    let mut left = first.quick(board, bound);
+    for (comparison, right) in links {
+        let right = right.quick(board, bound);
+        let holds = compare(*comparison, left, right);
+        if holds != 1.0 {
+            return holds;
+        }
+        left = right;
+    }
+    1.0
+}
+
+#[inline(never)]
+fn compare_text(
+    left: &Expr,
+    board: &Blackboard,
+    bound: Option<&Bound>,
+    comparison: Comparison,
+    right: &Value,
+) -> f64 {
+    match (left.peek(board, bound), right) {
         (Some(Value::Text(left)), Value::Text(right)) if right.len() <= SHORT => {
             comparison.of_texts(left, right).into()
         }

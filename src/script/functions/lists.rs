@@ -29,7 +29,7 @@ pub(super) const FUNCTIONS: &[Function] = &[
     function(&["sum(list)", "sum(list, item -> number)"], |call| {
         let list = call.value(0)?;
         let items = list.items(call.budget)?;
-        items.iter().try_fold(0.0, |sum, item| Ok(sum + call.apply(item)?.to_number()?)).map(Value::Float)
+        items.iter().try_fold(0.0, |sum, item| Ok(sum + call.number_for(item)?)).map(Value::Float)
     }),
     function(&["map(list, item -> value)"], |call| {
         let list = call.value(0)?;
@@ -100,7 +100,7 @@ fn mapped(items: &[Value], call: &mut Call) -> Result<Vec<Value>> {
 fn filter(call: &mut Call) -> Result<Value> {
     let (list, mut kept) = (call.value(0)?, Vec::new());
     for item in &*list.items(call.budget)? {
-        if is_true(call.apply(item)?.to_number()?) {
+        if is_true(call.number_for(item)?) {
             kept.push(item.clone());
         }
     }
@@ -111,7 +111,7 @@ fn filter(call: &mut Call) -> Result<Value> {
 fn quantify(call: &mut Call, decisive: bool) -> Result<Value> {
     let (list, mut undecided) = (call.value(0)?, truth(!decisive));
     for item in &*list.items(call.budget)? {
-        match call.apply(item)?.to_number()? {
+        match call.number_for(item)? {
             number if number.is_nan() => undecided = number.into(),
             number if is_true(number) == decisive => return Ok(truth(decisive)),
             _ => {}

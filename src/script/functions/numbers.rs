@@ -67,7 +67,7 @@ fn extreme(call: &mut Call, pick: fn(f64, f64) -> f64) -> Result<Value> {
     }
     let (list, mut best) = (call.value(0)?, None);
     for item in &*list.items(call.budget)? {
-        let number = call.apply(item)?.to_number()?;
+        let number = call.number_for(item)?;
         best = Some(best.map_or(number, |best| pick(best, number)));
     }
     Ok(best.ok_or_else(|| refuse("the list is empty"))?.into())

@@ -2,16 +2,17 @@
 
 use super::{Call, Function, function, refuse};
 use crate::blackboard::{Budget, Message, Mismatch, Text, Value};
-use crate::geometry::{Form, Geometry, Isometry, frame_of, header};
+use crate::geometry::{DVec3, Form, Geometry, Isometry, frame_of, header, position};
 use crate::script::Result;
 
 pub(super) const FUNCTIONS: &[Function] = &[
     function(&["pose(x, y, yaw)", "pose(x, y, z, roll, pitch, yaw)"], pose),
     function(&["stamped(pose, frame)"], stamped),
     function(&["distance(a, b)"], |call| {
-        let (a, b) = (placed(&call.value(0)?, call.budget)?, placed(&call.value(1)?, call.budget)?);
-        same_frame(a.frame(), b.frame())?;
-        Ok(a.isometry.translation.distance(b.isometry.translation).into())
+        let (a, b) = (call.value(0)?, call.value(1)?);
+        let (a, b) = (placed(&a, call.budget)?, placed(&b, call.budget)?);
+        same_frame(a.1, b.1)?;
+        Ok(a.0.distance(b.0).into())
     }),
     function(&["yaw(pose)"], |call| Ok(turned(&call.value(0)?, call.budget)?.isometry.yaw().into())),
     function(&["compose(a, b)"], compose),
@@ -22,21 +23,22 @@ pub(super) const FUNCTIONS: &[Function] = &[
 /// The steps that making a pose takes.
 const STEPS: usize = 24;
 
-#[inline]
 fn read(value: &Value, budget: &Budget) -> Result<Geometry> {
-    let (geometry, fields) = Geometry::read_counting(value);
-    budget.spend(fields)?;
-    Ok(geometry?)
+    let mut work = 0;
+    let geometry = Geometry::read(value, &mut work)?;
+    budget
+        .spend(work + (geometry.child_frame.len() + geometry.frame().map_or(0, |frame| frame.len())) / 16)?;
+    Ok(geometry)
 }
 
-/// One that has a position.
-#[inline]
-fn placed(value: &Value, budget: &Budget) -> Result<Geometry> {
-    let geometry = read(value, budget)?;
-    match geometry.form {
-        Form::Quaternion => Err(Mismatch::new(value, "a pose or a point").into()),
-        _ => Ok(geometry),
-    }
+/// The position and the frame of a pose or a point.
+#[inline(always)]
+fn placed<'a>(value: &'a Value, budget: &Budget) -> Result<(DVec3, Option<&'a Text>)> {
+    let mut work = 0;
+    let (position, frame) =
+        position(value, &mut work).ok_or_else(|| Mismatch::new(value, "a pose or a point"))?;
+    budget.spend(work + frame.map_or(0, |frame| frame.len() / 16))?;
+    Ok((position, frame))
 }
 
 /// One that has an orientation.
@@ -121,17 +123,13 @@ fn inverse(call: &mut Call) -> Result<Value> {
 /// Takes a list, or a message that has one in `poses`.
 fn path_length(call: &mut Call) -> Result<Value> {
     let path = call.value(0)?;
-    let mut frame = path.child(&"header".into(), call.budget)?.and_then(frame_of).cloned();
+    let mut frame = path.child(&"header".into(), call.budget)?.and_then(frame_of);
     let poses = path.child(&"poses".into(), call.budget)?.unwrap_or(&path);
-    let (mut length, mut previous) = (0.0, None);
-    for pose in &*poses.items(call.budget)? {
-        let pose = placed(pose, call.budget)?;
-        let own = pose.frame();
-        same_frame(frame.as_ref(), own)?;
-        if frame.is_none() {
-            frame = own.cloned();
-        }
-        let position = pose.isometry.translation;
+    let (poses, mut length, mut previous) = (poses.items(call.budget)?, 0.0, None);
+    for pose in &*poses {
+        let (position, own) = placed(pose, call.budget)?;
+        same_frame(frame, own)?;
+        frame = frame.or(own);
         length += previous.replace(position).map_or(0.0, |previous| position.distance(previous));
     }
     Ok(length.into())
