@@ -4,7 +4,9 @@ use std::borrow::Cow;
 
 use super::part::nested;
 use super::scope::split_path;
-use super::{Blackboard, Budget, Change, EntryError, PartError, Scope, Slot, Value, ValueSource, limits};
+use super::{
+    Blackboard, Budget, Change, EntryError, Limit, PartError, Scope, Slot, Value, ValueSource, limits,
+};
 
 /// More steps than any type of message has levels.
 const MAX_STEPS: usize = 64;
@@ -26,17 +28,23 @@ enum Step {
 impl Blackboard {
     /// The path that `key` spells in `scope`, if it spells one.
     pub(super) fn path(&mut self, scope: Scope, key: &str) -> Option<Path> {
-        let (head, rest) = split_path(key)?;
+        let (head, mut rest) = split_path(key)?;
         let whole = self.resolve(scope, head);
-        let steps = rest.split(['.', '[']).skip(1).map(|step| match step.strip_suffix(']') {
-            None => Step::Fixed(step.into()),
-            Some(index) => match (index.trim().parse(), index.strip_prefix(['\'', '"'])) {
-                (Ok(index), _) => Step::Fixed(Value::Int(index)),
-                (_, Some(name)) => Step::Fixed(name.trim_end_matches(['\'', '"']).into()),
-                _ => Step::Held(self.resolve(scope, index.trim())),
-            },
-        });
-        Some(Path { whole, steps: steps.collect() })
+        let mut steps = Vec::new();
+        while !rest.is_empty() {
+            let tail = rest.strip_prefix(['.', '[']).unwrap_or(rest);
+            let is_index = rest.starts_with('[');
+            let (step, after) = tail
+                .split_at(tail.find(if is_index { [']', '['] } else { ['.', '['] }).unwrap_or(tail.len()));
+            rest = after.strip_prefix(']').unwrap_or(after);
+            steps.push(match (is_index, step.trim().parse(), step.strip_prefix(['\'', '"'])) {
+                (false, ..) => Step::Fixed(step.into()),
+                (_, Ok(index), _) => Step::Fixed(Value::Int(index)),
+                (_, _, Some(name)) => Step::Fixed(name.trim_end_matches(['\'', '"']).into()),
+                _ => Step::Held(self.resolve(scope, step.trim())),
+            });
+        }
+        Some(Path { whole, steps })
     }
 
     /// For a key such as `pose.x`, the slot of `pose`.
@@ -63,10 +71,28 @@ impl Blackboard {
 
     #[inline(never)]
     pub(super) fn part(&self, slot: Slot) -> Option<&Value> {
-        let path = self.entries.get(slot.0 as usize)?.path.as_ref()?;
-        path.steps.iter().try_fold(self.get(path.whole)?, |value, step| {
-            value.child(self.step(step).ok()?, &Budget::new()).ok()?
-        })
+        self.get_within(slot, &Budget::new()).ok()?
+    }
+
+    /// [`get`](Self::get), which pays for finding a part.
+    pub(crate) fn get_within(&self, slot: Slot, budget: &Budget) -> Result<Option<&Value>, Limit> {
+        let Some(path) = self.entries.get(slot.0 as usize).and_then(|entry| entry.path.as_ref()) else {
+            return Ok(self.own_value(slot));
+        };
+        let mut part = self.get_within(path.whole, budget)?;
+        for step in &path.steps {
+            let step = match step {
+                Step::Fixed(step) => Some(step),
+                Step::Held(slot) => self.get_within(*slot, budget)?,
+            };
+            let (Some(whole), Some(step)) = (part, step) else { return Ok(None) };
+            budget.spend(1).and_then(|()| budget.scan(step))?;
+            part = match whole.child(step, budget) {
+                Err(PartError::Limit(limit)) => return Err(limit),
+                found => found.unwrap_or(None),
+            };
+        }
+        Ok(part)
     }
 
     /// Changes the part of `slot` that `steps` lead to, which is a write to the entry that holds it.

@@ -103,7 +103,7 @@ impl Assignment {
 }
 
 fn read(slot: Slot, steps: &[Value], env: &Env) -> Result<Value> {
-    steps.iter().try_fold(env.board.require(slot)?.clone(), |whole, step| {
+    steps.iter().try_fold(env.entry(slot)?.clone(), |whole, step| {
         Ok(part(&whole, step, env.budget)?.ok_or_else(|| whole.lacks(step))?)
     })
 }

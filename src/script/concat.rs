@@ -14,7 +14,7 @@ pub(super) fn concat(first: &Expr, rest: &[Expr], env: &mut Env) -> Result<Value
     for (index, part) in [first].into_iter().chain(rest).enumerate() {
         let owned;
         let value = match part {
-            Expr::Key(slot) => env.board.require(*slot)?,
+            Expr::Key(slot) => env.entry(*slot)?,
             Expr::Constant(value) => value,
             other => {
                 owned = other.value(env)?;

@@ -8,7 +8,7 @@ use super::expr::Expr;
 use super::operators::{arithmetic, chain, choose};
 use super::{Result, ScriptError};
 use crate::blackboard::{
-    Blackboard, Budget, EntryError, FromValue, Message, Mismatch, PartError, Shape, Value,
+    Blackboard, Budget, EntryError, FromValue, Message, Mismatch, PartError, Shape, Slot, Value,
 };
 use crate::geometry::{Form, Geometry};
 
@@ -17,6 +17,17 @@ pub(super) struct Env<'a> {
     pub board: &'a mut Blackboard,
     pub budget: &'a Budget,
     pub bound: Option<&'a Bound<'a>>,
+}
+
+impl Env<'_> {
+    #[inline(always)]
+    pub fn entry(&self, slot: Slot) -> Result<&Value> {
+        if let Some(value) = self.board.own_value(slot) {
+            return Ok(value);
+        }
+        let unset = || EntryError::Unset(self.board.key(slot).clone());
+        Ok(self.board.get_within(slot, self.budget)?.ok_or_else(unset)?)
+    }
 }
 
 /// The value of a lambda's parameter, and those of the lambdas around it.
@@ -88,7 +99,7 @@ impl Expr {
         let value = match self {
             Self::Real(real) => return Ok(Value::Float(*real)),
             Self::Integer(int) => return Ok(Value::Int(*int as i64)),
-            Self::Key(slot) => env.board.require(*slot)?.clone(),
+            Self::Key(slot) => env.entry(*slot)?.clone(),
             other => other.evaluate(env)?,
         };
         env.budget.scan(&value)?;
@@ -99,7 +110,7 @@ impl Expr {
         match self {
             Self::Real(_) | Self::Integer(_) | Self::Key(_) => self.value(env),
             Self::Constant(value) => Ok(Value::clone(value)),
-            Self::Pi(slot) => Ok(env.board.get(*slot).cloned().unwrap_or(PI.into())),
+            Self::Pi(slot) => Ok(env.board.get_within(*slot, env.budget)?.cloned().unwrap_or(PI.into())),
             Self::Parameter(levels) => {
                 Ok(env.bound.and_then(|bound| bound.outer(*levels)).expect("a lambda binds it").clone())
             }
@@ -139,7 +150,7 @@ impl Expr {
     /// The value, unless the key, field or item is missing.
     fn find(&self, env: &mut Env) -> Result<Option<Value>> {
         match (self, self.whole()) {
-            (Self::Key(slot), _) => Ok(env.board.get(*slot).cloned()),
+            (Self::Key(slot), _) => Ok(env.board.get_within(*slot, env.budget)?.cloned()),
             (_, Some(whole)) => match whole.find(env)? {
                 Some(whole) => Ok(part(&whole, &self.step(env)?, env.budget)?),
                 None => Ok(None),

@@ -223,7 +223,9 @@ fn poses() {
 
 #[test]
 fn a_script_tells_whether_it_uses_the_clock_or_random_numbers() {
-    for (code, clock, random) in [("now := random", false, false), ("0 && now()", true, false), ("random()", false, true)] {
+    for (code, clock, random) in
+        [("now := random", false, false), ("0 && now()", true, false), ("random()", false, true)]
+    {
         let script = Script::compile(&code.into(), &mut (&mut Blackboard::default(), Scope::ROOT)).unwrap();
         assert_eq!(script.uses(), Uses { clock, random }, "{code}");
     }

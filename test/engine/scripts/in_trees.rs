@@ -49,6 +49,7 @@ fn a_dotted_key_or_an_index_as_a_target_changes_its_entry() {
         (r#"<LoopInt queue="4" value="{out.l[0]}"><AlwaysSuccess/></LoopInt>"#, r#"{x: 1, l: [4, "a"]}"#),
         (r#"<SubTree ID="Part" n="{out.x}" l="{out.l}"/>"#, r#"{x: 2, l: [3, "a", 2]}"#),
         (r#"<SubTree ID="Shared" _autoremap="true" i="0"/>"#, r#"{x: 6, l: [5, "a"]}"#),
+        (r#"<SetBlackboard output_key="out.l[out.x]" value="b"/>"#, r#"{x: 1, l: [1, "b"]}"#),
         (r#"<UnsetBlackboard key="out.l"/>"#, "{x: 1}"),
         (r#"<UnsetBlackboard key="out"/><SetBlackboard output_key="out.y" value="2"/>"#, "{y: 2}"),
     ] {
