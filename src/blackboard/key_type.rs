@@ -51,7 +51,12 @@ pub(crate) enum Need {
 
 impl ValueSource {
     pub fn part(self, field: Option<Text>) -> Self {
-        if matches!(self, Self::Unknown) { self } else { Self::Part(Box::new(self), field) }
+        // A sum is known only if it is a number, which has no parts.
+        if matches!(self, Self::Unknown | Self::Sum(_)) {
+            Self::Unknown
+        } else {
+            Self::Part(Box::new(self), field)
+        }
     }
 
     pub fn of_value(value: &Value) -> Self {

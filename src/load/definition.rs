@@ -342,11 +342,12 @@ impl<'a> Definer<'a, '_> {
             attributes::complete_subtree(id, ports, element, self.faults);
         }
         let Some(tree) = self.ids.get_index_of(id) else {
-            let fault = lookup::missing(id, element.place, self.ids, self.searched.as_ref());
+            let fault =
+                lookup::missing(id, self.allow_unknown, element.place, self.ids, self.searched.as_ref());
             match self.allow_unknown {
                 // The folders are not searched for a tree that will not run.
                 _ if self.faults.lenient && self.searched.is_some() => {}
-                true => self.faults.warn(fault.note("it is taken as a leaf")),
+                true => self.faults.warn(fault),
                 false => self.faults.error(fault),
             }
             let Purpose::Rehearse(stand_ins) = self.purpose else { return Role::Opaque };

@@ -31,8 +31,8 @@ pub(super) fn complete(
         _ => document.main.into_iter().collect(),
     };
     let mut reached: FxHashSet<_> = pending.iter().copied().collect();
-    let (index, files, homes) = Default::default();
-    let mut lookup = Lookup { document, folders, allow_unknown, faults, index, files, homes };
+    let (index, files, rivals, homes) = Default::default();
+    let mut lookup = Lookup { document, folders, allow_unknown, faults, index, files, rivals, homes };
     while let Some(user) = pending.pop().filter(|_| !lookup.faults.is_hopeless()) {
         for (id, place) in uses(&lookup.document.trees[user], catalog) {
             pending.extend(lookup.resolve(&id, place, user).filter(|&tree| reached.insert(tree)));
@@ -73,6 +73,8 @@ struct Lookup<'a> {
     index: Option<Index>,
     /// The files that have been read, each with what it includes.
     files: FxHashMap<PathBuf, Document>,
+    /// The files that were read only to be compared. Their faults are of no concern.
+    rivals: FxHashMap<PathBuf, Document>,
     /// For each tree that has been added, the one of `files` that it came from.
     homes: FxHashMap<usize, PathBuf>,
 }
@@ -109,9 +111,9 @@ impl Lookup<'_> {
         let mut definers = index.definers(id, user).into_iter();
         let (best_rank, best) = definers.next()?;
         let tree = self.file(&best).trees.get(id)?.element.clone();
-        // A rival's own faults are of no concern.
         let differs = |(_, path): &(_, PathBuf)| {
-            let rival = document::read_file(path, &mut Faults::default());
+            let read = || document::read_file(path, &mut Faults::default());
+            let rival = self.rivals.entry(path.clone()).or_insert_with(read);
             rival.trees.get(id).is_none_or(|rival| !rival.element.says_the_same(&tree))
         };
         if let Some((rank, rival)) = definers.find(differs) {
@@ -141,12 +143,14 @@ impl Lookup<'_> {
 /// The fault of using a tree that is not in `known`, nor in the folders if any were searched.
 pub(super) fn missing<'a>(
     id: &str,
+    is_allowed: bool,
     place: Place,
     known: impl IntoIterator<Item = &'a Text>,
     searched: Option<&'a Index>,
 ) -> Fault {
     let others = searched.into_iter().flat_map(Index::ids);
-    let fault = Fault::at(place, format_args!("there is no tree `{id}`"));
+    let instead = if is_allowed { ", so it is taken as a leaf" } else { "" };
+    let fault = Fault::at(place, format_args!("there is no tree `{id}`{instead}"));
     let fault = fault.suggest(id, known.into_iter().chain(others).filter(|other| *other != id));
     match searched.map(|index| index.broken.first()) {
         None => fault.note("--trees or the parameter `trees` names folders to look in"),

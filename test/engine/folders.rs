@@ -90,6 +90,19 @@ fn format_3_finds_a_tree_that_is_used_as_a_node() {
 }
 
 #[test]
+fn the_search_gives_up_past_its_limit() {
+    let folder = project(&[]);
+    for index in 0..12 {
+        let file = std::fs::File::create(folder.path().join(format!("{index}.xml"))).unwrap();
+        file.set_len(20 << 20).unwrap();
+    }
+    assert_says(
+        &[rehearse(&folder, "mission.xml --trees .").err],
+        &["past the limit of 100000 files or 128 MiB"],
+    );
+}
+
+#[test]
 fn a_missing_subtree_can_be_taken_as_a_leaf() {
     let folder = project(&[]);
     let checked = folder.run(&["check", "mission.xml", "--allow-unknown"]);

@@ -119,6 +119,12 @@ fn what_can_run_is_not_refused() {
 }
 
 #[test]
+fn nested_lambdas_do_not_multiply_the_work() {
+    let nested = (0..40).fold("1".to_owned(), |inner, _| format!("any(p + p, p -> {inner})"));
+    assert_says(&errors(&script(&format!("p := plan.poses; x := {nested}"))), &[]);
+}
+
+#[test]
 fn a_long_chain_of_copies_is_given_up_on() {
     let copies: String = (0..5000).map(|index| script(&format!("k{} := k{index}", index + 1))).collect();
     assert_says(&errors(&format!(r#"<Pose it="{{k5000}}"/>{}{copies}"#, script("k0 := pose(0, 0, 0)"))), &[]);

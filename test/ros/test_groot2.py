@@ -4,6 +4,7 @@ import contextlib
 import socket
 import struct
 from pathlib import Path
+from xml.etree import ElementTree
 
 import pytest
 import zmq
@@ -87,6 +88,15 @@ def test_btview_reads_the_tree_and_its_statuses(client):
         (7, "last", "IDLE"),
     ]
     assert states[4].previous.name == "SUCCESS"
+
+
+def test_the_model_has_only_ports_that_behaviortree_cpp_allows(node, ask):
+    node.stop()
+    node.write_tree('<RosPublish topic="t" type="std_msgs/msg/Int32" msg.data="1"/>')
+    node.run()
+    model = ElementTree.fromstring(ask(header(b"T"))[1]).find("TreeNodesModel/Action")
+    ports = [(port.tag, port.get("name")) for port in model]
+    assert ports == [("input_port", "topic"), ("input_port", "type")]
 
 
 def test_btview_reads_the_blackboards(client):

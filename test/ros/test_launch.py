@@ -60,6 +60,16 @@ def test_only_arguments_that_are_given_override_the_file(launch, graph, tmp_path
     assert launched.log.count("process started") == 1
 
 
+def test_subtrees_are_looked_up_in_the_folders(launch, tmp_path):
+    (tmp_path / "lib" / "arm").mkdir(parents=True)
+    (tmp_path / "lib" / "arm" / "grab.xml").write_text(
+        '<root><BehaviorTree ID="Grab"><Log message="grabbed it"/></BehaviorTree></root>'
+    )
+    folders = f"package://bt_exec/trees,{tmp_path / 'lib'}"
+    launched = launch(tree=document('<SubTree ID="Grab"/>'), trees=folders, autostart=True)
+    launched.wait_log("grabbed it")
+
+
 def test_ctrl_c_waits_for_a_cancel_longer_than_launch_would(launch, action_server):
     # Left to itself, launch sends SIGTERM after 5 s.
     server = action_server("move", cancel_time=5.5)
