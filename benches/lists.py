@@ -1,4 +1,4 @@
-"""Times scripts on long lists, beside the same work in CPython, in CPU time. Usage: lists.py BT_EXEC"""
+"""Times scripts on long lists, beside CPython, in CPU time. Usage: lists.py BT_EXEC"""
 
 import math
 import resource
@@ -13,7 +13,10 @@ from types import SimpleNamespace
 # Each task as a script, and in Python.
 TASKS = {
     "map": ("out := map(numbers, x -> x * 2 + 1)", "out = [x * 2 + 1 for x in numbers]"),
-    "filter": ("out := filter(path, p -> p.position.x > 10)", "out = [p for p in path if p.position.x > 10]"),
+    "filter": (
+        "out := filter(path, p -> p.position.x > 10)",
+        "out = [p for p in path if p.position.x > 10]",
+    ),
     "path_length": (
         "out := path_length(path)",
         "points = [(p.position.x, p.position.y, p.position.z) for p in path]\n"
@@ -32,12 +35,18 @@ def cpu_time(command: list[str]) -> float:
 def per_tick(binary: str, count: int, code: str, ticks: int) -> float:
     """What one more tick of `code` takes in `sim`, with lists of `count` items."""
     start = f"numbers := {list(range(count))}; path := map(numbers, x -> pose(x, 0, 0)); list := []"
-    body = f'<Sequence><RunOnce><Script code="{start}"/></RunOnce><Script code="{code}"/></Sequence>'
+    body = (
+        f'<Sequence><RunOnce><Script code="{start}"/></RunOnce><Script code="{code}"/></Sequence>'
+    )
     with tempfile.TemporaryDirectory() as folder:
         tree = Path(folder, "tree.xml")
-        tree.write_text(f'<root BTCPP_format="4"><BehaviorTree ID="Main">{body}</BehaviorTree></root>')
+        tree.write_text(
+            f'<root BTCPP_format="4"><BehaviorTree ID="Main">{body}</BehaviorTree></root>'
+        )
         command = [binary, "sim", str(tree), "--quiet", "--ticks"]
-        short, long = (min(cpu_time([*command, str(run)]) for _ in range(3)) for run in (1, ticks + 1))
+        short, long = (
+            min(cpu_time([*command, str(run)]) for _ in range(3)) for run in (1, ticks + 1)
+        )
     return (long - short) / ticks
 
 
@@ -48,15 +57,21 @@ def measure(binary: str, count: int) -> None:
     runs = 3_000_000 // count
 
     def in_python(code: str) -> float:
-        return min(timeit.repeat(code, timer=time.process_time, repeat=3, number=runs, globals=names)) / runs
+        return (
+            min(timeit.repeat(code, timer=time.process_time, repeat=3, number=runs, globals=names))
+            / runs
+        )
 
     def report(task: str, ours: float, theirs: float) -> None:
         print(f"{task:24}{count:>8}{ours * 1e9:>10.1f}{theirs * 1e9:>10.1f}")
 
     for task, (code, python) in TASKS.items():
         report(task, per_tick(binary, count, code, runs) / count, in_python(python) / count)
-    # One item a tick, so the time includes the tick. Python's `+` copies the list, which is half full on average.
-    append = per_tick(binary, 0, f"len(list) == {count} ? list = [] : 0; list = list + [1]", 1_000_000)
+    # One item a tick, so the time includes the tick.
+    # Python's `+` copies the list, which is half full on average.
+    append = per_tick(
+        binary, 0, f"len(list) == {count} ? list = [] : 0; list = list + [1]", 1_000_000
+    )
     report("list = list + [x]", append, in_python("out = half + [1]"))
 
 

@@ -98,15 +98,11 @@ fn mapped(items: &[Value], call: &mut Call) -> Result<Vec<Value>> {
 }
 
 fn filter(call: &mut Call) -> Result<Value> {
-    let list = call.value(0)?;
-    let (items, mut kept) = (list.items(call.budget)?, Vec::new());
-    // Copying an item is atomic, which would keep the processor from fetching the next ones meanwhile.
-    for run in items.chunks(64) {
-        let mut verdicts = [false; 64];
-        for (item, verdict) in run.iter().zip(&mut verdicts) {
-            *verdict = is_true(call.number_for(item)?);
+    let (list, mut kept) = (call.value(0)?, Vec::new());
+    for item in &*list.items(call.budget)? {
+        if is_true(call.number_for(item)?) {
+            kept.push(item.clone());
         }
-        kept.extend(run.iter().zip(verdicts).filter(|(_, verdict)| *verdict).map(|(item, _)| item.clone()));
     }
     Ok(kept.into())
 }
