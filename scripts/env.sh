@@ -40,7 +40,7 @@ install_once() {
 # Makes scripts/requirements/NAME.txt available, from a folder of its own: python3 is left as it is.
 use_packages() {
   local list=scripts/requirements/$1.txt folder
-  folder=$PWD/.ros/$1-$(python3 -c 'import sys; print(sys.implementation.cache_tag)')
+  folder=$(realpath -m .ros)/$1-$(python3 -c 'import sys; print(sys.implementation.cache_tag)')
   need_module pip "pip (Debian and Ubuntu: python3-pip)"
   install_once "$folder" "$(command -v python3) $(cksum <"$list")" \
     python3 -m pip install --disable-pip-version-check --no-warn-conflicts --target "$folder" -r "$list"
