@@ -34,6 +34,10 @@
   <depend>type_description_interfaces</depend>
   <depend>unique_identifier_msgs</depend>
 
+  <!-- Lifecycle, and the leaves that use TF -->
+  <exec_depend>lifecycle_msgs</exec_depend>
+  <exec_depend>tf2_msgs</exec_depend>
+
   <!-- The launch file -->
   <exec_depend>ament_index_python</exec_depend>
   <exec_depend>launch</exec_depend>

@@ -17,7 +17,7 @@
 //! }
 //! ```
 //!
-//! Each module uses only those before it: [`blackboard`], [`yaml`], [`geometry`], [`script`], [`tree`], [`worker`], [`source`], [`catalog`],
+//! Each module uses only those before it: [`blackboard`], [`yaml`], [`geometry`], [`tf`], [`script`], [`tree`], [`worker`], [`source`], [`catalog`],
 //! [`load`], [`executor`], [`sim`], [`view`], `ros`, [`cli`].
 
 mod ament;
@@ -34,6 +34,7 @@ pub mod script;
 pub mod sim;
 pub mod source;
 mod text;
+pub mod tf;
 pub mod tree;
 pub mod view;
 pub mod worker;

@@ -20,6 +20,7 @@ pub(crate) struct BuildContext<'a> {
     pub faults: &'a mut Faults,
     pub blackboard: Blackboard,
     pub keys: KeyUse,
+    pub ros: std::sync::Arc<dyn super::RosBackend>,
     /// The ports of the manifest's ROS leaf that is being built, which its condition can name.
     pub locals: Vec<(Text, Input<Value>)>,
     /// The attribute that each entry was given by, if it holds a literal for a port of a manifest's node.

@@ -10,7 +10,10 @@ use crate::tree::Status::{Failure, Running, Skipped, Success};
 use crate::tree::control::SequenceMode::{Async, Plain, WithMemory};
 use crate::tree::{Concurrent, EntryName, Input, Status, action, control, decorator};
 
+mod load_yaml;
 mod log;
+mod remote;
+mod transforms;
 
 /// The names that BehaviorTree.CPP has only in one format, which a manifest's node can have in the other.
 pub(crate) const ONLY_FORMAT3: [&str; 7] = [
@@ -50,10 +53,23 @@ pub(super) fn kinds() -> impl Iterator<Item = Kind> {
         .flatten()
         .map(by(Provider::Standard))
         .chain(nav2().map(by(Provider::Nav2)))
+        .chain(on_ros().chain([load_yaml::kind()]).map(by(Provider::Extension)))
         .chain(
             [looping::<Value>("Loop"), while_loop(), log::log(), log::fail(), finally()]
                 .map(by(Provider::Extension)),
         )
+}
+
+/// Those that ask other ROS nodes for something.
+fn on_ros() -> impl Iterator<Item = Kind> {
+    transforms::kinds().into_iter().chain(remote::kinds())
+}
+
+/// Whether a built-in leaf is nothing without ROS, so that a rehearsal must script it.
+pub(crate) fn needs_ros(id: &str) -> bool {
+    static IDS: std::sync::LazyLock<Vec<Text>> =
+        std::sync::LazyLock::new(|| on_ros().map(|kind| kind.id).collect());
+    super::is_ros_leaf(id) || IDS.iter().any(|known| known == id)
 }
 
 fn controls() -> Vec<Kind> {

@@ -16,11 +16,15 @@ pub(super) type Kinds = IndexMap<Text, Kind, FxBuildHasher>;
 #[derive(Clone)]
 pub struct Registry {
     pub(super) kinds: Kinds,
+    pub(crate) ros: Arc<dyn RosBackend>,
 }
 
 impl Default for Registry {
     fn default() -> Self {
-        let mut registry = Self { kinds: builtins::kinds().map(|kind| (kind.id.clone(), kind)).collect() };
+        let mut registry = Self {
+            kinds: builtins::kinds().map(|kind| (kind.id.clone(), kind)).collect(),
+            ros: Arc::new(NoRos),
+        };
         registry.set_ros_backend(NoRos);
         registry
     }
@@ -40,10 +44,10 @@ impl Registry {
 
     /// Has the ROS leaves built by `backend`. A program's own leaf that has taken the ID of one stays.
     pub fn set_ros_backend(&mut self, backend: impl RosBackend) {
-        let backend = Arc::new(backend);
+        self.ros = Arc::new(backend);
         for leaf in &ros_leaves::LEAVES {
             if self.get(leaf.id).is_none_or(|kind| kind.provider != Provider::User) {
-                self.add(leaf.kind(backend.clone()));
+                self.add(leaf.kind(self.ros.clone()));
             }
         }
     }

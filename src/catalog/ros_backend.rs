@@ -1,12 +1,14 @@
 //! What the ROS leaves need of ROS, which may be a running node, only the installed interfaces, or nothing.
 
+use std::sync::Arc;
 use std::time::Duration;
 
 use super::built::Built;
 use super::spec::Spec;
-use crate::blackboard::{Text, Value};
+use crate::blackboard::{FromValue, Mismatch, Text, Type, Value};
 use crate::source::Fault;
-use crate::tree::Condition;
+use crate::tf::Transforms;
+use crate::tree::{Condition, Input, Output};
 
 /// What a ROS leaf does.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -55,6 +57,59 @@ pub struct RosLeaf {
     pub consume: bool,
 }
 
+/// A GetParameter, a SetParameter or a Lifecycle, with its attributes validated.
+pub struct RemoteLeaf {
+    /// What it does.
+    pub operation: RemoteOperation,
+    /// The name of the node that it does it to.
+    pub node: Input<Text>,
+    /// For the node to appear, and again for each answer.
+    pub server_timeout: Option<Duration>,
+    /// Whether it launches without waiting for halted workers.
+    pub urgent: bool,
+}
+
+/// What a leaf asks of another node.
+pub enum RemoteOperation {
+    /// With the parameter's name, and the key for its value.
+    GetParameter(Input<Text>, Output),
+    /// With the parameter's name and its new value.
+    SetParameter(Input<Text>, Input<Value>),
+    /// With the state to reach.
+    Lifecycle(Input<LifecycleState>),
+}
+
+/// A state in which a managed node can rest.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum LifecycleState {
+    /// As it starts.
+    Unconfigured,
+    /// Configured, and not at work.
+    Inactive,
+    /// At work.
+    Active,
+    /// Shut down.
+    Finalized,
+}
+
+impl LifecycleState {
+    pub(super) const NAMES: &str = "unconfigured, inactive, active or finalized";
+}
+
+impl FromValue for LifecycleState {
+    const TYPE: Type = Type::Text;
+
+    fn from_value(value: &Value) -> Result<Self, Mismatch> {
+        match Text::from_value(value)?.trim().to_ascii_lowercase().as_str() {
+            "unconfigured" => Ok(Self::Unconfigured),
+            "inactive" => Ok(Self::Inactive),
+            "active" => Ok(Self::Active),
+            "finalized" => Ok(Self::Finalized),
+            _ => Err(Mismatch::new(value, Self::NAMES)),
+        }
+    }
+}
+
 /// Does for the ROS leaves what only ROS can. See [`Registry::set_ros_backend`](super::Registry::set_ros_backend).
 pub trait RosBackend: Send + Sync + 'static {
     /// The constant that `name` means in the condition of a leaf of this type, if it means one.
@@ -64,6 +119,23 @@ pub trait RosBackend: Send + Sync + 'static {
 
     /// Checks the leaf's type, name and [fields](Spec::fields) and, if the tree [will run](Spec::will_run), connects it.
     fn build(&self, leaf: RosLeaf, spec: &mut Spec) -> Result<Built, Fault>;
+
+    /// The same for a leaf that calls a node's standard services.
+    fn build_remote(&self, _leaf: RemoteLeaf, spec: &mut Spec) -> Result<Built, Fault> {
+        without_ros(spec).map(|()| Built::placeholder())
+    }
+
+    /// TF, which it begins to listen to. A tree that will not run may get none.
+    fn transforms(&self, spec: &mut Spec) -> Result<Option<Arc<Transforms>>, Fault> {
+        without_ros(spec).map(|()| None)
+    }
+}
+
+fn without_ros(spec: &Spec) -> Result<(), Fault> {
+    match spec.will_run() {
+        true => Err(spec.fault("", format_args!("`{}` needs the ROS node", spec.id()))),
+        false => Ok(()),
+    }
 }
 
 /// Lets trees be checked where there is no ROS.
@@ -71,9 +143,6 @@ pub(super) struct NoRos;
 
 impl RosBackend for NoRos {
     fn build(&self, _: RosLeaf, spec: &mut Spec) -> Result<Built, Fault> {
-        match spec.will_run() {
-            true => Err(spec.fault("", format_args!("`{}` needs the ROS node", spec.id()))),
-            false => Ok(Built::placeholder()),
-        }
+        without_ros(spec).map(|()| Built::placeholder())
     }
 }

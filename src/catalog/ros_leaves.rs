@@ -138,7 +138,7 @@ impl RosLeafKind {
 
 /// A time, or `inf`.
 #[derive(Clone)]
-struct MaxAge(Duration);
+pub(super) struct MaxAge(pub Duration);
 
 impl FromValue for MaxAge {
     const TYPE: Type = Duration::TYPE;
@@ -153,7 +153,7 @@ impl FromValue for MaxAge {
 }
 
 /// An attribute that is fixed at load. In a tree that the main one does not use, a key has no value yet, which is no fault.
-fn setting<T: FromValue>(spec: &mut Spec, port: &str) -> Option<T> {
+pub(super) fn setting<T: FromValue>(spec: &mut Spec, port: &str) -> Option<T> {
     spec.constant(port).unwrap_or_else(|fault| {
         if spec.is_in_main_tree() {
             spec.report(fault);

@@ -1,14 +1,18 @@
 //! What a node's builder is given.
 
 use std::fmt::Display;
-use std::time::Duration;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::time::{Duration, Instant};
 
 use super::build_context::{BuildContext, Subject};
 use super::built::Built;
 use super::port::Port;
+use super::ros_backend::RosBackend;
 use crate::blackboard::{Blackboard, FromValue, Need, Scope, Slot, Text, Type, Value, ValueSource};
 use crate::source::xml::Attribute;
 use crate::source::{Fault, Place};
+use crate::tf::Transforms;
 use crate::tree::{Code, Condition, EntryName, Input, Output, action};
 use crate::worker::{Action, WorkerLeaf};
 
@@ -162,6 +166,23 @@ impl<'a, 'b> Spec<'a, 'b> {
     pub fn worker(&mut self, action: impl Action) -> Result<Built, Fault> {
         let (urgent, halt_timeout) = (self.constant("urgent")?, self.constant::<Duration>("halt_timeout")?);
         Ok(Built::leaf(WorkerLeaf::new(action, urgent == Some(true), halt_timeout)).working())
+    }
+
+    /// The node's TF, which it listens to for as long as a tree holds this. It is empty in a tree that will not run.
+    pub fn transforms(&mut self) -> Result<Arc<Transforms>, Fault> {
+        let heard = self.backend().transforms(self)?;
+        Ok(heard.unwrap_or_else(|| Arc::new(Transforms::new(Duration::default, Instant::now()))))
+    }
+
+    /// The folder of the file in which a port is written, from which a path in it starts.
+    pub fn folder(&self, port: &str) -> PathBuf {
+        let place = self.node.attribute(port).map_or(self.node.place, |attribute| attribute.place);
+        let file = Path::new(self.context.faults.sources[place.source].name.as_str());
+        file.parent().unwrap_or(file).into()
+    }
+
+    pub(super) fn backend(&self) -> Arc<dyn RosBackend> {
+        self.context.ros.clone()
     }
 
     /// A fault at an attribute, or at the node if it has no such attribute.

@@ -111,6 +111,7 @@ impl<'a> TreeBuilder<'a> {
             keys,
             locals,
             literals,
+            ros: catalog.registry.ros.clone(),
         };
         Self { library, purpose, context, callers, nodes: Vec::new(), infos: Vec::with_capacity(size) }
     }

@@ -14,7 +14,7 @@ use super::purpose::Purpose;
 use super::{attributes, format3, lookup, unknown};
 use crate::blackboard::{Constants, FromValue, Text, Value};
 use crate::catalog::{
-    Arguments, Body, Catalog, Kind, ONLY_FORMAT3, Port, Provider, is_port, is_ros_leaf, spell,
+    Arguments, Body, Catalog, Kind, ONLY_FORMAT3, Port, Provider, is_port, needs_ros, spell,
 };
 use crate::source::xml::{Attribute, Element};
 use crate::source::{Fault, Faults, Place, limits};
@@ -263,7 +263,7 @@ impl<'a> Definer<'a, '_> {
             self.faults.warn(Fault::at(element.place, message));
         }
         let is_built_in =
-            kind.is_some_and(|kind| kind.is_logic() || (kind.provider != Provider::User && !is_ros_leaf(id)));
+            kind.is_some_and(|kind| kind.is_logic() || (kind.provider != Provider::User && !needs_ros(id)));
         let category = kind.map_or(guessed, |kind| kind.category);
         let is_rehearsed =
             matches!(self.purpose, Purpose::Rehearse(_)) && category.is_leaf() && element.children.is_empty();

@@ -1,4 +1,4 @@
-//! RosAction, RosService, RosPublish and RosSubscribe.
+//! The leaves that need a ROS node.
 
 mod attempt;
 mod fields;
@@ -7,11 +7,13 @@ mod predictor;
 mod publish;
 mod publisher;
 mod qos;
+mod remote;
 mod request;
 mod senders;
 mod size;
 mod subscribe;
 mod subscription;
+mod tf;
 mod topics;
 
 use std::sync::Arc;
@@ -21,8 +23,9 @@ use super::client::{Clients, Timeouts};
 use super::message::constant_within;
 use super::rcl::{self, ActionType, Clock, MessageType, Name, Node, ServiceType};
 use crate::blackboard::Value;
-use crate::catalog::{Built, Registry, RosBackend, RosLeaf, RosOperation, Spec};
+use crate::catalog::{Built, Registry, RemoteLeaf, RosBackend, RosLeaf, RosOperation, Spec};
 use crate::source::Fault;
+use crate::tf::Transforms;
 use crate::worker::Tracker;
 use topics::Topics;
 
@@ -35,6 +38,7 @@ struct Shared {
     clock: Clock,
     clients: Clients,
     topics: Topics,
+    tf: tf::Listener,
 }
 
 /// What a leaf of a tree that will run is built with.
@@ -69,6 +73,20 @@ impl RosBackend for Backend {
             RosOperation::Subscribe => subscribe::build(leaf, spec, live),
         }
     }
+
+    fn build_remote(&self, leaf: RemoteLeaf, spec: &mut Spec) -> Result<Built, Fault> {
+        let live = self.0.as_ref().filter(|_| spec.will_run());
+        remote::build(leaf, spec, live)
+    }
+
+    fn transforms(&self, spec: &mut Spec) -> Result<Option<Arc<Transforms>>, Fault> {
+        let Some(Live { ros, .. }) = self.0.as_ref().filter(|_| spec.will_run()) else {
+            // The tree may be meant for another machine.
+            tf::message_type().err().into_iter().for_each(|cause| spec.warn(spec.fault("", cause)));
+            return Ok(None);
+        };
+        ros.tf.transforms(&ros.node, &ros.clock).map(Some).map_err(|cause| spec.fault("", cause))
+    }
 }
 
 impl Leaves {
@@ -76,7 +94,7 @@ impl Leaves {
     pub fn new(node: &Node, tracker: Tracker, halt_timeout: Duration, clock: Clock) -> rcl::Result<Self> {
         let (clients, topics) =
             (Clients::new(node, tracker, halt_timeout)?, Topics::new(node, clock.clone()));
-        Ok(Self(Arc::new(Shared { node: node.clone(), clock, clients, topics })))
+        Ok(Self(Arc::new(Shared { node: node.clone(), clock, clients, topics, tf: tf::Listener::default() })))
     }
 
     /// Lets the trees that are loaded with `registry` run their ROS leaves. `timeouts` are for those that set none.
@@ -87,6 +105,7 @@ impl Leaves {
     /// Destroys the publishers and subscriptions that no loaded tree uses.
     pub fn release_unused(&self) {
         self.0.topics.release_unused();
+        self.0.tf.release_unused();
     }
 
     /// Delivers what has been published, for 0.2 s at most, and leaves the graph.

@@ -16,10 +16,12 @@ mod own_nodes;
 #[cfg(feature = "ros")]
 mod parameter_files;
 mod properties;
+mod robot_nodes;
 mod saving;
 mod scripts;
 mod support;
 mod templates;
+mod tf;
 #[cfg(feature = "ros")]
 mod types;
 mod workers;

@@ -1,0 +1,80 @@
+//! Where one frame has been.
+
+use std::collections::VecDeque;
+use std::time::Duration;
+
+use crate::geometry::Isometry;
+
+/// How far a frame's history reaches back from its newest transform.
+pub const CACHE_LENGTH: Duration = Duration::from_secs(10);
+
+#[derive(Clone, Copy)]
+pub(super) struct Sample {
+    pub stamp: Duration,
+    pub parent: usize,
+    pub isometry: Isometry,
+}
+
+#[derive(Default)]
+pub(super) struct History {
+    /// The oldest comes first. A static frame has one.
+    samples: VecDeque<Sample>,
+    pub is_static: bool,
+}
+
+impl History {
+    /// Returns false if the sample is too old to keep. It takes the place of one with the same stamp.
+    pub fn insert(&mut self, sample: Sample, is_static: bool) -> bool {
+        if std::mem::replace(&mut self.is_static, is_static) || is_static {
+            self.samples.clear();
+        }
+        let newest = self.newest().map(|newest| newest.stamp);
+        let horizon = newest.unwrap_or_default().saturating_sub(CACHE_LENGTH);
+        while self.samples.front().is_some_and(|oldest| oldest.stamp < horizon) {
+            self.samples.pop_front();
+        }
+        if newest < Some(sample.stamp) {
+            self.samples.push_back(sample);
+        } else if sample.stamp >= horizon {
+            match self.search(sample.stamp) {
+                Ok(index) => self.samples[index] = sample,
+                Err(index) => self.samples.insert(index, sample),
+            }
+        }
+        sample.stamp >= horizon
+    }
+
+    pub fn clear(&mut self) {
+        if !self.is_static {
+            self.samples.clear();
+        }
+    }
+
+    pub fn newest(&self) -> Option<Sample> {
+        self.samples.back().copied()
+    }
+
+    /// Interpolates, and never extrapolates. Between two parents, the older one holds. Zero means the newest.
+    pub fn at(&self, time: Duration) -> Option<Sample> {
+        if self.is_static || time.is_zero() {
+            return self.newest();
+        }
+        let index = match self.search(time) {
+            Ok(index) => return Some(self.samples[index]),
+            Err(index) => index,
+        };
+        let (before, after) = (*self.samples.get(index.checked_sub(1)?)?, self.samples.get(index)?);
+        if before.parent != after.parent {
+            return Some(before);
+        }
+        let share = (time - before.stamp).div_duration_f64(after.stamp - before.stamp);
+        let (from, to) = (before.isometry, after.isometry);
+        let translation = from.translation.lerp(to.translation, share);
+        let rotation = from.rotation.slerp(to.rotation, share).normalize();
+        Some(Sample { stamp: time, isometry: Isometry { translation, rotation }, ..before })
+    }
+
+    fn search(&self, stamp: Duration) -> Result<usize, usize> {
+        self.samples.binary_search_by_key(&stamp, |sample| sample.stamp)
+    }
+}
