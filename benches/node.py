@@ -4,6 +4,8 @@ Usage: node.py [MEASURE]...
 """
 
 import itertools
+import os
+import struct
 import sys
 import tempfile
 import time
@@ -30,10 +32,12 @@ from harness import (
     work,
 )
 from harness.process import Process
+from harness.tf import link, tf_message
 from harness.topics import Sensor, level
 from isolate import isolate
 from nav_msgs.msg import Path as PosePath
 from nav_msgs.srv import GetPlan
+from rclpy.serialization import serialize_message
 from std_msgs.msg import Float64
 
 GOALS = 200
@@ -242,6 +246,45 @@ def fast_guard() -> None:
             print(f"a guard at {rate} Hz: {share:.1f}% of a core, {overruns(node)}")
 
 
+def fast_tf() -> None:
+    """$TF2_LISTENER may name a program that looks up f50 in f0 at 100 Hz, to be measured too."""
+    kind, frames = tf_message(), 50
+    message = kind(transforms=[link(f"f{i}", f"f{i + 1}", x=1) for i in range(frames)])
+    marker = struct.pack("<iI", 0x12345678, 0x1234567)
+    for transform in message.transforms:
+        transform.header.stamp.sec, transform.header.stamp.nanosec = struct.unpack("<iI", marker)
+    # rclpy cannot serialize this much a thousand times a second.
+    serialized = serialize_message(message)
+
+    def publish(publisher: Any, seconds: int) -> None:
+        start = time.monotonic()
+        for index in range(1000 * seconds):
+            time.sleep(max(0, start + index / 1000 - time.monotonic()))
+            now = struct.pack("<iI", *divmod(time.time_ns(), 10**9))
+            publisher.publish(serialized.replace(marker, now))
+
+    tree = f"""<ReactiveSequence>
+        <LookupTransform target_frame="f0" source_frame="f{frames}" pose="{{pose}}" max_age="0.5"/>
+        <Sleep msec="60000"/></ReactiveSequence>"""
+    with rig() as it:
+        publisher = it.graph.node.create_publisher(kind, "/tf", 100)
+        processes: dict[str, Process] = {"bt_exec": (node := it.node(tree, watch=True))}
+        if peer := os.environ.get("TF2_LISTENER"):
+            processes["tf2"] = it.process(peer)
+        wait_for(lambda: publisher.get_subscription_count() == len(processes), "the listeners")
+        # This fills the histories.
+        publish(publisher, 11)
+        node.start()
+        used, start = {name: cpu_seconds(one) for name, one in processes.items()}, time.monotonic()
+        publish(publisher, 10)
+        span = time.monotonic() - start
+        shares = [
+            f"{n} {100 * (cpu_seconds(p) - used[n]) / span:.1f}%" for n, p in processes.items()
+        ]
+        assert node.status.run.state == "RUNNING", node.status
+        print(f"TF at {10_000 / span:.0f} Hz, of a core: {', '.join(shares)}; {overruns(node)}")
+
+
 def guard_to_cancel() -> None:
     tree = f"<ReactiveSequence>{level(SAFE)}{work('work')}</ReactiveSequence>"
     for rate in (1, 100):
@@ -301,6 +344,7 @@ MEASURES = [
     many_goals,
     long_path,
     fast_guard,
+    fast_tf,
     guard_to_cancel,
     start_to_goal,
 ]

@@ -6,8 +6,7 @@ use crate::support::{Folder, assert_says, assert_trace, check, document};
 fn load(content: &[u8], file: &str) -> String {
     let folder = Folder::new();
     folder.write("trees/data.yaml", content);
-    let tree =
-        format!(r#"<Sequence><LoadYaml file="{file}" value="{{v}}"/><Log message="got {{v}}"/></Sequence>"#);
+    let tree = format!(r#"<LoadYaml file="{file}" value="{{v}}"/>"#);
     let ran = folder.run(&["sim", &folder.write("trees/tree.xml", document(&tree))]);
     ran.out + &ran.err
 }
@@ -20,7 +19,7 @@ fn a_yaml_file_is_read_however_it_was_saved() {
     let windows = format!("\u{feff}{}", clean.replace('\n', "\r\n"));
     for content in [clean.into(), windows.into(), clean.replace('\n', "\r").into(), utf16, latin1] {
         let content: Vec<u8> = content;
-        assert_says(&[load(&content, "data.yaml")], &[r#"got {A1: {x: 1.5, tags: ["a", "b"]}}"#]);
+        assert_says(&[load(&content, "data.yaml")], &[r#"SUCCESS  v = {A1: {x: 1.5, tags: ["a", "b"]}}"#]);
     }
 }
 

@@ -17,7 +17,14 @@ class Managed(LifecycleNode):
         super().__init__("managed", context=context)
         self.seen, self.failing, self.go = [], None, threading.Event()
         self.go.set()
-        values = {"speed": 0.5, "count": 3, "label": "a", "on": False, "gains": [1.0], "names": ["a"]}
+        values = {
+            "speed": 0.5,
+            "count": 3,
+            "label": "a",
+            "on": False,
+            "gains": [1.0],
+            "names": ["a"],
+        }
         for name, value in values.items():
             self.declare_parameter(name, value)
         self.declare_parameter("any", 0.5, ParameterDescriptor(dynamic_typing=True))
@@ -125,7 +132,14 @@ def test_a_node_reads_its_own_parameter(executor):
 def test_a_state_is_reached_by_as_many_transitions_as_it_takes(executor, managed):
     states = to("active", "active", "unconfigured", "inactive", "finalized", "active")
     last = executor(f"<Sequence>{states}</Sequence>").run().nodes[-1]
-    assert managed.seen == ["configure", "activate", "deactivate", "cleanup", "configure", "shutdown"]
+    assert managed.seen == [
+        "configure",
+        "activate",
+        "deactivate",
+        "cleanup",
+        "configure",
+        "shutdown",
+    ]
     assert "/managed is finalized" in last.message
 
 

@@ -92,7 +92,9 @@ def test_a_pose_is_transformed_at_its_own_stamp(executor, broadcast):
 )
 def test_a_failure_names_the_frames(executor, broadcast, leaf, cause):
     broadcast(lambda: [link("map", "base", 100), link("sea", "island", 100)])
-    node = executor(f"<Sequence>{lookup(time=100, wait=20).replace('find', 'first')}{leaf}</Sequence>")
+    node = executor(
+        f"<Sequence>{lookup(time=100, wait=20).replace('find', 'first')}{leaf}</Sequence>"
+    )
     found = node.run()["find"]
     assert found.state == "FAILURE"
     assert cause in found.message

@@ -108,7 +108,9 @@ def test_a_stop_reports_a_replaced_goal_that_will_not_end(executor, action_serve
     server.wait_goal(1, "canceled")
 
 
-@pytest.mark.parametrize("first", [Script(duration=0), Script(reject=True)], ids=["ends", "rejected"])
+@pytest.mark.parametrize(
+    "first", [Script(duration=0), Script(reject=True)], ids=["ends", "rejected"]
+)
 def test_an_answer_to_an_older_value_is_not_the_leaf_s(executor, action_server, amount, first):
     held = Script(**{**vars(first), "accept_after": None})
     server = action_server("move", script=lambda goal: held if goal.amount == 1 else Script())
