@@ -10,7 +10,8 @@ KEYS = {"result.error_code": "{code}", "result.success": "{ok}", "outcome": "{ho
 def logging(leaf):
     """Runs the leaf over keys that an earlier answer has filled."""
     return f"""<Sequence><Script code="code := 99; ok := false; how := 'earlier'"/>
-      <ForceSuccess>{leaf}</ForceSuccess><Log message="left: {{how}} {{code}} {{ok}}."/></Sequence>"""
+      <ForceSuccess>{leaf}</ForceSuccess>
+      <Log message="left: {{how}} {{code}} {{ok}}."/></Sequence>"""
 
 
 def ending(outcome="succeeded", **result):
@@ -66,7 +67,8 @@ def test_a_list_and_its_items_keep_nothing_of_an_earlier_result(executor, action
     action_server("follow", Follow, lambda _: next(scripts))
     node = executor("""<Repeat num_cycles="4"><Sequence>
       <ForceSuccess><RosAction action="follow" type="bt_exec_test_interfaces/Follow"
-                               result.sequence="{all}" result.sequence[1]="{second}"/></ForceSuccess>
+                               result.sequence="{all}" result.sequence[1]="{second}"/>
+      </ForceSuccess>
       <Log message="left: {all} {second}"/></Sequence></Repeat>""")
     node.run()
     node.wait_log("left: [1] 0")
@@ -81,7 +83,8 @@ def test_a_list_and_its_items_keep_nothing_of_an_earlier_result(executor, action
 def test_a_service_s_keys(executor, service_server, delay, success, left):
     service_server("ask", SetBool, {"success": success, "message": "hi"}, delay)
     node = executor(f"""<Sequence><Script code="said := 'earlier'"/><ForceSuccess>
-      <RosService service="ask" type="std_srvs/SetBool" server_timeout="{2 if delay is None else 30}"
+      <RosService service="ask" type="std_srvs/SetBool"
+                  server_timeout="{2 if delay is None else 30}"
                   response.message="{{said}}" outcome="{{how}}"/>
     </ForceSuccess><Log message="left: {{how}} {{said}}."/></Sequence>""")
     node.run()

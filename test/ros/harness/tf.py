@@ -33,7 +33,7 @@ ament_package()
 
 
 def tf_message() -> Any:
-    """The type TFMessage, which is built if it is not installed. Nodes started later have it too."""
+    """The type TFMessage, built if it is not installed. Nodes that start later have it too."""
     if not importlib.util.find_spec("tf2_msgs"):
         with tempfile.TemporaryDirectory() as folder:
             (Path(folder) / "msg").mkdir()
