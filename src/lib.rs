@@ -17,7 +17,7 @@
 //! }
 //! ```
 //!
-//! Each module uses only those before it: [`blackboard`], [`yaml`], [`geometry`], [`tf`], [`script`], [`tree`], [`worker`], [`source`], [`catalog`],
+//! Each module uses only those before it: [`blackboard`], [`yaml`], [`geometry`], [`tf`], [`script`], [`tree`], [`worker`], [`source`], `python`, [`catalog`],
 //! [`load`], [`executor`], [`sim`], [`view`], `ros`, [`cli`].
 
 mod ament;
@@ -27,6 +27,7 @@ pub mod cli;
 pub mod executor;
 pub mod geometry;
 pub mod load;
+mod python;
 #[cfg(feature = "ros")]
 pub mod ros;
 mod runtime;

@@ -123,7 +123,7 @@ impl Script {
 
     /// Whether the script is written for what it assigns, and not for a verdict.
     pub(crate) fn ends_with_assignment(&self) -> bool {
-        matches!(self.statements.last(), Some(Expr::Assign(..)))
+        matches!(self.statements.last(), Some(Expr::Assign(..) | Expr::AssignPart(..)))
     }
 
     /// Says that `cause` arose in this script.

@@ -2,6 +2,7 @@
 
 #[path = "../options.rs"]
 mod options;
+mod python;
 mod threads;
 mod ticks;
 
@@ -11,4 +12,5 @@ fn main() {
     let options = options::Options::parse();
     options.suites().iter().for_each(|suite| ticks::measure(suite, &options));
     threads::measure(&options);
+    python::measure();
 }

@@ -1,8 +1,10 @@
-//! Manifests: YAML that declares constants, and gives a name and ports to a ROS leaf, a script or a piece of tree.
+//! Manifests: YAML that declares constants, and gives a name and ports to a ROS leaf, a script, a piece of tree or a
+//! Python function.
 
 mod entry;
 mod logic;
 mod ports;
+mod python;
 mod ros;
 
 use super::kind::Kind;
@@ -20,7 +22,7 @@ const CONSTANTS: &str = "constants";
 /// The keys that any node may have.
 const COMMON_KEYS: [&str; 2] = ["ports", "description"];
 /// With those of the ROS leaves, the keys that say what a node stands for.
-const BODY_KEYS: [&str; 2] = ["script", "tree"];
+const BODY_KEYS: [&str; 3] = ["script", "tree", "python"];
 
 /// One file. The constants of all files are read before the nodes of any.
 pub(super) struct Manifest {
@@ -152,6 +154,7 @@ fn kind(id: &Entry, registry: &Registry, constants: &Constants, faults: &mut Fau
             )
         }
         None if declaration.body.name == "script" => logic::script(&declaration, faults),
+        None if declaration.body.name == "python" => python::kind(declaration, faults),
         None => logic::tree(&declaration, faults),
     };
     Ok(kind?.describe(&description.unwrap_or_default()))

@@ -223,6 +223,11 @@ impl<'a, 'b> Spec<'a, 'b> {
         self.node.id
     }
 
+    /// Whether a fault in the node would keep the tree from loading, as it does in the main tree and in any of a check.
+    pub(super) fn is_checked(&self) -> bool {
+        !self.context.faults.lenient
+    }
+
     pub(super) fn is_in_main_tree(&self) -> bool {
         self.context.is_main
     }

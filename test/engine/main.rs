@@ -16,6 +16,7 @@ mod own_nodes;
 #[cfg(feature = "ros")]
 mod parameter_files;
 mod properties;
+mod python;
 mod robot_nodes;
 mod saving;
 mod scripts;

@@ -76,6 +76,17 @@ fn a_script_is_a_condition_unless_it_ends_with_an_assignment() {
 }
 
 #[test]
+fn a_script_takes_poses_and_assigns_to_fields() {
+    let manifest = r#"constants: {HOME: {x: 1}}
+IsNear: {script: "distance(a, b) < within", ports: {a: in, b: in, within: {default: 0.5}}}
+Clear: {script: "p.x = HOME.x - 1", ports: {p: inout}}"#;
+    let xml = r#"<Sequence><Script code="a := pose(0, 0, 0); b := pose(1, 0, 0); p := HOME"/><Clear p="{p}"/>
+        <IsNear a="{a}" b="{b}" within="2"/><Inverter><IsNear a="{a}" b="{b}"/></Inverter></Sequence>"#;
+    let mut sim = try_sim(&[manifest], xml, "").unwrap();
+    assert_eq!((step(&mut sim), shown(&sim, "p").unwrap()), ("S".into(), "{x: 0}".into()));
+}
+
+#[test]
 fn a_piece_of_tree_is_a_leaf_a_decorator_or_a_control() {
     assert_eq!(run("<Patiently><A/></Patiently>", "A: F").0, "F A:F A:F A:F");
     assert_eq!(

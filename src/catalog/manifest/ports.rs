@@ -11,7 +11,9 @@ use crate::yaml::Content;
 const DIRECTIONS: [(&str, Direction); 3] =
     [("in", Direction::Input), ("out", Direction::Output), ("inout", Direction::InOut)];
 
-const TYPES: [(&str, fn(&str) -> Port); 4] = [
+type MakePort = fn(&str) -> Port;
+
+const TYPES: [(&str, MakePort); 4] = [
     ("bool", Port::input::<bool>),
     ("int", Port::input::<i64>),
     ("double", Port::input::<f64>),
@@ -24,7 +26,7 @@ pub(super) struct PortEntry<'a> {
     pub field: Option<Text>,
     pub required: Option<bool>,
     direction: Option<Direction>,
-    typed: Option<fn(&str) -> Port>,
+    typed: Option<MakePort>,
     default: Option<Text>,
     unit: Option<&'static str>,
     description: Option<Text>,

@@ -3,7 +3,7 @@
 //! The field's type guides the reading, so that `[1.10, no]` stays as it is written in a list of strings.
 
 use super::{Error, Result, scalar, semicolons};
-use crate::blackboard::Value;
+use crate::blackboard::{Value, seconds_with_unit};
 use crate::ros::rcl::{FieldType, ItemType, Length};
 use crate::text::printable;
 use crate::yaml::{self, Content, Key, Yaml};
@@ -45,7 +45,8 @@ fn read(kind: FieldType, node: &Yaml) -> std::result::Result<Value, yaml::Error>
             Some(Value::mapping(entries.map(field).collect::<std::result::Result<Vec<_>, _>>()?))
         }
         (Content::Scalar { text, .. }, Some(_)) if builtin != Some("Time") || text != "now" => {
-            scalar::parse(text)
+            let with_unit = seconds_with_unit(&text.clone().into()).filter(|_| builtin == Some("Duration"));
+            with_unit.map(Value::Float).or_else(|| scalar::parse(text))
         }
         (Content::Scalar { text, .. }, _) if !is_list => Some(text.clone().into()),
         _ => None,

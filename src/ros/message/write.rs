@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use super::scalar::{self, misfit};
 use super::{Error, Result, is_yaw, literal};
-use crate::blackboard::{Message, Value, seconds_with_unit};
+use crate::blackboard::{Message, Value};
 use crate::ros::rcl::{FieldType, ItemType, Length, MessageType, Number, Slot};
 use crate::yaml::TICK_BYTES;
 
@@ -87,8 +87,6 @@ impl Writer {
 
     fn message(&self, slot: Option<Slot>, ty: &'static MessageType, value: &Value) -> Result<()> {
         let kind = FieldType::single(ItemType::Message(ty));
-        let with_unit = (ty.name() == DURATION).then(|| seconds_with_unit(value)).flatten().map(Value::Float);
-        let value = with_unit.as_ref().unwrap_or(value);
         match (value, ty.name()) {
             (Value::Message(message), _) => self.fields(slot, ty, message),
             (Value::Text(text), TIME) if text.trim() == "now" => time(slot, ty, self.now.as_nanos() as i128)
