@@ -1,142 +1,254 @@
-"""Random trees, server faults, stops and signals, judged by the servers' own records.
+"""Random trees, server faults, stops, signals and crashes, judged by the servers' own records.
 
 `--seed` chooses the trees and the faults; timing still varies. The sleeps here are the random
 moments, not waits for anything.
 """
 
-import itertools
+import math
 import random
 import signal
 import time
+from collections import Counter
+from contextlib import contextmanager, suppress
 
-from harness import Script, wait_for, work
+import pytest
+from action_msgs.msg import GoalStatus, GoalStatusArray
+from chaos import judge, missions
+from chaos.judge import HALT_TIMEOUT
+from chaos.missions import ASK, ENDLESS, INNER_SERVERS, JOB, OUTER_SERVERS, RandomScripts
+from chaos.records import HELD, LAP, PULSE, PULSES, TIDIED, Ending, Request, Run
+from harness import WORK, wait_for
+from harness.waiting import PATIENCE
+from rclpy.qos import qos_profile_action_status_default
+from test_msgs.srv import BasicTypes
 
-SERVERS = ("near", "beside", "far")
-CONTROLS = ("Sequence", "Fallback", "ReactiveSequence", "ReactiveFallback", "Parallel", "Parallel")
-PARAMS = {"server_timeout": 0.3, "halt_timeout": 15}
-QUIET = ["--log-level", "error"]
+PARAMS = {"server_timeout": 1.5, "halt_timeout": HALT_TIMEOUT, "discovery_time": 1.5}
+SERVE = {"serve.action": JOB, "serve.type": WORK, "serve.goal.label": "caller"}
+QUIET = {"watch": False, "ros_args": ["--log-level", "warn"]}
+
+# What happens during a run, and how it ends. The short test has each of them.
+TROUBLES = ["none"] * 28 + ["hiccup"] * 6 + ["slow halt"] * 4 + ["stuck goal", "frozen server"]
+ENDINGS = ["stop"] * 20 + ["signal"] * 3 + ["crash"] * 2 + ["kill"]
+SHORT = [
+    ("none", "stop"),
+    ("slow halt", "stop"),
+    ("none", "signal"),
+    ("hiccup", "stop"),
+    ("stuck goal", "stop"),
+    ("none", "crash"),
+    ("frozen server", "stop"),
+    ("none", "kill"),
+    ("none", "stop"),
+]
 
 
-class RandomScripts:
-    """Any fault after which a goal can still be seen to end."""
+class Chaos:
+    """Two executors, of which the outer calls the inner, and their servers."""
 
-    def __init__(self, seed):
-        self.random = random.Random(seed)
-
-    def __call__(self, _request):
-        choose, chance = self.random.choice, self.random.random
-        on_cancel = choose(["accept"] * 6 + ["finish", "refuse", "ignore"])
-        endless = [None] * 2 if on_cancel in ("accept", "finish") else []
-        silent = choose([None] * 40 + ["deliver_result", "publish_status"])
-        return Script(
-            accept_after=choose([0] * 20 + [0.01] * 4 + [0.05, 0.05, 0.4]),
-            reject=chance() < 0.08,
-            duration=choose([0, 0.005, 0.02, 0.1, *endless]),
-            outcome=choose(["succeeded", "succeeded", "aborted"]),
-            on_cancel=on_cancel,
-            lost_cancels=int(chance() < 0.05),
-            cancel_time=choose([0] * 12 + [0.01, 0.03] * 4 + [0.15, 0.6]),
-            feedback_period=choose([None, None, 0.01]),
-            **({silent: False} if silent else {}),
+    def __init__(self, seed, graph, executor, action_server, server_process, service_server):
+        self.rng, self.runs, self._executor = random.Random(seed), [], executor
+        self.servers = {
+            name: (server_process if name == "far" else action_server)(
+                name, script=RandomScripts(f"{seed}{name}")
+            )
+            for name in (*OUTER_SERVERS, *INNER_SERVERS)
+        }
+        self.servers |= {name: action_server(name, duration=0) for name in (PULSE, LAP, TIDIED)}
+        self.servers[ENDLESS] = action_server(ENDLESS, cancel_time=0.15)
+        self.servers[HELD] = action_server(
+            HELD, cancel_time=None, feedback={"count": 1}, feedback_period=0.05
         )
+        self.service = service_server(ASK, BasicTypes)
+        self._jobs = graph.record(
+            GoalStatusArray, f"{JOB}/_action/status", qos_profile_action_status_default
+        )
+        self.inner = executor(missions.errand(self.rng), PARAMS | SERVE, name="inner", **QUIET)
+        self.outer = self._launch()
 
+    def _launch(self):
+        return self._executor("<AlwaysSuccess/>", PARAMS, **QUIET)
 
-def random_tree(rng, label, depth):
-    """A leaf's label is its route from the root, in which `p` marks a child of a Parallel."""
-    if depth == 0 or rng.random() < 0.15:
-        return work(rng.choice(SERVERS), name=label)
-    kind = rng.choice(CONTROLS)
-    mark, count = ("p" if kind == "Parallel" else "s"), rng.randint(2, 3)
-    children = [random_tree(rng, f"{label}_{mark}{index}", depth - 1) for index in range(count)]
-    if kind.startswith("Reactive"):
-        guard = f'<ScriptCondition code="(ticks &amp; {rng.choice([4, 8, 16])}) == 0"/>'
-        children[0] = f"<ReactiveSequence>{guard}{children[0]}</ReactiveSequence>"
-    ports = f' success_count="{rng.randint(1, count)}"' if kind == "Parallel" else ""
-    return rng.choice(
-        [
-            "{}",
-            "{}",
-            "<Inverter>{}</Inverter>",
-            f'<Timeout msec="{rng.randint(1, 200)}">{{}}</Timeout>',
-            '<RetryUntilSuccessful num_attempts="2">{}</RetryUntilSuccessful>',
-        ]
-    ).format(f"<{kind}{ports}>{''.join(children)}</{kind}>")
-
-
-def random_mission(rng, run):
-    return f"""<Sequence><Script code="ticks := 0"/><ReactiveSequence><Script code="ticks += 1"/>
-        <Repeat num_cycles="10"><ForceSuccess>{random_tree(rng, f"run{run}", 3)}</ForceSuccess>
-        </Repeat></ReactiveSequence></Sequence>"""
-
-
-def may_overlap(one, other):
-    """Whether two goals come from different branches of a Parallel."""
-    routes = zip(one.request.label.split("_"), other.request.label.split("_"), strict=False)
-    return next((a for a, b in routes if a != b), "").startswith("p")
-
-
-def overlaps(goals):
-    """Each pair of goals of which the second arrived while the first was live."""
-    goals = sorted(goals, key=lambda goal: goal.received)
-    for index, old in enumerate(goals):
-        later = itertools.islice(goals, index + 1, None)
-        for new in itertools.takewhile(lambda new, end=old.ended: new.received < end, later):
-            yield old, new
-
-
-def test_no_goal_is_leaked_or_starts_while_a_halted_one_is_live(
-    pytestconfig, soak, executor, action_server, server_process
-):
-    seed = pytestconfig.getoption("seed")
-    rng = random.Random(seed)
-    near = [action_server(name, script=RandomScripts(f"{seed}{name}")) for name in SERVERS[:2]]
-    far = server_process("far", script=RandomScripts(seed))
-    servers = [*near, far]
-
-    def live():
-        return [goal for server in servers for goal in server.live]
-
-    def launch():
-        return executor(node.tree_file, PARAMS, watch=False, ros_args=QUIET)
-
-    node = executor(random_mission(rng, 0), PARAMS, watch=False, ros_args=QUIET)
-    runs = 600 if soak else 20
-    for run in range(1, runs + 1):
-        node.write_tree(random_mission(rng, run))
-        node.start()
-        time.sleep(rng.expovariate(2))
-        if rng.random() < 0.15:
-            frozen = rng.choice([far, node])
-            frozen.freeze()
-            time.sleep(rng.uniform(0, 0.2))
-            frozen.thaw()
-        ending = rng.choice([None] * 12 + [signal.SIGINT, signal.SIGTERM, signal.SIGHUP, "kill"])
-        if ending is None:
-            for reply in [node.stop_async() for _ in range(rng.randint(1, 2))]:
-                assert reply.result(20).success, f"run {run}: {reply.result().message}"
-        elif ending == "kill":
-            node.kill()
-            node = launch()
-            # A goal that its server never lists cannot be found by anyone.
-            for server in servers:
-                for goal in server.live:
-                    if not goal.script.publish_status:
-                        server.accept(goal)
-                        server.finish(goal)
-            wait_for(lambda: not live(), f"the goals of killed run {run} to end")
+    def play(self, trouble, ending):
+        """Makes one run, and returns its records."""
+        rng, number = self.rng, len(self.runs) + 1
+        self.inner.write_tree(missions.errand(rng))
+        self.outer.write_tree(missions.mission(rng, number, trouble in ("slow halt", "stuck goal")))
+        self.service.delay = rng.choice([0, 0.02, 0.15, 0.15, 0.3, 0.3, None])
+        run = Run(time.monotonic())
+        self.runs.append(run)
+        self.outer.start()
+        if trouble in ("slow halt", "stuck goal"):
+            self._hold(run, stuck=trouble == "stuck goal")
         else:
-            node.signal(ending)
-            assert node.wait_exit() == 0, f"run {run}"
-        assert not live(), f"run {run}"
-        if not node.alive:
-            node = launch()
+            wait_for(lambda: any(g.received > run.started for g in self.servers[LAP].goals), "a lap")
+        time.sleep(min(rng.expovariate(1.5), 1.5))
+        if trouble == "hiccup":
+            with self._frozen(run, rng.choice([self.servers["far"], self.outer, self.inner])):
+                time.sleep(rng.uniform(0, 0.2))
+        elif trouble == "frozen server":
+            with self._frozen(run, self.servers["far"]):
+                time.sleep(rng.uniform(0, 1))
+                self._stop(run) if rng.random() < 0.5 else time.sleep(HALT_TIMEOUT)
+        getattr(self, f"_end_by_{ending}")(run)
+        if not self.outer.alive:
+            self.outer = self._launch()
+        self.collect()
+        return run
 
-    goals = [goal for server in servers for goal in server.goals]
-    halted = [goal for goal in goals if goal.cancels]
-    print(f"seed {seed}: {runs} runs, {len(goals)} goals, {len(halted)} halted")
-    assert len(halted) > runs / 2
-    assert not live()
-    for old, new in overlaps(goals):
-        assert may_overlap(old, new), f"{new} arrived during {old}"
-        # In a Parallel, a goal that is already on its way may cross a sibling's cancel.
-        assert not old.cancels or new.received < old.cancels[0] + 0.45, f"{new} came during {old}"
+    def collect(self):
+        """Gives each run the requests that carry its number, however late they came."""
+        requests = [
+            Request(
+                name,
+                goal.request.label,
+                goal.received,
+                goal.ended or math.inf,
+                min(goal.cancels, default=None),
+                int(goal.request.amount),
+            )
+            for name, server in self.servers.items()
+            for goal in server.goals
+        ]
+        for call in list(self.service.calls):
+            label, ended = call.request.string_value, call.answered or math.inf
+            requests.append(Request(ASK, label, call.received, ended, is_goal=False))
+        for run in self.runs:
+            run.requests = []
+        for request in requests:
+            self.runs[request.run - 1].requests.append(request)
+
+    @contextmanager
+    def _frozen(self, run, process):
+        since = time.monotonic()
+        process.freeze()
+        yield
+        process.thaw()
+        run.freezes.append((since, time.monotonic()))
+
+    def _hold(self, run, stuck):
+        """Keeps a halted goal live until the other branch has been seen to go on."""
+        server, pulse = self.servers[HELD], self.servers[PULSE]
+        (goal,) = wait_for(lambda: [g for g in server.live if g.state == "canceling"], "a halt")
+
+        def pulsed():
+            since = goal.cancels[0]
+            if stuck or time.monotonic() > since + judge.TIMED_OUT:
+                since += HALT_TIMEOUT
+            return sum(beat.received > since for beat in pulse.goals) >= PULSES
+
+        # If they never come, the judge says so.
+        with suppress(AssertionError):
+            wait_for(pulsed)
+        if stuck and self.rng.random() < 0.5:
+            self._stop(run)
+        server.finish(goal, "canceled")
+
+    def _stop(self, run):
+        """Stops once or twice at a time, and returns whether that succeeded."""
+        asked, endings = time.monotonic(), []
+        count = self.rng.randint(1, 2) if not run.endings else 1
+        for _ in range(count):
+            self.outer.stop_async().add_done_callback(
+                lambda reply: endings.append(
+                    Ending("a stop", asked, time.monotonic(), reply.result().success)
+                )
+            )
+        wait_for(lambda: len(endings) == count, "the stop's answer")
+        run.endings += endings
+        return all(ending.success for ending in endings)
+
+    def _end_by_stop(self, run):
+        wait_for(lambda: self._stop(run), "a stop to succeed")
+
+    def _end_by_signal(self, run):
+        asked = time.monotonic()
+        self.outer.signal(self.rng.choice([signal.SIGINT, signal.SIGTERM, signal.SIGHUP]))
+        code = self.outer.wait_exit()
+        assert code in (0, 1), self.outer.log
+        run.endings.append(Ending(f"an exit with {code}", asked, time.monotonic(), code == 0))
+        if code:
+            self._await_search(run, "the search after an exit with 1")
+
+    def _end_by_crash(self, run):
+        self.outer.crash()
+        self._await_search(run, "a crash")
+
+    def _end_by_kill(self, run):
+        self.outer.kill()
+        self.outer = self._launch()
+        self._await_search(run, "a restart")
+
+    def _await_search(self, run, what):
+        """Waits for the dead executor's goals to end, with no help but for those it cannot see."""
+        run.crashed, asked = True, time.monotonic()
+
+        def over():
+            live = [(server, goal) for server in self.servers.values() for goal in server.live]
+            for server, goal in live:
+                if not goal.script.publish_status:
+                    server.accept(goal)
+                    server.finish(goal)
+            jobs = self._jobs[-1].status_list if self._jobs else []
+            busy = live or any(job.status < GoalStatus.STATUS_SUCCEEDED for job in jobs)
+            searching = not self.outer.alive and self.outer.family()
+            return not (busy or searching) and time.monotonic() > asked + judge.TRANSIT
+
+        with suppress(AssertionError):
+            wait_for(over, timeout=PATIENCE)
+        run.endings.append(Ending(what, asked, time.monotonic(), True))
+
+
+def figures(runs):
+    """How often each case that the judge looks at came up."""
+    count = Counter()
+    for run in runs:
+        goals = [request for request in run.requests if request.is_goal]
+        halted = [goal for goal in goals if goal.cancelled]
+        work = [goal for goal in goals if goal.server != PULSE]
+        count["goals"] += len(goals)
+        count["halted goals"] += len(halted)
+        count["goals of the inner executor"] += sum(g.label.count("|") > 1 for g in goals)
+        count["goals beside a halting one, not counting the pulse"] += sum(
+            any(old.cancelled < new.received < old.ended for old in halted) for new in work
+        )
+        count["goals that were stuck, or nearly"] += len(judge.stuck_goals(run))
+        count["service calls"] += len(run.requests) - len(goals)
+        starts = set().union(*(r.halted for r in run.requests if r.label.count("|") == 1))
+        count["halted service calls"] += sum(
+            not request.is_goal and request.route[-1].start in starts for request in run.requests
+        )
+        for node, requests in judge.finally_starts(run).items():
+            whole = judge.is_tidied(node, requests)
+            count["whole cleanups" if whole else "cleanups cut short by a timeout or crash"] += 1
+        count["freezes"] += len(run.freezes)
+        count.update(f"ended by {e.what}" if e.success else f"{e.what} failed" for e in run.endings)
+    return count
+
+
+@pytest.fixture
+def chaos(pytestconfig, graph, executor, action_server, server_process, service_server):
+    seed = pytestconfig.getoption("seed")
+    return Chaos(seed, graph, executor, action_server, server_process, service_server)
+
+
+def test_the_halting_rules_hold_whatever_happens(pytestconfig, soak, chaos):
+    rng = chaos.rng
+    plan = SHORT + [(rng.choice(TROUBLES), rng.choice(ENDINGS)) for _ in range(140 * soak)]
+
+    def assert_sound(number):
+        run = chaos.runs[number - 1]
+        if found := judge.faults(run):
+            print(*sorted(run.requests, key=lambda r: r.received), *run.endings, sep="\n")
+            pytest.fail("\n".join([f"run {number}, {plan[number - 1]}:", *found[:10]]))
+
+    for number, (trouble, ending) in enumerate(plan, 1):
+        chaos.play(trouble, ending)
+        assert_sound(number)
+    # Again, for what arrived after its run had been judged.
+    for number in range(1, len(plan) + 1):
+        assert_sound(number)
+
+    count = figures(chaos.runs)
+    print(f"\nseed {pytestconfig.getoption('seed')}: {len(plan)} runs, and no fault")
+    print(*(f"{number:7} {what}" for what, number in count.items()), sep="\n")
+    assert count["halted goals"] > len(plan) and count["whole cleanups"]

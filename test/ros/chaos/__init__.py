@@ -1,0 +1,1 @@
+"""Random missions, and the judge of what their servers saw. See test_chaos.py."""
