@@ -132,15 +132,22 @@ impl Cleanups {
         self.all.iter().filter_map(deadline).min()
     }
 
-    /// Whether a worker at `node` is to wait for the cleanup of `finally`. Inside a cleanup, it waits only for older
-    /// ones that were not beside it, so no two wait for each other.
+    /// Whether a worker at `node` is to wait for the cleanup of `finally`. Where each is part of a cleanup that the
+    /// other is not, the outermost two of those decide: the younger waits, unless they were left side by side.
+    /// So no two wait for each other.
     pub fn holds_up(&self, tree: &Tree, finally: NodeId, node: NodeId) -> bool {
-        let contains = |other: NodeId| self.outline.is_within(node, tree.cleanup_root(other));
-        let own = self.all.iter().map(|cleanup| cleanup.finally).filter(|other| contains(*other)).max();
-        let age = |finally| self.all.iter().position(|cleanup| cleanup.finally == finally);
-        own.is_none_or(|own| {
-            !contains(finally) && age(finally) < age(own) && tree.fork(finally, own).is_none()
-        })
+        let has = |cleanup: NodeId, node| self.outline.is_within(node, tree.cleanup_root(cleanup));
+        let outermost = |with, without| {
+            let aged = self.all.iter().map(|cleanup| cleanup.finally).zip(0..);
+            aged.filter(|&(cleanup, _)| has(cleanup, with) && !has(cleanup, without)).min()
+        };
+        let root = tree.cleanup_root(finally);
+        match (outermost(root, node), outermost(node, root)) {
+            (Some((theirs, their_turn)), Some((own, own_turn))) => {
+                their_turn < own_turn && !tree.are_side_by_side(theirs, own)
+            }
+            (theirs, _) => theirs.is_some(),
+        }
     }
 
     fn is_below(&self, worker: &Worker, root: NodeId) -> bool {

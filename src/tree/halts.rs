@@ -23,7 +23,7 @@ impl<B: Behavior> Behavior for Concurrent<B> {
             (false, true) => cx.halts.is_concurrent[this.id.index()] = true,
             // One that ends in its first tick has launched nothing, but may have left a cleanup.
             (was_running, false) if was_running || !cx.halts.cleanups.is_empty() => {
-                cx.halts.ended.push(this.id)
+                cx.halts.end_fork(this.id)
             }
             _ => {}
         }
@@ -31,8 +31,8 @@ impl<B: Behavior> Behavior for Concurrent<B> {
     }
 
     fn halt(&mut self, this: ThisNode, children: Children, cx: &mut TickContext) {
-        cx.halts.ended.push(this.id);
         self.0.halt(this, children, cx);
+        cx.halts.end_fork(this.id);
     }
 
     fn deadline(&self) -> Option<Duration> {
@@ -61,6 +61,9 @@ pub(super) struct Halts {
     pub ended: Vec<NodeId>,
     /// The Finally nodes that have been halted and whose second child is still to end, the oldest first.
     pub cleanups: Vec<NodeId>,
+    /// By cleanup and concurrent node, the first end of that node since the cleanup began, as a count of `ends`.
+    first_ends: FxHashMap<(NodeId, NodeId), u64>,
+    ends: u64,
     /// The second child of the innermost Finally that is ticking one. Halts above it do not reach it.
     pub shield: NodeId,
     /// How many halts are under way.
@@ -71,8 +74,25 @@ pub(super) struct Halts {
 
 impl Halts {
     pub fn new(nodes: usize) -> Self {
-        let (ended, cleanups, depth, flags) = Default::default();
-        Self { is_concurrent: vec![false; nodes].into(), ended, cleanups, shield: NodeId(0), depth, flags }
+        let (ended, cleanups, first_ends, ends, depth, flags) = Default::default();
+        Self {
+            is_concurrent: vec![false; nodes].into(),
+            ended,
+            cleanups,
+            first_ends,
+            ends,
+            shield: NodeId(0),
+            depth,
+            flags,
+        }
+    }
+
+    fn end_fork(&mut self, fork: NodeId) {
+        self.ended.push(fork);
+        self.ends += 1;
+        for &cleanup in &self.cleanups {
+            self.first_ends.entry((cleanup, fork)).or_insert(self.ends);
+        }
     }
 
     pub fn set_flags_below(&mut self, halted: &Node) {
@@ -123,6 +143,12 @@ impl Tree {
         (common != a && common != b && self.context.halts.is_concurrent[common.index()]).then_some(common)
     }
 
+    /// Whether two cleanups come from different branches of one start of a concurrent node.
+    pub(crate) fn are_side_by_side(&self, a: NodeId, b: NodeId) -> bool {
+        let ends = &self.context.halts.first_ends;
+        self.fork(a, b).is_some_and(|fork| ends.get(&(a, fork)) == ends.get(&(b, fork)))
+    }
+
     pub(crate) fn is_running(&self, id: NodeId) -> bool {
         self.node(id).is_some_and(Node::is_running)
     }
@@ -170,6 +196,7 @@ impl Tree {
     /// Lets the Finally start again, for which it asks for a tick.
     pub(crate) fn end_cleanup(&mut self, finally: NodeId) {
         self.context.halts.cleanups.retain(|other| *other != finally);
+        self.context.halts.first_ends.retain(|(other, _), _| *other != finally);
         self.context.yield_now();
     }
 

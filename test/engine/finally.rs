@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use bt_exec::executor::{RunState, Settings};
 use bt_exec::tree::Shown;
-use bt_exec::{Executor, Status};
+use bt_exec::{Executor, Run, Status};
 use futures::executor::block_on;
 
 use crate::support::{PATIENCE, assert_trace, entry, sim, step, wait_until};
@@ -142,4 +142,59 @@ fn dropping_a_run_runs_its_cleanups() {
     let dropper = std::thread::spawn(move || drop(run));
     assert_eq!(stage.launched().name, "second");
     dropper.join().unwrap();
+}
+
+/// A Finally that is halted in the tick that starts it, and then runs `second`.
+fn halted_at_once(second: &str) -> String {
+    format!(r#"<Parallel success_count="1">{}<AlwaysSuccess/></Parallel>"#, waiting_before(second, "0"))
+}
+
+fn waiting_before(second: &str, skip_if: &str) -> String {
+    format!(r#"<Finally _skipIf="{skip_if}"><Sleep msec="100000"/>{second}</Finally>"#)
+}
+
+fn work(name: &str) -> String {
+    format!(r#"<Work name="{name}"/>"#)
+}
+
+/// The workers of `nodes` are launched in the order of `names`, each after the end of the one before.
+fn assert_take_turns(nodes: &str, names: &[&str]) {
+    let stage = Stage::new();
+    let mut run = stage.run(&format!(r#"<Sequence>{nodes}<Sleep msec="100000"/></Sequence>"#));
+    let is_launched = |run: &Run, name: &str| {
+        let (shown, note) = shown(run, name);
+        shown == Shown::Running && !note.starts_with("waiting for")
+    };
+    for name in names {
+        wait_until(|| tick(&mut run) == Status::Running && names.iter().any(|one| is_launched(&run, one)));
+        let worker = stage.launched();
+        (0..3).for_each(|_| _ = tick(&mut run));
+        let launched: Vec<_> = names.iter().filter(|one| is_launched(&run, one)).collect();
+        assert_eq!((worker.name.as_str(), launched), (*name, vec![name]));
+        drop(worker);
+        wait_until(|| tick(&mut run) == Status::Running && !is_launched(&run, name));
+    }
+}
+
+#[test]
+fn a_cleanup_waits_for_one_that_it_has_itself_left() {
+    let second = format!("<Sequence>{}{}</Sequence>", halted_at_once(&work("a")), work("b"));
+    assert_take_turns(&halted_at_once(&second), &["a", "b"]);
+}
+
+#[test]
+fn a_cleanup_within_a_cleanup_does_not_wait_for_what_waits_for_that_one() {
+    let second = format!("<Sequence>{}{}</Sequence>", work("a"), halted_at_once(&work("b")));
+    assert_take_turns(&(halted_at_once(&second) + &halted_at_once(&work("c"))), &["a", "b", "c"]);
+}
+
+#[test]
+fn cleanups_from_different_starts_of_a_parallel_take_turns() {
+    let branches = waiting_before(&work("a"), "lap != 1") + &waiting_before(&work("b"), "lap != 2");
+    let laps = format!(
+        r#"<Script code="lap := 0"/><Repeat num_cycles="2"><Sequence><Script code="lap += 1"/>
+        <Parallel success_count="1">{branches}
+        <AsyncSequence><AlwaysSuccess/><AlwaysSuccess/></AsyncSequence></Parallel></Sequence></Repeat>"#
+    );
+    assert_take_turns(&laps, &["a", "b"]);
 }
