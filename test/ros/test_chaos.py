@@ -80,7 +80,9 @@ class Chaos:
         if trouble in ("slow halt", "stuck goal"):
             self._hold(run, stuck=trouble == "stuck goal")
         else:
-            wait_for(lambda: any(g.received > run.started for g in self.servers[LAP].goals), "a lap")
+            wait_for(
+                lambda: any(g.received > run.started for g in self.servers[LAP].goals), "a lap"
+            )
         time.sleep(min(rng.expovariate(1.5), 1.5))
         if trouble == "hiccup":
             with self._frozen(run, rng.choice([self.servers["far"], self.outer, self.inner])):
@@ -221,7 +223,9 @@ def figures(runs):
             whole = judge.is_tidied(node, requests)
             count["whole cleanups" if whole else "cleanups cut short by a timeout or crash"] += 1
         count["freezes"] += len(run.freezes)
-        count.update(f"ended by {e.what}" if e.success else f"{e.what} failed" for e in run.endings)
+        count.update(
+            {f"runs with {e.what}{'' if e.success else ' that failed'}" for e in run.endings}
+        )
     return count
 
 

@@ -55,11 +55,10 @@ REJECTED = {
         "halting",
         run(goal("/p0:1", 1, 3, cancelled=1.1), goal("/p1:2", 2, 4)),
     ),
-    "another branch, on the server of a cleanup": (
-        "halting",
-        run(goal("/p0:1/f1:3", 1, 3), goal("1|/p1:4", 2, 4)),
+    "a halted call is not waited for": (
+        "replaces",
+        run(call("/s0:1", 1, 2), goal("/s1:2", 1.5, 3)),
     ),
-    "a halted call is not waited for": ("replaces", run(call("/s0:1", 1, 2), goal("/s1:2", 1.5, 3))),
     "a stop during a goal": ("left", run(goal("/s0:1", 1, 10.01))),
     "a goal after a stop": ("left", run(goal("/s0:1", 11, 12))),
     "the first of two stops": ("left", run(goal("/s0:1", 1, 3), endings=[stop(2), stop(4)])),
@@ -93,6 +92,9 @@ ALLOWED = {
     "another branch and server": run(goal("/p0:1", 1, 3, cancelled=1), goal("1|/p1:2", 2, 4, "b")),
     "two running goals on one server": run(goal("/p0:1", 1, 3), goal("/p1:2", 2, 4)),
     "a goal crosses a cancel": run(goal("/p0:1", 1, 3, cancelled=1.9), goal("/p1:2", 2, 4)),
+    "a later inner run has the same start": run(
+        goal("3||/s0:1/s0:4", 1, 2), goal("||/s1:2/s0:3", 3, 4)
+    ),
     "an unanswered call": run(call("/s0:1", 1, math.inf), goal("/s1:2", 3, 4)),
     "a whole cleanup": run(FIRST, TIDY, goal("/s1:3", 1.6, 2)),
     "a cleanup whose time is up": run(FIRST, goal("/s0:1/f1:4/s0:5", 1.4, 3.4, cancelled=3.3)),

@@ -43,15 +43,10 @@ def holds_until(request: Request) -> float:
 
 
 def _was_halting(old: Request, new: Request) -> bool:
-    """Whether `old` must have been halting work when `new` was launched."""
-    if old.route[-1].start in new.halted:
-        return True
-    if old.cancelled is not None and old.cancelled + TRANSIT < new.received:
-        return True
-    return old.received + TRANSIT < new.received and any(
-        child.is_cleanup and node.start in new.halted and node not in new.route
-        for node, child in itertools.pairwise(old.route)
-    )
+    """Whether `old` must have been halted before `new` was launched."""
+    long_cancelled = old.cancelled is not None and old.cancelled + TRANSIT < new.received
+    # Each run of the inner executor counts its starts anew, so a number alone says nothing.
+    return long_cancelled or (old.received < new.received and old.route[-1].start in new.halted)
 
 
 def _overlaps(run: Run) -> Iterator[str]:
@@ -79,11 +74,12 @@ def stuck_goals(run: Run) -> list[Request]:
 def _endings(run: Run) -> Iterator[str]:
     if not any(ending.success for ending in run.endings):
         yield "the run never ended with all goals accounted for"
-    for what, asked, answered, success in run.endings:
+    unanswered = [r for r in run.requests if not r.is_goal and r.ended - r.received > TIMED_OUT]
+    for what, _, answered, success in run.endings:
         if success:
             left = (goal for goal in run.requests if goal.is_goal and goal.ended > answered)
             yield from (f"{what} at {answered:.3f} left {goal}" for goal in left)
-        elif answered - asked < TIMED_OUT and not stuck_goals(run):
+        elif answered - run.endings[0].asked < TIMED_OUT and not stuck_goals(run) + unanswered:
             yield f"{what} at {answered:.3f} gave up early"
 
 

@@ -40,7 +40,7 @@ def _count(text: str) -> int:
 
 @dataclass(frozen=True)
 class Request:
-    """A goal or a service call. Times are the server's, and `ended` is infinite while it is live."""
+    """A goal or a service call. Times are the server's. While it is live, `ended` is infinite."""
 
     server: str
     label: str
