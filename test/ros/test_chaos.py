@@ -20,6 +20,7 @@ from chaos.records import HELD, LAP, PULSE, PULSES, TIDIED, Ending, Request, Run
 from harness import WORK, wait_for
 from harness.waiting import PATIENCE
 from rclpy.qos import qos_profile_action_status_default
+from std_srvs.srv import Trigger
 from test_msgs.srv import BasicTypes
 
 PARAMS = {"server_timeout": 1.5, "halt_timeout": HALT_TIMEOUT, "discovery_time": 1.5}
@@ -76,7 +77,7 @@ class Chaos:
         self.service.delay = rng.choice([0, 0.02, 0.15, 0.15, 0.3, 0.3, None])
         run = Run(time.monotonic())
         self.runs.append(run)
-        self.outer.start()
+        self._start(run)
         if trouble in ("slow halt", "stuck goal"):
             self._hold(run, stuck=trouble == "stuck goal")
         else:
@@ -96,6 +97,16 @@ class Chaos:
             self.outer = self._launch()
         self.collect()
         return run
+
+    def _start(self, run):
+        """Goes by the pulse, since DDS can lose the first reply of a process that is new."""
+        reply = self.outer.graph.call_async(Trigger, f"{self.outer.name}/start")
+
+        def started():
+            assert not reply.done() or reply.result().success, reply.result().message
+            return any(beat.received > run.started for beat in self.servers[PULSE].goals)
+
+        wait_for(started, "the run to start")
 
     def collect(self):
         """Gives each run the requests that carry its number, however late they came."""
