@@ -339,7 +339,19 @@ impl Blackboard {
         (entry.is_untyped, entry.size) = (is_untyped, 0);
     }
 
-    fn store(&mut self, slot: Slot, value: Value) -> Option<Value> {
+    /// Makes an entry hold what one of another blackboard does.
+    pub(crate) fn mirror(&mut self, slot: Slot, other: &Self, source: Slot) {
+        self.restore(slot.0 as usize, (other.get(source).cloned(), None, other.is_untyped(source)));
+    }
+
+    /// The keys that `scope` owns, with a value or not.
+    pub(crate) fn keys(&self, scope: Scope) -> impl Iterator<Item = &str> {
+        let owners = (0..self.slots() as u32).map(|index| self.owner(Slot(index)));
+        owners.filter(move |(owner, _)| *owner == scope).map(|(_, key)| key.as_str())
+    }
+
+    /// Writes a value of any type to a whole entry.
+    pub(crate) fn store(&mut self, slot: Slot, value: Value) -> Option<Value> {
         let entry = &mut self.entries[slot.0 as usize];
         (entry.writes, entry.is_untyped, entry.size) = (entry.writes + 1, false, 0);
         entry.value.replace(value)

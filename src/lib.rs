@@ -18,7 +18,7 @@
 //! ```
 //!
 //! Each module uses only those before it: [`blackboard`], [`yaml`], [`geometry`], [`tf`], [`script`], [`tree`], [`worker`], [`source`], `python`, [`catalog`],
-//! [`load`], [`executor`], [`sim`], [`view`], `ros`, [`cli`].
+//! [`load`], [`executor`], [`rules`], [`sim`], [`view`], `ros`, [`cli`].
 
 mod ament;
 pub mod blackboard;
@@ -30,6 +30,7 @@ pub mod load;
 mod python;
 #[cfg(feature = "ros")]
 pub mod ros;
+pub mod rules;
 mod runtime;
 pub mod script;
 pub mod sim;

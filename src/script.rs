@@ -8,6 +8,7 @@
 //!   says whether any has done so, also one that was compiled during the run.
 
 mod assign;
+mod claim;
 mod compare;
 mod concat;
 mod eval;
@@ -89,6 +90,16 @@ pub trait Names {
 
     /// Is told that the script assigns to the entry, or to a part of it, in any way.
     fn changed(&mut self, _slot: Slot) {}
+
+    /// Whether it adds a function of this name.
+    fn has_function(&self, _name: &str) -> bool {
+        false
+    }
+
+    /// The entry that will hold the result of a call of such a function, given the text of each argument.
+    fn call(&mut self, name: &str, _arguments: &[&str]) -> Result<Slot, String> {
+        Err(format!("there is no function `{name}`"))
+    }
 }
 
 impl Names for (&mut Blackboard, Scope) {

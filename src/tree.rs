@@ -5,6 +5,7 @@ mod behavior;
 mod context;
 pub(crate) mod control;
 pub(crate) mod decorator;
+mod events;
 mod halts;
 pub(crate) mod hooks;
 mod leaf;
@@ -22,6 +23,7 @@ use std::time::Duration;
 pub(crate) use behavior::Supervised;
 pub use behavior::{Behavior, ThisNode, TickResult};
 pub use context::{Abort, TickContext, TickError};
+pub(crate) use events::Event;
 pub use halts::{BranchFlag, Concurrent};
 pub use leaf::{Failure, Leaf, LeafContext};
 pub(crate) use leaf::{LeafNode, panic_reason};
@@ -103,6 +105,14 @@ impl Tree {
     /// The entries of the tree and its subtrees.
     pub fn blackboard(&self) -> &Blackboard {
         &self.context.blackboard
+    }
+
+    pub(crate) fn blackboard_mut(&mut self) -> &mut Blackboard {
+        &mut self.context.blackboard
+    }
+
+    pub(crate) fn outline(&self) -> &Arc<Outline> {
+        &self.outline
     }
 
     /// Fills `states` with each node's latest result, and `notes` with what the nodes said of those results.

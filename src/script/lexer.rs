@@ -39,6 +39,11 @@ impl<'a> Lexer<'a> {
         self.start
     }
 
+    /// The text from `start` up to the latest token.
+    pub fn since(&self, start: usize) -> &'a str {
+        self.text[start..self.start].trim_end()
+    }
+
     /// An error at the latest token.
     #[cold]
     pub fn error(&self, message: impl Into<String>) -> SyntaxError {

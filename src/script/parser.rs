@@ -2,6 +2,7 @@
 
 mod call;
 mod operand;
+mod own_call;
 
 use super::expr::{Arithmetic, Assignment, Expr, Logic};
 use super::lexer::{Lexer, Token};

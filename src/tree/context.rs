@@ -3,6 +3,7 @@
 use std::fmt::Display;
 use std::time::Duration;
 
+use super::events::Events;
 use super::halts::Halts;
 use super::{Input, LeafContext, Node, NodeId, Output, Shown, Status, ThisNode};
 use crate::blackboard::{Blackboard, FromValue, Text, Value};
@@ -39,6 +40,7 @@ pub struct TickContext {
     pub(super) garbage: Vec<Value>,
     pub(super) replaced: Vec<(NodeId, Shown, Option<Text>)>,
     pub(super) halts: Halts,
+    pub(super) events: Events,
     notes: Box<[Option<Note>]>,
     error: Option<TickError>,
     pub(super) wake: Option<Duration>,
@@ -59,6 +61,7 @@ impl TickContext {
             garbage: Vec::new(),
             replaced: Vec::new(),
             halts: Halts::new(nodes),
+            events: Events::default(),
             notes: vec![None; nodes].into(),
             error: None,
             wake: None,

@@ -7,6 +7,7 @@ use std::time::Duration;
 
 use rustc_hash::FxHashMap;
 
+use super::node::{find_mut, position};
 use super::{
     Behavior, Children, LeafContext, Node, NodeId, State, Status, ThisNode, TickContext, TickError,
     TickResult, Tree,
@@ -177,15 +178,8 @@ impl Tree {
     /// Ticks a cleanup as part of the latest tick, or with `halt` halts it. Returns whether it is still running.
     /// An error has halted it and the tree by the time it is returned.
     pub(crate) fn step_cleanup(&mut self, finally: NodeId, halt: bool) -> Result<bool, TickError> {
-        let (mut nodes, cx) = (&mut self.nodes, &mut self.context);
-        while let Some(at) = position(nodes, finally) {
-            let is_found = nodes[at].id() == finally;
-            nodes = &mut nodes[at].children;
-            if is_found {
-                break;
-            }
-        }
-        let mut children = Children(nodes);
+        let (mut children, cx) =
+            (Children(&mut find_mut(&mut self.nodes, finally).children), &mut self.context);
         let is_running = !halt && matches!(children.tick_cleanup(cx), Ok(Status::Running)) && !cx.has_error();
         if !is_running {
             children.reset(1, cx);
@@ -207,9 +201,4 @@ impl Tree {
         }
         Some(node)
     }
-}
-
-/// The one of `siblings` that is `id`, or has it below.
-fn position(siblings: &[Node], id: NodeId) -> Option<usize> {
-    siblings.partition_point(|node| node.id() <= id).checked_sub(1)
 }

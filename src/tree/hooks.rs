@@ -133,6 +133,7 @@ impl Behavior for Hooked {
                 if this.was_running() {
                     self.halt(this, children.reborrow(), cx);
                 }
+                cx.events.preempted = Some(this.id);
                 status
             }
         };

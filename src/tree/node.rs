@@ -4,7 +4,7 @@ use super::{Behavior, NodeId, NodeState, Shown, State, Status, ThisNode, TickCon
 use crate::blackboard::Text;
 
 pub(crate) struct Node {
-    behavior: Box<dyn Behavior>,
+    pub(super) behavior: Box<dyn Behavior>,
     pub children: Box<[Node]>,
     id: NodeId,
     /// The tick that last reached it, wrapped.
@@ -213,6 +213,17 @@ impl Children<'_> {
             Children(&mut node.children).restored(cx);
         }
     }
+}
+
+/// The one of `siblings` that is `id`, or has it below.
+pub(super) fn position(siblings: &[Node], id: NodeId) -> Option<usize> {
+    siblings.partition_point(|node| node.id() <= id).checked_sub(1)
+}
+
+/// The node `id`, which is one of `siblings` or lies below one.
+pub(super) fn find_mut(siblings: &mut [Node], id: NodeId) -> &mut Node {
+    let node = &mut siblings[position(siblings, id).unwrap_or(0)];
+    if node.id == id { node } else { find_mut(&mut node.children, id) }
 }
 
 /// Of the `nodes` that are `wanted`, the one that was ticked last, up to `tick`.

@@ -18,6 +18,7 @@ mod parameter_files;
 mod properties;
 mod python;
 mod robot_nodes;
+mod rules;
 mod saving;
 mod scripts;
 mod support;

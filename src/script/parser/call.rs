@@ -13,6 +13,9 @@ impl Parser<'_> {
         if name == "exists" {
             return self.exists(offset);
         }
+        if self.names.has_function(name) {
+            return self.own_call(name, offset);
+        }
         let function = functions::all().find(|function| function.name() == name);
         let function = function.ok_or_else(|| unknown(name, offset))?;
         let (arguments, depth) = self.separated(b')', &mut |parser, index| match index {

@@ -1,0 +1,92 @@
+//! One rule, bound to one tree.
+
+use super::terms::{Term, Terms};
+use super::{Claim, Phrase, Rule};
+use crate::blackboard::{Blackboard, Value};
+use crate::script::Script;
+use crate::tree::Tree;
+use crate::yaml::Error;
+
+/// All that a rule remembers of the ticks so far.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub(crate) struct Memory {
+    /// One bit for each `ever` and `since`.
+    pub past: u32,
+    /// For `whenever`, how many ticks have been judged since the oldest cause that is not yet answered, its own
+    /// included. Without a bound it stays at 1.
+    pub waited: u32,
+}
+
+pub(crate) struct Monitor {
+    claim: Claim<Script>,
+    terms: Terms,
+}
+
+impl Monitor {
+    /// Has `tree` observe the nodes that the rule names.
+    pub fn new(rule: &Rule, tree: &mut Tree) -> Result<Self, Error> {
+        let mut terms = Terms::default();
+        let mut compile = |Phrase { text, offset }: &Phrase| {
+            let fault = |cause| Error {
+                offset: *offset,
+                message: format!("in the rule `{:.60}`: {cause}", rule.name),
+            };
+            terms.compile(text, tree).map_err(fault)
+        };
+        let claim = match &rule.claim {
+            Claim::Never(phrase) => Claim::Never(compile(phrase)?),
+            Claim::AtEnd(phrase) => Claim::AtEnd(compile(phrase)?),
+            Claim::Possible(phrase) => Claim::Possible(compile(phrase)?),
+            Claim::Whenever { cause, then, within } => {
+                Claim::Whenever { cause: compile(cause)?, then: compile(then)?, within: *within }
+            }
+        };
+        Ok(Self { claim, terms })
+    }
+
+    /// Judges a tick, or the halt of a stop. Returns whether that settles the rule: it breaks it, or shows what is
+    /// `possible`. `is_stopped` says that a stop has come, which excuses every `whenever`, and `is_over` that the run
+    /// has now ended, cleanups included.
+    pub fn step(
+        &mut self,
+        tree: &Tree,
+        memory: &mut Memory,
+        is_stopped: bool,
+        is_over: bool,
+    ) -> Result<bool, String> {
+        let Terms { board, all, .. } = &mut self.terms;
+        for (slot, term) in all {
+            let truth = match term {
+                Term::Key(source) => {
+                    board.mirror(*slot, tree.blackboard(), *source);
+                    continue;
+                }
+                Term::Running(nodes) => nodes.iter().any(|&node| tree.is_running(node)),
+                Term::Happened(event, nodes) => nodes.iter().any(|&node| tree.has_event(node, *event)),
+                Term::Since { set, reset, bit } => {
+                    let was = memory.past >> *bit & 1 == 1;
+                    let stays = was && !reset.as_ref().map_or(Ok(false), |reset| holds(reset, board))?;
+                    let is = stays || holds(set, board)?;
+                    memory.past ^= u32::from(is != was) << *bit;
+                    is
+                }
+            };
+            board.store(*slot, Value::Float(truth.into()));
+        }
+        match &self.claim {
+            Claim::Never(script) | Claim::Possible(script) => holds(script, board),
+            Claim::AtEnd(script) => Ok(is_over && !holds(script, board)?),
+            Claim::Whenever { cause, then, within } => {
+                let is_open =
+                    !is_stopped && (memory.waited > 0 || holds(cause, board)?) && !holds(then, board)?;
+                memory.waited =
+                    if is_open { within.map_or(1, |_| memory.waited.saturating_add(1)) } else { 0 };
+                Ok(is_open && (is_over || within.is_some_and(|ticks| memory.waited > ticks)))
+            }
+        }
+    }
+}
+
+fn holds(script: &Script, board: &mut Blackboard) -> Result<bool, String> {
+    script.holds(board).map_err(|cause| script.blame(&cause))
+}
