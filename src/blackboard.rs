@@ -21,7 +21,9 @@ pub(crate) use part::Change;
 pub use part::PartError;
 pub use scope::Scope;
 pub use surroundings::{Surroundings, Uses};
-pub(crate) use time::{Milliseconds, ServerTimeout, TIME_UNITS, seconds_with_unit};
+#[cfg(feature = "ros")]
+pub(crate) use time::seconds_with_unit;
+pub(crate) use time::{Milliseconds, ServerTimeout, TIME_UNITS};
 pub use value::{Message, Shape, Text, Value};
 
 use scope::Scopes;
