@@ -21,7 +21,7 @@ mod parser;
 mod quick;
 
 pub(crate) use compare::nearly_equal;
-pub(crate) use flow::Access;
+pub(crate) use flow::{Access, POSE_STAMPED, TRANSFORM_STAMPED};
 pub use parser::MAX_DEPTH;
 
 use crate::blackboard::{

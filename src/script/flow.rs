@@ -18,8 +18,17 @@ static POSE: Layout = message(
 );
 static TIME: Layout = message("builtin_interfaces/msg/Time", &[("sec", Number), ("nanosec", Number)]);
 static HEADER: Layout = message("std_msgs/msg/Header", &[("stamp", Message(&TIME)), ("frame_id", Text)]);
-static POSE_STAMPED: Layout =
+pub(crate) static POSE_STAMPED: Layout =
     message("geometry_msgs/msg/PoseStamped", &[("header", Message(&HEADER)), ("pose", Message(&POSE))]);
+static VECTOR: Layout = message("geometry_msgs/msg/Vector3", POINT.fields);
+static TRANSFORM: Layout = message(
+    "geometry_msgs/msg/Transform",
+    &[("translation", Message(&VECTOR)), ("rotation", Message(&QUATERNION))],
+);
+pub(crate) static TRANSFORM_STAMPED: Layout = message(
+    "geometry_msgs/msg/TransformStamped",
+    &[("header", Message(&HEADER)), ("child_frame_id", Text), ("transform", Message(&TRANSFORM))],
+);
 
 /// One thing that a script does.
 pub(crate) enum Access {

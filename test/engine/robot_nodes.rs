@@ -64,3 +64,14 @@ fn a_rehearsal_scripts_them_like_other_ros_leaves() {
         <Lifecycle node="a" state="active"/><GetParameter node="a" parameter="b"/></Sequence>"#;
     assert_trace(tree, "'*': S", &["S LookupTransform:S Lifecycle:S GetParameter:S"]);
 }
+
+#[test]
+fn the_types_of_a_lookup_are_followed() {
+    let faults = check(
+        r#"<Sequence><LookupTransform target_frame="map" source_frame="base" pose="{p}" transform="{t}"/>
+        <ScriptCondition code="p.pose.position.x > t.transform.translation.x"/>
+        <ScriptCondition code="p.position.x > 0"/>
+        <ScriptCondition code="t.pose.position.x > 0"/></Sequence>"#,
+    );
+    assert_says(&faults, &[":3:…PoseStamped…`position`", ":4:…TransformStamped…`pose`"]);
+}

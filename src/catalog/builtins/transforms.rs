@@ -3,10 +3,11 @@
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use crate::blackboard::{FromValue, Mismatch, Text, Type, Value};
+use crate::blackboard::{FromValue, KeyType, Mismatch, Text, Type, Value, ValueSource};
 use crate::catalog::ros_leaves::MaxAge;
 use crate::catalog::{Built, Kind, Port, Spec};
 use crate::geometry::{Form, Geometry, header};
+use crate::script::{POSE_STAMPED, TRANSFORM_STAMPED};
 use crate::source::Fault;
 use crate::tf::{Transforms, unslashed};
 use crate::tree::{Failure, Input, Leaf, LeafContext, Output, Status};
@@ -42,6 +43,11 @@ pub(super) fn kinds() -> [Kind; 2] {
     [
         Kind::action("LookupTransform", ports(lookup, "0"), |spec| {
             let (transform, pose) = (spec.output("transform"), spec.output("pose"));
+            for (port, layout) in [(transform, &TRANSFORM_STAMPED), (pose, &POSE_STAMPED)] {
+                port.slot()
+                    .into_iter()
+                    .for_each(|slot| spec.gives(slot, ValueSource::Of(KeyType::Message(layout))));
+            }
             build(Subject::Frame { name: spec.input("source_frame")?, transform, pose }, spec)
         })
         .as_condition()
