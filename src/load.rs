@@ -63,7 +63,7 @@ impl<'a> Loader<'a> {
         Self { main: (!id.is_empty()).then(|| id.to_owned()).or(self.main), ..self }
     }
 
-    /// Adds manifests (YAML) and node models (XML), each by a path or `package://pkg/path`.
+    /// Adds manifests (YAML) and node models (XML), each by a path or `package://pkg/path`, and libraries by name.
     pub fn node_files(mut self, files: impl IntoIterator<Item = impl Into<String>>) -> Self {
         self.node_files.extend(files.into_iter().map(Into::into));
         self
@@ -139,7 +139,9 @@ impl<'a> Loader<'a> {
         };
         let folders: Vec<_> = self.tree_folders.iter().filter_map(locate).collect();
         let allow_unknown = self.allow_unknown && !matches!(purpose, Purpose::Run);
-        let entries: Vec<_> = self.entries.clone().into_iter().collect();
+        let mut entries = catalog.entries.clone();
+        entries.extend(self.entries.clone());
+        let entries = Vec::from_iter(entries);
         let loaded =
             document::read(tree, self.main.as_deref(), purpose, &mut faults).and_then(|mut document| {
                 lookup::complete(&mut document, &folders, &catalog, purpose, allow_unknown, &mut faults);

@@ -24,6 +24,7 @@ pub(crate) use behavior::Supervised;
 pub use behavior::{Behavior, ThisNode, TickResult};
 pub use context::{Abort, TickContext, TickError};
 pub(crate) use events::Event;
+pub use decorator::Period;
 pub use halts::{BranchFlag, Concurrent};
 pub use leaf::{Failure, Leaf, LeafContext};
 pub(crate) use leaf::{LeafNode, panic_reason};

@@ -10,6 +10,8 @@ pub(crate) enum Latency {
     Instant,
     Unknown,
     Waiting,
+    /// It starts its children only now and then.
+    Occasional,
     Worker,
 }
 
@@ -40,6 +42,11 @@ impl Built {
     /// Marks the node as one that returns RUNNING while it waits, so that its use as a guard draws a warning.
     pub fn waiting(self) -> Self {
         Self { latency: Latency::Waiting, ..self }
+    }
+
+    /// Marks a parent as one that starts its children only now and then, so that it is no asynchronous guard.
+    pub fn occasional(self) -> Self {
+        Self { latency: Latency::Occasional, ..self }
     }
 
     /// Marks a placeholder as standing for a worker.

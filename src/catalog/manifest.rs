@@ -11,7 +11,7 @@ use super::kind::Kind;
 use super::port::{Port, is_port};
 use super::registry::Registry;
 use super::ros_leaves::LEAVES;
-use crate::blackboard::Constants;
+use crate::blackboard::{Constants, Text, Value};
 use crate::source::{Fault, Faults, Place, Source};
 use crate::tree::Category;
 use crate::yaml::{self, Yaml};
@@ -19,6 +19,8 @@ use entry::Entry;
 use ports::PortEntry;
 
 const CONSTANTS: &str = "constants";
+const BLACKBOARD: &str = "blackboard";
+const LIBRARIES: &str = "libraries";
 /// The keys that any node may have.
 const COMMON_KEYS: [&str; 2] = ["ports", "description"];
 /// With those of the ROS leaves, the keys that say what a node stands for.
@@ -57,22 +59,53 @@ impl Manifest {
                 if !is_word || matches!(name.as_str(), "true" | "false") {
                     return Err(entry.fault(format_args!("`{name}` cannot be the name of a constant")));
                 }
-                let value =
-                    entry.value.value().map_err(|cause| entry.fault(format_args!("`{name}`: {cause}")))?;
+                let value = entry.value()?;
                 match constants.insert(name.clone(), value.clone()) {
                     Some(earlier) if earlier != value => Err(entry
                         .fault(format_args!("`{name}` is already declared, as {}", earlier.abridged(60)))),
                     _ => Ok(()),
                 }
             };
-        for section in self.entries().iter().flatten().filter(|entry| entry.name == CONSTANTS) {
-            let entries = section.entries().map_err(|fault| faults.malformed(fault));
-            entries
-                .iter()
-                .flatten()
-                .filter_map(|entry| declare(entry).err())
-                .for_each(|fault| faults.malformed(fault));
+        for entry in self.section(CONSTANTS, faults) {
+            declare(&entry).unwrap_or_else(|fault| faults.malformed(fault));
         }
+    }
+
+    /// The first values that it gives to entries of the main tree.
+    pub fn blackboard(&self, faults: &mut Faults) -> Vec<(Text, Value)> {
+        let entries = self.section(BLACKBOARD, faults);
+        let read = |entry: &Entry| {
+            Some((entry.name.clone(), entry.value().map_err(|fault| faults.malformed(fault)).ok()?))
+        };
+        entries.iter().filter_map(read).collect()
+    }
+
+    /// The names of the libraries that it asks for.
+    pub fn libraries<'a>(&self, registry: &'a Registry, faults: &mut Faults) -> Vec<&'a Text> {
+        let Some(entry) = self.top_entry(LIBRARIES) else { return Vec::new() };
+        let names = match entry.value() {
+            Ok(Value::List(names)) => names.to_vec(),
+            other => other.map_err(|fault| faults.malformed(fault)).into_iter().collect(),
+        };
+        let find = |name: String| {
+            let found = registry.libraries.get(name.as_str()).map(|library| &library.name);
+            if found.is_none() {
+                let fault = entry.fault(format_args!("this program has no library `{name}`"));
+                faults.malformed(fault.suggest(&name, registry.libraries.keys()));
+            }
+            found
+        };
+        names.iter().map(|name| name.abridged(60)).filter_map(find).collect()
+    }
+
+    fn top_entry(&self, name: &str) -> Option<Entry<'_>> {
+        self.entries().into_iter().flatten().find(|entry| entry.name == name)
+    }
+
+    fn section(&self, name: &str, faults: &mut Faults) -> Vec<Entry<'_>> {
+        let entries =
+            self.top_entry(name).map(|section| section.entries().map_err(|fault| faults.malformed(fault)));
+        entries.and_then(Result::ok).unwrap_or_default()
     }
 
     /// The kinds that it declares.
@@ -83,7 +116,12 @@ impl Manifest {
         faults: &mut Faults,
     ) -> Vec<(Kind, Place)> {
         let mut kinds = Vec::new();
-        for id in self.entries().iter().flatten().filter(|entry| entry.name != CONSTANTS) {
+        for id in self
+            .entries()
+            .iter()
+            .flatten()
+            .filter(|entry| ![CONSTANTS, BLACKBOARD, LIBRARIES].contains(&entry.name.as_str()))
+        {
             match kind(id, registry, constants, faults) {
                 Ok(kind) => kinds.push((kind, id.place)),
                 Err(_) if faults.is_hopeless() => break,

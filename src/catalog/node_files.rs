@@ -2,20 +2,26 @@
 
 use std::sync::Arc;
 
+use indexmap::{IndexMap, IndexSet};
 use rustc_hash::FxHashMap;
 
 use super::builtins::{ONLY_FORMAT3, ONLY_FORMAT4};
 use super::kind::{Body, Kind, Provider};
+use super::library::Library;
 use super::manifest::Manifest;
 use super::registry::{Kinds, Registry};
 use super::{model, ros_leaves};
-use crate::blackboard::{Constants, Text};
+use crate::blackboard::{Constants, Text, Value};
 use crate::source::{Fault, Faults, Place};
 
 /// A registry, with what manifests and node models add to it for one load.
 pub(crate) struct Catalog<'a> {
     pub registry: &'a Registry,
     pub constants: Arc<Constants>,
+    /// The entries that the main tree starts with, unless it is given others.
+    pub entries: IndexMap<Text, Value>,
+    /// What to say of an unknown node.
+    pub advice: Option<&'static str>,
     declared: Kinds,
     /// Where each node of a manifest is declared.
     places: FxHashMap<Text, Place>,
@@ -23,10 +29,15 @@ pub(crate) struct Catalog<'a> {
 
 impl<'a> Catalog<'a> {
     pub fn read(registry: &'a Registry, files: &[String], faults: &mut Faults) -> Self {
-        let (constants, declared, places) = Default::default();
-        let mut catalog = Self { registry, constants, declared, places };
+        let (constants, entries, advice, declared, places) = Default::default();
+        let mut catalog = Self { registry, constants, entries, advice, declared, places };
+        let mut libraries: IndexSet<_> = registry.always.iter().collect();
         let (mut seen, mut manifests) = (Vec::new(), Vec::new());
         for file in files {
+            if let Some(library) = registry.libraries.get(file.as_str()) {
+                libraries.insert(&library.name);
+                continue;
+            }
             let source = crate::ament::locate(file).and_then(|path| faults.sources.add_file(&path));
             let result = source.map_err(|cause| Fault::at(None, cause)).and_then(|source| {
                 let text = faults.sources[source].text.clone();
@@ -43,14 +54,37 @@ impl<'a> Catalog<'a> {
             });
             result.unwrap_or_else(|fault| faults.malformed(fault));
         }
+        libraries.extend(manifests.iter().flat_map(|manifest| manifest.libraries(registry, faults)));
+        libraries.into_iter().for_each(|name| catalog.add_library(&registry.libraries[name], faults));
         let mut constants = Constants::default();
         manifests.iter().for_each(|manifest| manifest.constants(&mut constants, faults));
         for manifest in &manifests {
+            catalog.entries.extend(manifest.blackboard(faults));
             for (kind, place) in manifest.kinds(registry, &constants, faults) {
                 catalog.declare(kind, place, faults).unwrap_or_else(|fault| faults.malformed(fault));
             }
         }
         Self { constants: constants.into(), ..catalog }
+    }
+
+    /// The constants of users' manifests have no meaning in a library's.
+    fn add_library(&mut self, library: &Library, faults: &mut Faults) {
+        let mut kinds = library.kinds.clone();
+        for (name, text) in &library.manifests {
+            let source =
+                faults.sources.add(name.clone(), text, false).map_err(|cause| Fault::at(None, cause));
+            match source.and_then(|source| Manifest::parse(source, faults)) {
+                Ok(manifest) => {
+                    self.entries.extend(manifest.blackboard(faults));
+                    let declared = manifest.kinds(self.registry, &Constants::default(), faults);
+                    kinds.extend(declared.into_iter().map(|(kind, _)| kind));
+                }
+                Err(fault) => faults.malformed(fault),
+            }
+        }
+        kinds.retain(|kind| self.registry.get(&kind.id).is_none_or(|own| own.provider != Provider::User));
+        self.declared.extend(kinds.into_iter().map(|kind| (kind.id.clone(), kind)));
+        self.advice = self.advice.or(library.advice);
     }
 
     /// A model also lists nodes that have an implementation here.

@@ -40,6 +40,8 @@ pub struct Port {
     pub(crate) description: Text,
     /// The unit of time that a bare number has.
     pub(crate) unit: Option<&'static str>,
+    /// Another name by which a tree can give it.
+    pub(crate) also: Option<Text>,
 }
 
 impl Port {
@@ -55,6 +57,7 @@ impl Port {
             form: Form::Plain,
             description: Text::new(),
             unit: None,
+            also: None,
         }
     }
 

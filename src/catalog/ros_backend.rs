@@ -37,12 +37,16 @@ pub struct RosLeaf {
     pub condition: Option<Condition>,
     /// For a server to appear, and again to answer.
     pub server_timeout: Option<Duration>,
+    /// The least that `server_timeout`, or the node's, is taken as.
+    pub min_server_timeout: Option<Duration>,
     /// For a goal to end once it is cancelled.
     pub halt_timeout: Option<Duration>,
     /// Whether it launches without waiting for halted workers.
     pub urgent: bool,
     /// Whether it sends its goal again when that changes.
     pub update: bool,
+    /// While this is false, a changed goal is not sent.
+    pub update_if: Option<Condition>,
     /// Whether its reliability is `reliable`.
     pub reliable: Option<bool>,
     /// Whether its durability is `transient_local`.

@@ -48,6 +48,10 @@ impl RosLeafKind {
         let server_timeout = Port::input::<ServerTimeout>("server_timeout")
             .optional()
             .describe("Seconds for the server to appear, and again to answer");
+        let min_server_timeout = seconds("min_server_timeout", "Raises a shorter server_timeout");
+        let optional =
+            text("optional", "Fields that the type may lack, or whose keys may have no value").optional();
+        let request = [server_timeout, min_server_timeout, optional];
         let condition = text("condition", &format!("A script on `{subject}` that must be true")).optional();
         let qos = [
             text("reliability", "reliable or best_effort").optional(),
@@ -68,13 +72,19 @@ impl RosLeafKind {
                 let messages = [Port::message("goal", Input), Port::message("feedback", Output), answer];
                 let update =
                     Port::input::<bool>("update").optional().describe("Send the goal again when it changes");
-                kind("nav2_msgs/action/Spin", &[&messages, &[condition, outcome, update, server_timeout]])
-                    .with_worker_ports()
-                    .describe("Sends a goal, and cancels it when halted")
+                let update_if = text("update_if", "A script that must be true for an update").optional();
+                kind(
+                    "nav2_msgs/action/Spin",
+                    &[&messages, &[condition, outcome, update, update_if], &request],
+                )
+                .with_worker_ports()
+                .describe("Sends a goal, and cancels it when halted")
             }
             Service => {
-                let ports = [Port::message("request", Input), answer, condition, outcome, server_timeout];
-                kind("std_srvs/srv/SetBool", &[&ports]).with_worker_ports().describe("Calls a service")
+                let ports = [Port::message("request", Input), answer, condition, outcome];
+                kind("std_srvs/srv/SetBool", &[&ports, &request])
+                    .with_worker_ports()
+                    .describe("Calls a service")
             }
             Publish => kind("std_msgs/msg/String", &[&[Port::message("msg", Input)], &qos])
                 .describe("Publishes a message"),
@@ -101,6 +111,7 @@ impl RosLeafKind {
         if operation == Action && !spec.has("update") {
             spec.sends_once("goal");
         }
+        let update_if = spec.condition("update_if", "", |_| None);
         let leaf = RosLeaf {
             operation,
             type_name,
@@ -112,9 +123,11 @@ impl RosLeafKind {
             },
             condition: condition.map_err(|fault| spec.report(fault)).unwrap_or_default(),
             server_timeout: setting(spec, "server_timeout").map(|ServerTimeout(time)| time),
+            min_server_timeout: setting(spec, "min_server_timeout"),
             halt_timeout: setting(spec, "halt_timeout"),
             urgent: setting(spec, "urgent").unwrap_or(false),
             update: setting(spec, "update").unwrap_or(false),
+            update_if: update_if.map_err(|fault| spec.report(fault)).unwrap_or_default(),
             reliable: choice(spec, "reliability", ["best_effort", "reliable"]),
             latched: choice(spec, "durability", ["volatile", "transient_local"]),
             depth: depth(spec),

@@ -13,7 +13,7 @@ use crate::blackboard::{Blackboard, FromValue, Need, Scope, Slot, Text, Type, Va
 use crate::source::xml::Attribute;
 use crate::source::{Fault, Place};
 use crate::tf::Transforms;
-use crate::tree::{Code, Condition, EntryName, Input, Output, action};
+use crate::tree::{Code, Condition, EntryName, Input, NodeInfo, Output, action};
 use crate::worker::{Action, WorkerLeaf};
 
 /// What an attribute holds.
@@ -34,6 +34,8 @@ pub struct FieldAttribute {
     pub path: Text,
     /// What it holds. For an output, that is always a key.
     pub binding: Binding,
+    /// Whether the node's `optional` lists it.
+    pub is_optional: bool,
 }
 
 /// One use of a kind of node, with the kind's ID and ports.
@@ -44,6 +46,8 @@ pub(crate) struct CheckedElement<'a> {
     pub attributes: &'a [Attribute],
     pub children: usize,
     pub place: Place,
+    /// The nodes so far, of which it is the last.
+    pub outline: &'a [NodeInfo],
 }
 
 impl<'a> CheckedElement<'a> {
@@ -121,10 +125,24 @@ impl<'a, 'b> Spec<'a, 'b> {
         self.slot(port).map(Output::from).unwrap_or_default()
     }
 
+    /// An entry that the node uses without a port. `@key` is the main tree's. It draws no warning if nothing writes it.
+    pub fn key(&mut self, key: &str) -> Slot {
+        self.context.blackboard.resolve(self.scope, key)
+    }
+
+    /// The IDs of the nodes above this one, from its parent to the root.
+    pub fn ancestors(&self) -> impl Iterator<Item = &'a Text> + use<'a> {
+        let outline = self.node.outline;
+        let nodes = std::iter::successors(outline.last(), |node| Some(&outline[node.parent?.index()]));
+        nodes.skip(1).map(|node| &node.id)
+    }
+
     /// The attributes of a message port, in the order in which they were written.
     pub fn fields(&mut self, port: &str) -> Vec<FieldAttribute> {
         let Some(port) = self.node.port(port) else { return Vec::new() };
+        let optional = self.text("optional").map_or("", Text::as_str);
         let field = |attribute: &Attribute| FieldAttribute {
+            is_optional: optional.split_whitespace().any(|name| name == attribute.name),
             attribute: attribute.name.clone(),
             path: attribute.name.get(port.name.len() + 1..).unwrap_or_default().into(),
             binding: match attribute.key() {
@@ -280,6 +298,15 @@ impl<'a, 'b> Spec<'a, 'b> {
             self.context.keys.write_named_by(holder);
         }
         Ok(EntryName::Indirect(holder, self.scope))
+    }
+
+    /// If `slot` holds a literal that a piece of tree was given, reports there what `check` finds wrong with it.
+    #[cfg_attr(not(feature = "ros"), expect(dead_code))]
+    pub(crate) fn check_given<E: Display>(&mut self, slot: Slot, check: impl FnOnce(&Text) -> Result<(), E>) {
+        let Some(given) = self.context.literals.get(&slot) else { return };
+        if let Err(cause) = check(&given.value) {
+            self.context.faults.error(given.fault(format_args!("`{}`: {cause}", given.name)));
+        }
     }
 
     /// Says what `attribute` needs of the key that it reads.

@@ -51,12 +51,14 @@ impl Template {
         if self.has_rest { self.single + 1..=usize::MAX } else { self.single..=self.single }
     }
 
-    /// The piece of tree with `children` in their places, as a list of its one root.
-    pub fn instantiate(&self, children: Vec<Element>) -> Vec<Element> {
+    /// The piece of tree with `children` in their places, as a list of its one root. An attribute whose key
+    /// `is_unset` is left out.
+    pub fn instantiate(&self, children: Vec<Element>, is_unset: &dyn Fn(&str) -> bool) -> Vec<Element> {
         fn fill(
             elements: &[Element],
             given: &mut impl Iterator<Item = Element>,
             rest: usize,
+            is_unset: &dyn Fn(&str) -> bool,
         ) -> Vec<Element> {
             let mut filled = Vec::with_capacity(elements.len());
             for element in elements {
@@ -65,8 +67,13 @@ impl Template {
                     CHILDREN => filled.extend(given.take(rest)),
                     _ => filled.push(Element {
                         tag: element.tag.clone(),
-                        attributes: element.attributes.clone(),
-                        children: fill(&element.children, given, rest),
+                        attributes: element
+                            .attributes
+                            .iter()
+                            .filter(|one| !one.key().is_some_and(is_unset))
+                            .cloned()
+                            .collect(),
+                        children: fill(&element.children, given, rest, is_unset),
                         ..*element
                     }),
                 }
@@ -74,6 +81,6 @@ impl Template {
             filled
         }
         let rest = children.len().saturating_sub(self.single);
-        fill(std::slice::from_ref(&self.root), &mut children.into_iter(), rest)
+        fill(std::slice::from_ref(&self.root), &mut children.into_iter(), rest, is_unset)
     }
 }

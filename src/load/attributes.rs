@@ -17,6 +17,17 @@ pub(super) fn check(
     constants: &Constants,
     faults: &mut Faults,
 ) -> bool {
+    for (port, also) in kind.ports.iter().filter_map(|port| Some((port, port.also.as_ref()?))) {
+        let Some(mut attribute) = element.take_attribute(also) else { continue };
+        if element.attribute(&port.name).is_some() {
+            faults.error(attribute.fault(format_args!("`{also}` is another name for `{}`", port.name)));
+            continue;
+        }
+        if let Some(key) = attribute.key() {
+            attribute.value = arcstr::format!("{{{key}}}");
+        }
+        element.attributes.push(Attribute { name: port.name.clone(), ..attribute });
+    }
     let mut refused = Vec::new();
     element.attributes.retain_mut(|attribute| {
         !is_port(&attribute.name)

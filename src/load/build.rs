@@ -14,7 +14,7 @@ use crate::catalog::{
 };
 use crate::source::xml::{Attribute, key_of};
 use crate::source::{Diagnostics, Fault, Faults};
-use crate::tree::decorator::MapResult;
+use crate::tree::decorator::{MapResult, Transparent};
 use crate::tree::hooks::{Hook, Hooked};
 use crate::tree::{Category, Node, NodeId, NodeInfo, Outline, Tree};
 
@@ -236,11 +236,16 @@ impl<'a> TreeBuilder<'a> {
     fn node(&mut self, definition: &Definition, kind: &Kind, scope: Scope) -> Result<Built, Fault> {
         let Definition { name, children, place, arguments, .. } = definition;
         let attributes = &*self.context.with_units(&definition.attributes, arguments.as_deref(), scope);
+        // The nodes in a piece of tree are what reads and writes its keys.
+        let user = self.context.keys.node;
+        self.context.keys.node = user.filter(|_| !definition.is_template());
         for attribute in attributes {
             self.declare(attribute, definition, kind, scope);
         }
+        self.context.keys.node = user;
         let (id, ports) = (&kind.id, &kind.ports);
-        let node = CheckedElement { id, ports, name, attributes, children: children.len(), place: *place };
+        let (children, place, outline) = (children.len(), *place, &self.infos);
+        let node = CheckedElement { id, ports, name, attributes, children, place, outline };
         match (&kind.body, self.purpose) {
             (Body::Builder(build), _) => {
                 self.context.bind_locals(arguments.as_deref(), scope);
@@ -249,7 +254,7 @@ impl<'a> TreeBuilder<'a> {
                 built
             }
             (Body::Script(code), _) => Spec::new(node, scope, &mut self.context).script_leaf(code),
-            (Body::Template(_), _) => Ok(Built::node(MapResult::<true, false>)),
+            (Body::Template(_), _) => Ok(Built::node(Transparent)),
             (_, Purpose::Check) => Ok(Built::placeholder()),
             _ => Err(Fault::at(
                 definition.place,

@@ -288,7 +288,7 @@ impl<'a> Definer<'a, '_> {
                     false => Fault::at(element.place, format_args!("unknown node `{id}`{unscripted}"))
                         .suggest(id, self.catalog.kinds().map(|kind| kind.id.as_str()).chain(["SubTree"])),
                 };
-                self.faults.malformed(fault);
+                self.faults.malformed(self.catalog.advice.into_iter().fold(fault, Fault::note));
                 Role::Opaque
             }
             Some(_) if is_rehearsed && !is_built_in => {
@@ -321,9 +321,7 @@ impl<'a> Definer<'a, '_> {
                     && attributes::check(leaf, element, false, &Constants::default(), self.faults);
                 kind = leaf;
             }
-            Body::Template(template) if is_whole && is_complete => {
-                self.expand(&kind.id, template, element)?
-            }
+            Body::Template(template) if is_whole && is_complete => self.expand(kind, template, element)?,
             _ => {}
         }
         let units = kind.ports.iter().filter_map(|port| Some((port.name.clone(), port.unit?)));

@@ -20,6 +20,8 @@ pub(super) struct BranchSummary {
     worker: Option<NodeId>,
     /// Whether it has a loop, which is RUNNING even over instant nodes.
     loops: bool,
+    /// Whether its top node starts the others only now and then.
+    is_occasional: bool,
     /// A RosSubscribe that may not be a guard, since it has no `max_age`.
     ageless: Option<(NodeId, Place)>,
 }
@@ -35,6 +37,7 @@ impl BranchSummary {
             worker: (built.latency == Latency::Worker).then_some(id),
             loops: definition.category == Category::Decorator
                 && LOOPS.iter().any(|name| definition.id.starts_with(name)),
+            is_occasional: built.latency == Latency::Occasional,
             ageless: built.lacks_max_age.then_some((id, definition.place)),
         }
     }
@@ -46,6 +49,7 @@ impl BranchSummary {
             worker: self.worker.or(other.worker),
             loops: self.loops || other.loops,
             ageless: self.ageless.or(other.ageless),
+            ..self
         }
     }
 
@@ -77,6 +81,7 @@ pub(super) fn parent(
         _ => false,
     };
     branch.ageless = None;
+    branch.waiting = branch.waiting.filter(|_| !own.is_occasional);
     for (index, (node, place)) in
         children.iter().enumerate().filter_map(|(index, child)| Some((index, child.ageless?)))
     {

@@ -1,4 +1,4 @@
-//! Nodes with one child. Each resets its child as soon as that finishes.
+//! Nodes with one child. Each that a tree can name resets its child as soon as that finishes.
 
 mod blackboard_check;
 mod delay;
@@ -10,6 +10,7 @@ mod rate_controller;
 mod repeat;
 mod run_once;
 mod timeout;
+mod transparent;
 mod updated;
 mod while_loop;
 
@@ -19,9 +20,11 @@ pub(crate) use keep_running::KeepRunningUntilFailure;
 pub(crate) use loop_queue::{Loop, LoopPorts, Queue};
 pub(crate) use map_result::MapResult;
 pub(crate) use precondition::Precondition;
-pub(crate) use rate_controller::{Period, RateController};
+pub use rate_controller::Period;
+pub(crate) use rate_controller::RateController;
 pub(crate) use repeat::Repeat;
 pub(crate) use run_once::RunOnce;
 pub(crate) use timeout::Timeout;
+pub(crate) use transparent::Transparent;
 pub(crate) use updated::{EntryWatch, UnlessUpdated};
 pub(crate) use while_loop::While;

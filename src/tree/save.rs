@@ -44,7 +44,7 @@ impl Tree {
     pub fn save(&mut self) -> Result<SavedState, UnknownState> {
         let (Saves { id, values, words }, cx) = (&mut self.saves, &mut self.context);
         words.clear();
-        let mut state = State::new(Mode::Save(words), values, &mut cx.blackboard, cx.now);
+        let mut state = State::new(Mode::Save(words), values, &mut cx.blackboard, cx.now, cx.tick);
         state.number(*id);
         let result = pass(Children(&mut self.nodes), &mut cx.wake, &mut cx.halts.cleanups, &mut state);
         let length = words.iter().rposition(|&word| word != 0).map_or(0, |last| last + 1);
@@ -60,9 +60,9 @@ impl Tree {
         let (Saves { id, values, words }, cx) = (&mut self.saves, &mut self.context);
         let mut root = Children(&mut self.nodes);
         words.clear();
-        let mut trial = State::new(Mode::Save(words), values, &mut cx.blackboard, cx.now);
+        let mut trial = State::new(Mode::Save(words), values, &mut cx.blackboard, cx.now, cx.tick);
         let result = root.state(&mut trial, true).and_then(|()| {
-            let mut state = State::new(Mode::Restore(&saved.0), values, &mut cx.blackboard, now);
+            let mut state = State::new(Mode::Restore(&saved.0), values, &mut cx.blackboard, now, cx.tick);
             assert!(state.number(0) == *id, "another tree saved this state");
             let mut wake = None;
             pass(root.reborrow(), &mut wake, &mut cx.halts.cleanups, &mut state)?;

@@ -27,6 +27,8 @@ pub struct State<'a> {
     position: usize,
     values: &'a mut ValueTable,
     now: Duration,
+    /// The number of the latest tick.
+    tick: u64,
     pub(super) blackboard: &'a mut Blackboard,
     pub(super) status: Option<Status>,
     pub(super) is_unknown: bool,
@@ -38,8 +40,9 @@ impl<'a> State<'a> {
         values: &'a mut ValueTable,
         blackboard: &'a mut Blackboard,
         now: Duration,
+        tick: u64,
     ) -> Self {
-        Self { mode, position: 0, values, now, blackboard, status: None, is_unknown: false }
+        Self { mode, position: 0, values, now, tick, blackboard, status: None, is_unknown: false }
     }
 
     /// What the node's latest tick returned, or `None` if it has been reset since.
@@ -70,6 +73,14 @@ impl<'a> State<'a> {
     /// [`timer`](Self::timer) for a time that may not be set.
     pub fn optional_timer(&mut self, time: &mut Option<Duration>) {
         self.option(time, Duration::ZERO, Self::timer);
+    }
+
+    /// Saves or restores a [tick's number](super::LeafContext::tick_number), as whether it is the latest tick's. Any other
+    /// becomes `None`.
+    pub fn latest_tick(&mut self, tick: &mut Option<u64>) {
+        let mut is_latest = *tick == Some(self.tick);
+        self.field(&mut is_latest);
+        *tick = is_latest.then_some(self.tick);
     }
 
     /// Saves or restores a count from [`Blackboard::writes`], as whether the entry has been written since.

@@ -1,6 +1,6 @@
 //! The entries of a manifest's mappings, and their values as text.
 
-use crate::blackboard::Text;
+use crate::blackboard::{Text, Value};
 use crate::source::xml::Attribute;
 use crate::source::{Fault, Place};
 use crate::yaml::{self, Content, Yaml};
@@ -25,6 +25,10 @@ impl<'a> Entry<'a> {
             Entry { name: key.name.clone(), place, value }
         };
         Ok(self.value.entries().ok_or_else(not_mapping)?.iter().map(entry).collect())
+    }
+
+    pub fn value(&self) -> Result<Value, Fault> {
+        self.value.value().map_err(|cause| self.fault(format_args!("`{}`: {cause}", self.name)))
     }
 
     /// Its value, as an XML attribute would spell it.

@@ -30,16 +30,18 @@ pub(super) struct PortEntry<'a> {
     default: Option<Text>,
     unit: Option<&'static str>,
     description: Option<Text>,
+    also: Option<Text>,
 }
 
 impl<'a> PortEntry<'a> {
     pub fn read(entry: Entry<'a>, constants: &Constants) -> Result<Self, Fault> {
-        const KEYS: [&str; 7] = ["field", "direction", "type", "default", "unit", "description", "required"];
+        const KEYS: [&str; 8] =
+            ["field", "direction", "type", "default", "unit", "description", "required", "also"];
         if !is_name(&entry.name) || matches!(entry.name.as_str(), "name" | "ID") {
             return Err(entry.fault(format_args!("`{}` cannot be the name of a port", entry.name)));
         }
-        let (field, required, direction, typed, default, unit, description) = Default::default();
-        let mut port = Self { entry, field, required, direction, typed, default, unit, description };
+        let (field, required, direction, typed, default, unit, description, also) = Default::default();
+        let mut port = Self { entry, field, required, direction, typed, default, unit, description, also };
         if !matches!(port.entry.value.content, Content::Mapping(_)) && !port.entry.value.is_null() {
             match choose(&port.entry, &DIRECTIONS) {
                 Ok(direction) => port.direction = Some(direction),
@@ -55,6 +57,7 @@ impl<'a> PortEntry<'a> {
                 "default" => port.default = Some(key.text()?),
                 "unit" => port.unit = Some(choose(&key, &TIME_UNITS.map(|(unit, _)| (unit, unit)))?),
                 "description" => port.description = Some(key.prose()?),
+                "also" => port.also = Some(key.text()?),
                 "required" => port.required = Some(choose(&key, &[("true", true), ("false", false)])?),
                 name => {
                     return Err(key.fault(format_args!("a port has no key `{name}`")).suggest(name, KEYS));
@@ -95,6 +98,7 @@ impl<'a> PortEntry<'a> {
             form: Form::Plain,
             description: self.description.clone().unwrap_or(base.description.clone()),
             unit: self.unit,
+            also: self.also.clone(),
             ..base
         };
         if self.unit.is_some() && (self.typed.is_some() || port.direction != Direction::Input) {

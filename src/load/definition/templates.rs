@@ -2,7 +2,7 @@
 
 use super::{Definer, Definition, Role};
 use crate::blackboard::Text;
-use crate::catalog::{Body, Kind, Template};
+use crate::catalog::{Body, Direction, Kind, Port, Template};
 use crate::source::xml::{Attribute, Element};
 use crate::source::{Fault, Place, limits};
 
@@ -41,7 +41,13 @@ pub(super) fn is_open(element: &Element, own: Option<&Kind>) -> bool {
 
 impl<'a> Definer<'a, '_> {
     /// Replaces the children of a use of `template` with the piece of tree. The caller ends the expansion.
-    pub(super) fn expand(&mut self, id: &Text, template: &Template, used: &mut Element) -> Result<(), Fault> {
+    pub(super) fn expand(
+        &mut self,
+        kind: &Kind,
+        template: &Template,
+        used: &mut Element,
+    ) -> Result<(), Fault> {
+        let id = &kind.id;
         let outermost = self.expansions.first().map_or((id, used.place), |first| (&first.id, first.place));
         let past = |what: &str, limit: usize, unit: &str| {
             let message = format_args!("expanding `{}` {what} than the limit of {limit}{unit}", outermost.0);
@@ -66,7 +72,11 @@ impl<'a> Definer<'a, '_> {
             () => {}
         }
         let given = used.children.drain(..).map(|child| element(GIVEN, child.place, vec![child])).collect();
-        used.children = template.instantiate(given);
+        let is_unset = |key: &str| {
+            let is_optional = |port: &Port| port.direction == Direction::Input && port.default.is_none();
+            kind.port(key).is_some_and(is_optional) && used.attribute(key).is_none()
+        };
+        used.children = template.instantiate(given, &is_unset);
         let is_format3 = std::mem::replace(&mut self.is_format3, false);
         self.expansions.push(Expansion {
             id: id.clone(),

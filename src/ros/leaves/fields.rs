@@ -14,10 +14,12 @@ struct Part<T> {
     attribute: Text,
     path: Path,
     port: T,
+    is_optional: bool,
 }
 
 impl<T> Part<T> {
     /// The parts that the attributes of `port` name. Each faulty one is reported to `spec`, and left out.
+    /// So is an optional one that the type lacks, without a report.
     fn all(
         spec: &mut Spec,
         port: &str,
@@ -25,10 +27,14 @@ impl<T> Part<T> {
         bind: impl Fn(&Path, Binding) -> message::Result<T>,
     ) -> Vec<Self> {
         let fields = spec.fields(port);
-        let part = |FieldAttribute { attribute, path, binding }| {
-            let bound = Path::parse(ty, &path).and_then(|path| Ok((bind(&path, binding)?, path)));
+        let part = |FieldAttribute { attribute, path, binding, is_optional }| {
+            let path = Path::parse(ty, &path);
+            if is_optional && path.is_err() {
+                return None;
+            }
+            let bound = path.and_then(|path| Ok((bind(&path, binding)?, path)));
             let (port, path) = bound.map_err(|cause| spec_fault(spec, &attribute, &cause)).ok()?;
-            Some(Self { attribute, path, port })
+            Some(Self { attribute, path, port, is_optional })
         };
         fields.into_iter().filter_map(part).collect()
     }
@@ -53,7 +59,8 @@ pub(super) struct Template {
 #[derive(Clone)]
 pub(super) struct Draft {
     template: Arc<Template>,
-    values: Vec<Value>,
+    /// Only an optional part can be without one.
+    values: Vec<Option<Value>>,
 }
 
 impl Template {
@@ -65,6 +72,7 @@ impl Template {
         for part in &parts {
             if let Input::Key(slot) = part.port {
                 spec.needs(&part.attribute, slot, Need::Field(part.path.key_type()));
+                spec.check_given(slot, |text| part.path.literal(text).map(drop));
             }
         }
         parts.sort_by_key(|part| part.path.depth());
@@ -73,26 +81,31 @@ impl Template {
 
     /// Reads the keys. The time does not depend on the size of their values.
     pub(super) fn draft(self: &Arc<Self>, cx: &LeafContext) -> Result<Draft, Failure> {
-        let values = self.parts.iter().map(|part| cx.get(&part.port).map_err(|cause| part.blame(cause)));
+        let values = self.parts.iter().map(|part| match cx.get(&part.port) {
+            Err(_) if part.is_optional => Ok(None),
+            value => value.map(Some).map_err(|cause| part.blame(cause)),
+        });
         Ok(Draft { template: self.clone(), values: values.collect::<Result<_, _>>()? })
     }
 }
 
 impl Draft {
     fn parts(&self) -> impl Iterator<Item = (&Part<Input<Value>>, &Value)> {
-        self.template.parts.iter().zip(&self.values)
+        self.template.parts.iter().zip(&self.values).filter_map(|(part, value)| Some((part, value.as_ref()?)))
     }
 
     /// About how much memory its values hold.
     pub(super) fn bytes(&self) -> usize {
-        self.values.iter().map(super::size::bytes).sum()
+        self.values.iter().flatten().map(super::size::bytes).sum()
     }
 
     /// Whether the keys still have these values. It compares the parts of a value only once after each write.
     pub(super) fn is_current(&mut self, cx: &mut LeafContext) -> bool {
         self.template.parts.iter().zip(&mut self.values).all(|(part, held)| {
-            let same = part.port.peek(cx.blackboard()).filter(|value| is_same(value, held));
-            same.map(|value| held.clone_from(value)).is_some()
+            match (part.port.peek(cx.blackboard()), held) {
+                (Some(value), Some(held)) => is_same(value, held).then(|| held.clone_from(value)).is_some(),
+                (value, held) => value.is_none() && held.is_none(),
+            }
         })
     }
 

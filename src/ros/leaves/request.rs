@@ -11,7 +11,7 @@ use crate::ros::client::{ActionClient, NoAnswer, ServiceClient, Timeouts};
 use crate::ros::message::summary;
 use crate::ros::rcl::{self, ActionType, GoalStatus, Name, Native, ServiceType};
 use crate::source::Fault;
-use crate::tree::{Failure, Input, LeafContext, Output, Status};
+use crate::tree::{Condition, Failure, Input, LeafContext, Output, Status};
 use crate::worker::{Action, Job, Outcome, Update, Work};
 
 pub(super) fn build_action(leaf: RosLeaf, spec: &mut Spec, live: Option<&Live>) -> Result<Built, Fault> {
@@ -37,7 +37,10 @@ fn build(leaf: RosLeaf, spec: &mut Spec, live: Option<&Live>, protocol: Protocol
         return Ok(Built::placeholder());
     };
     let timeouts = Timeouts {
-        server: leaf.server_timeout.unwrap_or(timeouts.server),
+        server: leaf
+            .server_timeout
+            .unwrap_or(timeouts.server)
+            .max(leaf.min_server_timeout.unwrap_or_default()),
         halt: leaf.halt_timeout.unwrap_or(timeouts.halt),
     };
     let defaults = answer.defaults(answer_type);
@@ -63,6 +66,7 @@ fn build(leaf: RosLeaf, spec: &mut Spec, live: Option<&Live>, protocol: Protocol
         test,
         outcome,
         updates,
+        update_if: leaf.update_if,
         sent: None,
         attempt: Arc::default(),
     })
@@ -106,6 +110,7 @@ struct RequestLeaf {
     test: Option<Test>,
     outcome: Output,
     updates: bool,
+    update_if: Option<Condition>,
     /// The newest goal, while the leaf runs and updates it.
     sent: Option<Draft>,
     /// The newest worker's.
@@ -169,6 +174,9 @@ impl Action for RequestLeaf {
         let Some(target) = self.target.as_ref().filter(|_| is_changed).cloned() else {
             return Ok(Update::Keep);
         };
+        if !self.update_if.as_ref().map_or(Ok(true), |condition| cx.test(&condition.script))? {
+            return Ok(Update::Keep);
+        }
         let draft = self.template.draft(cx).inspect_err(|_| self.without_answer("error", cx))?;
         Ok(match self.attempt.offer(&draft, cx.wakeup()?) {
             Offer::Taken => {

@@ -7,7 +7,7 @@ use crate::tree::{Behavior, Children, Input, State, Status, ThisNode, TickContex
 
 /// A period, written as a rate in hertz.
 #[derive(Clone, Copy, Default)]
-pub(crate) struct Period(pub Duration);
+pub struct Period(pub Duration);
 
 impl FromValue for Period {
     const TYPE: Type = Type::Float;
