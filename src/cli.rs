@@ -67,7 +67,8 @@ enum CliCommand {
 }
 
 /// The whole of `bt_exec`, with the nodes of `registry`: the ROS node, or the command that the arguments name.
-pub fn main(registry: Registry) -> ExitCode {
+pub fn main(mut registry: Registry) -> ExitCode {
+    registry.offer_library(crate::nav2::library());
     // ROS reads what follows `--ros-args` by itself.
     let arguments =
         Arguments::parse_from(std::env::args_os().take_while(|argument| argument != "--ros-args"));

@@ -18,7 +18,7 @@
 //! ```
 //!
 //! Each module uses only those before it: [`blackboard`], [`yaml`], [`geometry`], [`tf`], [`script`], [`tree`], [`worker`], [`source`], `python`, [`catalog`],
-//! [`load`], [`executor`], [`rules`], [`sim`], [`view`], `ros`, [`cli`].
+//! [`nav2`], [`load`], [`executor`], [`rules`], [`sim`], [`view`], `ros`, [`cli`].
 
 mod ament;
 pub mod blackboard;
@@ -27,6 +27,7 @@ pub mod cli;
 pub mod executor;
 pub mod geometry;
 pub mod load;
+pub mod nav2;
 mod python;
 #[cfg(feature = "ros")]
 pub mod ros;
