@@ -36,7 +36,7 @@ impl Listener {
             let (transforms, mut warned) = (Arc::downgrade(&transforms), None::<Instant>);
             let qos = Qos { reliable: true, latched, depth };
             let subscription = node.topic_name(topic).and_then(|name| {
-                Subscription::new(node, &name, ty, qos, move |messages| {
+                Subscription::of_small_messages(node, &name, ty, qos, move |messages| {
                     let all = messages.iter().flat_map(|(message, _)| message.view().field(0).items());
                     let links = all.filter_map(|transform| link(transform, latched));
                     if let Some(Err(cause)) = transforms.upgrade().map(|transforms| transforms.insert(links))

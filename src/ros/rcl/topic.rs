@@ -192,12 +192,45 @@ impl Subscription {
         Self::on(node, &node.wait_threads().data, topic, TopicType::load(ty.name())?, qos, Box::new(receive))
     }
 
+    /// The same for messages that are known to be small, although their type allows large ones. It spares each a
+    /// change of threads.
+    pub fn of_small_messages(
+        node: &Node,
+        topic: &Name,
+        ty: &'static MessageType,
+        qos: Qos,
+        receive: impl FnMut(Vec<(Native, Origin)>) + Send + 'static,
+    ) -> Result<Self> {
+        Self::with(
+            node,
+            &node.wait_threads().data,
+            topic,
+            TopicType::load(ty.name())?,
+            qos,
+            false,
+            Box::new(receive),
+        )
+    }
+
     pub(super) fn on(
         node: &Node,
         waiter: &Arc<WaitThread>,
         topic: &Name,
         ty: TopicType,
         qos: Qos,
+        receive: Callback,
+    ) -> Result<Self> {
+        let is_slow = Arc::ptr_eq(waiter, &node.wait_threads().data) && !ty.message.is_small();
+        Self::with(node, waiter, topic, ty, qos, is_slow, receive)
+    }
+
+    fn with(
+        node: &Node,
+        waiter: &Arc<WaitThread>,
+        topic: &Name,
+        ty: TopicType,
+        qos: Qos,
+        is_slow: bool,
         receive: Callback,
     ) -> Result<Self> {
         let topic = c_string(topic.as_text())?;
@@ -213,7 +246,6 @@ impl Subscription {
             )?
         };
         let callback = Mutex::new((receive, Native::new(ty.message)));
-        let is_slow = Arc::ptr_eq(waiter, &node.wait_threads().data) && !ty.message.is_small();
         Ok(Self(waiter.add(Reader { handle, ty: ty.message, depth: qos.depth, is_slow, callback })))
     }
 
