@@ -245,6 +245,15 @@ impl Blackboard {
         Ok(self.store(slot, value))
     }
 
+    /// [`set`](Self::set), or with `None` [`unset`](Self::unset).
+    pub(crate) fn put(&mut self, slot: Slot, value: Option<Value>) -> Result<(), EntryError> {
+        match value {
+            Some(value) => drop(self.set(slot, value)?),
+            None => self.unset(slot),
+        }
+        Ok(())
+    }
+
     #[cold]
     fn set_part(&mut self, slot: Slot, value: Value) -> Result<Option<Value>, EntryError> {
         let replaced = self.get(slot).cloned();

@@ -1,10 +1,12 @@
 //! Runs of a tree. A [`Run`] is a tree with its workers, and an [`Executor`] ticks one run at a time on a thread.
 //! Nothing here knows of ROS.
 
+mod amendment;
 mod cleanups;
 mod clock;
 mod commands;
 mod failure_log;
+mod followed;
 mod run;
 mod schedule;
 mod snapshot;
@@ -20,9 +22,11 @@ pub use commands::{Permit, Refusal, Settings, StopReport};
 pub use run::Run;
 pub use snapshot::{Entry, RunState, Snapshot};
 
+use crate::blackboard::{Text, Value};
 use crate::load::Loaded;
 use crate::tree::Outline;
 use crate::worker::{Halted, Tracker};
+use amendment::Amend;
 use commands::{Command, Commands};
 use subscribers::Subscribers;
 use tick_thread::TickThread;
@@ -79,6 +83,24 @@ impl Executor {
     /// Like [`stop`](Self::stop), if the run that has the [permit](Permit::number) `number` is still the latest.
     pub fn stop_run(&self, number: u64) {
         drop(self.0.commands.stop(Some(number)));
+    }
+
+    /// Changes the `input` of the run that has the [permit](Permit::number) `number`, writes `others` with it, and ticks.
+    /// The stage of a running PipelineSequence that reads the input starts again, and the goals that follow its
+    /// outputs are updated, not halted.
+    ///
+    /// The future gives true once the tree works for the new input alone. If the tree cannot get there without a
+    /// halt, the run ends as STOPPED, whatever its root returns, and the future gives false. So it does if the run
+    /// ends first. An amendment that comes before the last one's answer stops the run too.
+    pub fn amend(
+        &self,
+        number: u64,
+        input: (Text, Value),
+        others: Vec<(Text, Value)>,
+    ) -> impl Future<Output = bool> + Send + use<> {
+        let (reply, taken_up) = oneshot::channel();
+        self.0.commands.amend(number, Amend { input, others, reply });
+        async { taken_up.await.is_ok() }
     }
 
     /// Like [`stop`](Self::stop), and admits no run again.

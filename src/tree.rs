@@ -46,12 +46,14 @@ pub struct Tree {
     context: TickContext,
     outline: Arc<Outline>,
     saves: save::Saves,
+    /// The number of the last tick before this run.
+    earlier_ticks: u64,
 }
 
 impl Tree {
     pub(crate) fn new(root: Node, outline: Arc<Outline>, blackboard: Blackboard) -> Self {
         let context = TickContext::new(blackboard, outline.nodes.len());
-        Self { nodes: Box::new([root]), context, outline, saves: save::Saves::new() }
+        Self { nodes: Box::new([root]), context, outline, saves: save::Saves::new(), earlier_ticks: 0 }
     }
 
     /// Ticks the root once, at the time `now`. A finished tree starts again at its next tick.
@@ -75,9 +77,25 @@ impl Tree {
         self.context.take_error().map_or(Ok(()), Err)
     }
 
+    /// Makes a halted tree look unticked, for another run. Its entries stay, and so does what its nodes remember.
+    pub(crate) fn begin_again(&mut self) {
+        // No node is to take the next tick for the one after its last.
+        self.context.tick += 1;
+        self.earlier_ticks = self.context.tick;
+        self.context.rewind(self.context.now, None);
+        Children(&mut self.nodes).restored(&mut self.context);
+    }
+
     /// Gives the leaves something of whatever ticks the tree, through [`LeafContext::host`].
     pub(crate) fn set_host(&mut self, host: impl std::any::Any + Send) {
         self.context.host = Box::new(host);
+    }
+
+    /// Moves the tree out, and leaves one without nodes.
+    pub(crate) fn take(&mut self) -> Self {
+        let (context, saves) = (TickContext::new(Blackboard::default(), 0), save::Saves::new());
+        let outline = self.outline.clone();
+        std::mem::replace(self, Self { nodes: Box::default(), context, outline, saves, earlier_ticks: 0 })
     }
 
     /// Drops the nodes, and with them whatever they still hold.
@@ -100,7 +118,7 @@ impl Tree {
 
     /// How many ticks there have been.
     pub fn ticks(&self) -> u64 {
-        self.context.tick
+        self.context.tick - self.earlier_ticks
     }
 
     /// The entries of the tree and its subtrees.

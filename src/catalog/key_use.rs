@@ -17,7 +17,10 @@ pub(crate) struct KeyUse {
     has_unknown_writes: bool,
     /// The node that is being built.
     pub node: Option<NodeId>,
+    pub readers: Vec<(Slot, NodeId)>,
     pub writers: Vec<(Slot, NodeId)>,
+    /// The leaves that send their goals again when those change.
+    pub updating: Vec<NodeId>,
     /// The keys in goals that are not updated.
     pub sent_once: Vec<(Slot, NodeId, Place)>,
     pub types: TypeFlow,
@@ -26,6 +29,8 @@ pub(crate) struct KeyUse {
 impl KeyUse {
     pub fn read(&mut self, slot: Slot, place: Place) {
         self.first_reads.entry(slot).or_insert(place);
+        let reader = self.node.map(|node| (slot, node));
+        self.readers.extend(reader.filter(|reader| self.readers.last() != Some(reader)));
     }
 
     /// Notes the write of a value of unknown type.

@@ -135,6 +135,9 @@ impl RosLeafKind {
             wait: setting(spec, "wait").filter(|wait: &Duration| !wait.is_zero()),
             consume: setting(spec, "consume").unwrap_or(false),
         };
+        if leaf.update {
+            spec.updates();
+        }
         let waits = leaf.wait.is_some();
         let lacks_max_age =
             operation == Subscribe && !spec.has("max_age") && !leaf.consume && leaf.latched != Some(true);

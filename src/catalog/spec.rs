@@ -237,6 +237,11 @@ impl<'a, 'b> Spec<'a, 'b> {
         }
     }
 
+    /// Says that the node passes each change of its inputs on to its work.
+    pub(super) fn updates(&mut self) {
+        self.context.keys.updating.extend(self.context.keys.node);
+    }
+
     pub(super) fn id(&self) -> &Text {
         self.node.id
     }

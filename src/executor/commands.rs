@@ -5,10 +5,13 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use parking_lot::Mutex;
-use tokio::sync::oneshot;
+use tokio::sync::{oneshot, watch};
 
+use super::amendment::Amend;
 use super::clock::SimClock;
+use super::followed::Followed;
 use super::snapshot::Snapshot;
+use crate::blackboard::{Text, Value};
 use crate::load::Loaded;
 use crate::tree::Outline;
 use crate::worker::Wakeup;
@@ -57,6 +60,7 @@ pub(super) enum Command {
     Start(Box<Start>),
     /// The reply gets what is left.
     Stop(oneshot::Sender<Vec<String>>),
+    Amend(Amend),
     Preview(Arc<Outline>),
     Exit,
 }
@@ -65,6 +69,14 @@ pub(super) struct Start {
     pub loaded: Loaded,
     pub settings: Settings,
     pub ended: oneshot::Sender<Arc<Snapshot>>,
+    pub wishes: Wishes,
+}
+
+/// What the holder of a permit has asked of its run.
+#[derive(Default)]
+pub(super) struct Wishes {
+    pub followed: Option<Followed>,
+    pub keeper: Option<oneshot::Sender<Loaded>>,
 }
 
 /// Admission changes under the same lock as the queue, so no run begins behind the back of a stop that came later.
@@ -119,7 +131,7 @@ impl Commands {
             Admission::Open => {
                 let (sender, revoked) = oneshot::channel();
                 (state.admission, state.permits) = (Admission::Loading(sender), state.permits + 1);
-                Ok(Permit { commands: self.clone(), number: state.permits, revoked })
+                Ok(Permit { commands: self.clone(), number: state.permits, revoked, wishes: Wishes::default() })
             }
         }
     }
@@ -137,6 +149,14 @@ impl Commands {
 
     pub fn close(&self) {
         self.state.lock().closed = true;
+    }
+
+    /// It is dropped unless the run that has the permit `number` is on.
+    pub fn amend(&self, number: u64, amend: Amend) {
+        let mut state = self.state.lock();
+        if number == state.permits && matches!(state.admission, Admission::Running) {
+            self.push(&mut state, Command::Amend(amend));
+        }
     }
 
     /// With `only`, it does nothing unless that permit is the latest.
@@ -163,6 +183,7 @@ pub struct Permit {
     commands: Commands,
     number: u64,
     revoked: oneshot::Receiver<()>,
+    wishes: Wishes,
 }
 
 impl Permit {
@@ -180,19 +201,35 @@ impl Permit {
         }
     }
 
+    /// The values of these keys of the main tree, as of the run's latest tick. That costs far less than snapshots do.
+    pub fn follow(&mut self, keys: Vec<Text>) -> watch::Receiver<Vec<Option<Value>>> {
+        let (followed, values) = Followed::new(keys);
+        self.wishes.followed = Some(followed);
+        values
+    }
+
+    /// Has the tree handed back before the run's end is told, unless the tick thread panics. It can be started again,
+    /// with its entries and with what its nodes remember after a halt.
+    pub fn keep_tree(&mut self) -> oneshot::Receiver<Loaded> {
+        let (keeper, tree) = oneshot::channel();
+        self.wishes.keeper = Some(keeper);
+        tree
+    }
+
     /// Starts the run. The receiver gets its last snapshot, once every worker is joined or stuck; it may be dropped.
     pub fn start(
-        self,
+        mut self,
         loaded: Loaded,
         settings: Settings,
     ) -> Result<oneshot::Receiver<Arc<Snapshot>>, Refusal> {
+        let wishes = std::mem::take(&mut self.wishes);
         let mut state = self.commands.state.lock();
         if !self.is_valid(&state) {
             return Err(Refusal::Stopped);
         }
         let (ended, last) = oneshot::channel();
         state.admission = Admission::Running;
-        self.commands.push(&mut state, Command::Start(Box::new(Start { loaded, settings, ended })));
+        self.commands.push(&mut state, Command::Start(Box::new(Start { loaded, settings, ended, wishes })));
         Ok(last)
     }
 

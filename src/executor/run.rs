@@ -6,6 +6,7 @@ use std::time::{Duration, Instant, SystemTime};
 use super::cleanups::Cleanups;
 use super::snapshot::{Entry, Snapshot};
 use crate::blackboard::{Text, Value};
+use crate::catalog::KeyUse;
 use crate::load::Loaded;
 use crate::runtime;
 use crate::tree::{NodeId, Outline, Shown, Status, TickError, Tree};
@@ -19,6 +20,7 @@ pub struct Run {
     tracker: Tracker,
     outline: Arc<Outline>,
     cleanups: Cleanups,
+    pub(super) keys: KeyUse,
 }
 
 impl Run {
@@ -34,14 +36,23 @@ impl Run {
     }
 
     pub(super) fn tracked_by(tracker: Tracker, loaded: Loaded, halt_timeout: Duration) -> Self {
-        let Loaded { mut tree, outline, .. } = loaded;
+        let Loaded { mut tree, outline, keys, .. } = loaded;
         tree.set_host(Host { tracker: tracker.clone(), outline: outline.clone(), halt_timeout });
         Self {
             cleanups: Cleanups::new(tracker.clone(), outline.clone(), halt_timeout),
             tree,
             tracker,
             outline,
+            keys,
         }
+    }
+
+    /// The tree of a run that has ended, for another.
+    pub(super) fn into_loaded(mut self) -> Loaded {
+        let (mut tree, keys) = (self.tree.take(), std::mem::take(&mut self.keys));
+        tree.begin_again();
+        let outline = Arc::new(Outline::new(self.outline.tree_id.clone(), self.outline.nodes.clone()));
+        Loaded { outline, warnings: Default::default(), tree, keys }
     }
 
     /// Ticks the tree at the time `now`. Then it joins the workers that the tick halted, for [`MAX_HOLD`](Self::MAX_HOLD)
@@ -143,6 +154,13 @@ impl Run {
         self.cleanups.register(&self.tree);
         self.settle();
         result
+    }
+
+    /// Resets one node between ticks.
+    pub(super) fn reset(&mut self, node: NodeId) {
+        self.tree.reset(node);
+        self.cleanups.register(&self.tree);
+        self.settle();
     }
 
     /// A tick of a tree that has finished or been halted. It reaches only the cleanups.

@@ -6,8 +6,10 @@ use std::time::{Duration, Instant};
 
 use tokio::sync::oneshot;
 
-use super::commands::{Command, Commands, Settings, Start};
+use super::amendment::{Amend, Amendments};
+use super::commands::{Command, Commands, Settings, Start, Wishes};
 use super::failure_log::FailureLog;
+use super::followed::Followed;
 use super::run::Run;
 use super::schedule::Schedule;
 use super::snapshot::{RunState, Snapshot};
@@ -31,6 +33,7 @@ pub(super) struct TickThread {
     runs: u64,
     /// The stops that have no answer yet, each with the number of the latest run before it.
     stops: Vec<(u64, oneshot::Sender<Vec<String>>)>,
+    amends: Vec<Amend>,
     is_stopping: bool,
     is_exiting: bool,
     /// What is shown between runs, less the workers that are left, and the tracker's revision when it was last shown.
@@ -40,9 +43,9 @@ pub(super) struct TickThread {
 
 impl TickThread {
     pub fn new(commands: Commands, subscribers: Arc<Subscribers>, tracker: Tracker) -> Self {
-        let (runs, stops, is_stopping, is_exiting, resting) = Default::default();
+        let (runs, stops, amends, is_stopping, is_exiting, resting) = Default::default();
         let reminded = Instant::now();
-        Self { commands, subscribers, tracker, runs, stops, is_stopping, is_exiting, resting, reminded }
+        Self { commands, subscribers, tracker, runs, stops, amends, is_stopping, is_exiting, resting, reminded }
     }
 
     pub fn serve(mut self) {
@@ -51,6 +54,7 @@ impl TickThread {
                 self.run(*start);
                 continue;
             }
+            self.amends.clear();
             self.show_resting();
             self.answer_stops(None);
             if self.is_exiting {
@@ -70,6 +74,7 @@ impl TickThread {
                     self.stops.push((self.runs, reply));
                     self.is_stopping = true;
                 }
+                Command::Amend(amend) => self.amends.push(amend),
                 Command::Preview(outline) if self.runs == 0 => {
                     self.resting = Some((Snapshot::idle(outline), None))
                 }
@@ -125,16 +130,20 @@ impl TickThread {
         }
     }
 
-    fn run(&mut self, Start { loaded, settings, ended }: Start) {
+    fn run(&mut self, Start { loaded, settings, ended, wishes }: Start) {
+        self.amends.clear();
+        let Wishes { followed, keeper } = wishes;
         (self.runs, self.is_stopping) = (self.runs + 1, false);
         let (number, outline) = (self.runs, loaded.outline.clone());
         tracing::info!("run {number} of {} started", outline.tree_id);
         // If this thread panics, dropping the run halts and joins its workers.
         let last = catch_unwind(AssertUnwindSafe(|| {
-            self.tick_to_the_end(
-                &mut Run::tracked_by(self.tracker.clone(), loaded, settings.halt_timeout),
-                &settings,
-            )
+            let mut run = Run::tracked_by(self.tracker.clone(), loaded, settings.halt_timeout);
+            let last = self.tick_to_the_end(&mut run, &settings, followed);
+            if let Some(keeper) = keeper {
+                let _ = keeper.send(run.into_loaded());
+            }
+            last
         }));
         let last = last.unwrap_or_else(|panic| {
             let message = arcstr::format!("the tick thread {}", panic_reason(panic).reason());
@@ -157,26 +166,23 @@ impl TickThread {
     }
 
     /// Ticks the root until the run has an ending, and then waits for its workers. Returns its last snapshot.
-    fn tick_to_the_end(&mut self, run: &mut Run, settings: &Settings) -> Snapshot {
+    fn tick_to_the_end(&mut self, run: &mut Run, settings: &Settings, mut followed: Option<Followed>) -> Snapshot {
         let (started, mut snapshots, mut failures) =
             (Instant::now(), SnapshotPool::default(), FailureLog::default());
         let mut schedule = Schedule::new(settings.period, started);
         let mut ending: Option<Ending> = None;
-        let mut next_shown = started;
+        let (mut next_shown, mut amendments) = (started, Amendments::default());
+        // The time of a tree that has run before goes on from there.
+        let origin = started.checked_sub(run.tree().now()).unwrap_or(started);
         // The start's own wake-up asks for no second tick.
         self.tracker.wakeup().take();
         loop {
             self.obey();
             let began = Instant::now();
-            let now = settings.clock.as_ref().map_or(began - started, |clock| clock.elapsed());
-            let (steady, ticks) = (began - started, run.tree().ticks());
+            let now = settings.clock.as_ref().map_or(began - origin, |clock| clock.elapsed());
+            let (steady, ticks) = (began - origin, run.tree().ticks());
             if ending.is_none() {
-                let result = if self.is_stopping {
-                    run.halt_tree().map(|()| None)
-                } else {
-                    run.step(now, steady).map(Some)
-                };
-                (ending, next_shown) = (ending_of(result, run), began + HALTING_PERIOD);
+                (ending, next_shown) = (self.step(run, &mut amendments, now, steady), began + HALTING_PERIOD);
             }
             if ending.is_some() && run.has_cleanups() && run.tree().ticks() == ticks {
                 // An error in a cleanup fails a run that had no fault yet.
@@ -188,6 +194,7 @@ impl TickThread {
             if has_ticked {
                 schedule.record(began, Instant::now());
                 failures.write(run, steady);
+                followed.iter_mut().for_each(|followed| followed.update(run));
             }
             if ending.is_some() {
                 run.await_backlogs();
@@ -223,8 +230,25 @@ impl TickThread {
             if ending.is_some() && !run.has_cleanups() {
                 self.wait(Some(next_shown));
             } else {
-                self.wait_for_tick(run, settings, started, &schedule, ending.is_some());
+                self.wait_for_tick(run, settings, origin, &schedule, ending.is_some());
             }
+        }
+    }
+
+    /// Ticks the root, or halts it. Returns the run's ending, if that is one.
+    fn step(&mut self, run: &mut Run, amendments: &mut Amendments, now: Duration, steady: Duration) -> Option<Ending> {
+        if self.is_stopping {
+            return ending_of(run.halt_tree().map(|()| None), run);
+        }
+        if self.amends.drain(..).all(|amend| amendments.begin(amend, run)) {
+            let result = run.step(now, steady);
+            if amendments.advance(run) {
+                return ending_of(result.map(Some), run);
+            }
+        }
+        match run.halt_tree() {
+            Ok(()) => Some((RunState::Stopped, None, "its input has changed".into())),
+            Err(error) => ending_of(Err(error), run),
         }
     }
 
@@ -233,15 +257,15 @@ impl TickThread {
         &mut self,
         run: &mut Run,
         settings: &Settings,
-        started: Instant,
+        origin: Instant,
         schedule: &Schedule,
         is_ending: bool,
     ) {
-        let out_of_time = run.cleanup_deadline().and_then(|time| started.checked_add(time));
+        let out_of_time = run.cleanup_deadline().and_then(|time| origin.checked_add(time));
         let mut until = out_of_time.map_or(schedule.due(), |time| time.min(schedule.due()));
         match (run.tree().wake_time(), &settings.clock) {
             (Some(time), Some(clock)) => clock.set_alarm(time, self.tracker.wakeup()),
-            (Some(time), None) => until = started.checked_add(time).map_or(until, |timer| timer.min(until)),
+            (Some(time), None) => until = origin.checked_add(time).map_or(until, |timer| timer.min(until)),
             (None, _) => {}
         }
         let rested = schedule.rest_until(Instant::now());

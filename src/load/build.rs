@@ -8,7 +8,7 @@ use super::definition::{Definition, Library, Role, Sharing};
 use super::lint::{self, BranchSummary};
 use super::purpose::Purpose;
 use super::size::Sizes;
-use crate::blackboard::{Blackboard, Scope, Text, Value, ValueSource};
+use crate::blackboard::{Blackboard, EntryError, Scope, Text, Value, ValueSource};
 use crate::catalog::{
     Body, BuildContext, Built, Catalog, CheckedElement, Direction, Form, KeyUse, Kind, Spec, is_port,
 };
@@ -26,10 +26,17 @@ pub struct Loaded {
     pub warnings: Diagnostics,
     /// Its nodes and blackboard. Its workers can run only once it is part of a [`Run`](crate::Run).
     pub tree: Tree,
-    pub(super) keys: KeyUse,
+    pub(crate) keys: KeyUse,
 }
 
 impl Loaded {
+    /// Writes an entry of the main tree, or with `None` unsets it.
+    pub fn set(&mut self, key: &str, value: Option<Value>) -> Result<(), EntryError> {
+        let blackboard = self.tree.blackboard_mut();
+        let slot = blackboard.resolve(Scope::ROOT, key);
+        blackboard.put(slot, value)
+    }
+
     /// The keys of the main tree that any node reads, whole or in part.
     pub fn keys_read(&self) -> Vec<Text> {
         self.keys.root_reads(self.tree.blackboard())

@@ -9,7 +9,7 @@ use rustc_hash::FxHashMap;
 
 use super::node::{find_mut, position};
 use super::{
-    Behavior, Children, LeafContext, Node, NodeId, State, Status, ThisNode, TickContext, TickError,
+    Behavior, Children, LeafContext, Node, NodeId, NodeState, Shown, State, Status, ThisNode, TickContext, TickError,
     TickResult, Tree,
 };
 
@@ -152,6 +152,22 @@ impl Tree {
 
     pub(crate) fn is_running(&self, id: NodeId) -> bool {
         self.node(id).is_some_and(Node::is_running)
+    }
+
+    pub(crate) fn has_just_succeeded(&self, id: NodeId) -> bool {
+        let succeeded = NodeState { shown: Shown::Success, ticked: true };
+        self.node(id).is_some_and(|node| node.state(self.context.tick) == succeeded)
+    }
+
+    /// Resets a node between ticks, as its parent would. An error in a hook ends the next tick.
+    pub(crate) fn reset(&mut self, id: NodeId) {
+        let mut nodes = &mut self.nodes;
+        while let Some(at) = position(nodes, id) {
+            if nodes[at].id() == id {
+                return Children(nodes).reset(at, &mut self.context);
+            }
+            nodes = &mut nodes[at].children;
+        }
     }
 
     /// Takes the concurrent nodes that have finished or been halted since the latest tick began.

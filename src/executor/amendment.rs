@@ -1,0 +1,134 @@
+//! Gives a running tree a new input, without halting the goals that can be updated.
+//!
+//! That is safe only where it is known what has been made from the old input. So it is done for one shape of tree: a
+//! running PipelineSequence with one stage that reads the input, and leaves that update their goals from what that
+//! stage writes. In any other case, and if the tree leaves that shape before the stage has succeeded, the run must end.
+
+use std::collections::BTreeSet;
+
+use rustc_hash::FxHashSet;
+use tokio::sync::oneshot;
+
+use super::run::Run;
+use crate::blackboard::{Scope, Slot, Text, Value};
+use crate::tree::{Category, NodeId};
+
+/// See [`Executor::amend`](super::Executor::amend).
+pub(super) struct Amend {
+    pub input: (Text, Value),
+    pub others: Vec<(Text, Value)>,
+    /// It is dropped if the tree does not take the input up.
+    pub reply: oneshot::Sender<()>,
+}
+
+/// The amendment that a run is taking up, if there is one.
+#[derive(Default)]
+pub(super) struct Amendments(Option<(Plan, oneshot::Sender<()>)>);
+
+/// What must happen before the tree works for the new input alone.
+struct Plan {
+    /// The leaves that update their goals. They must run throughout.
+    followers: Vec<NodeId>,
+    /// `None` if they alone read the input.
+    stage: Option<Stage>,
+}
+
+/// It must succeed, after one of its `readers` has, and after one of its `outputs` has been written.
+struct Stage {
+    root: NodeId,
+    readers: Vec<NodeId>,
+    has_read: bool,
+    /// The entries that the followers read, with their counts of writes.
+    outputs: Vec<(Slot, u64)>,
+}
+
+impl Amendments {
+    /// Writes the entries and resets the stage. Returns false if the run must end instead.
+    pub fn begin(&mut self, Amend { input, others, reply }: Amend, run: &mut Run) -> bool {
+        let slot = run.tree_mut().blackboard_mut().resolve(Scope::ROOT, &input.0);
+        let Some(mut plan) = Plan::of(slot, run).filter(|_| self.0.is_none()) else { return false };
+        plan.stage.iter().for_each(|stage| run.reset(stage.root));
+        let blackboard = run.tree_mut().blackboard_mut();
+        for (output, writes) in plan.stage.iter_mut().flat_map(|stage| &mut stage.outputs) {
+            *writes = blackboard.writes(*output);
+        }
+        self.0 = Some((plan, reply));
+        others.into_iter().chain([input]).all(|(key, value)| {
+            let slot = blackboard.resolve(Scope::ROOT, &key);
+            blackboard.set(slot, value).is_ok()
+        })
+    }
+
+    /// Looks at the tick that has just ended. Returns false if the run must end.
+    #[inline]
+    pub fn advance(&mut self, run: &Run) -> bool {
+        let (Some((plan, _)), tree) = (&mut self.0, run.tree()) else { return true };
+        if !plan.followers.iter().all(|&follower| tree.is_running(follower)) {
+            return false;
+        }
+        if let Some(Stage { root, readers, has_read, outputs }) = &mut plan.stage {
+            *has_read |= readers.iter().any(|&reader| tree.has_just_succeeded(reader));
+            if !tree.has_just_succeeded(*root) {
+                return tree.is_running(*root);
+            }
+            if !*has_read || outputs.iter().all(|&(slot, writes)| tree.blackboard().writes(slot) == writes) {
+                return false;
+            }
+        }
+        // Whoever asked may not wait for the answer.
+        self.0.take().into_iter().for_each(|(_, reply)| _ = reply.send(()));
+        true
+    }
+}
+
+impl Plan {
+    fn of(input: Slot, run: &Run) -> Option<Self> {
+        let (keys, outline, tree) = (&run.keys, run.outline(), run.tree());
+        let whole = |slot| {
+            std::iter::successors(Some(slot), |&slot| tree.blackboard().whole(slot)).last().unwrap_or(slot)
+        };
+        let info = |node: NodeId| &outline.nodes[node.index()];
+        let writers: FxHashSet<_> = keys.writers.iter().map(|&(_, node)| node).collect();
+        // A node that only tests an entry carries nothing of it onwards.
+        let readers_of = |slots: &FxHashSet<Slot>| -> BTreeSet<NodeId> {
+            let readers = keys.readers.iter().filter(|(slot, _)| slots.contains(&whole(*slot)));
+            let acts = |node: &NodeId| info(*node).category == Category::Action || writers.contains(node);
+            readers.map(|&(_, node)| node).filter(acts).collect()
+        };
+        let is_follower = |node: &NodeId| keys.updating.contains(node) && tree.is_running(*node);
+
+        let mut derived = FxHashSet::from_iter([whole(input)]);
+        let direct: Vec<_> = readers_of(&derived).into_iter().filter(|node| !is_follower(node)).collect();
+        let is_stage = |node: &NodeId| {
+            info(*node).parent.is_some_and(|above| info(above).id == "PipelineSequence" && tree.is_running(above))
+        };
+        let root = direct
+            .first()
+            .and_then(|&first| std::iter::successors(Some(first), |&node| info(node).parent).find(is_stage));
+        let is_inside = |node: &NodeId| root.is_some_and(|root| outline.is_within(*node, root));
+        let readers = loop {
+            let (readers, known) = (readers_of(&derived), derived.len());
+            let written = keys.writers.iter().filter(|(_, node)| readers.contains(node) && is_inside(node));
+            derived.extend(written.map(|&(slot, _)| whole(slot)));
+            if derived.len() == known {
+                break readers;
+            }
+        };
+
+        let (followers, others): (Vec<_>, Vec<_>) =
+            readers.into_iter().filter(|node| !is_inside(node)).partition(is_follower);
+        let (&first, &last) = followers.first().zip(followers.last())?;
+        // What comes after the followers has yet to read, unless it runs beside them.
+        let has_yet_to_read = |&node: &NodeId| {
+            node > last && !tree.is_running(node) && tree.fork(node, last).is_none()
+        };
+        if !others.iter().all(has_yet_to_read) || root.is_some_and(|root| first < root) {
+            return None;
+        }
+        let followed = keys.readers.iter().filter(|(_, node)| followers.contains(node));
+        let outputs = followed.map(|&(slot, _)| (whole(slot), 0));
+        let outputs = outputs.filter(|(slot, _)| derived.contains(slot)).collect();
+        let stage = root.map(|root| Stage { root, readers: direct, has_read: false, outputs });
+        Some(Self { followers, stage })
+    }
+}
