@@ -42,6 +42,8 @@ enum CliCommand {
         #[arg(long)]
         xsd: bool,
     },
+    /// Take the place of Nav2's bt_navigator, whose parameters follow --ros-args
+    Navigator,
     /// Show a running executor's tree in the terminal
     Watch {
         /// The executor's node name [default: the one that is running]
@@ -74,6 +76,7 @@ pub fn main(mut registry: Registry) -> ExitCode {
         Arguments::parse_from(std::env::args_os().take_while(|argument| argument != "--ros-args"));
     let result = match arguments.command {
         None => return ros::run(registry),
+        Some(CliCommand::Navigator) => return ros::navigate(registry),
         Some(CliCommand::Watch { node }) => return ros::watch(node),
         Some(CliCommand::CancelOrphans { node, discovery_time, server_timeout }) => {
             return ros::cancel_orphans(&node, discovery_time, server_timeout);

@@ -3,9 +3,11 @@
 mod client;
 mod leaves;
 mod message;
+mod navigator;
 mod node;
 mod rcl;
 mod vital;
 
 pub use leaves::register_checks;
+pub(crate) use navigator::navigate;
 pub(crate) use node::{cancel_orphans, read_parameter_files, run, watch};

@@ -2,7 +2,7 @@
 
 use crate::catalog::Registry;
 #[cfg(feature = "ros")]
-pub(crate) use crate::ros::{cancel_orphans, read_parameter_files, run, watch};
+pub(crate) use crate::ros::{cancel_orphans, navigate, read_parameter_files, run, watch};
 #[cfg(not(feature = "ros"))]
 use std::process::ExitCode;
 
@@ -10,6 +10,9 @@ use std::process::ExitCode;
 pub fn run(_: Registry) -> ExitCode {
     watch(None)
 }
+
+#[cfg(not(feature = "ros"))]
+pub use run as navigate;
 
 #[cfg(not(feature = "ros"))]
 pub fn cancel_orphans(_: &str, _: std::time::Duration, _: std::time::Duration) -> ExitCode {

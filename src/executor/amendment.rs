@@ -100,7 +100,9 @@ impl Plan {
         let mut derived = FxHashSet::from_iter([whole(input)]);
         let direct: Vec<_> = readers_of(&derived).into_iter().filter(|node| !is_follower(node)).collect();
         let is_stage = |node: &NodeId| {
-            info(*node).parent.is_some_and(|above| info(above).id == "PipelineSequence" && tree.is_running(above))
+            info(*node)
+                .parent
+                .is_some_and(|above| info(above).id == "PipelineSequence" && tree.is_running(above))
         };
         let root = direct
             .first()
@@ -119,9 +121,8 @@ impl Plan {
             readers.into_iter().filter(|node| !is_inside(node)).partition(is_follower);
         let (&first, &last) = followers.first().zip(followers.last())?;
         // What comes after the followers has yet to read, unless it runs beside them.
-        let has_yet_to_read = |&node: &NodeId| {
-            node > last && !tree.is_running(node) && tree.fork(node, last).is_none()
-        };
+        let has_yet_to_read =
+            |&node: &NodeId| node > last && !tree.is_running(node) && tree.fork(node, last).is_none();
         if !others.iter().all(has_yet_to_read) || root.is_some_and(|root| first < root) {
             return None;
         }

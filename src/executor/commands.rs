@@ -131,7 +131,12 @@ impl Commands {
             Admission::Open => {
                 let (sender, revoked) = oneshot::channel();
                 (state.admission, state.permits) = (Admission::Loading(sender), state.permits + 1);
-                Ok(Permit { commands: self.clone(), number: state.permits, revoked, wishes: Wishes::default() })
+                Ok(Permit {
+                    commands: self.clone(),
+                    number: state.permits,
+                    revoked,
+                    wishes: Wishes::default(),
+                })
             }
         }
     }

@@ -45,7 +45,18 @@ impl TickThread {
     pub fn new(commands: Commands, subscribers: Arc<Subscribers>, tracker: Tracker) -> Self {
         let (runs, stops, amends, is_stopping, is_exiting, resting) = Default::default();
         let reminded = Instant::now();
-        Self { commands, subscribers, tracker, runs, stops, amends, is_stopping, is_exiting, resting, reminded }
+        Self {
+            commands,
+            subscribers,
+            tracker,
+            runs,
+            stops,
+            amends,
+            is_stopping,
+            is_exiting,
+            resting,
+            reminded,
+        }
     }
 
     pub fn serve(mut self) {
@@ -166,7 +177,12 @@ impl TickThread {
     }
 
     /// Ticks the root until the run has an ending, and then waits for its workers. Returns its last snapshot.
-    fn tick_to_the_end(&mut self, run: &mut Run, settings: &Settings, mut followed: Option<Followed>) -> Snapshot {
+    fn tick_to_the_end(
+        &mut self,
+        run: &mut Run,
+        settings: &Settings,
+        mut followed: Option<Followed>,
+    ) -> Snapshot {
         let (started, mut snapshots, mut failures) =
             (Instant::now(), SnapshotPool::default(), FailureLog::default());
         let mut schedule = Schedule::new(settings.period, started);
@@ -236,7 +252,13 @@ impl TickThread {
     }
 
     /// Ticks the root, or halts it. Returns the run's ending, if that is one.
-    fn step(&mut self, run: &mut Run, amendments: &mut Amendments, now: Duration, steady: Duration) -> Option<Ending> {
+    fn step(
+        &mut self,
+        run: &mut Run,
+        amendments: &mut Amendments,
+        now: Duration,
+        steady: Duration,
+    ) -> Option<Ending> {
         if self.is_stopping {
             return ending_of(run.halt_tree().map(|()| None), run);
         }

@@ -102,6 +102,11 @@ impl Leaves {
         registry.set_ros_backend(Backend(Some(Live { ros: self.0.clone(), timeouts })));
     }
 
+    /// TF, which is listened to for as long as anyone holds it.
+    pub fn transforms(&self) -> Result<Arc<Transforms>, String> {
+        self.0.tf.transforms(&self.0.node, &self.0.clock)
+    }
+
     /// Destroys the publishers and subscriptions that no loaded tree uses.
     pub fn release_unused(&self) {
         self.0.topics.release_unused();

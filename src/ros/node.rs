@@ -1,16 +1,19 @@
 //! The ROS node, from its start-up to its exit.
 
-mod clock;
+pub(super) mod clock;
 mod crash;
-mod endpoints;
+pub(super) mod endpoints;
 mod logging;
 mod mapping;
+mod mission;
+pub(super) mod outcome;
 mod parameter_files;
-mod parameters;
+pub(super) mod parameters;
+mod plain;
 mod serve;
 mod services;
 mod signals;
-mod starter;
+pub(super) mod starter;
 mod status;
 mod viewers;
 mod watch;
@@ -29,9 +32,9 @@ use self::crash::CrashWatch;
 pub use self::crash::cancel_orphans;
 use self::endpoints::Endpoints;
 use self::logging::Logger;
-use self::mapping::ServedAction;
 pub use self::parameter_files::read_parameter_files;
-use self::serve::Served;
+use self::parameters::{Parameters, Table};
+use self::plain::Plain;
 use self::signals::Signals;
 use self::starter::Starter;
 use self::status::StatusTopic;
@@ -46,7 +49,7 @@ use crate::runtime;
 use crate::text::printable;
 
 /// Why the node could not come up, in words for the user.
-type StartUpError = Box<dyn std::error::Error>;
+pub(super) type StartUpError = Box<dyn std::error::Error>;
 
 /// The exit code for a bad argument or parameter.
 const BAD_USAGE: u8 = 2;
@@ -58,7 +61,36 @@ const FAREWELL: Duration = Duration::from_secs(1);
 ///
 /// The exit code is 0 if every goal is known to have ended, 1 if not or if a thread has died, and 2 if the node could not come up.
 pub fn run(registry: Registry) -> ExitCode {
-    or_complain(live(registry))
+    run_as::<Plain>(registry)
+}
+
+pub(super) fn run_as<R: Role>(registry: Registry) -> ExitCode {
+    or_complain(live::<R>(registry))
+}
+
+/// What decides which trees a node runs, and when. The rest is the same in every node.
+pub(super) trait Role: Sized + Send + Sync + 'static {
+    /// The node's name before remapping.
+    const NAME: &str;
+    const PARAMETERS: Table;
+
+    /// Offers its own services and actions.
+    fn new(
+        endpoints: &mut Endpoints,
+        companion: &rcl::Node,
+        starter: Arc<Starter>,
+    ) -> Result<Self, StartUpError>;
+
+    /// The port for Groot2, or 0.
+    fn groot2_port(parameters: &Parameters) -> u16 {
+        parameters.port("groot2_port")
+    }
+
+    /// Runs from start-up, and is dropped when the node is told to end.
+    fn work(&self) -> impl Future<Output = ()> + Send;
+
+    /// Sends its last messages, once the executor has closed.
+    fn close(&self) -> impl Future<Output = ()> + Send;
 }
 
 fn or_complain(outcome: Result<ExitCode, StartUpError>) -> ExitCode {
@@ -76,15 +108,15 @@ fn ros_context() -> Result<(Vec<String>, Context), StartUpError> {
     Ok((arguments, context))
 }
 
-fn live(registry: Registry) -> Result<ExitCode, StartUpError> {
+fn live<R: Role>(registry: Registry) -> Result<ExitCode, StartUpError> {
     let _entered = runtime::handle().enter();
     let signals = Signals::catch()?;
     let crash_watch = CrashWatch::start();
     let (arguments, context) = ros_context()?;
-    let mut endpoints = Endpoints::new("bt_exec")?;
+    let mut endpoints = Endpoints::new(R::NAME)?;
     let name = endpoints.name().full.clone();
     let logger = Logger::install(&mut endpoints, &name, &context)?;
-    let code = match Node::new(registry, &arguments, context, &mut endpoints, crash_watch) {
+    let code = match Node::<R>::new(registry, &arguments, context, &mut endpoints, crash_watch) {
         Ok(node) => {
             let work = tokio::spawn(node.work(signals));
             vital::run("the node's main thread", || endpoints.spin_until(|| work.is_finished()));
@@ -98,16 +130,15 @@ fn live(registry: Registry) -> Result<ExitCode, StartUpError> {
     Ok(logger.close(code))
 }
 
-struct Node {
-    name: String,
+struct Node<R> {
+    role: R,
     starter: Arc<Starter>,
     status: StatusTopic,
     viewers: Viewers,
-    served: Option<Served>,
     crash_watch: Option<CrashWatch>,
 }
 
-impl Node {
+impl<R: Role> Node<R> {
     fn new(
         registry: Registry,
         arguments: &[String],
@@ -116,12 +147,12 @@ impl Node {
         crash_watch: std::io::Result<CrashWatch>,
     ) -> Result<Self, StartUpError> {
         let name = endpoints.name().clone();
-        let initial = parameters::from_arguments(arguments, &name.full, |warning| warn!("{warning}"))?;
+        let initial =
+            parameters::from_arguments(R::PARAMETERS, arguments, &name.full, |warning| warn!("{warning}"))?;
         let parameters = Arc::new(Mutex::new(initial.clone()));
         let clock = RosClock::new(endpoints, &parameters);
         let executor = Executor::new()?;
-        let viewers = Viewers::start(endpoints, &executor, &initial)?;
-        let action = ServedAction::read(&initial)?.map(Arc::new);
+        let viewers = Viewers::start(endpoints, &executor, &initial, R::groot2_port(&initial))?;
         let companion =
             rcl::Node::new(context, &name.base, &name.namespace, initial.seconds("discovery_time"))?;
         let leaves = Leaves::new(
@@ -130,25 +161,22 @@ impl Node {
             initial.seconds("halt_timeout"),
             clock.reader(),
         )?;
-        let served = action.clone();
         let ((starts, runs), fault) = (tokio::sync::mpsc::unbounded_channel(), Mutex::default());
-        let starter =
-            Arc::new(Starter { executor, registry, leaves, parameters, clock, served, starts, fault });
+        let starter = Arc::new(Starter { executor, registry, leaves, parameters, clock, starts, fault });
         let status = StatusTopic::start(endpoints, starter.clone(), runs)?;
         parameters::serve(endpoints, &starter.parameters)?;
-        services::offer(endpoints, &starter)?;
-        let served = action.map(|action| Served::start(action, &companion, starter.clone())).transpose()?;
+        let role = R::new(endpoints, &companion, starter.clone())?;
         let crash_watch = crash_watch
             .and_then(|watch| watch.arm(&name.full, arguments, &initial))
             .inspect_err(|cause| warn!("goals will outlive a crash, since /bin/sh cannot be run: {cause}"))
             .ok();
-        Ok(Self { name: name.full, starter, status, viewers, served, crash_watch })
+        Ok(Self { role, starter, status, viewers, crash_watch })
     }
 
     /// Returns the exit code.
     async fn work(self, mut signals: Signals) -> u8 {
-        let start_up = async {
-            self.start_up().await;
+        let role = async {
+            self.role.work().await;
             std::future::pending().await
         };
         let has_failed = tokio::select! {
@@ -161,7 +189,7 @@ impl Node {
                 error!("{failure}; stopping");
                 true
             }
-            never = start_up => never,
+            never = role => never,
         };
         let executor = &self.starter.executor;
         tokio::select! {
@@ -170,29 +198,12 @@ impl Node {
         }
         let left = executor.live();
         left.iter().for_each(|goal| error!("left behind: {goal}"));
-        let served = futures::future::OptionFuture::from(self.served.as_ref().map(Served::close));
-        let _ = timeout(FAREWELL, async { tokio::join!(served, self.status.close()) }).await;
+        let _ = timeout(FAREWELL, async { tokio::join!(self.role.close(), self.status.close()) }).await;
         self.viewers.close().await;
         let starter = self.starter.clone();
         let _ = tokio::task::spawn_blocking(move || starter.leaves.shutdown()).await;
         // Otherwise it goes on cancelling.
         self.crash_watch.filter(|_| left.is_empty()).into_iter().for_each(CrashWatch::dismiss);
         u8::from(has_failed || !left.is_empty())
-    }
-
-    /// Loading shows the tree's faults early, and connects its leaves.
-    async fn start_up(&self) {
-        let parameters = self.starter.parameters.lock().clone();
-        if parameters.flag("autostart") {
-            // A refusal has been logged, or is due to a start or stop that came first.
-            // A simulator that starts with the node may take any time to come up.
-            if let Ok(mut permit) = self.starter.executor.admit()
-                && permit.unless_stopped(self.starter.clock.started(&parameters)).await.is_ok()
-            {
-                let _ = self.starter.start(permit, Vec::new()).await;
-            }
-        } else if let Ok(loaded) = self.starter.load(&parameters, Vec::new()).await {
-            info!("{} is loaded; call {}/start to run it", loaded.outline.tree_id, self.name);
-        }
     }
 }

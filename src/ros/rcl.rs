@@ -35,7 +35,7 @@ pub use introspection::{FieldType, ItemType, Length, MessageType, Number};
 pub use library::TypeName;
 pub use native::{Native, Slot, View};
 pub use node::{Name, Node};
-pub use service::{Client, ServiceType};
+pub use service::{Client, RequestId, Service, ServiceType};
 pub use topic::{Origin, Publisher, Qos, Subscription};
 
 /// Reads ROS time, which may be simulated.

@@ -9,8 +9,8 @@ use rustc_hash::FxHashMap;
 
 use super::node::{find_mut, position};
 use super::{
-    Behavior, Children, LeafContext, Node, NodeId, NodeState, Shown, State, Status, ThisNode, TickContext, TickError,
-    TickResult, Tree,
+    Behavior, Children, LeafContext, Node, NodeId, NodeState, Shown, State, Status, ThisNode, TickContext,
+    TickError, TickResult, Tree,
 };
 
 /// Wraps a control node whose children run side by side, as those of Parallel do. While it runs, a worker in one of its

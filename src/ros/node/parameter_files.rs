@@ -16,8 +16,9 @@ pub fn read_parameter_files<'a>(
 ) -> Result<(Loader<'a>, String, f64), String> {
     let options = files.iter().flat_map(|file| ["--params-file", file]);
     let arguments: Vec<_> = ["--ros-args"].into_iter().chain(options).map(String::from).collect();
-    let parameters = parameters::from_arguments(&arguments, node, warn)?;
+    let parameters = parameters::from_arguments(parameters::EXECUTOR, &arguments, node, warn)?;
     let action = ServedAction::read(&parameters)?;
-    let loader = parameters.loader(registry).caller(action.map(Arc::new));
+    let loader =
+        parameters.loader(registry).main_tree(&parameters.text("main_tree")).caller(action.map(Arc::new));
     Ok((loader, parameters.text("tree"), parameters.number("tick_rate")))
 }

@@ -1,6 +1,7 @@
 //! The node's parameters: their meanings, defaults and valid values.
 
 mod arguments;
+mod declarations;
 mod services;
 
 use std::time::Duration;
@@ -9,6 +10,7 @@ use indexmap::IndexMap;
 use r2r::ParameterValue;
 
 pub use self::arguments::from_arguments;
+pub use self::declarations::{COMMON, EXECUTOR};
 pub use self::services::serve;
 use crate::blackboard::{Text, Value};
 use crate::catalog::Registry;
@@ -17,17 +19,28 @@ use crate::text::nearest;
 
 /// What a parameter may hold, with its default.
 #[derive(Clone, Copy)]
-enum ParameterKind {
+pub enum ParameterKind {
     Flag,
     Text(&'static str),
     Texts,
-    Number { default: f64, min: f64, max: f64 },
+    /// A list of strings that is not empty by default.
+    Names(&'static [&'static str]),
+    Integer {
+        default: i64,
+        min: i64,
+        max: i64,
+    },
+    Number {
+        default: f64,
+        min: f64,
+        max: f64,
+    },
     Port,
     Any,
 }
 
 /// One parameter, or all whose names extend a `name` that ends with a dot.
-struct Declaration {
+pub struct Declaration {
     name: &'static str,
     kind: ParameterKind,
     read_only: bool,
@@ -35,16 +48,19 @@ struct Declaration {
 }
 
 /// A parameter that may be changed at any time. A run keeps the value that it started with.
-const fn per_run(name: &'static str, kind: ParameterKind, description: &'static str) -> Declaration {
+pub const fn per_run(name: &'static str, kind: ParameterKind, description: &'static str) -> Declaration {
     Declaration { name, kind, read_only: false, description }
 }
 
-const fn read_only(name: &'static str, kind: ParameterKind, description: &'static str) -> Declaration {
+pub const fn read_only(name: &'static str, kind: ParameterKind, description: &'static str) -> Declaration {
     Declaration { name, kind, read_only: true, description }
 }
 
-const fn megabytes(default: f64) -> ParameterKind {
-    ParameterKind::Number { default, min: 0.01, max: 1e6 }
+/// All parameters of one kind of node.
+pub type Table = &'static [&'static [Declaration]];
+
+fn declarations(table: Table) -> impl Iterator<Item = &'static Declaration> {
+    table.iter().copied().flatten()
 }
 
 /// The most parts in the name of a blackboard entry or a field.
@@ -55,93 +71,9 @@ const MAX_COUNT: usize = 2000;
 /// The most bytes in their names and values. It leaves room for the largest tree.
 const MAX_BYTES: usize = 16 << 20;
 
-const TIMEOUT: ParameterKind = ParameterKind::Number { default: 5.0, min: 0.001, max: 86_400.0 };
-
-const DECLARATIONS: &[Declaration] = &[
-    per_run(
-        "tree",
-        ParameterKind::Text(""),
-        "The tree to run: a path, package://pkg/path, or the XML itself.",
-    ),
-    per_run(
-        "main_tree",
-        ParameterKind::Text(""),
-        "The ID of the tree to run. Empty for main_tree_to_execute.",
-    ),
-    per_run(
-        "nodes",
-        ParameterKind::Texts,
-        "Manifest files that name ROS leaves: paths or package://pkg/path.",
-    ),
-    per_run(
-        "trees",
-        ParameterKind::Texts,
-        "Folders in which missing subtrees are looked up: paths or package://pkg/path.",
-    ),
-    read_only(
-        "autostart",
-        ParameterKind::Flag,
-        "Run the tree once at start-up, without waiting for ~/start.",
-    ),
-    per_run(
-        "tick_rate",
-        ParameterKind::Number { default: 100.0, min: 0.001, max: 10_000.0 },
-        "Ticks per second.",
-    ),
-    per_run(
-        "server_timeout",
-        TIMEOUT,
-        "Seconds for a server to appear, and again to accept a goal or answer.",
-    ),
-    per_run("halt_timeout", TIMEOUT, "Seconds for a halted goal to end before it is reported as stuck."),
-    read_only(
-        "discovery_time",
-        // Fast DDS can miss the answer to a new participant's announcement. It then finds that peer only by the
-        // peer's own next announcement, which comes every 3 s.
-        ParameterKind::Number { default: 3.3, min: 0.0, max: 600.0 },
-        "Seconds that DDS may take to show a new node the processes that are there already.",
-    ),
-    per_run(
-        "use_sim_time",
-        ParameterKind::Flag,
-        "Timer nodes and stamps follow /clock. Network timeouts do not.",
-    ),
-    per_run("blackboard.", ParameterKind::Any, "An entry of the root blackboard at the start of each run."),
-    read_only("record", ParameterKind::Text(""), "A folder to record each run in. Empty for none."),
-    read_only("record_run_mb", megabytes(16.0), "The most megabytes that one run's recording takes."),
-    read_only("record_total_mb", megabytes(512.0), "The most megabytes that all recordings take."),
-    read_only("groot2_port", ParameterKind::Port, "The TCP port for Groot2, usually 1667. 0 for none."),
-    read_only(
-        "groot2_address",
-        ParameterKind::Text("127.0.0.1"),
-        "The IP address on which groot2_port listens.",
-    ),
-    read_only(
-        "serve.action",
-        ParameterKind::Text(""),
-        "The name of an action whose goals run the tree. Empty for none.",
-    ),
-    read_only("serve.type", ParameterKind::Text(""), "The type of serve.action, such as pkg/action/Name."),
-    read_only(
-        "serve.goal.",
-        ParameterKind::Text(""),
-        "The blackboard key that receives this field of the goal.",
-    ),
-    read_only(
-        "serve.feedback.",
-        ParameterKind::Text(""),
-        "The blackboard key that gives this field of the feedback.",
-    ),
-    read_only(
-        "serve.result.",
-        ParameterKind::Text(""),
-        "The blackboard key that gives this field of the result.",
-    ),
-];
-
 impl Declaration {
-    fn of(name: &str) -> Option<&'static Self> {
-        DECLARATIONS.iter().find(|declaration| match name.strip_prefix(declaration.name) {
+    fn of(name: &str, table: Table) -> Option<&'static Self> {
+        declarations(table).find(|declaration| match name.strip_prefix(declaration.name) {
             Some(rest) if declaration.is_family() => {
                 rest.split('.').enumerate().all(|(depth, part)| depth < MAX_DEPTH && !part.is_empty())
             }
@@ -160,6 +92,10 @@ impl ParameterKind {
             Self::Flag => ParameterValue::Bool(false),
             Self::Text(default) => ParameterValue::String(default.into()),
             Self::Texts => ParameterValue::StringArray(Vec::new()),
+            Self::Names(names) => {
+                ParameterValue::StringArray(names.iter().map(|&name| name.into()).collect())
+            }
+            Self::Integer { default, .. } => ParameterValue::Integer(default),
             Self::Number { default, .. } => ParameterValue::Double(default),
             Self::Port => ParameterValue::Integer(0),
             Self::Any => ParameterValue::NotSet,
@@ -174,6 +110,10 @@ impl ParameterKind {
             | (Self::Flag, Bool(_))
             | (Self::Text(_), String(_))
             | (Self::Texts, StringArray(_)) => Some(value.clone()),
+            (Self::Names(_), _) => Self::Texts.accept(value),
+            (Self::Integer { min, max, .. }, Integer(number)) => {
+                (min..=max).contains(number).then(|| value.clone())
+            }
             (Self::Texts, String(one)) => Some(StringArray(vec![one.clone()])),
             // An empty list has no element type, so `ros2 param` sends any kind of array.
             (Self::Texts, _) if to_value(value) == Vec::new().into() => Some(self.default_value()),
@@ -190,7 +130,8 @@ impl ParameterKind {
         match self {
             Self::Flag => "true or false".into(),
             Self::Text(_) => "a string".into(),
-            Self::Texts => "a list of strings".into(),
+            Self::Texts | Self::Names(_) => "a list of strings".into(),
+            Self::Integer { min, max, .. } => format!("an integer from {min} to {max}"),
             Self::Number { min, max, .. } => format!("a number from {min} to {max}"),
             Self::Port => "an integer from 0 to 65535".into(),
             Self::Any => "any value".into(),
@@ -201,8 +142,8 @@ impl ParameterKind {
 /// Why a parameter was not set.
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
-    #[error("unknown parameter `{name}`{}", suggestion(name))]
-    Unknown { name: String },
+    #[error("unknown parameter `{name}`{suggestion}")]
+    Unknown { name: String, suggestion: String },
     #[error("parameter `{name}` must be {expected}, not {found}")]
     Invalid { name: String, expected: String, found: String },
     #[error("parameter `{0}` can be set only at start-up")]
@@ -213,10 +154,10 @@ pub enum Error {
     TooMuch,
 }
 
-fn suggestion(name: &str) -> String {
+fn suggestion(name: &str, table: Table) -> String {
     // A misspelt family is best known by the start of the name.
     let starts = name.rmatch_indices('.').map(|(dot, _)| &name[..=dot]);
-    let known = || DECLARATIONS.iter().map(|declaration| declaration.name);
+    let known = || declarations(table).map(|declaration| declaration.name);
     match [name].into_iter().chain(starts).take(MAX_DEPTH).find_map(|written| nearest(written, known())) {
         Some(family) if family.ends_with('.') => format!("; did you mean `{family}<name>`?"),
         Some(name) => format!("; did you mean `{name}`?"),
@@ -227,24 +168,24 @@ fn suggestion(name: &str) -> String {
 /// The values of all parameters. Each is valid.
 #[derive(Clone)]
 pub struct Parameters {
+    table: Table,
     values: IndexMap<String, ParameterValue>,
     /// The sum of their sizes.
     bytes: usize,
 }
 
-impl Default for Parameters {
-    fn default() -> Self {
-        let single = DECLARATIONS.iter().filter(|declaration| !declaration.is_family());
+impl Parameters {
+    fn defaults(table: Table) -> Self {
+        let single = declarations(table).filter(|declaration| !declaration.is_family());
         let values: IndexMap<String, _> =
             single.map(|declaration| (declaration.name.into(), declaration.kind.default_value())).collect();
-        Self { bytes: values.iter().map(|(name, value)| size(name, value)).sum(), values }
+        Self { bytes: values.iter().map(|(name, value)| size(name, value)).sum(), values, table }
     }
-}
 
-impl Parameters {
     /// Sets a parameter at start-up. A blackboard entry with no value is removed.
     fn set(&mut self, name: &str, value: &ParameterValue) -> Result<(), Error> {
-        let declaration = Declaration::of(name).ok_or_else(|| Error::Unknown { name: name.into() })?;
+        let declaration = Declaration::of(name, self.table)
+            .ok_or_else(|| Error::Unknown { name: name.into(), suggestion: suggestion(name, self.table) })?;
         let value = declaration.kind.accept(value).ok_or_else(|| Error::Invalid {
             name: name.into(),
             expected: declaration.kind.expectation(),
@@ -267,7 +208,7 @@ impl Parameters {
 
     /// Sets a parameter of a running node.
     fn change(&mut self, name: &str, value: &ParameterValue) -> Result<(), Error> {
-        let fixed = Declaration::of(name).is_some_and(|declaration| declaration.read_only);
+        let fixed = Declaration::of(name, self.table).is_some_and(|declaration| declaration.read_only);
         if fixed && self.values.get(name) != Some(value) {
             return Err(Error::ReadOnly(name.into()));
         }
@@ -307,12 +248,21 @@ impl Parameters {
         self.get(name)
     }
 
+    pub fn integer(&self, name: &str) -> i64 {
+        self.get(name)
+    }
+
     pub fn port(&self, name: &str) -> u16 {
         self.get::<i64>(name) as u16
     }
 
     pub fn seconds(&self, name: &str) -> Duration {
         Duration::from_secs_f64(self.number(name))
+    }
+
+    /// Makes a number at least `least`.
+    pub fn raise(&mut self, name: &str, least: f64) {
+        self.values[name] = ParameterValue::Double(self.number(name).max(least));
     }
 
     /// The parameters whose names start with `prefix`, by the rest of their names.
@@ -322,10 +272,10 @@ impl Parameters {
             .filter_map(move |(name, value)| Some((name.strip_prefix(prefix)?, to_value(value))))
     }
 
-    /// A loader with all that the parameters say of how `tree` is loaded.
+    /// A loader with all that the parameters say of how any tree is loaded.
     pub fn loader<'a>(&self, registry: &'a Registry) -> Loader<'a> {
         let paths = |name| self.texts(name).into_iter().filter(|path| !path.is_empty());
-        let loader = Loader::new(registry).main_tree(&self.text("main_tree")).entries(self.blackboard());
+        let loader = Loader::new(registry).entries(self.blackboard());
         loader.node_files(paths("nodes")).tree_folders(paths("trees"))
     }
 

@@ -2,17 +2,22 @@
 
 use std::convert::Infallible;
 use std::sync::Arc;
+use std::time::Duration;
 
 use tokio::sync::{Mutex, watch};
 use tracing::warn;
 
 use super::mapping::ServedAction;
-use super::starter::{StartError, Starter};
+use super::mission::Mission;
+use super::outcome::{settled, verdict};
+use super::starter::StartError;
 use crate::blackboard::{Text, Value};
 use crate::executor::{Permit, Refusal, RunState, Snapshot};
 use crate::ros::rcl::{ActionServer, GoalRequest, GoalStatus, Node, ServerGoal};
 use crate::ros::vital;
-use crate::worker::{HaltState, Halted};
+
+/// How long a result is kept after its goal has ended, as in `rcl_action`.
+const RESULT_EXPIRY: Duration = Duration::from_secs(10);
 
 /// The action, while it is offered.
 pub struct Served {
@@ -22,7 +27,7 @@ pub struct Served {
 
 struct Server {
     action: Arc<ServedAction>,
-    starter: Arc<Starter>,
+    mission: Mission,
     /// Held by the goal that is being served.
     turn: Arc<Mutex<()>>,
     /// Each unfinished goal has a receiver.
@@ -37,15 +42,16 @@ struct Ending {
 }
 
 impl Served {
-    pub fn start(action: Arc<ServedAction>, node: &Node, starter: Arc<Starter>) -> Result<Self, String> {
+    pub fn start(action: Arc<ServedAction>, node: &Node, mission: Mission) -> Result<Self, String> {
         let server =
-            Arc::new(Server { action, starter, turn: Arc::default(), unfinished: watch::Sender::default() });
+            Arc::new(Server { action, mission, turn: Arc::default(), unfinished: watch::Sender::default() });
         let receiver = server.clone();
         let action = ActionServer::new(
             node,
             &server.action.name,
             server.action.ty,
-            server.starter.clock.reader(),
+            server.mission.starter.clock.reader(),
+            RESULT_EXPIRY,
             move |goal| {
                 if let Err(cause) = receiver.receive(goal) {
                     warn!("rejected a goal for {}: {cause}", receiver.action.name);
@@ -68,7 +74,7 @@ impl Server {
     fn receive(self: &Arc<Self>, request: GoalRequest) -> Result<(), super::StartUpError> {
         let turn = self.turn.clone().try_lock_owned().map_err(|_| Refusal::Busy)?;
         let entries = self.action.goal.read(request.goal())?;
-        let (unfinished, permit) = (self.unfinished.subscribe(), self.starter.executor.admit()?);
+        let (unfinished, permit) = (self.unfinished.subscribe(), self.mission.starter.executor.admit()?);
         let server = self.clone();
         vital::spawn_task("the served action", async move {
             // A goal whose client has no handle to cancel it with must not run.
@@ -95,26 +101,11 @@ impl Server {
         let (outcome, cancelled) = tokio::select! {
             outcome = &mut run => (outcome, false),
             () = goal.cancel_requested() => {
-                self.starter.executor.stop_run(number);
+                self.mission.starter.executor.stop_run(number);
                 (run.await, true)
             }
         };
-        let left = self.starter.executor.left();
-        let state = outcome.as_ref().map(|last| last.state);
-        let (status, reason) = match state {
-            Ok(RunState::Stopped) | Err(StartError::Refused(Refusal::Stopped)) if !left.is_empty() => {
-                (GoalStatus::Aborted, format!("stopped, but {}", left.join("; ")))
-            }
-            Ok(RunState::Stopped) | Err(StartError::Refused(Refusal::Stopped)) if cancelled => {
-                (GoalStatus::Canceled, "cancelled".into())
-            }
-            Ok(RunState::Stopped) => (GoalStatus::Aborted, "the run was stopped".into()),
-            Ok(state) => (
-                if state == RunState::Success { GoalStatus::Succeeded } else { GoalStatus::Aborted },
-                outcome.iter().map(|last| last.message.as_str()).collect(),
-            ),
-            Err(refusal) => (GoalStatus::Aborted, refusal.to_string()),
-        };
+        let (status, reason) = verdict(&self.mission.starter.executor, &outcome, cancelled);
         Ending { status, reason, last: outcome.ok() }
     }
 
@@ -125,7 +116,8 @@ impl Server {
         permit: Permit,
         entries: Vec<(Text, Value)>,
     ) -> Result<Arc<Snapshot>, StartError> {
-        let (started, executor) = (self.starter.start(permit, entries).await?, &self.starter.executor);
+        let (started, executor) =
+            (self.mission.start(permit, entries).await?, &self.mission.starter.executor);
         let mut feedback =
             Feedback { server: self, goal, sent: self.action.feedback.values(None), warned: false };
         let last = tokio::select! {
@@ -133,16 +125,13 @@ impl Server {
             never = feedback.follow() => match never {},
         };
         feedback.give(&last);
-        // To the client, a goal that has ended means that the robot has stopped.
-        let may_be_live =
-            |one: &Halted| one.state != HaltState::Detached && one.worker.node_in(&last.outline).is_some();
-        executor.tracker().wait_for(|halted| (!halted.iter().any(may_be_live)).then_some(())).await;
+        settled(executor, &last).await;
         Ok(last)
     }
 
     fn finish(&self, goal: ServerGoal, Ending { mut status, mut reason, last }: Ending) {
         let values = self.action.result.values(last.as_deref());
-        let (mut result, misfit) = self.action.result.write(&values, self.starter.clock.now());
+        let (mut result, misfit) = self.action.result.write(&values, self.mission.starter.clock.now());
         if let Some(misfit) = misfit {
             warn!("the result is incomplete: {misfit}");
             if status == GoalStatus::Succeeded {
@@ -168,11 +157,11 @@ impl Feedback<'_> {
         if self.sent.is_empty() {
             return std::future::pending().await;
         }
-        let (mut snapshots, mut entries) = (self.server.starter.executor.subscribe(), Arc::default());
+        let (mut snapshots, mut entries) = (self.server.mission.starter.executor.subscribe(), Arc::default());
         loop {
             // One that has waited in the queue may be abridged, or be of the run before.
             let _ = snapshots.recv().await;
-            let latest = self.server.starter.executor.latest();
+            let latest = self.server.mission.starter.executor.latest();
             let Some(snapshot) = latest.filter(|latest| latest.state == RunState::Running) else { continue };
             if !Arc::ptr_eq(
                 &std::mem::replace(&mut entries, snapshot.blackboard.clone()),
@@ -187,7 +176,7 @@ impl Feedback<'_> {
         let mapping = &self.server.action.feedback;
         let values = mapping.values(Some(snapshot));
         if values != self.sent {
-            let (feedback, misfit) = mapping.write(&values, self.server.starter.clock.now());
+            let (feedback, misfit) = mapping.write(&values, self.server.mission.starter.clock.now());
             let fault = misfit.or_else(|| self.goal.feedback(feedback).err().map(|cause| cause.to_string()));
             if let Some(fault) = fault.filter(|_| !std::mem::replace(&mut self.warned, true)) {
                 warn!("cannot give feedback: {fault}");

@@ -7,7 +7,8 @@ use r2r::std_srvs::srv::Trigger;
 use tokio::sync::Semaphore;
 
 use super::endpoints::{Endpoints, respond};
-use super::starter::{StartError, Starter};
+use super::mission::Mission;
+use super::starter::StartError;
 use crate::executor::{Permit, Refusal, StopReport};
 use crate::runtime;
 use crate::text::printable;
@@ -19,12 +20,12 @@ const PENDING: usize = 64;
 const SENDERS: usize = 4;
 
 /// Each request takes effect in its handler, so in the order of arrival. Only its reply waits.
-pub fn offer(endpoints: &mut Endpoints, starter: &Arc<Starter>) -> r2r::Result<()> {
-    let (starter, executor) = (starter.clone(), starter.executor.clone());
+pub fn offer(endpoints: &mut Endpoints, mission: &Mission) -> r2r::Result<()> {
+    let (mission, executor) = (mission.clone(), mission.starter.executor.clone());
     let (starts, stops) = (Replies::new(), Replies::new());
     endpoints.offer("~/start", move |request| {
-        let (permit, starter) = (starter.executor.admit(), starter.clone());
-        starts.give(request, async move { start(&starter, permit).await.map_err(|error| error.to_string()) });
+        let (permit, mission) = (mission.starter.executor.admit(), mission.clone());
+        starts.give(request, async move { start(&mission, permit).await.map_err(|error| error.to_string()) });
     })?;
     endpoints.offer("~/stop", move |request| {
         let report = executor.stop();
@@ -32,9 +33,9 @@ pub fn offer(endpoints: &mut Endpoints, starter: &Arc<Starter>) -> r2r::Result<(
     })
 }
 
-async fn start(starter: &Starter, permit: Result<Permit, Refusal>) -> Result<String, StartError> {
-    let (permit, left) = (permit?, starter.executor.left());
-    let started = format!("started {}", starter.start(permit, Vec::new()).await?.tree_id);
+async fn start(mission: &Mission, permit: Result<Permit, Refusal>) -> Result<String, StartError> {
+    let (permit, left) = (permit?, mission.starter.executor.left());
+    let started = format!("started {}", mission.start(permit, Vec::new()).await?.tree_id);
     Ok(if left.is_empty() { started } else { format!("{started}; left from before: {}", left.join("; ")) })
 }
 

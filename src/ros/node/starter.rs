@@ -1,4 +1,4 @@
-//! Loads the tree that the parameters name, and starts it.
+//! Loads trees with the node's parameters and leaves, and starts them.
 
 use std::sync::Arc;
 use std::thread;
@@ -10,12 +10,11 @@ use tokio::time::timeout;
 use tracing::{error, warn};
 
 use super::clock::RosClock;
-use super::mapping::ServedAction;
 use super::parameters::Parameters;
-use crate::blackboard::{Text, Value};
+use crate::blackboard::Text;
 use crate::catalog::Registry;
 use crate::executor::{Executor, Permit, Refusal, Settings, Snapshot};
-use crate::load::Loaded;
+use crate::load::{Loaded, Loader};
 use crate::ros::client::Timeouts;
 use crate::ros::leaves::Leaves;
 use crate::source::Severity;
@@ -50,7 +49,6 @@ pub struct Starter {
     pub leaves: Leaves,
     pub parameters: Arc<Mutex<Parameters>>,
     pub clock: RosClock,
-    pub served: Option<Arc<ServedAction>>,
     /// Gets a receiver for each run, opened before its first tick.
     pub starts: mpsc::UnboundedSender<Snapshots>,
     /// The first fault of the latest load, if it failed.
@@ -58,51 +56,50 @@ pub struct Starter {
 }
 
 impl Starter {
-    /// Loads the tree afresh and runs it. `entries` override those of the parameters.
+    /// Runs the tree that `load` gives, with a tick every `period`.
     pub async fn start(
         &self,
         mut permit: Permit,
-        entries: Vec<(Text, Value)>,
+        parameters: &Parameters,
+        period: Duration,
+        load: impl Future<Output = Result<Loaded, StartError>>,
     ) -> Result<Started, StartError> {
-        let parameters = self.parameters.lock().clone();
         let load = async {
-            let loaded = self.load(&parameters, entries).await?;
+            let loaded = load.await?;
             let patience = parameters.seconds("server_timeout").max(parameters.seconds("discovery_time"));
-            timeout(patience, self.clock.started(&parameters))
+            timeout(patience, self.clock.started(parameters))
                 .await
                 .map_err(|_| self.refuse(NO_CLOCK.into()))?;
             Ok::<_, StartError>(loaded)
         };
         let loaded = permit.unless_stopped(load).await??;
         let settings = Settings {
-            period: Duration::from_secs_f64(parameters.number("tick_rate").recip()),
+            period,
             halt_timeout: parameters.seconds("halt_timeout"),
-            clock: self.clock.choose(&parameters),
+            clock: self.clock.choose(parameters),
         };
         // This fails only after the status topic has closed.
         let _ = self.starts.send(self.executor.subscribe());
         Ok(Started { tree_id: loaded.outline.tree_id.clone(), ended: permit.start(loaded, settings)? })
     }
 
-    /// Loads the tree on a thread of its own, which goes on if the future is dropped. Logs its faults and warnings.
+    /// Loads `tree` on a thread of its own, which goes on if the future is dropped. Logs its faults and warnings.
+    /// `complete` adds what the parameters do not say.
     pub async fn load(
         &self,
         parameters: &Parameters,
-        entries: Vec<(Text, Value)>,
+        tree: String,
+        complete: impl FnOnce(Loader) -> Loader + Send + 'static,
     ) -> Result<Loaded, StartError> {
         /// Loads that stops have abandoned must not pile up.
         static LOADS: Semaphore = Semaphore::const_new(4);
-        let (tree, parameters) = (parameters.text("tree"), parameters.clone());
-        if tree.trim().is_empty() {
-            return Err(self.refuse("there is no tree to run: set the parameter `tree`".into()));
-        }
+        let parameters = parameters.clone();
         let (mut registry, leaves) = (self.registry.clone(), self.leaves.clone());
-        let served = self.served.clone();
         let (server, halt) = (parameters.seconds("server_timeout"), parameters.seconds("halt_timeout"));
         leaves.register(&mut registry, Timeouts { server, halt });
         let ((sender, outcome), turn) = (oneshot::channel(), LOADS.acquire().await);
         let load = move || {
-            let loader = parameters.loader(&registry).entries(entries).caller(served);
+            let loader = complete(parameters.loader(&registry));
             let _ = sender.send(loader.load(&tree).inspect(|_| leaves.release_unused()));
             drop(turn);
         };
@@ -123,7 +120,7 @@ impl Starter {
         }
     }
 
-    fn refuse(&self, faults: String) -> StartError {
+    pub fn refuse(&self, faults: String) -> StartError {
         faults.lines().for_each(|fault| error!("{fault}"));
         *self.fault.lock() = faults.lines().next().map(Into::into);
         StartError::Unloadable(faults)

@@ -21,6 +21,7 @@ impl Viewers {
         endpoints: &mut Endpoints,
         executor: &Executor,
         parameters: &Parameters,
+        port: u16,
     ) -> Result<Self, StartUpError> {
         let topics = LivePublishers {
             outline: endpoints.publisher(&format!("~/{OUTLINE_TOPIC}"), OUTLINE_QOS)?,
@@ -33,7 +34,7 @@ impl Viewers {
             run_bytes: bytes("record_run_mb"),
             total_bytes: bytes("record_total_mb"),
         });
-        let (address, port) = (parameters.text("groot2_address"), parameters.port("groot2_port"));
+        let address = parameters.text("groot2_address");
         let address: IpAddr = address
             .parse()
             .map_err(|_| format!("parameter `groot2_address` must be an IP address, not `{address}`"))?;

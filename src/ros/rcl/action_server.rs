@@ -12,24 +12,20 @@ use super::service::{RequestId, Service};
 use super::{ActionType, CancelReply, Clock, GoalId, GoalStatus, Native, Node, Publisher, Qos, Result, Slot};
 use crate::blackboard::Value;
 
-/// How long a result is kept after its goal has ended, as in `rcl_action`.
-const RESULT_EXPIRY: Duration = Duration::from_secs(10);
 /// The most goals that are kept. Past that, the oldest result goes early.
 const KEPT_GOALS: usize = 100;
 /// The most requests that wait for one goal's result. The first ones, and so that of its client, keep their places.
 const WAITING_REQUESTS: usize = 1000;
 
-/// Fast DDS waits 0.1 s in each for a new client to be matched.
-const ACCEPT_ATTEMPTS: usize = 30;
-
 /// An action server. It accepts every cancel of a live goal, and leaves the ending to the goal's owner.
 pub struct ActionServer {
-    _server: Arc<Server>,
+    server: Arc<Server>,
 }
 
 struct Server {
     ty: ActionType,
     clock: Clock,
+    result_expiry: Duration,
     send_goal: Service,
     get_result: Service,
     cancel_goal: Service,
@@ -48,12 +44,13 @@ struct Goal {
 }
 
 impl ActionServer {
-    /// Serves the action `name`. `receive` gets each goal on a thread of the node, and must not block.
+    /// Serves the action `name`, and keeps each result for `result_expiry`. `receive` gets each goal on a thread of the node, and must not block.
     pub fn new(
         node: &Node,
         name: &str,
         ty: ActionType,
         clock: Clock,
+        result_expiry: Duration,
         mut receive: impl FnMut(GoalRequest) + Send + 'static,
     ) -> Result<Self> {
         let names = ActionNames::of(node, &node.topic_name(name)?)?;
@@ -65,15 +62,13 @@ impl ActionServer {
             Qos { latched: true, depth: 1, ..Qos::DEFAULT },
         )?;
 
-        // Others decide how many requests come, and an answer can block. Neither may delay the end of our own goals.
-        let waiter = node.add_wait_thread("ros-serve")?;
         // A request can arrive before the server is whole, and then waits for it.
         let whole = Arc::new(OnceLock::<Weak<Server>>::new());
         let serve = |name, ty, mut handle: Box<dyn FnMut(Arc<Server>, RequestId, Native) + Send>| {
             let whole = whole.clone();
             let receive =
                 move |id, request| whole.wait().upgrade().map_or((), |server| handle(server, id, request));
-            Service::new(node, &waiter, name, ty, Box::new(receive))
+            Service::new(node, name, ty, Box::new(receive))
         };
         let on_goal = Box::new(move |server: Arc<Server>, request, mut message: Native| {
             let id = goal_id(message.view());
@@ -92,6 +87,7 @@ impl ActionServer {
                 goals: Mutex::default(),
                 ty,
                 clock,
+                result_expiry,
                 feedback,
                 status,
             }))
@@ -100,7 +96,17 @@ impl ActionServer {
         let server = server?;
         // A latched, empty list tells clients at once that no goal is left from before.
         server.publish_status(&server.goals.lock());
-        Ok(Self { _server: server })
+        Ok(Self { server })
+    }
+
+    /// A goal that no client has sent. Once accepted it is listed, and can be cancelled, like any other.
+    pub fn own_request(&self, goal: Native) -> GoalRequest {
+        GoalRequest {
+            server: self.server.clone(),
+            request: None,
+            id: uuid::Uuid::new_v4().into_bytes(),
+            goal,
+        }
     }
 }
 
@@ -159,11 +165,11 @@ impl Server {
         }
     }
 
-    fn answer(&self, request: RequestId, accepted: Option<Duration>) -> Result<()> {
+    fn answer(&self, accepted: Option<Duration>) -> Native {
         let mut response = Native::new(self.ty.send_goal.response());
         response.slot().field(0).set(&accepted.is_some().into());
         set_stamp(response.slot().field(1), accepted.unwrap_or_default());
-        self.send_goal.try_respond(request, &response)
+        response
     }
 }
 
@@ -194,14 +200,14 @@ impl GoalRequest {
     /// Accepts the goal, which is then executing. It blocks while the middleware has not matched the client, and drops
     /// the goal if the answer cannot be sent.
     pub fn accept(mut self) -> Result<ServerGoal> {
-        let (server, request) =
-            (self.server.clone(), self.request.take().expect("a request is answered once"));
+        let (server, request) = (self.server.clone(), self.request.take());
         let accepted = (server.clock)();
         let (status, changes) = watch::channel(GoalStatus::Executing);
         {
             let mut goals = server.goals.lock();
-            goals
-                .retain(|_, goal| goal.ended.as_ref().is_none_or(|(_, date)| date.elapsed() < RESULT_EXPIRY));
+            goals.retain(|_, goal| {
+                goal.ended.as_ref().is_none_or(|(_, date)| date.elapsed() < server.result_expiry)
+            });
             if goals.len() >= KEPT_GOALS
                 && let Some(oldest) = goals.values().position(|goal| goal.ended.is_some())
             {
@@ -209,8 +215,8 @@ impl GoalRequest {
             }
             goals.insert(self.id, Goal { accepted, status, waiting: Vec::new(), ended: None });
         }
-        let answer = || server.answer(request, Some(accepted));
-        let answered = (1..ACCEPT_ATTEMPTS).fold(answer(), |sent, _| sent.or_else(|_| answer()));
+        let answer = |request| server.send_goal.respond_surely(request, &server.answer(Some(accepted)));
+        let answered = request.map_or(Ok(()), answer);
         let mut goals = server.goals.lock();
         if answered.is_err() {
             goals.shift_remove(&self.id);
@@ -225,7 +231,7 @@ impl Drop for GoalRequest {
     fn drop(&mut self) {
         if let Some(request) = self.request {
             // A client that hears nothing has no goal here either.
-            let _ = self.server.answer(request, None);
+            self.server.send_goal.respond(request, &self.server.answer(None));
         }
     }
 }
@@ -242,6 +248,16 @@ impl ServerGoal {
     pub async fn cancel_requested(&self) {
         // The sender lives as long as the goal is unfinished.
         let _ = self.changes.clone().wait_for(|status| *status == GoalStatus::Canceling).await;
+    }
+
+    /// Whether that has happened.
+    pub fn is_canceling(&self) -> bool {
+        *self.changes.borrow() == GoalStatus::Canceling
+    }
+
+    /// Whether anyone listens to the action's feedback.
+    pub fn is_feedback_wanted(&self) -> bool {
+        self.server.feedback.matched().is_ok_and(|count| count > 0)
     }
 
     /// Publishes feedback, which must be of the action's type.

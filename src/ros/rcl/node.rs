@@ -114,10 +114,16 @@ impl Node {
         self.0.shutdown();
     }
 
-    /// Starts one more wait thread, which ends with the node.
-    pub(super) fn add_wait_thread(&self, name: &'static str) -> Result<Arc<WaitThread>> {
-        let (waiter, thread) = WaitThread::spawn(&self.0.raw, name)?;
-        self.0.threads.lock().push((waiter.clone(), thread));
+    /// The thread of the node's servers, which the first of them starts. Others decide how many requests come, and an
+    /// answer can block. Neither may delay the end of our own goals.
+    pub(super) fn serving_thread(&self) -> Result<Arc<WaitThread>> {
+        const NAME: &str = "ros-serve";
+        let mut threads = self.0.threads.lock();
+        if let Some((waiter, _)) = threads.iter().find(|(_, thread)| thread.thread().name() == Some(NAME)) {
+            return Ok(waiter.clone());
+        }
+        let (waiter, thread) = WaitThread::spawn(&self.0.raw, NAME)?;
+        threads.push((waiter.clone(), thread));
         Ok(waiter)
     }
 

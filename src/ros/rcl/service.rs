@@ -1,13 +1,12 @@
 //! Service clients and servers.
 
 use std::mem;
-use std::sync::Arc;
 
 use parking_lot::Mutex;
 use r2r_rcl::*;
 
 use super::handle::Handle;
-use super::wait::{WaitEntry, WaitThread, Waitable, Waited};
+use super::wait::{WaitEntry, Waitable, Waited};
 use super::{MessageType, Name, Native, Node, Result, TypeName, c_string, check, taken};
 
 /// How many replies are kept. Hundreds of goals can end at once, and each reply counts.
@@ -59,7 +58,7 @@ impl ServiceType {
 }
 
 /// Identifies a request.
-pub(super) type RequestId = rmw_request_id_t;
+pub type RequestId = rmw_request_id_t;
 
 /// The receiving half of a client or a server. Only its wait thread takes from it.
 struct Receiver<T> {
@@ -156,19 +155,14 @@ impl Client {
 }
 
 /// A service server.
-pub(super) struct Service {
+pub struct Service {
     receiver: Waited<Receiver<rcl_service_t>>,
     response: &'static MessageType,
 }
 
 impl Service {
-    pub(super) fn new(
-        node: &Node,
-        waiter: &Arc<WaitThread>,
-        name: &Name,
-        ty: ServiceType,
-        receive: Callback,
-    ) -> Result<Self> {
+    /// `receive` gets each request on a thread of the node, and must not block.
+    pub fn new(node: &Node, name: &Name, ty: ServiceType, receive: Callback) -> Result<Self> {
         let name = c_string(name.as_text())?;
         // SAFETY: rcl copies the name and options, and the type support is static.
         let handle = unsafe {
@@ -181,7 +175,7 @@ impl Service {
                 |raw, open| rcl_service_fini(raw, open.node),
             )?
         };
-        let receiver = waiter.add(Receiver {
+        let receiver = node.serving_thread()?.add(Receiver {
             handle,
             source: WaitEntry::Service,
             take: rcl_take_request,
@@ -192,10 +186,18 @@ impl Service {
     }
 
     /// Answers a request. It can fail because the client has left, which is not the server's concern.
-    pub(super) fn respond(&self, id: RequestId, response: &Native) {
+    pub fn respond(&self, id: RequestId, response: &Native) {
         if let Err(error) = self.try_respond(id, response) {
             tracing::debug!("cannot send a {:?}: {error}", self.response);
         }
+    }
+
+    /// Answers a request from a client that may be new. It blocks while the middleware has not matched that client.
+    pub fn respond_surely(&self, id: RequestId, response: &Native) -> Result<()> {
+        /// Fast DDS waits 0.1 s in each.
+        const ATTEMPTS: usize = 30;
+        (1..ATTEMPTS)
+            .fold(self.try_respond(id, response), |sent, _| sent.or_else(|_| self.try_respond(id, response)))
     }
 
     pub(super) fn try_respond(&self, mut id: RequestId, response: &Native) -> Result<()> {

@@ -201,15 +201,20 @@ impl Subscription {
         qos: Qos,
         receive: impl FnMut(Vec<(Native, Origin)>) + Send + 'static,
     ) -> Result<Self> {
-        Self::with(
-            node,
-            &node.wait_threads().data,
-            topic,
-            TopicType::load(ty.name())?,
-            qos,
-            false,
-            Box::new(receive),
-        )
+        let reader = Self::reader(node, topic, TopicType::load(ty.name())?, qos, Box::new(receive))?;
+        Ok(Self(node.wait_threads().data.add(reader)))
+    }
+
+    /// One that wakes no thread: `receive` is called only by [`drain`](Self::drain).
+    pub fn polled(
+        node: &Node,
+        topic: &Name,
+        ty: &'static MessageType,
+        qos: Qos,
+        receive: impl FnMut(Vec<(Native, Origin)>) + Send + 'static,
+    ) -> Result<Self> {
+        let reader = Self::reader(node, topic, TopicType::load(ty.name())?, qos, Box::new(receive))?;
+        Ok(Self(node.wait_threads().data.hold(reader)))
     }
 
     pub(super) fn on(
@@ -221,18 +226,10 @@ impl Subscription {
         receive: Callback,
     ) -> Result<Self> {
         let is_slow = Arc::ptr_eq(waiter, &node.wait_threads().data) && !ty.message.is_small();
-        Self::with(node, waiter, topic, ty, qos, is_slow, receive)
+        Ok(Self(waiter.add(Reader { is_slow, ..Self::reader(node, topic, ty, qos, receive)? })))
     }
 
-    fn with(
-        node: &Node,
-        waiter: &Arc<WaitThread>,
-        topic: &Name,
-        ty: TopicType,
-        qos: Qos,
-        is_slow: bool,
-        receive: Callback,
-    ) -> Result<Self> {
+    fn reader(node: &Node, topic: &Name, ty: TopicType, qos: Qos, receive: Callback) -> Result<Reader> {
         let topic = c_string(topic.as_text())?;
         // SAFETY: rcl copies the name and options, and the type support is static.
         let handle = unsafe {
@@ -246,7 +243,7 @@ impl Subscription {
             )?
         };
         let callback = Mutex::new((receive, Native::new(ty.message)));
-        Ok(Self(waiter.add(Reader { handle, ty: ty.message, depth: qos.depth, is_slow, callback })))
+        Ok(Reader { handle, ty: ty.message, depth: qos.depth, is_slow: false, callback })
     }
 
     /// Has the callback receive, on this thread, what has arrived by now.

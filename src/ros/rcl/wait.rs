@@ -81,6 +81,11 @@ impl WaitThread {
         Waited { entity, _release: Release(self.clone()) }
     }
 
+    /// Holds an entity that is never waited on. Its owner drains it.
+    pub(super) fn hold<T>(self: &Arc<Self>, entity: T) -> Waited<T> {
+        Waited { entity: Arc::new(entity), _release: Release(self.clone()) }
+    }
+
     /// Returns once the thread has let go of the entities that were dropped before, or is found busy.
     pub(super) fn settle(&self) {
         let mut state = self.state.lock();

@@ -2,11 +2,16 @@
 
 use r2r::ParameterValue::{NotSet, StringArray};
 
-use super::{Error, Parameters};
+use super::{Error, Parameters, Table};
 use crate::ros::rcl::arguments::parameter_overrides;
 
 /// The parameters of the node with the fully qualified name `node`. A later argument overrides an earlier one.
-pub fn from_arguments(arguments: &[String], node: &str, warn: impl Fn(&str)) -> Result<Parameters, String> {
+pub fn from_arguments(
+    table: Table,
+    arguments: &[String],
+    node: &str,
+    warn: impl Fn(&str),
+) -> Result<Parameters, String> {
     let mut values = indexmap::IndexMap::new();
     let mut misplaced = None;
     // rcl groups values by node pattern, which loses their order, so it is given one argument at a time.
@@ -27,7 +32,7 @@ pub fn from_arguments(arguments: &[String], node: &str, warn: impl Fn(&str)) -> 
             "the parameters under `{name}` do not apply to {node}; write `/**/{name}` to match any namespace"
         ));
     }
-    let mut parameters = Parameters::default();
+    let mut parameters = Parameters::defaults(table);
     for (name, value) in values {
         // rcl gives no value for an empty list.
         let value = if value == NotSet { StringArray(Vec::new()) } else { value };

@@ -110,7 +110,7 @@ impl Parameters {
             type_: self.message(name).type_,
             ..Default::default()
         };
-        if let Some(declaration) = Declaration::of(name) {
+        if let Some(declaration) = Declaration::of(name, self.table) {
             descriptor.description = declaration.description.into();
             descriptor.read_only = declaration.read_only;
             descriptor.dynamic_typing = matches!(declaration.kind, ParameterKind::Any);

@@ -1,0 +1,147 @@
+//! The role of Nav2's node `bt_navigator`. See docs/navigator.md.
+
+mod actions;
+mod bond;
+mod feedback;
+mod goal;
+mod lifecycle;
+mod navigation;
+mod parameters;
+mod robot;
+mod servers;
+mod tree_log;
+mod trees;
+
+use std::process::ExitCode;
+use std::sync::Arc;
+use std::time::Duration;
+
+use tokio::sync::Mutex;
+use tracing::{error, info};
+
+use self::bond::Bond;
+use self::lifecycle::{Lifecycle, State, Transition};
+use self::servers::Servers;
+use super::message::Path;
+use super::node::endpoints::Endpoints;
+use super::node::parameters::{Parameters, Table};
+use super::node::starter::Starter;
+use super::node::{Role, StartUpError, run_as};
+use super::rcl::{self, MessageType, Native};
+use crate::blackboard::{Text, Value};
+use crate::catalog::Registry;
+
+/// Is the navigator, with the leaves of `registry`, until a signal ends it. The exit code is as for the plain node.
+pub fn navigate(registry: Registry) -> ExitCode {
+    run_as::<Navigator>(registry)
+}
+
+struct Navigator {
+    node: rcl::Node,
+    starter: Arc<Starter>,
+    lifecycle: Lifecycle,
+    parts: Mutex<Parts>,
+}
+
+#[derive(Default)]
+struct Parts {
+    /// From `configure` to `cleanup`.
+    servers: Option<Servers>,
+    /// While the node is active.
+    bond: Option<Bond>,
+}
+
+impl Role for Navigator {
+    const NAME: &str = "bt_navigator";
+    const PARAMETERS: Table = parameters::TABLE;
+
+    fn new(_: &mut Endpoints, node: &rcl::Node, starter: Arc<Starter>) -> Result<Self, StartUpError> {
+        let lifecycle = Lifecycle::offer(node, starter.clock.reader())?;
+        Ok(Self { node: node.clone(), starter, lifecycle, parts: Mutex::default() })
+    }
+
+    fn groot2_port(parameters: &Parameters) -> u16 {
+        parameters::groot2_port(parameters)
+    }
+
+    async fn work(&self) {
+        if self.starter.parameters.lock().flag("autostart_node") {
+            [Transition::Configure, Transition::Activate]
+                .into_iter()
+                .for_each(|one| self.lifecycle.request(one));
+        }
+        loop {
+            let change = self.lifecycle.next().await;
+            let done = self.change(change.transition).await;
+            match &done {
+                Ok(()) => info!("{} is {}", self.node.owner(), change.transition.target().label()),
+                Err(cause) => error!("cannot {}: {cause}", change.transition.label()),
+            }
+            self.lifecycle.conclude(change, done.is_ok());
+        }
+    }
+
+    async fn close(&self) {
+        let mut parts = self.parts.lock().await;
+        parts.bond = None;
+        if let Some(servers) = &parts.servers {
+            servers.refuse_goals("the navigator is shutting down").await;
+        }
+    }
+}
+
+impl Navigator {
+    async fn change(&self, transition: Transition) -> Result<(), String> {
+        let parts = &mut *self.parts.lock().await;
+        match (transition, &parts.servers) {
+            (Transition::Configure, _) => {
+                let (node, starter) = (self.node.clone(), self.starter.clone());
+                let servers = tokio::task::spawn_blocking(move || {
+                    Servers::start(&node, starter).map_err(|cause| cause.to_string())
+                })
+                .await;
+                parts.servers = Some(servers.map_err(|_| "it panicked")??);
+            }
+            (Transition::Activate, Some(servers)) => {
+                servers.load_trees().await?;
+                parts.bond = servers.bond();
+                servers.admit_goals();
+            }
+            (Transition::Deactivate | Transition::Shutdown, Some(servers)) => {
+                // A goal that is stuck must not keep the manager from deactivating its server, which may end it.
+                let finished = servers.refuse_goals("the navigator was deactivated");
+                let left = self.starter.executor.stop().await.left;
+                left.iter().for_each(|goal| error!("left behind: {goal}"));
+                let _ = tokio::time::timeout(Duration::from_secs(1), finished).await;
+                parts.bond = None;
+            }
+            _ => {}
+        }
+        if matches!(transition.target(), State::Unconfigured | State::Finalized) {
+            let (servers, leaves) = (parts.servers.take(), self.starter.leaves.clone());
+            let _ = tokio::task::spawn_blocking(move || (drop(servers), leaves.release_unused())).await;
+        }
+        Ok(())
+    }
+}
+
+/// A message with those of `fields` that its type has, which differs between Nav2's releases.
+fn compose<'a>(ty: &'static MessageType, fields: impl IntoIterator<Item = (&'a str, Value)>) -> Native {
+    let mut message = Native::new(ty);
+    for (name, value) in fields.into_iter().filter(|(name, _)| ty.position(name).is_some()) {
+        let written = Path::parse(ty, name).and_then(|path| path.write(&mut message, &value, Duration::ZERO));
+        if let Err(cause) = written {
+            tracing::debug!("cannot write `{name}` of {}: {cause}", ty.name());
+        }
+    }
+    message
+}
+
+fn record<const N: usize>(fields: [(&str, Value); N]) -> Value {
+    Value::mapping(fields.map(|(name, value)| (Text::from(name), value)))
+}
+
+/// The part of `value` at a path such as `.header.stamp.sec`, as a number. It is 0 if there is none.
+fn number(value: &Value, path: &str) -> f64 {
+    value.part(path).and_then(Value::as_number).unwrap_or(0.0)
+}

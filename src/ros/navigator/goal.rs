@@ -1,0 +1,78 @@
+//! A navigation goal, from its acceptance to its result.
+
+use std::time::Duration;
+
+use tokio::sync::watch;
+use tracing::{info, warn};
+
+use super::actions::Action;
+use super::compose;
+use crate::blackboard::Value;
+use crate::ros::rcl::{ActionType, GoalStatus, ServerGoal};
+use crate::runtime;
+use crate::text::printable;
+
+pub struct Goal {
+    pub action: &'static Action,
+    pub ty: ActionType,
+    pub handle: ServerGoal,
+    /// Its pose or poses.
+    pub target: Value,
+    /// The tree that it names, or else the default one.
+    pub tree: String,
+    /// The ROS time of its acceptance.
+    pub accepted: Duration,
+    /// It changes when the navigator stops taking goals, and then says why. Dropping it says that the goal has ended.
+    pub admission: watch::Receiver<Admission>,
+}
+
+/// Whether goals are taken, or why not.
+pub type Admission = Result<(), &'static str>;
+
+impl Goal {
+    /// Why it may not go on, if the navigator has stopped taking goals since it came.
+    pub fn revoked(&self) -> Option<&'static str> {
+        let has_changed = self.admission.has_changed().unwrap_or(true);
+        has_changed.then(|| self.admission.borrow().err().unwrap_or("the navigator was deactivated"))
+    }
+
+    /// Returns once its client or the navigator wants it to end.
+    pub async fn unwanted(&self) {
+        let mut admission = self.admission.clone();
+        tokio::select! {
+            () = self.handle.cancel_requested() => {}
+            _ = admission.changed() => {}
+        }
+    }
+
+    pub fn is_unwanted(&self) -> bool {
+        self.handle.is_canceling() || self.revoked().is_some()
+    }
+
+    /// Ends a goal that has nothing live: as cancelled if its client has asked for that, and otherwise as aborted.
+    pub fn give_up(self, reason: &str) {
+        match self.handle.is_canceling() {
+            true => self.finish(GoalStatus::Canceled, 0, ""),
+            false => {
+                let reason = self.revoked().unwrap_or(reason);
+                self.finish(GoalStatus::Aborted, 0, reason);
+            }
+        }
+    }
+
+    pub fn finish(self, status: GoalStatus, error_code: u16, reason: &str) {
+        let reason = if status == GoalStatus::Aborted { reason } else { "" };
+        let reason = reason.lines().map(printable).collect::<Vec<_>>().join("\n");
+        match status {
+            GoalStatus::Aborted if reason != PREEMPTED => warn!("{} aborted: {reason}", self.action.name),
+            GoalStatus::Aborted => info!("{} was {PREEMPTED}", self.action.name),
+            GoalStatus::Canceled => info!("{} was cancelled", self.action.name),
+            _ => info!("{} succeeded", self.action.name),
+        }
+        let result =
+            compose(self.ty.result, [("error_code", error_code.into()), ("error_msg", reason.into())]);
+        runtime::handle().spawn_blocking(move || (self.handle.finish(status, result), drop(self.admission)));
+    }
+}
+
+pub const PREEMPTED: &str = "preempted by a newer goal";

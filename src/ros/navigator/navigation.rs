@@ -1,0 +1,197 @@
+//! One navigation at a time: its run, the goals that take it over, and their results.
+
+use std::future::pending;
+use std::sync::Arc;
+
+use futures::FutureExt;
+use futures::future::BoxFuture;
+use tokio::sync::mpsc;
+use tokio::time::{MissedTickBehavior, interval};
+
+use super::feedback::Feedback;
+use super::goal::{Goal, PREEMPTED};
+use super::parameters::duration;
+use super::robot::Robot;
+use super::tree_log::TreeLog;
+use super::trees::Trees;
+use crate::blackboard::FromValue;
+use crate::executor::{Refusal, RunState, Snapshot};
+use crate::ros::node::outcome::{Outcome, settled, verdict};
+use crate::ros::rcl::GoalStatus;
+use crate::tree::{Category, NodeId, Shown};
+
+pub struct Navigations {
+    pub trees: Arc<Trees>,
+    pub robot: Arc<Robot>,
+    pub log: TreeLog,
+    pub goals: mpsc::Receiver<Goal>,
+}
+
+/// The goals that have a part in one run, the oldest first. Only the newest can stop it.
+struct Succession {
+    /// The goal that the tree works for.
+    current: Goal,
+    /// The goal that the tree is taking up.
+    heir: Option<Goal>,
+    /// The goal that waits for that, or for the run's end. Were it written at once, a stream of goals would keep the
+    /// planner from ever finishing.
+    next: Option<Goal>,
+}
+
+impl Succession {
+    fn newest(&self) -> &Goal {
+        self.next.as_ref().or(self.heir.as_ref()).unwrap_or(&self.current)
+    }
+
+    /// Takes a goal as the newest, unless it would have to replace a running tree with another.
+    fn add(&mut self, goal: Goal, is_ending: bool) {
+        let newest = self.newest();
+        if !newest.is_unwanted() && (!is_ending || self.next.is_some()) {
+            if goal.action.name != newest.action.name {
+                return goal
+                    .give_up(&format!("a goal of {} is running; cancel it first", newest.action.name));
+            }
+            if goal.tree != newest.tree {
+                return goal
+                    .give_up(&format!("a goal with the tree {} is running; cancel it first", newest.tree));
+            }
+        }
+        self.next.replace(goal).into_iter().for_each(|waiting| waiting.give_up(PREEMPTED));
+    }
+}
+
+impl Navigations {
+    pub async fn work(mut self) {
+        let mut next = None;
+        while let Some(goal) = if next.is_some() { next } else { self.goals.recv().await } {
+            next = self.navigate(goal).await;
+        }
+    }
+
+    /// Does one run, and returns the goal that needs the next.
+    async fn navigate(&mut self, goal: Goal) -> Option<Goal> {
+        let (trees, action, tree) = (self.trees.clone(), goal.action, goal.tree.clone());
+        let (starter, parameters) = (&trees.starter, &trees.parameters);
+        let executor = &starter.executor;
+        let mut permit = match executor.admit() {
+            Ok(permit) if !goal.is_unwanted() => permit,
+            refused => {
+                goal.give_up(&refused.err().map(|refusal| refusal.to_string()).unwrap_or_default());
+                return None;
+            }
+        };
+        let (number, period) = (permit.number(), duration(parameters, "bt_loop_duration"));
+        let mut feedback = Feedback::new(&mut permit, action, parameters);
+        let mut kept = permit.keep_tree();
+        let prepare = trees.prepare(action, &tree, goal.target.clone());
+        self.log.listen(executor);
+        let mut run = std::pin::pin!(async {
+            let last = starter.start(permit, parameters, period, prepare).await?.ended.await;
+            let last = last.map_err(|_| Refusal::Closed)?;
+            settled(executor, &last).await;
+            Outcome::Ok(last)
+        });
+
+        let mut goals = Succession { current: goal, heir: None, next: None };
+        let (mut amendment, mut is_stopped) = (None::<BoxFuture<bool>>, false);
+        let mut reports = interval(period);
+        reports.set_missed_tick_behavior(MissedTickBehavior::Skip);
+        let outcome = loop {
+            tokio::select! {
+                biased;
+                () = goals.newest().unwanted(), if !is_stopped => {
+                    executor.stop_run(number);
+                    is_stopped = true;
+                }
+                is_taken_up = async { match &mut amendment { Some(answer) => answer.await, None => pending().await } } => {
+                    amendment = None;
+                    match goals.heir.take_if(|_| is_taken_up) {
+                        Some(heir) => std::mem::replace(&mut goals.current, heir).give_up(PREEMPTED),
+                        None => is_stopped = true,
+                    }
+                }
+                outcome = &mut run => break outcome,
+                Some(goal) = self.goals.recv() => {
+                    // A goal that is unwanted ends with its run, whatever comes after it.
+                    if goals.newest().is_unwanted() && !std::mem::replace(&mut is_stopped, true) {
+                        executor.stop_run(number);
+                    }
+                    let is_over = goals.heir.is_none() && !executor.is_running();
+                    goals.add(goal, is_over);
+                }
+                _ = reports.tick() => {
+                    feedback.give(goals.newest(), &self.robot, starter.clock.now());
+                    self.log.publish(executor);
+                }
+            }
+            if !is_stopped
+                && goals.heir.is_none()
+                && let Some(goal) = goals.next.take_if(|goal| !goal.is_unwanted())
+            {
+                let input = (parameters.text(action.key).into(), goal.target.clone());
+                amendment = Some(executor.amend(number, input, trees.counters()).boxed());
+                goals.heir = Some(goal);
+            }
+        };
+
+        self.log.end(executor);
+        if let Ok(loaded) = kept.try_recv() {
+            trees.keep(action, tree.clone(), loaded);
+        }
+        // The tree can take a goal up and end before either is heard of here.
+        if amendment.and_then(FutureExt::now_or_never) == Some(true)
+            && let Some(heir) = goals.heir.take()
+        {
+            std::mem::replace(&mut goals.current, heir).give_up(PREEMPTED);
+        }
+        self.conclude(goals, &outcome)
+    }
+
+    /// Gives their results to the goals of a run that has nothing live, and returns the one that is still to run.
+    fn conclude(&self, Succession { current, heir, next }: Succession, outcome: &Outcome) -> Option<Goal> {
+        let executor = &self.trees.starter.executor;
+        let mut later: Vec<_> = heir.into_iter().chain(next).collect();
+        let (status, reason) = verdict(executor, outcome, current.handle.is_canceling());
+        let is_left = !executor.left().is_empty();
+        match outcome {
+            Ok(last) if last.state == RunState::Failure => {
+                current.finish(status, self.error_code(last), &explain(last));
+            }
+            _ if status != GoalStatus::Aborted || is_left => current.finish(status, 0, &reason),
+            Ok(_) if !later.is_empty() => current.give_up(PREEMPTED),
+            _ => current.give_up(&reason),
+        }
+        let newest = later.pop();
+        later.into_iter().for_each(|goal| goal.give_up(PREEMPTED));
+        match newest {
+            // Its client must not take the robot for stopped.
+            Some(goal) if is_left && goal.is_unwanted() => {
+                goal.finish(GoalStatus::Aborted, 0, &reason);
+                None
+            }
+            newest => newest,
+        }
+    }
+
+    /// The smallest code above 0, since Nav2 numbers its errors by their importance.
+    fn error_code(&self, last: &Snapshot) -> u16 {
+        let keys = self.trees.parameters.texts("error_code_names");
+        let codes = keys.iter().filter_map(|key| u32::from_value(last.get(key)?).ok()?.try_into().ok());
+        codes.filter(|&code| code != 0).min().unwrap_or(0)
+    }
+}
+
+/// Why the tree failed. Its last word is often a condition that gave up on recovering, so the actions whose latest
+/// try failed come first.
+fn explain(last: &Snapshot) -> String {
+    const MOST: usize = 4;
+    let is_failed_action = |node: NodeId| {
+        let category = last.outline.nodes[node.index()].category;
+        Some(node) != last.cause
+            && category == Category::Action
+            && last.nodes[node.index()].shown == Shown::Failure
+    };
+    let failures = last.notes.iter().filter(|(node, _)| is_failed_action(*node)).take(MOST);
+    let failures = failures.map(|(node, note)| format!("{}: {note}", last.outline.nodes[node.index()].name));
+    failures.chain([last.message.to_string()]).collect::<Vec<_>>().join("; ")
+}

@@ -1,0 +1,145 @@
+//! What a configured navigator offers, and the way of a goal up to its navigation.
+
+use std::sync::Arc;
+
+use tokio::sync::{mpsc, watch};
+use tokio::task::spawn_blocking;
+use tracing::warn;
+
+use super::actions::{Action, TO_POSE};
+use super::bond::{Bond, BondTopic};
+use super::goal::{Admission, Goal};
+use super::navigation::Navigations;
+use super::robot::Robot;
+use super::tree_log::TreeLog;
+use super::trees::Trees;
+use super::{compose, parameters};
+use crate::blackboard::Value;
+use crate::ros::message::read;
+use crate::ros::node::starter::Starter;
+use crate::ros::rcl::{ActionServer, ActionType, GoalRequest, MessageType, Node, Qos, Subscription};
+use crate::ros::vital;
+
+/// How many goals may await their acceptance. A further one is rejected.
+const WAITING: usize = 64;
+
+/// A goal that awaits its acceptance.
+type Arrival = (&'static Action, ActionType, GoalRequest, watch::Receiver<Admission>);
+
+pub struct Servers {
+    trees: Arc<Trees>,
+    /// Each unfinished goal has a receiver.
+    admission: watch::Sender<Admission>,
+    bond: Option<BondTopic>,
+    _goal_pose: Option<Subscription>,
+    actions: Vec<(&'static Action, Arc<ActionServer>)>,
+}
+
+impl Servers {
+    /// They reject goals until [`admit_goals`](Self::admit_goals). The parameters are read now.
+    pub fn start(node: &Node, starter: Arc<Starter>) -> Result<Self, Box<dyn std::error::Error>> {
+        let settings = parameters::effective(starter.parameters.lock().clone());
+        let (clock, period) = (starter.clock.reader(), settings.seconds("bond_heartbeat_period"));
+        starter.clock.choose(&settings);
+        let bond = (!period.is_zero()).then(|| BondTopic::new(node, period, clock.clone())).transpose()?;
+        let robot = Arc::new(Robot::new(node, starter.leaves.transforms()?, &settings)?);
+        let admission = watch::Sender::new(Err("the navigator is not active"));
+        let (arrivals, queue) = mpsc::channel(WAITING);
+        let (mut actions, mut goal_pose) = (Vec::new(), None);
+        for action in parameters::actions(&settings)? {
+            let ty = ActionType::load(action.type_name)?;
+            let (admission, arrivals) = (admission.clone(), arrivals.clone());
+            let receive = move |request| {
+                let mut admission = admission.subscribe();
+                let admitted = *admission.borrow_and_update();
+                let queue =
+                    |()| arrivals.try_send((action, ty, request, admission)).map_err(|_| "too many wait");
+                if let Err(cause) = admitted.and_then(queue) {
+                    warn!("rejected a goal for {}: {cause}", action.name);
+                }
+            };
+            let expiry = settings.seconds("action_server_result_timeout");
+            let server =
+                Arc::new(ActionServer::new(node, action.name, ty, clock.clone(), expiry, receive.clone())?);
+            if action.name == TO_POSE.name {
+                let (server, pose) = (server.clone(), MessageType::load("geometry_msgs/msg/PoseStamped")?);
+                let qos = Qos { reliable: false, ..Qos::DEFAULT };
+                goal_pose =
+                    Some(Subscription::new(node, &node.topic_name("goal_pose")?, pose, qos, move |poses| {
+                        for (pose, _) in poses {
+                            receive(
+                                server.own_request(compose(ty.goal, [(action.field, read(pose.view()))])),
+                            );
+                        }
+                    })?);
+            }
+            actions.push((action, server));
+        }
+        let (log, trees) = (TreeLog::new(node, clock)?, Arc::new(Trees::new(starter, settings)));
+        let (accepted, goals) = mpsc::channel(1);
+        vital::spawn_task("the navigator's intake", accept(queue, accepted, trees.clone(), robot.clone()));
+        vital::spawn_task("the navigator", Navigations { trees: trees.clone(), robot, log, goals }.work());
+        Ok(Self { trees, admission, bond, _goal_pose: goal_pose, actions })
+    }
+
+    /// Loading the default trees shows their faults now, and connects their leaves.
+    pub async fn load_trees(&self) -> Result<(), String> {
+        for (action, _) in &self.actions {
+            let tree = self.trees.default_of(action);
+            let loaded = self.trees.take(action, &tree).await;
+            self.trees.keep(action, tree, loaded.map_err(|_| format!("`{}` does not load", action.tree))?);
+        }
+        Ok(())
+    }
+
+    pub fn bond(&self) -> Option<Bond> {
+        self.bond.as_ref().map(BondTopic::form)
+    }
+
+    pub fn admit_goals(&self) {
+        self.admission.send_modify(|admission| *admission = Ok(()));
+    }
+
+    /// Rejects goals from now on, and has those that are there end. The future completes once they have their results.
+    pub fn refuse_goals(&self, reason: &'static str) -> impl Future<Output = ()> {
+        self.admission.send_modify(|admission| *admission = Err(reason));
+        self.admission.closed()
+    }
+}
+
+/// Accepts goals in the order of their arrival, and passes on those that can be transformed.
+async fn accept(
+    mut queue: mpsc::Receiver<Arrival>,
+    accepted: mpsc::Sender<Goal>,
+    trees: Arc<Trees>,
+    robot: Arc<Robot>,
+) {
+    while let Some((action, ty, request, admission)) = queue.recv().await {
+        // A goal whose client has no handle to cancel it with must not run.
+        let Ok((fields, Ok(handle))) =
+            spawn_blocking(|| (read(request.goal().view()), request.accept())).await
+        else {
+            warn!("dropped a goal for {}, since its acceptance could not be sent", action.name);
+            continue;
+        };
+        let field = |name| fields.part(&format!(".{name}")).cloned().unwrap_or("".into());
+        let tree = Some(field("behavior_tree").to_string()).filter(|tree| !tree.is_empty());
+        let (tree, target) = (tree.unwrap_or_else(|| trees.default_of(action)), field(action.field));
+        let mut goal =
+            Goal { action, ty, handle, target, tree, accepted: trees.starter.clock.now(), admission };
+        let located = tokio::select! {
+            biased;
+            located = robot.locate(&goal.target) => located,
+            () = goal.unwanted() => Err(String::new()),
+        };
+        match located {
+            Ok(Value::List(poses)) if poses.is_empty() => goal.give_up("the goal has no poses"),
+            Ok(target) => {
+                goal.target = target;
+                // The receiver outlives this task.
+                let _ = accepted.send(goal).await;
+            }
+            Err(reason) => goal.give_up(&reason),
+        }
+    }
+}
