@@ -37,7 +37,7 @@ const PATIENCE: Duration = Duration::from_secs(30);
 fn serve(node: &Node, ty: ActionType, count: usize) -> Outcome {
     let (arrived, arrivals) = channel();
     let clock = Arc::new(|| Duration::ZERO);
-    let _server = ActionServer::new(node, "/work", ty, clock, move |goal| {
+    let _server = ActionServer::new(node, "/work", ty, clock, Duration::from_secs(10), move |goal| {
         _ = arrived.send((Instant::now(), goal.accept()))
     })?;
     let (mut gaps, mut ended) = (Vec::new(), None);

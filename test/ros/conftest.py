@@ -20,6 +20,7 @@ from harness import (
     build_interfaces,
 )
 from harness.builds import shim
+from harness.navigator import Navigator, World
 from harness.process import eager_profile
 from isolate import isolate
 
@@ -153,3 +154,20 @@ def ros2():
         pytest.skip("the ros2 command is not installed")
     yield path
     subprocess.run([path, "daemon", "stop"], check=False, capture_output=True)
+
+
+@pytest.fixture
+def world(graph):
+    """A robot's TF and odometry, with scripted planners and a controller of Nav2's real types."""
+    return World(graph)
+
+
+@pytest.fixture
+def navigator(graph, world, spawn):
+    """navigator(tree, params, active=True, ...) starts `bt_exec navigator`. See Navigator."""
+
+    def start(*arguments, active=True, **options):
+        node = spawn(lambda folder: Navigator(graph, folder, world, *arguments, **options))
+        return node.bring_up() if active else node
+
+    return start
