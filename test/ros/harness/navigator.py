@@ -15,7 +15,7 @@ from nav_msgs.msg import Odometry
 from nav_msgs.msg import Path as PathMessage
 from rclpy.action import ActionClient
 
-from . import builds
+from . import builds, nav2
 from .action_server import ActionServer, Goal, Script
 from .executor import EAGER_DISCOVERY, document
 from .graph import Graph
@@ -57,6 +57,8 @@ class World:
     """
 
     def __init__(self, graph: Graph) -> None:
+        for package in ("nav2_msgs", "bond"):
+            nav2.require(package)
         self.x, self.speed = 0.0, 0.0
         self.planner = ActionServer(
             graph, "compute_path_to_pose", action("ComputePathToPose"), plan
