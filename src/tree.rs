@@ -86,6 +86,10 @@ impl Tree {
         Children(&mut self.nodes).restored(&mut self.context);
     }
 
+    pub(crate) fn has_run_before(&self) -> bool {
+        self.earlier_ticks > 0
+    }
+
     /// Gives the leaves something of whatever ticks the tree, through [`LeafContext::host`].
     pub(crate) fn set_host(&mut self, host: impl std::any::Any + Send) {
         self.context.host = Box::new(host);

@@ -37,7 +37,8 @@ impl Run {
 
     pub(super) fn tracked_by(tracker: Tracker, loaded: Loaded, halt_timeout: Duration) -> Self {
         let Loaded { mut tree, outline, keys, .. } = loaded;
-        tree.set_host(Host { tracker: tracker.clone(), outline: outline.clone(), halt_timeout });
+        let rerun = tree.has_run_before().then(Instant::now);
+        tree.set_host(Host { tracker: tracker.clone(), outline: outline.clone(), halt_timeout, rerun });
         Self {
             cleanups: Cleanups::new(tracker.clone(), outline.clone(), halt_timeout),
             tree,

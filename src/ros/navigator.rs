@@ -17,6 +17,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use tokio::sync::Mutex;
+use tokio::time::{sleep, timeout};
 use tracing::{error, info};
 
 use self::bond::Bond;
@@ -30,6 +31,10 @@ use super::node::{Role, StartUpError, run_as};
 use super::rcl::{self, MessageType, Native};
 use crate::blackboard::{Text, Value};
 use crate::catalog::Registry;
+
+/// How long the servers outlast their last results. Fast DDS drops a message that has arrived, if its sender leaves
+/// before it is read.
+const LINGER: Duration = Duration::from_millis(250);
 
 /// Is the navigator, with the leaves of `registry`, until a signal ends it. The exit code is as for the plain node.
 pub fn navigate(registry: Registry) -> ExitCode {
@@ -81,11 +86,19 @@ impl Role for Navigator {
         }
     }
 
+    fn closing(&self) {
+        // Only `work` locks them, and that has ended.
+        if let Ok(Parts { servers: Some(servers), .. }) = self.parts.try_lock().as_deref() {
+            servers.refuse_goals("the navigator is shutting down");
+        }
+    }
+
     async fn close(&self) {
         let mut parts = self.parts.lock().await;
         parts.bond = None;
         if let Some(servers) = &parts.servers {
-            servers.refuse_goals("the navigator is shutting down").await;
+            servers.finished().await;
+            sleep(LINGER).await;
         }
     }
 }
@@ -109,15 +122,16 @@ impl Navigator {
             }
             (Transition::Deactivate | Transition::Shutdown, Some(servers)) => {
                 // A goal that is stuck must not keep the manager from deactivating its server, which may end it.
-                let finished = servers.refuse_goals("the navigator was deactivated");
+                servers.refuse_goals("the navigator was deactivated");
                 let left = self.starter.executor.stop().await.left;
                 left.iter().for_each(|goal| error!("left behind: {goal}"));
-                let _ = tokio::time::timeout(Duration::from_secs(1), finished).await;
+                let _ = timeout(Duration::from_secs(1), servers.finished()).await;
                 parts.bond = None;
             }
             _ => {}
         }
         if matches!(transition.target(), State::Unconfigured | State::Finalized) {
+            sleep(LINGER).await;
             let (servers, leaves) = (parts.servers.take(), self.starter.leaves.clone());
             let _ = tokio::task::spawn_blocking(move || (drop(servers), leaves.release_unused())).await;
         }

@@ -89,6 +89,9 @@ pub(super) trait Role: Sized + Send + Sync + 'static {
     /// Runs from start-up, and is dropped when the node is told to end.
     fn work(&self) -> impl Future<Output = ()> + Send;
 
+    /// Hears that the node is about to end, before its run is stopped.
+    fn closing(&self) {}
+
     /// Sends its last messages, once the executor has closed.
     fn close(&self) -> impl Future<Output = ()> + Send;
 }
@@ -191,6 +194,7 @@ impl<R: Role> Node<R> {
             }
             never = role => never,
         };
+        self.role.closing();
         let executor = &self.starter.executor;
         tokio::select! {
             _ = executor.close() => {}

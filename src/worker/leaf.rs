@@ -1,7 +1,7 @@
 //! The leaf that stands for a worker in the tree.
 
 use std::sync::Arc;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use super::halted::{Owner, Worker};
 use super::job::{Job, Mailbox, Outcome};
@@ -21,6 +21,7 @@ pub(crate) struct Host {
     pub outline: Arc<Outline>,
     /// For the leaves that set none.
     pub halt_timeout: Duration,
+    pub rerun: Option<Instant>,
 }
 
 impl LeafContext<'_> {
@@ -29,10 +30,15 @@ impl LeafContext<'_> {
         self.host::<Host>().map(|host| host.tracker.wakeup().clone())
     }
 
+    /// When this run began, if the tree has been kept from an earlier one.
+    pub fn rerun(&self) -> Option<Instant> {
+        self.host::<Host>().ok()?.rerun
+    }
+
     /// Has the end of the run, and so a stop, wait until the result is dropped, for `halt_timeout` at most.
     /// It is for messages that the leaf has left to be sent on `name`.
     pub fn hold_run(&self, name: Text) -> Result<RunHold, Failure> {
-        let Host { tracker, outline, halt_timeout } = self.host()?;
+        let Host { tracker, outline, halt_timeout, .. } = self.host()?;
         let job = tracker.add_running(Worker::new(
             Owner::Backlog(outline.clone(), self.node()),
             Some(name),
@@ -121,7 +127,7 @@ impl<A: Action> WorkerLeaf<A> {
     }
 
     fn request(&mut self, work: Work, urgent: bool, cx: &mut LeafContext) -> Result<Status, Failure> {
-        let Host { tracker, outline, halt_timeout } = cx.host()?;
+        let Host { tracker, outline, halt_timeout, .. } = cx.host()?;
         let owner = Owner::Leaf(outline.clone(), cx.node());
         let worker = Worker::new(owner, work.server.clone(), self.halt_timeout.unwrap_or(*halt_timeout));
         self.worker = Some(HaltOnDrop { mailbox: worker.mailbox.clone(), tracker: tracker.clone() });

@@ -61,8 +61,8 @@ pub(super) struct Inbox {
     reader: Reader,
     pub(super) mode: Mode,
     max_age: Option<MaxAge>,
-    /// When the run's tree was loaded.
-    began: Instant,
+    /// When the run's tree was loaded, or started again.
+    began: Mutex<Instant>,
     pub(super) mail: Mutex<Mail>,
 }
 
@@ -103,8 +103,20 @@ impl Inbox {
             is_ticked: false,
             has_timer: false,
         });
-        let began = Instant::now();
+        let began = Instant::now().into();
         Arc::new_cyclic(|this| Self { this: this.clone(), topic, reader, mode, max_age, began, mail })
+    }
+
+    /// Forgets the events from before `began`. Returns whether that is another run than the last.
+    pub(super) fn begin_again(&self, began: Instant) -> bool {
+        let is_new = std::mem::replace(&mut *self.began.lock(), began) != began;
+        let mail = &mut *self.mail.lock();
+        while is_new
+            && mail.queue.front().is_some_and(|first| !first.as_ref().is_ok_and(|one| one.received >= began))
+        {
+            mail.pop();
+        }
+        is_new
     }
 
     /// The reason to refuse a message of that age, if there is one.
@@ -161,7 +173,7 @@ impl Inbox {
 
 impl Listener for Inbox {
     fn hear(&self, arrival: &Arc<Arrival>) {
-        if self.mode != Mode::Events || arrival.elapsed(Instant::now()) > self.began.elapsed() {
+        if self.mode != Mode::Events || arrival.elapsed(Instant::now()) > self.began.lock().elapsed() {
             return;
         }
         let sample = self.convert(arrival);
@@ -188,7 +200,7 @@ impl Listener for Inbox {
     fn update(&self, senders: &Senders, silence: &Text) {
         let newest = match self.mode {
             Mode::Latest => senders.newest(None),
-            Mode::LatestOfRun => senders.newest(Some(self.began)),
+            Mode::LatestOfRun => senders.newest(Some(*self.began.lock())),
             Mode::Events => return,
         };
         let is_known = |arrival: &Arc<Arrival>| {

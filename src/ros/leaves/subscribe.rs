@@ -137,11 +137,15 @@ impl Subscribe {
     /// The verdict, or until when there is none because the subscription is connecting.
     fn verdict(&mut self, cx: &mut LeafContext) -> Result<Result<Objection, Instant>, Failure> {
         let (inbox, tick) = (&self.judge.inbox, cx.tick_number());
+        // A new run's first tick never follows straight on the one before.
+        let passed = self.ticked.filter(|(previous, _)| tick <= previous + 1).map(|(_, passed)| passed);
+        if passed.is_none() && cx.rerun().is_some_and(|began| inbox.begin_again(began)) {
+            self.subscription.remind(&**inbox);
+        }
         let mail = &mut *inbox.mail.lock();
         if mail.wakeup.is_none() {
             (mail.wakeup, mail.is_ticked) = (Some(cx.wakeup()?), true);
         }
-        let passed = self.ticked.filter(|(previous, _)| tick <= previous + 1).map(|(_, passed)| passed);
         if !self.has_answered && !cx.is_halting() {
             let since = *self.connecting.get_or_insert_with(Instant::now);
             if let Some(until) = self.subscription.connecting_until(mail.latest.is_ok(), since) {

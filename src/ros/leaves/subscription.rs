@@ -103,6 +103,12 @@ impl TopicSubscription {
         state.listeners.push(Arc::downgrade(&listener));
     }
 
+    /// Tells `listener` again how things stand.
+    pub(super) fn remind(&self, listener: &dyn Listener) {
+        let state = self.receiver.state.lock();
+        listener.update(&state.senders, &state.silence);
+    }
+
     /// Until when a leaf that was first ticked at `since` should wait before it gives a verdict, if it should.
     pub(super) fn connecting_until(&self, has_message: bool, since: Instant) -> Option<Instant> {
         let Connection { found, history, .. } = *self.receiver.connection.lock();

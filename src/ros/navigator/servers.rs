@@ -100,10 +100,14 @@ impl Servers {
         self.admission.send_modify(|admission| *admission = Ok(()));
     }
 
-    /// Rejects goals from now on, and has those that are there end. The future completes once they have their results.
-    pub fn refuse_goals(&self, reason: &'static str) -> impl Future<Output = ()> {
+    /// Rejects goals from now on, and has those that are there end.
+    pub fn refuse_goals(&self, reason: &'static str) {
         self.admission.send_modify(|admission| *admission = Err(reason));
-        self.admission.closed()
+    }
+
+    /// Returns once every goal has its result.
+    pub async fn finished(&self) {
+        self.admission.closed().await;
     }
 }
 
