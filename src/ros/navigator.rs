@@ -37,7 +37,8 @@ use crate::catalog::Registry;
 const LINGER: Duration = Duration::from_millis(250);
 
 /// Is the navigator, with the leaves of `registry`, until a signal ends it. The exit code is as for the plain node.
-pub fn navigate(registry: Registry) -> ExitCode {
+pub fn navigate(mut registry: Registry) -> ExitCode {
+    crate::nav2::add_nodes(&mut registry);
     run_as::<Navigator>(registry)
 }
 

@@ -139,6 +139,9 @@ def test_the_log_has_each_change_of_status(navigator, graph, world):
     assert navigation.wait() == "succeeded"
     wait_for(lambda: len(changes()) == 3)
     assert changes() == [("IDLE", "RUNNING"), ("RUNNING", "SUCCESS"), ("SUCCESS", "IDLE")]
+    nodes = sorted({(event.uid, event.node_name) for log in logs for event in log.event_log})
+    names = ["PipelineSequence", "RateController", "ComputePathToPose", "FollowPath"]
+    assert nodes == list(enumerate(names, 1))
 
 
 def test_entries_and_nodes_remember_earlier_goals(navigator):
@@ -201,12 +204,12 @@ def test_the_result_has_the_error_code_of_its_own_goal(navigator, world):
     world.controller.script = Script(duration=0, outcome="aborted", result=result)
     failed = node.send(1)
     assert failed.wait() == "aborted" and failed.result.error_code == 105
-    assert failed.result.error_msg.startswith("FollowPath: ")
+    assert failed.result.error_msg.startswith("follow_path: ")
     assert "no progress" in failed.result.error_msg
     world.planner.script = Script(reject=True)
     later = node.send(1)
     assert later.wait() == "aborted" and later.result.error_code == 0
-    assert "FollowPath" not in later.result.error_msg
+    assert "follow_path" not in later.result.error_msg
 
 
 def test_a_recording_says_why_a_navigation_failed(navigator, world, tmp_path):

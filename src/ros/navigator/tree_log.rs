@@ -11,7 +11,7 @@ use crate::executor::{Executor, Snapshot};
 use crate::ros::message::read;
 use crate::ros::node::starter::Snapshots;
 use crate::ros::rcl::{self, Clock, MessageType, Node, Publisher, Qos};
-use crate::tree::Shown;
+use crate::tree::{NodeInfo, Shown};
 
 pub struct TreeLog {
     publisher: Publisher,
@@ -88,9 +88,12 @@ impl TreeLog {
             shown => shown,
         };
         let previous = self.told[node];
-        if previous == shown {
+        // The inside of a manifest's node is no part of the tree that its user wrote.
+        let is_written = |info: &&NodeInfo| !info.file.ends_with(".yaml");
+        if previous == shown || !is_written(&&snapshot.outline.nodes[node]) {
             return;
         }
+        let uid = snapshot.outline.nodes[..=node].iter().filter(is_written).count() as u16;
         // A node that has finished is reset before it does anything else.
         if matches!(previous, Shown::Success | Shown::Failure) && shown != Shown::Idle {
             self.tell(snapshot, node, Shown::Idle);
@@ -101,7 +104,7 @@ impl TreeLog {
             ("node_name", snapshot.outline.nodes[node].name.clone().into()),
             ("previous_status", std::mem::replace(&mut self.told[node], shown).as_str().into()),
             ("current_status", shown.as_str().into()),
-            ("uid", ((node + 1) as u16).into()),
+            ("uid", uid.into()),
         ];
         self.events.push(read(compose(self.event, fields).view()));
     }
