@@ -10,6 +10,7 @@ from __future__ import annotations
 
 import signal
 import time
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import partial
 
@@ -98,13 +99,13 @@ class Robot(Node):
         return SetBool.Response(success=True, message=state)
 
 
-def main() -> None:
-    """Serves until a signal comes."""
+def serve(make: Callable[[], Node]) -> None:
+    """Spins a robot, which lists its live goals in `goals`, until a signal comes."""
     signals: list[int] = []
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, lambda received, _: signals.append(received))
     rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
-    robot = Robot()
+    robot = make()
     executor = SingleThreadedExecutor()
     executor.add_node(robot)
     while not signals:
@@ -121,4 +122,4 @@ def main() -> None:
 
 
 if __name__ == "__main__":
-    main()
+    serve(Robot)

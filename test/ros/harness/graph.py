@@ -51,6 +51,11 @@ class Graph:
             except queue.Empty:
                 continue
 
+    def add(self, node: Any) -> Any:
+        """Spins another node of `context` too, and destroys it at the end."""
+        self._executor.add_node(node)
+        return node
+
     def after(self, delay: float | None, callback: Callable[[], object]) -> None:
         """Calls back after `delay` seconds: at once for 0, and never for None."""
         if delay == 0:
@@ -122,11 +127,13 @@ class Graph:
         self._executor.create_task(time.monotonic)
         for thread in self._threads:
             thread.join()
+        nodes = self._executor.get_nodes()
         self._executor.shutdown()
         # rclpy leaves action servers and clients in the graph, where the next test would meet them.
-        for waitable in list(self.node.waitables):
-            if isinstance(waitable, ActionClient | ActionServer):
-                waitable.destroy()
-        self.node.destroy_node()
+        for node in nodes:
+            for waitable in list(node.waitables):
+                if isinstance(waitable, ActionClient | ActionServer):
+                    waitable.destroy()
+            node.destroy_node()
         self.context.shutdown()
         self.context.destroy()

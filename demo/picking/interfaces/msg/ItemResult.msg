@@ -1,0 +1,3 @@
+string item
+bool picked
+string reason  # Why not.
