@@ -47,6 +47,7 @@
   <exec_depend>util-linux</exec_depend>
 
   <!-- The demo and the example trees -->
+  <exec_depend>geometry_msgs</exec_depend>
   <exec_depend>rclpy</exec_depend>
   <exec_depend>sensor_msgs</exec_depend>
   <exec_depend>test_msgs</exec_depend>
@@ -56,7 +57,6 @@
   <exec_depend>rqt_gui</exec_depend>
   <exec_depend>rqt_gui_py</exec_depend>
 
-  <test_depend>geometry_msgs</test_depend>
   <test_depend>nav_msgs</test_depend>
   <test_depend>python3-pytest</test_depend>
   <test_depend>rosidl_default_generators</test_depend>

@@ -29,7 +29,7 @@ from tf2_msgs.msg import TFMessage
 NAMES = f"{PREFIX}/picking"
 BASE, CAMERA = f"{PREFIX}/base", f"{PREFIX}/camera"
 STEPS = {"drive": 10, "detect": 2, "pick": 5, "stow": 2}
-DRAIN_PER_STEP, CHARGE_PER_STEP = 0.015, 0.05
+DRAIN_PER_STEP, CHARGE_PER_STEP = 0.01, 0.05
 DOCK = (0.0, 0.0)
 STOCK = {(2.0, 1.0): "bolt", (4.0, 1.0): "cup", (2.0, -1.0): "soap"}
 SLIPS = {"cup": 1, "soap": math.inf}

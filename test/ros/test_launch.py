@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 import yaml
-from harness import ROOT, binary, document, wait_for, work
+from harness import ROOT, binary, document, picking, wait_for, work
 from harness.process import Process
 from rcl_interfaces.srv import GetParameters
 from rclpy.parameter import parameter_value_to_python
@@ -48,6 +48,18 @@ def test_no_arguments_give_the_demo_waiting_for_a_start(launch, graph):
     assert graph.call(Trigger, "/bt_exec/start").success
     for line in ("lift: succeeded", "drive: succeeded", "scan: cancelled", "SUCCESS"):
         launched.wait_log(line)
+
+
+@pytest.fixture
+def _picking_types():
+    picking.build()
+
+
+def test_the_picking_example_serves_an_order(_picking_types, launch, graph):
+    launch(ROOT / "launch" / "picking.launch.py")
+    wait_for(lambda: graph.node.count_publishers(f"{picking.NAMES}/battery"), "the robot")
+    ended = picking.Order(graph, ["bolt"]).wait_end()
+    assert [(one.item, one.picked) for one in ended.result.results] == [("bolt", True)]
 
 
 def test_only_arguments_that_are_given_override_the_file(launch, graph, tmp_path):
