@@ -13,6 +13,7 @@ import time
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import partial
+from typing import Any
 
 import rclpy
 from rclpy.action import ActionServer, CancelResponse
@@ -99,7 +100,7 @@ class Robot(Node):
         return SetBool.Response(success=True, message=state)
 
 
-def serve(make: Callable[[], Node]) -> None:
+def serve(make: Callable[[], Any]) -> None:
     """Spins a robot, which lists its live goals in `goals`, until a signal comes."""
     signals: list[int] = []
     for number in (signal.SIGINT, signal.SIGTERM):

@@ -13,8 +13,10 @@ const LOOPS: [&str; 5] = ["KeepRunningUntilFailure", "Repeat", "RetryUntilSucces
 /// The first node of each sort in a branch.
 #[derive(Clone, Copy, Default)]
 pub(super) struct BranchSummary {
-    /// One that is known to return RUNNING.
-    waiting: Option<NodeId>,
+    /// One that is known to return RUNNING before the branch can succeed.
+    delays_success: Option<NodeId>,
+    /// Likewise, before it can fail.
+    delays_failure: Option<NodeId>,
     /// One that may return RUNNING.
     lasting: Option<NodeId>,
     worker: Option<NodeId>,
@@ -32,7 +34,8 @@ impl BranchSummary {
         let may_last =
             waits || (built.latency == Latency::Unknown && definition.category == Category::Action);
         Self {
-            waiting: waits.then_some(id),
+            delays_success: waits.then_some(id),
+            delays_failure: waits.then_some(id),
             lasting: may_last.then_some(id),
             worker: (built.latency == Latency::Worker).then_some(id),
             loops: definition.category == Category::Decorator
@@ -44,7 +47,8 @@ impl BranchSummary {
 
     fn or(self, other: &Self) -> Self {
         Self {
-            waiting: self.waiting.or(other.waiting),
+            delays_success: self.delays_success.or(other.delays_success),
+            delays_failure: self.delays_failure.or(other.delays_failure),
             lasting: self.lasting.or(other.lasting),
             worker: self.worker.or(other.worker),
             loops: self.loops || other.loops,
@@ -81,7 +85,9 @@ pub(super) fn parent(
         _ => false,
     };
     branch.ageless = None;
-    branch.waiting = branch.waiting.filter(|_| !own.is_occasional);
+    if own.is_occasional {
+        (branch.delays_success, branch.delays_failure) = (None, None);
+    }
     for (index, (node, place)) in
         children.iter().enumerate().filter_map(|(index, child)| Some((index, child.ageless?)))
     {
@@ -95,12 +101,25 @@ pub(super) fn parent(
             branch.ageless.get_or_insert((node, place));
         }
     }
+    // A first child that decides keeps the others from being ticked.
+    let first = children.first().copied().unwrap_or_default();
+    match kind.id.as_str() {
+        "Fallback" | "ReactiveFallback" => branch.delays_success = first.delays_success,
+        "Sequence" | "ReactiveSequence" => branch.delays_failure = first.delays_failure,
+        "Inverter" => std::mem::swap(&mut branch.delays_success, &mut branch.delays_failure),
+        _ => {}
+    }
     match kind.id.as_str() {
         "ReactiveSequence" | "ReactiveFallback" => {
             let mut later = None;
             for (child, summary) in definition.children.iter().zip(children).rev() {
+                let waiting = if kind.id == "ReactiveSequence" {
+                    summary.delays_success
+                } else {
+                    summary.delays_failure
+                };
                 if let Some((guard, action)) =
-                    summary.waiting.zip(later).map(|(guard, action)| (name(guard), name(action)))
+                    waiting.zip(later).map(|(guard, action)| (name(guard), name(action)))
                 {
                     let message = format_args!(
                         "`{guard}` is an asynchronous guard in a {}: each time it starts again it returns RUNNING, which halts `{action}`",
@@ -134,7 +153,9 @@ pub(super) fn parent(
             }
         }
         // Its child does not start again.
-        "RunOnce" => return BranchSummary { waiting: None, ageless: None, ..branch },
+        "RunOnce" => {
+            return BranchSummary { delays_success: None, delays_failure: None, ageless: None, ..branch };
+        }
         // Its child's result decides nothing.
         "ForceSuccess" | "ForceFailure" => branch.ageless = None,
         _ => {}

@@ -159,6 +159,22 @@ fn warns_of_an_asynchronous_guard() {
 }
 
 #[test]
+fn a_recovery_behind_an_instant_guard_is_no_asynchronous_guard() {
+    let says = |reactive: &str, guard: &str, expected: &[&str]| {
+        assert_says(&check(&format!("<{reactive}>{guard}{ACTION}</{reactive}>")), expected);
+    };
+    let test = r#"<ScriptCondition code="true"/>"#;
+    let unless = format!("<Fallback>{test}{SERVICE}</Fallback>");
+    let when = format!("<Sequence>{test}{SERVICE}</Sequence>");
+    says("ReactiveSequence", &unless, &[]);
+    says("ReactiveFallback", &when, &[]);
+    says("ReactiveSequence", &format!("<Inverter>{when}</Inverter>"), &[]);
+    says("ReactiveSequence", &when, &["asynchronous guard"]);
+    says("ReactiveFallback", &unless, &["asynchronous guard"]);
+    says("ReactiveSequence", &format!("<Fallback>{SERVICE}{test}</Fallback>"), &["asynchronous guard"]);
+}
+
+#[test]
 fn a_guard_on_a_volatile_topic_needs_a_max_age() {
     let publish = r#"<RosPublish topic="out" type="p/msg/T"/>"#;
     let says = |shape: &str, attributes: &str, expected: &[&str]| {

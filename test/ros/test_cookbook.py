@@ -6,6 +6,7 @@ import re
 import subprocess
 
 import pytest
+import rclpy
 import yaml
 from geometry_msgs.msg import Twist
 from harness import ROOT, WORK, binary, document, wait_for
@@ -44,22 +45,21 @@ def page(heading, tmp_path):
 
 @pytest.fixture
 def sim(page, tmp_path):
-    """sim(outcomes, expect, **entries) gives the last blackboard. `sim.events` and `.log` tell more."""
+    """sim(outcomes, expect, **entries) gives the last blackboard. `sim.events` tells more."""
     xml, manifests = page
 
-    def sim(outcomes=None, expect="SUCCESS", **entries):
+    def sim(outcomes=None, expect="SUCCESS", *options, **entries):
         (tmp_path / "tree.xml").write_text(document(xml))
         command = [binary(), "sim", tmp_path / "tree.xml", "--json", "--expect", expect]
         if outcomes:
             (tmp_path / "outcomes.yaml").write_text(yaml.dump(outcomes))
             command += ["--outcomes", tmp_path / "outcomes.yaml"]
-        command += [f"--nodes={path}" for path in manifests]
+        command += [*options, *(f"--nodes={path}" for path in manifests)]
         command += [f"--set={key}={json.dumps(value)}" for key, value in entries.items()]
         done = subprocess.run(command, capture_output=True, text=True, check=False)
         assert done.returncode == 0 and "warning" not in done.stderr, done.stderr
         run = json.loads(done.stdout)
         sim.events = [event for tick in run["ticks"] for event in tick["events"]]
-        sim.log = done.stderr
         return run["blackboard"]
 
     return sim
@@ -102,11 +102,11 @@ def test_distance(sim):
 
 @recipe("Compare, count, set a flag")
 def test_counting(sim):
-    assert sim({"Dock": "FFS"}) == {"misses": 2, "docked": 1}
-    assert "docking took 2 retries" in sim.log
-    assert sim({"Dock": "FS"}) == {"misses": 1, "docked": 1}
-    assert "docking took" not in sim.log
-    assert sim({"Dock": "F"}, "FAILURE") == {"misses": 5, "docked": 0}
+    assert sim({"Dock": "FFS", "*": "S"}) == {"misses": 2, "docked": 1}
+    assert "CleanSensor:S" in sim.events
+    assert sim({"Dock": "FS", "*": "S"}) == {"misses": 1, "docked": 1}
+    assert "CleanSensor:S" not in sim.events
+    assert sim({"Dock": "F", "*": "S"}, "FAILURE") == {"misses": 5, "docked": 0}
 
 
 @recipe("Build, unpack or test a message")
@@ -136,7 +136,9 @@ def test_selecting(sim):
 
 @recipe("TF")
 def test_tf(on_ros, graph):
-    graph.latch("/tf_static", tf_message()(transforms=[link("map", "base_link", 0, 2, math.pi / 2)]))
+    graph.latch(
+        "/tf_static", tf_message()(transforms=[link("map", "base_link", 0, 2, math.pi / 2)])
+    )
     right = "distance(robot, stamped(pose(2, 0, 0), 'map')) + distance(goal, pose(2, 1, 0)) == 0"
     assert on_ros(f'<ScriptCondition code="{right}"/>').run().run.state == "SUCCESS"
 
@@ -158,8 +160,12 @@ def test_lists(sim):
 
 @recipe("Has the goal changed")
 def test_a_changed_goal(sim):
-    sim({"Recover": "RRRF"}, "FAILURE", goal={"x": 1})
-    assert "Recover:halt" not in sim.events
+    def recover(new):
+        return {"Recover": {"play": "RF", "set": {"goal": {"x": new}}}}
+
+    # The root starts again after Recover has failed, and has written the goal.
+    sim(recover(1), "FAILURE", "--ticks=3", goal={"x": 1})
+    sim(recover(2), "SUCCESS", "--ticks=3", goal={"x": 1})
 
 
 @recipe("Elapsed time, cooldown, retry until a timeout")
@@ -181,8 +187,6 @@ def test_numbers(sim):
 
 @recipe("Get or set parameters")
 def test_parameters(on_ros, action_server, graph):
-    import rclpy
-
     controller = graph.add(rclpy.create_node("controller", context=graph.context))
     controller.declare_parameter("max_speed", 0.7)
     dock, node = action_server("dock"), on_ros()
@@ -211,7 +215,10 @@ def test_publishing(on_ros, graph):
 
 @recipe("Ask the operator")
 def test_asking(on_ros, graph):
-    asked, answers = graph.record(String, "question"), graph.node.create_publisher(String, "answer", 1)
+    asked, answers = (
+        graph.record(String, "question"),
+        graph.node.create_publisher(String, "answer", 1),
+    )
     node = on_ros()
     wait_for(answers.get_subscription_count, "the subscription")
     for answer, status in (("yes", "SUCCESS"), ("no", "FAILURE")):
@@ -225,8 +232,8 @@ def test_asking(on_ros, graph):
 
 @recipe("For each, loop until")
 def test_loops(sim):
-    assert sim({"Dig": "RS*"}, rooms=["hall", "lab"], depth=0.0)["depth"] == 0.375
-    assert re.findall(r"room \d.*", sim.log) == ["room 0 is the hall", "room 1 is the lab"]
+    keys = sim({"Dig": "RS*"}, rooms=["hall", "lab"], labels=[], depth=0.0)
+    assert (keys["labels"], keys["depth"]) == (["0: hall", "1: lab"], 0.375)
 
 
 @recipe("Read YAML files")
