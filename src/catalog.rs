@@ -38,8 +38,10 @@ pub(crate) use node_files::Catalog;
 pub use port::{Direction, Port};
 pub(crate) use port::{Form, is_port, is_portable, spell};
 pub use registry::Registry;
-pub use ros_backend::{LifecycleState, RemoteLeaf, RemoteOperation, RosBackend, RosLeaf, RosOperation};
-pub(crate) use ros_leaves::is_ros_leaf;
-pub(crate) use spec::CheckedElement;
+pub use ros_backend::{
+    Interface, LifecycleState, RemoteLeaf, RemoteOperation, RosBackend, RosLeaf, RosOperation,
+};
+pub(crate) use ros_leaves::{is_ros_leaf, ros_operation};
 pub use spec::{Binding, FieldAttribute, Spec};
+pub(crate) use spec::{CheckedElement, Wire};
 pub(crate) use template::Template;

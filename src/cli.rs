@@ -82,7 +82,7 @@ pub fn main(mut registry: Registry) -> ExitCode {
             return ros::cancel_orphans(&node, discovery_time, server_timeout);
         }
         Some(CliCommand::Check(arguments)) => check(registry, &arguments),
-        Some(CliCommand::Sim(arguments)) => sim::main(&registry, &arguments),
+        Some(CliCommand::Sim(arguments)) => sim::main(&ros::with_type_checks(registry), &arguments),
         Some(CliCommand::Model { files, nodes, xsd }) => {
             let loader = Loader::new(&registry).node_files(files).node_files(nodes);
             print(if xsd { loader.xsd() } else { loader.model() }.map_err(|faults| format!("{faults:#}")))

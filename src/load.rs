@@ -16,7 +16,7 @@ mod unknown;
 mod unsent;
 
 pub use build::Loaded;
-pub use purpose::StandIns;
+pub use purpose::{Candidate, Replaced, StandIns};
 
 use std::sync::Arc;
 
@@ -78,6 +78,10 @@ impl<'a> Loader<'a> {
     /// Lets a check or a rehearsal go on past unknown nodes and missing subtrees. A tree that is to run can have none.
     pub fn allow_unknown(self, allow_unknown: bool) -> Self {
         Self { allow_unknown, ..self }
+    }
+
+    pub(crate) fn allows_unknown(&self) -> bool {
+        self.allow_unknown
     }
 
     /// Adds entries that the main tree starts with, in place of earlier ones with the same keys.

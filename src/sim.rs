@@ -1,27 +1,69 @@
-//! Rehearses a tree on virtual time, with scripted leaves.
+//! Rehearses a tree on virtual time: the real engine, halting rules, ports and conditions, and a [`World`] for the rest.
+//!
+//! [`Sim::load`] takes the world from [`Outcomes`]. To explore every run instead:
+//!
+//! - Implement [`World`], and load with [`Sim::with_world`]. It is asked a [`Question`] wherever the other side has a
+//!   choice. A [`Reply`] without data decides a leaf's condition by itself, and [`Answer::set`] writes entries.
+//!   [`Sim::stand_ins`] lists the leaves, with the entries that each reads and writes.
+//! - Choose each tick's time with [`Sim::tick_at`]. Time may stand still, and [`Sim::next_timer`] says when it next
+//!   matters, be it for a Timeout, a `wait`, a halt that gets stuck or a cleanup that runs out of time.
+//! - [`Sim::stop`] halts the tree. After that, or once the root has finished, the run goes on by
+//!   [`Sim::wind_down_at`] while it [is halting](Sim::is_halting). [`Sim::live`] lists the goals that are live.
+//! - Between any two of those steps, [`Sim::save`] gives a state that can be compared, hashed and
+//!   [restored](Sim::restore). It covers the tree, the workers, the tracker, the cleanups and [`World::state`].
+//! - To hand a run to a user, take its steps once more in a new `Sim` that records, and write its
+//!   [`transcript`](Sim::transcript). `bt_exec sim --replay FILE` plays that, and `--record` makes a recording of it.
 
+mod cast;
+pub(crate) mod fields;
+pub(crate) mod file;
+mod letters;
+mod load;
+pub(crate) mod names;
 mod outcomes;
+mod play;
+mod played;
+mod replay;
 mod scripted;
+mod stage;
+mod stand_in;
+pub(crate) mod steps;
+mod workers;
+mod world;
 
 use std::sync::Arc;
 use std::time::Duration;
 
 pub use outcomes::Outcomes;
-pub use scripted::LeafEvent;
+pub use play::{Ending, Length, MAX_TICKS};
+pub use replay::{Move, Replay};
+pub use stage::{Event, LeafEvent, Sent};
+pub use stand_in::StandIn;
+pub use world::{Answer, Ask, Manner, Question, Reply, World};
 
-use crate::executor::{Run, Settings};
-use crate::load::Loader;
+use crate::executor::Run;
 use crate::source::Diagnostics;
-use crate::tree::{Status, TickError, Tree};
-use scripted::{EventLog, ScriptedLeaves};
+use crate::tree::{NodeId, SavedState, Status, TickError, Tree, UnknownState};
+pub use crate::worker::Memo;
+use crate::worker::Tracker;
+use stage::Stage;
 
-/// A tree whose leaves play their outcomes.
+/// A run whose leaves are answered by a world.
 ///
 /// Its clock moves as an executor's does: to the next regular tick, or to a timer that expires before that.
 pub struct Sim {
     run: Run,
+    tracker: Tracker,
+    stage: Arc<Stage>,
+    /// In pre-order.
+    played: Vec<Arc<StandIn>>,
+    /// Whether a tick needs nothing but the tree.
+    is_plain: bool,
     warnings: Diagnostics,
-    log: Arc<EventLog>,
+    /// Each with whether it is harmless.
+    unmatched: Vec<(String, bool)>,
+    /// The stand-ins that no outcome covers.
+    unscripted: Vec<NodeId>,
     period: Duration,
     /// The time of the latest tick, of the next one, and of the next regular one.
     now: Duration,
@@ -33,68 +75,143 @@ impl Sim {
     /// How far time moves when a node yields, so that a Timeout can end an endless loop of instant nodes.
     const YIELD: Duration = Duration::from_micros(100);
 
-    /// Loads `tree`. With `record`, the leaves' events are kept for [`take_events`](Self::take_events).
-    pub fn load(
-        loader: &Loader,
-        tree: &str,
-        outcomes: &Outcomes,
-        period: Duration,
-        record: bool,
-    ) -> Result<Self, Diagnostics> {
-        let log = Arc::new(EventLog::default());
-        let written = outcomes.0.values().flat_map(|script| &script.writes).map(|(key, _)| key.clone());
-        let loader = loader.clone().supplied_keys(written);
-        let mut loaded = loader.rehearse(tree, &ScriptedLeaves { outcomes, log: &log, record })?;
-        let (zero, warnings) = (Duration::ZERO, std::mem::take(&mut loaded.warnings));
-        Ok(Self {
-            run: Run::new(loaded, Settings::default().halt_timeout),
-            warnings,
-            log,
-            period,
-            now: zero,
-            next: zero,
-            due: period,
-        })
-    }
-
     /// What the load found legal, but likely wrong.
     pub fn warnings(&self) -> &Diagnostics {
         &self.warnings
     }
 
-    /// Ticks the root once. A finished tree starts again.
+    /// Ticks the root once, at the time that is next. A finished tree starts again.
     #[inline]
     pub fn tick(&mut self) -> Result<Status, TickError> {
-        self.advance(Run::tick)
+        self.tick_at(self.next)
+    }
+
+    /// Ticks the root at `now`, which must not be before the latest tick.
+    #[inline]
+    pub fn tick_at(&mut self, now: Duration) -> Result<Status, TickError> {
+        self.advance(Move::Tick, now, |run| run.step(now, now))
+    }
+
+    /// Halts the tree, at the time of the latest tick. Workers and cleanups may [go on](Self::is_halting).
+    pub fn stop(&mut self) -> Result<(), TickError> {
+        self.advance(Move::Stop, self.now, Run::halt_tree)
+    }
+
+    /// A tick of a run that has finished or been stopped. It reaches only halted workers and cleanups.
+    pub fn wind_down_at(&mut self, now: Duration) -> Result<(), TickError> {
+        self.advance(Move::WindDown, now, |run| run.step_cleanups(now, now))
     }
 
     #[inline]
-    fn advance<T>(&mut self, tick: impl FnOnce(&mut Run, Duration) -> T) -> T {
-        self.now = self.next;
-        if self.now >= self.due {
-            self.due = self.now + self.period;
+    fn advance<T>(&mut self, kind: Move, now: Duration, step: impl FnOnce(&mut Run) -> T) -> T {
+        self.now = now;
+        if now >= self.due {
+            self.due = now + self.period;
         }
-        let result = tick(&mut self.run, self.now);
-        self.next = match self.run.tree().wake_time() {
+        if !self.is_plain {
+            self.begin(kind);
+        }
+        let result = step(&mut self.run);
+        if !self.is_plain || self.tracker.is_unsettled() {
+            self.join_workers();
+        }
+        self.schedule();
+        result
+    }
+
+    fn begin(&mut self, kind: Move) {
+        if self.stage.record {
+            self.stage.transcript.lock().moved(kind, self.now);
+        }
+        if kind != Move::Stop {
+            self.poll_workers();
+        }
+    }
+
+    #[inline]
+    fn schedule(&mut self) {
+        self.next = match self.next_timer() {
             Some(time) if time <= self.now => self.due.min(self.now + Self::YIELD),
             Some(time) => self.due.min(time),
             None => self.due,
         };
-        result
+    }
+
+    /// When a tick is next wanted. That is the latest tick's time if a node yielded.
+    #[inline]
+    pub fn next_timer(&self) -> Option<Duration> {
+        let tree = self.run.tree().wake_time();
+        if self.is_plain && !self.run.has_cleanups() { tree } else { self.with_workers_timers(tree) }
+    }
+
+    fn with_workers_timers(&self, tree: Option<Duration>) -> Option<Duration> {
+        let due =
+            self.tracker.launched().into_iter().map(|(_, job, _)| job.exchange(|exchange| exchange.memo.due));
+        [tree, self.tracker.virtual_deadline(), self.run.cleanup_deadline()]
+            .into_iter()
+            .chain(due)
+            .flatten()
+            .min()
+    }
+
+    /// The time of the tick that is next.
+    pub fn next_tick(&self) -> Duration {
+        self.next
     }
 
     /// Moves the next tick on to the next timer's expiry, if a timer is running.
     pub fn skip_to_timer(&mut self) {
-        self.next = self.next.max(self.run.tree().wake_time().unwrap_or_default());
+        self.next = self.next.max(self.next_timer().unwrap_or_default());
     }
 
-    /// Halts the tree, and ticks the second child of each halted Finally to its end.
+    /// Whether a cleanup, or a halted worker that is not overdue, has yet to end.
+    pub fn is_halting(&self) -> bool {
+        self.run.has_cleanups() || self.run.is_halting()
+    }
+
+    /// Stops the run, and winds it down to its end.
     pub fn halt(&mut self) -> Result<(), TickError> {
-        let mut result = self.run.halt_tree();
-        while self.run.has_cleanups() {
-            result = result.and(self.advance(|run, now| run.step_cleanups(now, now)));
+        let mut result = self.stop();
+        while self.is_halting() {
+            result = result.and(self.wind_down_at(self.next));
         }
         result
+    }
+
+    /// Saves all that later steps depend on, with timers counted from the latest tick.
+    pub fn save(&mut self) -> Result<SavedState, UnknownState> {
+        self.run.save(|state| self.stage.world.lock().state(state))
+    }
+
+    /// Goes back to a state, as if that had been saved after a tick at `now`.
+    ///
+    /// # Panics
+    /// If another rehearsal saved the state.
+    pub fn restore(&mut self, saved: &SavedState, now: Duration) -> Result<(), UnknownState> {
+        self.run.restore(saved, now, |state| self.stage.world.lock().state(state))?;
+        (self.now, self.due) = (now, now + self.period);
+        self.schedule();
+        Ok(())
+    }
+
+    /// The leaves that the world answers for, in pre-order.
+    pub fn stand_ins(&self) -> impl Iterator<Item = &StandIn> {
+        self.played.iter().map(|leaf| &**leaf)
+    }
+
+    /// The one of those at `node`.
+    pub fn stand_in(&self, node: NodeId) -> Option<&StandIn> {
+        self.played.binary_search_by_key(&node, |leaf| leaf.node).ok().map(|index| &*self.played[index])
+    }
+
+    /// The leaf of each worker that has been launched and has not ended, with whether it has been halted.
+    pub fn live(&self) -> Vec<(NodeId, bool)> {
+        self.tracker.launched().into_iter().map(|(node, _, halt)| (node, halt.is_some())).collect()
+    }
+
+    /// Every step and answer so far, as a file for [`Replay`]. It is of no use after a restore.
+    pub fn transcript(&self) -> String {
+        self.stage.transcript.lock().json()
     }
 
     /// The time of the latest tick.
@@ -107,25 +224,25 @@ impl Sim {
         &self.run
     }
 
-    /// The tree, to save or restore it, or to tick it at times of your own.
+    /// The tree. What is done to it directly passes the workers by.
     pub fn tree_mut(&mut self) -> &mut Tree {
         self.run.tree_mut()
     }
 
     /// How often scripted leaves have been ticked.
     pub fn leaf_ticks(&self) -> u64 {
-        self.log.leaf_ticks()
+        self.stage.leaf_ticks()
     }
 
     /// What the scripted leaves have done since the previous call.
     pub fn take_events(&mut self) -> Vec<LeafEvent> {
-        self.log.take_events()
+        self.stage.take_events()
     }
 }
 
 impl Drop for Sim {
-    /// The run's own halt would tick cleanups in real time.
+    /// The run's own halt would wait in real time.
     fn drop(&mut self) {
-        let _ = self.halt();
+        self.run.abandon();
     }
 }

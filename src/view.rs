@@ -25,7 +25,7 @@ use std::path::PathBuf;
 
 pub use groot2::serve_groot2;
 pub use live::{LiveTopics, OUTLINE_TOPIC, TICKS_TOPIC, publish_live};
-pub use record::{Storage, record};
+pub use record::{RunFile, Storage, record};
 pub use report::report;
 pub use task::ViewerTask;
 pub use watch::{WatchInput, watch};

@@ -9,6 +9,7 @@
 // Only the ROS leaves use all of it.
 #![cfg_attr(not(feature = "ros"), allow(dead_code, unused_imports))]
 
+mod exchange;
 mod halted;
 mod job;
 mod leaf;
@@ -17,13 +18,14 @@ mod tracker;
 mod wakeup;
 mod work;
 
+pub use exchange::Memo;
 pub(crate) use halted::{HaltState, Halted, Owner, Worker};
 pub(crate) use job::Finisher;
 pub use job::{Job, Outcome};
 pub use leaf::{Action, RunHold, Update};
 pub(crate) use leaf::{Host, WorkerLeaf};
 pub(crate) use mailbox::Phase;
-pub(crate) use tracker::Tracker;
+pub(crate) use tracker::{Tracker, Transition};
 pub use wakeup::Wakeup;
 pub use work::{Work, runtime};
 

@@ -48,6 +48,8 @@ impl Alias {
                     _ => given.is_none() || own.field.as_ref() != Some(&attribute.name),
                 }
             });
+            let field = fed.iter().find(|(_, path)| path.is_empty());
+            arguments.fields.extend(field.map(|(field, _)| (own.name.clone(), field.clone())));
             let Some(given) = given else { continue };
             for (name, path) in fed {
                 arguments.units.extend(port.unit.map(|unit| (name.clone(), unit)));

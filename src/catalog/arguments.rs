@@ -15,6 +15,10 @@ pub(crate) struct Arguments {
     pub locals: Vec<(Port, Attribute)>,
     /// The attributes whose bare numbers have a unit.
     pub units: Vec<(Text, &'static str)>,
+    /// The field that each port stands for, if it stands for one.
+    pub fields: Vec<(Text, Text)>,
+    /// In a rehearsal, the stand-in that takes the node's place and keeps its ports.
+    pub stand_in: Option<usize>,
 }
 
 impl BuildContext<'_> {

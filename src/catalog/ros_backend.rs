@@ -114,10 +114,27 @@ impl FromValue for LifecycleState {
     }
 }
 
+/// An installed message type. A path is as in an attribute, and an empty one is the whole message.
+pub trait Interface: Send + Sync {
+    /// The value that a literal for the field stands for, if it fits.
+    fn literal(&self, path: &str, text: &str) -> Option<Value>;
+
+    /// The message that has these parts, written in order. An error has the index of the part at fault.
+    fn fill(&self, parts: &[(Text, Value)], now: Duration) -> Result<Value, (usize, String)>;
+
+    /// What the field is by default.
+    fn default(&self, path: &str) -> Option<Value>;
+}
+
 /// Does for the ROS leaves what only ROS can. See [`Registry::set_ros_backend`](super::Registry::set_ros_backend).
 pub trait RosBackend: Send + Sync + 'static {
     /// The constant that `name` means in the condition of a leaf of this type, if it means one.
     fn constant(&self, _operation: RosOperation, _type_name: &str, _name: &str) -> Option<Value> {
+        None
+    }
+
+    /// The type of the message that `port` stands for in a leaf of this type, if it is installed.
+    fn interface(&self, _: RosOperation, _type_name: &str, _port: &str) -> Option<Box<dyn Interface>> {
         None
     }
 

@@ -37,7 +37,11 @@ pub(super) static LEAVES: [RosLeafKind; 4] = [
 ];
 
 pub(crate) fn is_ros_leaf(id: &str) -> bool {
-    LEAVES.iter().any(|leaf| leaf.id == id)
+    ros_operation(id).is_some()
+}
+
+pub(crate) fn ros_operation(id: &str) -> Option<RosOperation> {
+    LEAVES.iter().find(|leaf| leaf.id == id).map(|leaf| leaf.operation)
 }
 
 impl RosLeafKind {

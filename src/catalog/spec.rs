@@ -1,5 +1,7 @@
 //! What a node's builder is given.
 
+mod wiring;
+
 use std::fmt::Display;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -15,6 +17,7 @@ use crate::source::{Fault, Place};
 use crate::tf::Transforms;
 use crate::tree::{Code, Condition, EntryName, Input, NodeInfo, Output, action};
 use crate::worker::{Action, WorkerLeaf};
+pub(crate) use wiring::Wire;
 
 /// What an attribute holds.
 #[derive(Clone, Debug)]
@@ -199,7 +202,7 @@ impl<'a, 'b> Spec<'a, 'b> {
         file.parent().unwrap_or(file).into()
     }
 
-    pub(super) fn backend(&self) -> Arc<dyn RosBackend> {
+    pub(crate) fn backend(&self) -> Arc<dyn RosBackend> {
         self.context.ros.clone()
     }
 
@@ -242,7 +245,7 @@ impl<'a, 'b> Spec<'a, 'b> {
         self.context.keys.updating.extend(self.context.keys.node);
     }
 
-    pub(super) fn id(&self) -> &Text {
+    pub(crate) fn id(&self) -> &Text {
         self.node.id
     }
 

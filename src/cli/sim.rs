@@ -2,7 +2,7 @@
 
 use std::io::{self, Write};
 use std::path::PathBuf;
-use std::time::Duration;
+use std::time::{Duration, SystemTime};
 
 use clap::Args;
 use serde_json::json;
@@ -11,24 +11,30 @@ use super::tick_log::TickLog;
 use super::tree_arguments::{Request, TreeArguments};
 use crate::blackboard::{FromValue, Scope, Value};
 use crate::catalog::Registry;
-use crate::sim::{Outcomes, Sim};
+use crate::executor::{RunState, Snapshot};
+use crate::sim::{Ending, Event, LeafEvent, Length, MAX_TICKS, Move, Outcomes, Replay, Sim};
+use crate::source::Severity;
 use crate::text::printable;
+use crate::tree::Status;
 use crate::tree::decorator::Period;
-use crate::tree::{Status, TickError};
-
-/// Where a run without `--ticks` is cut off, since a tree may never finish.
-const MAX_TICKS: u64 = 100_000;
+use crate::view::RunFile;
 
 #[derive(Args)]
 pub(super) struct SimArguments {
     #[command(flatten)]
     tree: TreeArguments,
-    /// YAML or JSON: for each leaf's name or ID, or `*`, the letters S, F and R that it plays
+    /// YAML or JSON: what each leaf or subtree answers, by its name or ID, or `*`
     #[arg(long, value_name = "FILE")]
     outcomes: Option<PathBuf>,
     /// Tick exactly N times, going on after the root finishes [default: until it finishes]
     #[arg(long, value_name = "N")]
     ticks: Option<u64>,
+    /// Play a run that `verify` has written
+    #[arg(long, value_name = "FILE", conflicts_with_all = ["outcomes", "ticks"])]
+    replay: Option<PathBuf>,
+    /// Write the run to a file that `report` and rqt open
+    #[arg(long, value_name = "FILE")]
+    record: Option<PathBuf>,
     /// Regular ticks in a second of virtual time [default: that of --params-file, or 100]
     #[arg(long, value_name = "HZ", value_parser = parse::<Period>)]
     tick_rate: Option<Period>,
@@ -50,8 +56,8 @@ pub(super) fn parse<T: FromValue>(text: &str) -> Result<T, String> {
 /// Returns whether the tree ran without an error, and ended as expected.
 pub(super) fn main(registry: &Registry, arguments: &SimArguments) -> io::Result<bool> {
     let mut out = io::BufWriter::new(io::stdout().lock());
-    let mut sim = match load(registry, arguments) {
-        Ok(sim) => sim,
+    let (mut sim, replay, file) = match load(registry, arguments) {
+        Ok(loaded) => loaded,
         Err(cause) => {
             eprintln!("{cause}");
             if arguments.json || arguments.quiet {
@@ -60,125 +66,163 @@ pub(super) fn main(registry: &Registry, arguments: &SimArguments) -> io::Result<
             return out.flush().map(|()| false);
         }
     };
-    let result = match (arguments.json, arguments.quiet) {
-        (true, _) => as_json(&mut sim, arguments.ticks, &mut out),
-        (_, true) => as_summary(&mut sim, arguments.ticks, &mut out),
-        _ => as_tick_log(&mut sim, arguments.ticks, &mut out),
+    let length = replay.as_ref().map(Length::Replay).or(arguments.ticks.map(Length::Ticks));
+    let player = Player { sim: &mut sim, length: length.unwrap_or(Length::Until(MAX_TICKS, None)), file };
+    let ending = match (arguments.json, arguments.quiet) {
+        (true, _) => as_json(player, &mut out),
+        (_, true) => as_summary(player, &mut out),
+        _ => as_tick_log(player, &mut out),
     }?;
     out.flush()?;
-    match (result, arguments.expect) {
-        (Err(error), _) => {
+    match (ending.last, arguments.expect, replay.and_then(|replay| replay.departure())) {
+        (.., Some(departure)) => eprintln!("error: the replay is of another tree: {}", printable(&departure)),
+        (Err(error), ..) => {
             eprintln!("error: {}: {}", sim.run().outline().locate(error.node), printable(&error.cause))
         }
-        (Ok(last), Some(expected)) if last != Some(expected) => {
+        (Ok(last), Some(expected), _) if last != Some(expected) => {
             eprintln!("error: expected {expected}, got {}", name(last))
         }
-        (Ok(_), _) => return Ok(true),
+        _ => return Ok(true),
     }
     Ok(false)
 }
 
-fn load(registry: &Registry, arguments: &SimArguments) -> Result<Sim, String> {
-    let outcomes = arguments.outcomes.as_deref().map(Outcomes::read).transpose();
-    let outcomes = outcomes.map_err(|cause| format!("error: {}", printable(&cause)))?.unwrap_or_default();
+fn load(
+    registry: &Registry,
+    arguments: &SimArguments,
+) -> Result<(Sim, Option<Replay>, Option<RunFile>), String> {
+    let error = |cause: String| format!("error: {}", printable(&cause));
+    let outcomes = arguments.outcomes.as_deref().map(Outcomes::read).transpose().map_err(error)?;
+    let replay = arguments.replay.as_deref().map(Replay::read).transpose().map_err(error)?;
     let Request { loader, tree, tick_rate } = arguments.tree.request(registry)?;
     let period = (arguments.tick_rate.as_ref())
         .map_or(Duration::from_secs(1).div_f64(tick_rate.unwrap_or(100.0)), |period| period.0);
-    let sim = Sim::load(&loader, &tree, &outcomes, period, !arguments.quiet);
+    let sim = match &replay {
+        Some(replay) => Sim::with_world(
+            &loader.supplied_keys(replay.keys()),
+            &tree,
+            replay.clone(),
+            period,
+            !arguments.quiet,
+        ),
+        None => Sim::load(&loader, &tree, &outcomes.unwrap_or_default(), period, !arguments.quiet),
+    };
     let sim = sim.map_err(|faults| format!("{faults:#}"))?;
-    sim.warnings().0.iter().for_each(|warning| eprintln!("{warning}"));
-    Ok(sim)
+    let unmatched = sim.unmatched();
+    if unmatched.of(Severity::Error).next().is_some() {
+        return Err(unmatched.to_string());
+    }
+    sim.warnings().0.iter().chain(&unmatched.0).for_each(|warning| eprintln!("{warning}"));
+    let create = |path| {
+        RunFile::create(path).map_err(|cause| error(format!("cannot write {}: {cause}", path.display())))
+    };
+    Ok((sim, replay, arguments.record.as_deref().map(create).transpose()?))
 }
-
-/// The last tick's status, if there was a tick.
-type LastStatus = Result<Option<Status>, TickError>;
 
 fn name(status: Option<Status>) -> &'static str {
     status.map_or("IDLE", Status::as_str)
 }
 
-/// Ticks the tree, and calls `observe` after each tick.
-fn play(
-    sim: &mut Sim,
-    ticks: Option<u64>,
-    mut observe: impl FnMut(&mut Sim, Status) -> io::Result<()>,
-) -> io::Result<LastStatus> {
-    let activity = |sim: &Sim| (sim.leaf_ticks(), sim.run().tree().blackboard().revision());
-    let (mut last, mut before) = (None, activity(sim));
-    for _ in 0..ticks.unwrap_or(MAX_TICKS) {
-        let status = match sim.tick() {
-            Ok(status) => status,
-            Err(error) => return Ok(Err(error)),
+/// A rehearsal, with its length and its recording.
+struct Player<'a> {
+    sim: &'a mut Sim,
+    length: Length<'a>,
+    file: Option<RunFile>,
+}
+
+impl Player<'_> {
+    fn play(
+        &mut self,
+        mut observe: impl FnMut(&mut Sim, Move, Option<Status>) -> io::Result<()>,
+    ) -> io::Result<Ending> {
+        let Some(mut file) = self.file.take() else { return self.sim.play(self.length, observe) };
+        let began = SystemTime::now();
+        let snapshot = |sim: &Sim, state| Snapshot {
+            run: 1,
+            state,
+            time: began + sim.now(),
+            elapsed: sim.now(),
+            ..sim.run().snapshot()
         };
-        observe(sim, status)?;
-        last = Some(status);
-        if ticks.is_none() {
-            if status != Status::Running {
-                break;
-            }
-            let previous = std::mem::replace(&mut before, activity(sim));
-            if previous == before {
-                sim.skip_to_timer();
-            }
+        let ending = self.sim.play(self.length, |sim, step, status| {
+            file.push(&snapshot(sim, RunState::Running))?;
+            observe(sim, step, status)
+        })?;
+        let mut last = snapshot(self.sim, ending.state());
+        if let Some((node, cause)) = &ending.cause {
+            (last.cause, last.message) = (Some(*node), cause.into());
         }
+        file.finish(&last).map(|()| ending)
     }
-    Ok(Ok(last))
 }
 
-fn halted(ending: LastStatus, sim: &mut Sim) -> LastStatus {
-    ending.and_then(|last| sim.halt().map(|()| last))
-}
-
-fn as_summary(sim: &mut Sim, ticks: Option<u64>, out: &mut impl Write) -> io::Result<LastStatus> {
-    let ending = halted(play(sim, ticks, |_, _| Ok(()))?, sim);
-    match &ending {
-        Ok(last) => writeln!(out, r#"{{"status": "{}", "leaf_ticks": {}}}"#, name(*last), sim.leaf_ticks()),
+fn as_summary(mut player: Player, out: &mut impl Write) -> io::Result<Ending> {
+    let ending = player.play(|_, _, _| Ok(()))?;
+    match &ending.last {
+        Ok(last) => {
+            writeln!(out, r#"{{"status": "{}", "leaf_ticks": {}}}"#, name(*last), player.sim.leaf_ticks())
+        }
         Err(_) => writeln!(out, "{}", json!({"error": "tick"})),
     }?;
     Ok(ending)
 }
 
-fn as_json(sim: &mut Sim, ticks: Option<u64>, out: &mut impl Write) -> io::Result<LastStatus> {
-    let events = |sim: &mut Sim| json!(sim.take_events().iter().map(ToString::to_string).collect::<Vec<_>>());
+fn as_json(mut player: Player, out: &mut impl Write) -> io::Result<Ending> {
     out.write_all(br#"{"ticks":["#)?;
-    let mut comma = "";
-    let ending = play(sim, ticks, |sim, status| {
+    let (mut comma, mut halt, mut calls) = ("", Vec::new(), Vec::new());
+    let ending = player.play(|sim, _, status| {
+        let events = sim.take_events();
+        for LeafEvent { leaf, node, event } in &events {
+            if let Event::Sent(sent) = event {
+                let (path, tick) = (sim.run().outline().path(*node), sim.run().tree().ticks());
+                calls.push(json!({"tick": tick, "leaf": leaf, "path": path, "sent": sent.message}));
+            }
+        }
+        let mut events: Vec<_> = events.iter().map(ToString::to_string).collect();
+        let Some(status) = status else {
+            halt.append(&mut events);
+            return Ok(());
+        };
         write!(
             out,
             "{}{}",
             std::mem::replace(&mut comma, ","),
-            json!({"status": status.as_str(), "events": events(sim)})
+            json!({"status": status.as_str(), "events": events})
         )
     })?;
-    let ending = halted(ending, sim);
-    if ending.is_err() {
+    if ending.last.is_err() {
         return writeln!(out, r#"],"error":"tick"}}"#).map(|()| ending);
     }
-    let entries = sim.run().tree().blackboard().entries().filter(|(scope, ..)| *scope == Scope::ROOT);
+    let entries = player.sim.run().tree().blackboard().entries().filter(|(scope, ..)| *scope == Scope::ROOT);
     let as_recorded =
         |value: &Value| if let Value::Bool(bit) = value { json!(u8::from(*bit)) } else { json!(value) };
     let blackboard: std::collections::BTreeMap<_, _> =
         entries.map(|(_, key, value)| (key.clone(), as_recorded(value))).collect();
-    writeln!(out, r#"],"halt":{},"blackboard":{}}}"#, events(sim), json!(blackboard)).map(|()| ending)
+    write!(out, r#"],"halt":{},"blackboard":{}"#, json!(halt), json!(blackboard))?;
+    if !calls.is_empty() {
+        write!(out, r#","calls":{}"#, json!(calls))?;
+    }
+    writeln!(out, "}}").map(|()| ending)
 }
 
-fn as_tick_log(sim: &mut Sim, ticks: Option<u64>, out: &mut impl Write) -> io::Result<LastStatus> {
-    let mut tick_log = TickLog::new(out, sim);
-    let ending = play(sim, ticks, |sim, status| tick_log.tick(sim, status))?;
-    let cause = matches!(ending, Ok(Some(Status::Failure))).then(|| sim.run().failure().1);
-    let ending = halted(ending, sim);
-    tick_log.halt(sim)?;
-    if let Ok(last) = ending {
-        let (count, seconds) = (sim.run().tree().ticks(), sim.now().as_secs_f64());
+fn as_tick_log(mut player: Player, out: &mut impl Write) -> io::Result<Ending> {
+    let mut tick_log = TickLog::new(out, player.sim);
+    let ending = player.play(|sim, step, status| {
+        let events = sim.take_events();
+        tick_log.step(sim, step, status, &events)
+    })?;
+    let out = tick_log.finish(player.sim)?;
+    if let Ok(last) = ending.last {
+        let (count, seconds) = (player.sim.run().tree().ticks(), player.sim.now().as_secs_f64());
         write!(
             out,
             "{} after {count} tick{} and {seconds:.3} s",
             name(last),
             if count == 1 { "" } else { "s" }
         )?;
-        match cause {
-            Some(cause) => writeln!(out, ": {}", printable(&cause)),
-            None if last == Some(Status::Running) && ticks.is_none() => {
+        match &ending.cause {
+            Some((_, cause)) => writeln!(out, ": {}", printable(cause)),
+            None if last == Some(Status::Running) && matches!(player.length, Length::Until(..)) => {
                 writeln!(out, "; --ticks sets a longer run")
             }
             None => writeln!(out),

@@ -5,28 +5,45 @@ use std::io::{self, Write};
 use rustc_hash::FxHashMap;
 
 use crate::blackboard::{Scope, Text, Value};
-use crate::sim::Sim;
+use crate::sim::{Event, LeafEvent, Move, Sim};
 use crate::text::printable;
 use crate::tree::Status;
 
 /// Writes a line for each tick, with the leaves' events and the entries that changed. Ticks that are alike are folded.
-pub(super) struct TickLog<'a, W> {
-    out: &'a mut W,
+pub(super) struct TickLog<W> {
+    out: W,
     entries: FxHashMap<(Scope, Text), Value>,
     previous: String,
     /// The last of the ticks that have repeated `previous`.
     folded: Option<u64>,
 }
 
-impl<'a, W: Write> TickLog<'a, W> {
-    pub fn new(out: &'a mut W, sim: &Sim) -> Self {
+impl<W: Write> TickLog<W> {
+    pub fn new(out: W, sim: &Sim) -> Self {
         let entries = sim.run().tree().blackboard().entries();
         let entries = entries.map(|(scope, key, value)| ((scope, key.clone()), value.clone())).collect();
         Self { out, entries, previous: String::new(), folded: None }
     }
 
-    pub fn tick(&mut self, sim: &mut Sim, status: Status) -> io::Result<()> {
-        let (tick, line) = (sim.run().tree().ticks(), format!("{status:7}  {}", self.changes(sim)));
+    /// `status` is the root's, if this step ticked it without an error.
+    pub fn step(
+        &mut self,
+        sim: &Sim,
+        step: Move,
+        status: Option<Status>,
+        events: &[LeafEvent],
+    ) -> io::Result<()> {
+        let changes = self.changes(sim, events);
+        let line = match step {
+            Move::Stop if changes.is_empty() => return Ok(()),
+            Move::Stop => {
+                self.unfold()?;
+                return writeln!(self.out, "{:32}{changes}", "halt");
+            }
+            Move::WindDown => format!("HALTING  {changes}"),
+            Move::Tick => format!("{:7}  {changes}", status.map_or("ERROR", Status::as_str)),
+        };
+        let tick = sim.run().tree().ticks();
         if line == self.previous {
             self.folded = Some(tick);
             return Ok(());
@@ -37,27 +54,38 @@ impl<'a, W: Write> TickLog<'a, W> {
         Ok(())
     }
 
-    /// Ends the log with what has happened since the last tick.
-    pub fn halt(mut self, sim: &mut Sim) -> io::Result<()> {
+    /// Ends the log with the workers that are left behind.
+    pub fn finish(mut self, sim: &Sim) -> io::Result<W> {
         self.unfold()?;
-        let changes = self.changes(sim);
-        if changes.is_empty() { Ok(()) } else { writeln!(self.out, "{:32}{changes}", "halt") }
+        sim.run()
+            .halted()
+            .iter()
+            .try_for_each(|left| writeln!(self.out, "{:32}{}", "left", printable(left)))?;
+        Ok(self.out)
     }
 
     fn unfold(&mut self) -> io::Result<()> {
         self.folded.take().map_or(Ok(()), |tick| writeln!(self.out, "     the same up to tick {tick}"))
     }
 
-    fn changes(&mut self, sim: &mut Sim) -> String {
-        let event = |event: crate::sim::LeafEvent| {
-            format!("{} {}", event.leaf, event.status.map_or("halted", Status::as_str))
-        };
-        let mut changes: Vec<_> = sim.take_events().into_iter().map(event).collect();
+    fn changes(&mut self, sim: &Sim, events: &[LeafEvent]) -> String {
+        let mut changes: Vec<_> = events.iter().map(describe).collect();
         for (scope, key, value) in sim.run().tree().blackboard().entries() {
             if self.entries.insert((scope, key.clone()), value.clone()).as_ref() != Some(value) {
                 changes.push(format!("{key} = {}", value.abridged(60)));
             }
         }
         printable(&changes.join(", ")).into_owned()
+    }
+}
+
+fn describe(LeafEvent { leaf, event, .. }: &LeafEvent) -> String {
+    match event {
+        Event::Ticked(status) => format!("{leaf} {status}"),
+        Event::Halted => format!("{leaf} halted"),
+        Event::Sent(sent) if sent.given.is_empty() => format!("{leaf} sent"),
+        Event::Sent(sent) => format!("{leaf} sent {sent}"),
+        Event::Cancelled => format!("{leaf} told to stop"),
+        Event::Ended => format!("{leaf} ended"),
     }
 }

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use crate::tree::{NodeId, Outline, TickError, Tree};
+use crate::tree::{NodeId, Outline, State, TickError, Tree};
 use crate::worker::{Finisher, HaltState, Halted, Owner, Phase, Tracker, Worker};
 
 struct Cleanup {
@@ -116,6 +116,34 @@ impl Cleanups {
             let entry = &self.all[index].entry;
             entry.note(note);
             entry.enter(if awaited == Some(HaltState::Silent) { Phase::Silent } else { Phase::Working });
+        }
+    }
+
+    /// Saves or restores the halted workers, and the cleanups that are among them.
+    pub fn state(&mut self, state: &mut State) {
+        self.tracker.pass_halted(&self.outline, state);
+        let mut all: Vec<_> = self.all.iter().map(|cleanup| (cleanup.finally, cleanup.stage)).collect();
+        let mut count = all.len();
+        state.field(&mut count);
+        all.resize(count, (NodeId(0), Stage::Waiting));
+        for (finally, stage) in &mut all {
+            state.field(&mut finally.0);
+            let (mut index, mut left, mut is_held) = match *stage {
+                Stage::Waiting => (0u32, Duration::ZERO, false),
+                Stage::Running { left, is_held, .. } => (1, left, is_held),
+                Stage::Ending => (2, Duration::ZERO, false),
+            };
+            state.field(&mut index);
+            state.field(&mut left);
+            state.field(&mut is_held);
+            *stage = [Stage::Waiting, Stage::Running { left, at: state.now(), is_held }, Stage::Ending]
+                [index as usize];
+        }
+        if state.is_restoring() {
+            let cleanup = |(finally, stage)| {
+                Some(Cleanup { finally, entry: self.tracker.cleanup_entry(finally)?, stage })
+            };
+            self.all = all.into_iter().filter_map(cleanup).collect();
         }
     }
 

@@ -1,5 +1,7 @@
 //! A tree together with its workers.
 
+mod rehearsal;
+
 use std::sync::Arc;
 use std::time::{Duration, Instant, SystemTime};
 
@@ -35,7 +37,7 @@ impl Run {
         Self::tracked_by(Tracker::default(), loaded, halt_timeout)
     }
 
-    pub(super) fn tracked_by(tracker: Tracker, loaded: Loaded, halt_timeout: Duration) -> Self {
+    pub(crate) fn tracked_by(tracker: Tracker, loaded: Loaded, halt_timeout: Duration) -> Self {
         let Loaded { mut tree, outline, keys, .. } = loaded;
         let rerun = tree.has_run_before().then(Instant::now);
         tree.set_host(Host { tracker: tracker.clone(), outline: outline.clone(), halt_timeout, rerun });
@@ -136,7 +138,7 @@ impl Run {
 
     /// A tick without the join. Cleanups are timed by `steady`, since the tree's clock may stand still.
     #[inline]
-    pub(super) fn step(&mut self, now: Duration, steady: Duration) -> Result<Status, TickError> {
+    pub(crate) fn step(&mut self, now: Duration, steady: Duration) -> Result<Status, TickError> {
         let mut result = self.tree.tick(now);
         if self.has_cleanups() {
             let cleaned = self.cleanups.advance(&mut self.tree, steady);
@@ -179,13 +181,13 @@ impl Run {
     }
 
     /// When the first cleanup is out of time.
-    pub(super) fn cleanup_deadline(&self) -> Option<Duration> {
+    pub(crate) fn cleanup_deadline(&self) -> Option<Duration> {
         self.cleanups.deadline()
     }
 
     /// Launches what may be launched. It never blocks.
     #[inline]
-    pub(super) fn settle(&mut self) {
+    pub(crate) fn settle(&mut self) {
         if self.tracker.is_unsettled() {
             self.launch();
         }
@@ -214,7 +216,7 @@ impl Run {
     }
 
     /// Whether one of its workers has been halted, and is neither joined nor overdue.
-    pub(super) fn is_halting(&self) -> bool {
+    pub(crate) fn is_halting(&self) -> bool {
         let is_own =
             |one: &Halted| one.state == HaltState::Halting && one.worker.node_in(&self.outline).is_some();
         self.tracker.halted(|halted| halted.iter().any(is_own))

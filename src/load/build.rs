@@ -6,11 +6,11 @@ use rustc_hash::FxHashMap;
 
 use super::definition::{Definition, Library, Role, Sharing};
 use super::lint::{self, BranchSummary};
-use super::purpose::Purpose;
+use super::purpose::{Purpose, Replaced};
 use super::size::Sizes;
 use crate::blackboard::{Blackboard, EntryError, Scope, Text, Value, ValueSource};
 use crate::catalog::{
-    Body, BuildContext, Built, Catalog, CheckedElement, Direction, Form, KeyUse, Kind, Spec, is_port,
+    Body, BuildContext, Built, Catalog, CheckedElement, Direction, Form, KeyUse, Kind, Latency, Spec, is_port,
 };
 use crate::source::xml::{Attribute, key_of};
 use crate::source::{Diagnostics, Fault, Faults};
@@ -196,7 +196,19 @@ impl<'a> TreeBuilder<'a> {
             (Role::SubTree(..), _) => Built::node(MapResult::<true, false>),
             (Role::StandIn(index), Purpose::Rehearse(stand_ins)) => {
                 self.touch_keys(definition, scope);
-                stand_ins.build(index, &definition.name)
+                let Definition { id, name, attributes, place, category, .. } = definition;
+                let node = CheckedElement {
+                    id,
+                    ports: &[],
+                    name,
+                    attributes,
+                    children: 0,
+                    place: *place,
+                    outline: &self.infos,
+                };
+                let replaced =
+                    Replaced { is_declared: false, category: *category, is_worker: None, fields: &[] };
+                stand_ins.build(index, &replaced, &mut Spec::new(node, scope, &mut self.context))
             }
             _ => {
                 self.touch_keys(definition, scope);
@@ -253,6 +265,22 @@ impl<'a> TreeBuilder<'a> {
         let (id, ports) = (&kind.id, &kind.ports);
         let (children, place, outline) = (children.len(), *place, &self.infos);
         let node = CheckedElement { id, ports, name, attributes, children, place, outline };
+        let stand_in =
+            arguments.as_ref().and_then(|arguments| Some((arguments.stand_in?, &arguments.fields)));
+        if let (Some((index, fields)), Purpose::Rehearse(stand_ins)) = (stand_in, self.purpose) {
+            self.context.bind_locals(arguments.as_deref(), scope);
+            let spec = &mut Spec::new(node, scope, &mut self.context);
+            // The real node finds the faults, and says what the warnings need to know.
+            let real = if let Body::Builder(build) = &kind.body { Some(build(spec)) } else { None };
+            let built = real.transpose().map(|real| {
+                let is_worker = real.as_ref().map(|real| real.latency == Latency::Worker);
+                let replaced = Replaced { is_declared: true, category: kind.category, is_worker, fields };
+                let behavior = stand_ins.build(index, &replaced, spec).behavior;
+                Built { behavior, ..real.unwrap_or_else(Built::placeholder) }
+            });
+            self.context.locals.clear();
+            return built;
+        }
         match (&kind.body, self.purpose) {
             (Body::Builder(build), _) => {
                 self.context.bind_locals(arguments.as_deref(), scope);

@@ -6,11 +6,11 @@ use std::ops::RangeInclusive;
 use std::sync::Arc;
 
 use indexmap::IndexSet;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::document::{Document, TreeSource};
 use super::folders::Index;
-use super::purpose::Purpose;
+use super::purpose::{Candidate, Purpose};
 use super::{attributes, format3, lookup, unknown};
 use crate::blackboard::{Constants, FromValue, Text, Value};
 use crate::catalog::{
@@ -93,6 +93,10 @@ pub(super) fn define<'a>(
     let Document { trees, main, subtree_ports, searched } = document;
     let (ids, mut sources): (IndexSet<_>, Vec<_>) =
         trees.into_iter().map(|(id, tree)| (id, Some(tree))).unzip();
+    let mut leaves = FxHashSet::default();
+    if matches!(purpose, Purpose::Rehearse(_)) && ids.len() > 1 {
+        sources.iter().flatten().for_each(|source| name_leaves(&source.element, &mut leaves));
+    }
     let mut roots: Vec<_> = sources.iter().map(|_| None).collect();
     let mut definer = Definer {
         catalog,
@@ -109,6 +113,8 @@ pub(super) fn define<'a>(
         expanded: Expanded::default(),
         depth: 0,
         is_sample: false,
+        leaves,
+        has_stubs: false,
     };
     while let Some(tree) = definer.reached.pop() {
         if let Some(source) = sources[tree].take() {
@@ -117,6 +123,10 @@ pub(super) fn define<'a>(
     }
     definer.faults.lenient = !matches!(purpose, Purpose::Check);
     let mut unused = Vec::new();
+    if definer.has_stubs {
+        // The leaves of a tree that is stubbed need no outcomes.
+        sources.clear();
+    }
     for (tree, source) in sources.into_iter().enumerate().filter_map(|(tree, source)| Some((tree, source?))) {
         roots[tree] = definer.tree(source);
         unused.push(tree);
@@ -125,6 +135,18 @@ pub(super) fn define<'a>(
     let samples = checked.filter_map(|kind| definer.sample(kind)).collect();
     faults.lenient = false;
     Library { ids, roots, main, unused, samples }
+}
+
+/// Adds the names and IDs of the leaves in `tree` to `names`.
+fn name_leaves(tree: &Element, names: &mut FxHashSet<Text>) {
+    let mut pending: Vec<_> = tree.children.iter().collect();
+    while let Some(element) = pending.pop() {
+        pending.extend(&element.children);
+        if element.children.is_empty() && !element.tag.starts_with("SubTree") {
+            let written = ["ID", "name"].into_iter().filter_map(|name| element.attribute(name));
+            names.extend(written.map(|attribute| &attribute.value).chain([&element.tag]).cloned());
+        }
+    }
 }
 
 struct Definer<'a, 'b> {
@@ -145,6 +167,9 @@ struct Definer<'a, 'b> {
     /// How many elements lie around the current one.
     depth: usize,
     is_sample: bool,
+    /// In a rehearsal, the names that mean a leaf even where a subtree has them too.
+    leaves: FxHashSet<Text>,
+    has_stubs: bool,
 }
 
 impl<'a> Definer<'a, '_> {
@@ -267,10 +292,18 @@ impl<'a> Definer<'a, '_> {
         let category = kind.map_or(guessed, |kind| kind.category);
         let is_rehearsed =
             matches!(self.purpose, Purpose::Rehearse(_)) && category.is_leaf() && element.children.is_empty();
-        if let (true, Purpose::Rehearse(stand_ins)) = (is_rehearsed, self.purpose)
-            && let Some(index) = stand_ins.find(id, name, is_built_in)
+        let is_template = kind.is_some_and(|kind| matches!(kind.body, Body::Template(_)));
+        if let (true, Purpose::Rehearse(stand_ins)) = (is_rehearsed || is_template, self.purpose)
+            && let Some(index) = stand_ins.find(&Candidate { id, name, category, is_built_in })
         {
-            return (Role::StandIn(index), category);
+            let Some(kind) = kind.filter(|_| stand_ins.keeps_ports(index) && !is_built_in) else {
+                element.children.clear();
+                self.has_stubs |= is_template;
+                return (Role::StandIn(index), if category.is_leaf() { category } else { Category::Action });
+            };
+            let role = self.known(kind, element, arguments).map_err(|fault| self.faults.error(fault));
+            arguments.get_or_insert_default().stand_in = Some(index);
+            return (role.unwrap_or(Role::Opaque), category);
         }
         let role = match kind {
             _ if self.allow_unknown
@@ -339,6 +372,16 @@ impl<'a> Definer<'a, '_> {
         if let Some(ports) = self.subtree_ports.get(id).filter(|_| !autoremap) {
             attributes::complete_subtree(id, ports, element, self.faults);
         }
+        let [own_id, own_name] =
+            [id.as_str(), name].map(|name| if self.leaves.contains(name) { "" } else { name });
+        let mut candidate =
+            Candidate { id: own_id, name: own_name, category: Category::SubTree, is_built_in: true };
+        if let Purpose::Rehearse(stand_ins) = self.purpose
+            && let Some(index) = stand_ins.find(&candidate)
+        {
+            self.has_stubs |= self.ids.contains(id);
+            return Role::StandIn(index);
+        }
         let Some(tree) = self.ids.get_index_of(id) else {
             let fault =
                 lookup::missing(id, self.allow_unknown, element.place, self.ids, self.searched.as_ref());
@@ -349,7 +392,8 @@ impl<'a> Definer<'a, '_> {
                 false => self.faults.error(fault),
             }
             let Purpose::Rehearse(stand_ins) = self.purpose else { return Role::Opaque };
-            return stand_ins.find(id, name, false).map_or(Role::Opaque, Role::StandIn);
+            (candidate.id, candidate.name, candidate.is_built_in) = (id, name, false);
+            return stand_ins.find(&candidate).map_or(Role::Opaque, Role::StandIn);
         };
         self.reached.push(tree);
         for attribute in element.attributes.iter_mut().filter(|attribute| is_port(&attribute.name)) {

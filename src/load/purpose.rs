@@ -1,18 +1,47 @@
 //! Whether a tree is loaded to be run, checked or rehearsed.
 
 use crate::blackboard::Text;
-use crate::catalog::Built;
-use crate::tree::Status;
+use crate::catalog::{Built, Spec};
 use crate::tree::action::Always;
 use crate::tree::control::{Sequence, SequenceMode};
+use crate::tree::{Category, Status};
+
+/// An element that a stand-in could replace: a leaf, a subtree or a use of a template.
+pub struct Candidate<'a> {
+    /// Its ID. For a subtree it is empty if a leaf has the same name or ID, and so is `name`.
+    pub id: &'a str,
+    /// Its name, or else its ID.
+    pub name: &'a str,
+    /// Its class, as far as that is known.
+    pub category: Category,
+    /// Whether the engine can run it by itself, as it can a script or a subtree that is there.
+    pub is_built_in: bool,
+}
+
+/// One node that a stand-in replaces.
+pub struct Replaced<'a> {
+    /// Its class.
+    pub category: Category,
+    /// Whether the real node is a worker, if there is one to tell.
+    pub is_worker: Option<bool>,
+    /// Whether its ports are known.
+    pub is_declared: bool,
+    /// The field that each of a manifest's ports stands for.
+    pub fields: &'a [(Text, Text)],
+}
 
 /// Supplies leaves that stand in for the real ones.
 pub trait StandIns {
-    /// The index of the stand-in for this leaf, if it has one.
-    fn find(&self, id: &str, name: &str, built_in: bool) -> Option<usize>;
+    /// The index of the stand-in for this element, if it has one.
+    fn find(&self, candidate: &Candidate) -> Option<usize>;
+
+    /// Whether that stand-in uses the leaf's ports, which are then checked as for a run.
+    fn keeps_ports(&self, _index: usize) -> bool {
+        false
+    }
 
     /// An instance of the stand-in with this index.
-    fn build(&self, index: usize, name: &Text) -> Built;
+    fn build(&self, index: usize, node: &Replaced, spec: &mut Spec) -> Built;
 }
 
 /// Why a tree is being loaded.

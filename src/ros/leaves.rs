@@ -3,6 +3,7 @@
 mod attempt;
 mod fields;
 mod inbox;
+mod interface;
 mod predictor;
 mod publish;
 mod publisher;
@@ -21,7 +22,7 @@ use std::time::Duration;
 
 use super::client::{Clients, Timeouts};
 use super::message::constant_within;
-use super::rcl::{self, ActionType, Clock, MessageType, Name, Node, ServiceType};
+use super::rcl::{self, Clock, Name, Node};
 use crate::blackboard::Value;
 use crate::catalog::{Built, Registry, RemoteLeaf, RosBackend, RosLeaf, RosOperation, Spec};
 use crate::source::Fault;
@@ -52,12 +53,16 @@ struct Backend(Option<Live>);
 
 impl RosBackend for Backend {
     fn constant(&self, operation: RosOperation, type_name: &str, name: &str) -> Option<Value> {
-        let subject = match operation {
-            RosOperation::Action => ActionType::load(type_name).ok()?.result,
-            RosOperation::Service => ServiceType::load(type_name).ok()?.response(),
-            RosOperation::Publish | RosOperation::Subscribe => MessageType::load(type_name).ok()?,
-        };
-        constant_within(subject, name)
+        constant_within(interface::message_type(operation, type_name, "result")?, name)
+    }
+
+    fn interface(
+        &self,
+        operation: RosOperation,
+        name: &str,
+        port: &str,
+    ) -> Option<Box<dyn crate::catalog::Interface>> {
+        Some(Box::new(interface::message_type(operation, name, port)?))
     }
 
     fn build(&self, mut leaf: RosLeaf, spec: &mut Spec) -> Result<Built, Fault> {

@@ -1,85 +1,106 @@
 //! The file that says what each scripted leaf does.
 
 use std::path::Path;
-use std::sync::Arc;
 
 use indexmap::IndexMap;
 use rustc_hash::FxBuildHasher;
 
+use super::file::{self, File, Named};
+use super::letters::{self, Letters};
+use super::steps::Step;
 use crate::blackboard::{Text, Value};
-use crate::source::decode_file;
-use crate::tree::Status;
-use crate::yaml::{self, Content, Error, Key, Yaml};
+use crate::yaml::{Error, Yaml};
 
-/// The statuses that a leaf returns, one a tick, each with the position of the next.
-pub(super) type Letters = Arc<[(Status, u32)]>;
-
-fn parse_letters(node: &Yaml) -> Result<Letters, Error> {
-    let text = if let Content::Scalar { text, .. } = &node.content { text.as_str() } else { "" };
-    let (letters, cycles) = text.strip_suffix('*').map_or((text, false), |letters| (letters, true));
-    let count = letters.len() as u32;
-    let step = |(letter, next): (char, u32)| {
-        let status = match letter.to_ascii_uppercase() {
-            'S' => Status::Success,
-            'F' => Status::Failure,
-            'R' => Status::Running,
-            _ => return None,
-        };
-        Some((status, if cycles { next % count } else { next.min(count - 1) }))
-    };
-    let steps =
-        letters.chars().zip(1..).map(step).collect::<Option<Letters>>().filter(|steps| !steps.is_empty());
-    steps.ok_or_else(|| node.error("expected the letters S, F and R, with `*` at the end to cycle"))
+#[derive(Clone)]
+pub(super) enum Script {
+    /// With the entries that the leaf writes whenever it finishes.
+    Letters { letters: Letters, writes: Vec<(Text, Value)> },
+    /// One for each call. The last is repeated.
+    Answers(Vec<Step>),
 }
 
-pub(super) struct LeafScript {
-    pub letters: Letters,
-    /// Entries of the main tree that the leaf writes whenever it finishes.
-    pub writes: Vec<(Text, Value)>,
+#[derive(Clone)]
+pub(super) struct Outcome {
+    /// Of its name.
+    pub offset: usize,
+    pub script: Script,
+    /// Whether its name need not match a node.
+    pub is_optional: bool,
 }
 
-/// What each leaf plays, by its name or ID. `*` covers all others that are not built in.
-#[derive(Default)]
-pub struct Outcomes(pub(super) IndexMap<Text, LeafScript, FxBuildHasher>);
+/// What each leaf does, by its name, ID, path or server. `*` covers all others that are not built in.
+#[derive(Clone, Default)]
+pub struct Outcomes {
+    pub(super) scripts: IndexMap<Text, Outcome, FxBuildHasher>,
+    pub(super) file: File,
+    /// Whether a leaf that nothing names gets the usual answer, if it has one.
+    pub(super) has_defaults: bool,
+}
 
 impl Outcomes {
     /// Reads a file of YAML or JSON. An error names the file, line and cause.
     pub fn read(path: &Path) -> Result<Self, String> {
-        let (text, _) = decode_file(path)?;
-        Self::parse(&text).map_err(|cause| {
-            let line = text[..cause.offset].split('\n').count();
-            format!("{}:{line}: {cause}", path.display())
-        })
+        let file = File::read(path)?;
+        file.parse().and_then(|top| Self::of(&top, &file)).map_err(|cause| file.blame(&cause))
     }
 
     /// Parses YAML or JSON.
     pub fn parse(text: &str) -> Result<Self, Error> {
-        let top = yaml::parse(text, yaml::LOAD_BYTES)?;
-        let scripts =
-            entries(&top)?.iter().map(|(leaf, node)| Ok((leaf.name.clone(), LeafScript::read(node)?)));
-        scripts.collect::<Result<_, _>>().map(Self)
+        let file = File::new("outcomes", text);
+        Self::of(&file.parse()?, &file)
+    }
+
+    pub(crate) fn of(node: &Yaml, file: &File) -> Result<Self, Error> {
+        let scripts = file::entries(node)?.iter().map(|(leaf, node)| {
+            Ok((
+                leaf.name.clone(),
+                Outcome { offset: leaf.offset, script: Script::read(node)?, is_optional: false },
+            ))
+        });
+        Ok(Self { scripts: scripts.collect::<Result<_, _>>()?, file: file.clone(), has_defaults: false })
+    }
+
+    /// Every key that a script writes, with the offset at which to blame it.
+    pub(super) fn written(&self) -> Vec<(Text, usize)> {
+        let keys = |outcome: &Outcome| -> Vec<_> {
+            match &outcome.script {
+                Script::Letters { writes, .. } => {
+                    writes.iter().map(|(key, _)| (key.clone(), outcome.offset)).collect()
+                }
+                Script::Answers(steps) => steps
+                    .iter()
+                    .flat_map(|step| &step.set)
+                    .map(|one| (one.name.clone(), one.offset))
+                    .collect(),
+            }
+        };
+        self.scripts.values().flat_map(keys).collect()
     }
 }
 
-fn entries(node: &Yaml) -> Result<&[(Key, Yaml)], Error> {
-    node.entries().ok_or_else(|| node.error("expected a mapping"))
-}
-
-impl LeafScript {
-    /// Reads letters such as `RRS`, or a mapping with `play` and `set`.
+impl Script {
+    /// Reads letters such as `RRS`, a mapping with `play` and `set`, an answer, or a list of answers.
     fn read(node: &Yaml) -> Result<Self, Error> {
-        let (mut play, mut writes) = (node, Vec::new());
-        for (key, value) in node.entries().unwrap_or_default() {
-            match key.name.as_str() {
-                "play" => play = value,
-                "set" => {
-                    for (key, value) in entries(value)? {
-                        writes.push((key.name.clone(), value.value()?));
-                    }
+        let entries = node.entries().unwrap_or_default();
+        let play = entries.iter().find(|(key, _)| key.name == "play").map(|(_, play)| play);
+        let Some(letters) = file::text(play.unwrap_or(node)).ok().and_then(|text| letters::parse(text))
+        else {
+            return match (play, file::items(node)) {
+                (Some(play), _) => {
+                    Err(play.error("expected the letters S, F and R, with `*` at the end to cycle"))
                 }
+                (_, []) => Err(node.error("expected at least one answer")),
+                (_, steps) => steps.iter().map(Step::read).collect::<Result<_, _>>().map(Self::Answers),
+            };
+        };
+        let mut writes = Vec::new();
+        for (key, value) in entries {
+            match key.name.as_str() {
+                "play" => {}
+                "set" => writes = Named::pairs(&Named::all(value)?),
                 other => return Err(key.error(format_args!("expected `play` or `set`, found `{other:.60}`"))),
             }
         }
-        Ok(Self { letters: parse_letters(play)?, writes })
+        Ok(Self::Letters { letters, writes })
     }
 }

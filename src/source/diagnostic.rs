@@ -63,6 +63,13 @@ pub struct Diagnostic {
     excerpt: [String; 3],
 }
 
+impl Diagnostic {
+    /// An error whose message says where it is.
+    pub(crate) fn error(message: String) -> Self {
+        Self { severity: Severity::Error, message, location: None, excerpt: Default::default() }
+    }
+}
+
 impl Display for Diagnostic {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         if let Some((file, line, column)) = &self.location {

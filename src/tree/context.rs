@@ -85,6 +85,7 @@ impl TickContext {
     pub(super) fn rewind(&mut self, now: Duration, wake: Option<Duration>) {
         (self.now, self.wake, self.timeout) = (now, wake, None);
         self.blackboard.surroundings.now = now;
+        self.halts.ended.clear();
         self.notes.fill(None);
         self.replaced.clear();
     }

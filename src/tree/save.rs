@@ -42,10 +42,16 @@ impl Tree {
     /// Saves the nodes and the blackboard, with timers counted from the latest tick.
     /// The tree keeps one copy of each string, list and message that it has ever saved.
     pub fn save(&mut self) -> Result<SavedState, UnknownState> {
+        self.save_with(|_| {})
+    }
+
+    /// Also saves what `owner` passes, ahead of the nodes.
+    pub(crate) fn save_with(&mut self, owner: impl FnOnce(&mut State)) -> Result<SavedState, UnknownState> {
         let (Saves { id, values, words }, cx) = (&mut self.saves, &mut self.context);
         words.clear();
-        let mut state = State::new(Mode::Save(words), values, &mut cx.blackboard, cx.now, cx.tick);
+        let mut state = State::new(Mode::Save(words), values, &mut cx.blackboard, cx.now, cx.tick, &*cx.host);
         state.number(*id);
+        owner(&mut state);
         let result = pass(Children(&mut self.nodes), &mut cx.wake, &mut cx.halts.cleanups, &mut state);
         let length = words.iter().rposition(|&word| word != 0).map_or(0, |last| last + 1);
         result.map(|()| SavedState(self.saves.words[..length].into())).map_err(|node| self.unknown(node))
@@ -57,13 +63,24 @@ impl Tree {
     /// # Panics
     /// If another tree saved the state.
     pub fn restore(&mut self, saved: &SavedState, now: Duration) -> Result<(), UnknownState> {
+        self.restore_with(saved, now, |_| {})
+    }
+
+    pub(crate) fn restore_with(
+        &mut self,
+        saved: &SavedState,
+        now: Duration,
+        owner: impl FnOnce(&mut State),
+    ) -> Result<(), UnknownState> {
         let (Saves { id, values, words }, cx) = (&mut self.saves, &mut self.context);
         let mut root = Children(&mut self.nodes);
         words.clear();
-        let mut trial = State::new(Mode::Save(words), values, &mut cx.blackboard, cx.now, cx.tick);
+        let mut trial = State::new(Mode::Save(words), values, &mut cx.blackboard, cx.now, cx.tick, &*cx.host);
         let result = root.state(&mut trial, true).and_then(|()| {
-            let mut state = State::new(Mode::Restore(&saved.0), values, &mut cx.blackboard, now, cx.tick);
+            let mut state =
+                State::new(Mode::Restore(&saved.0), values, &mut cx.blackboard, now, cx.tick, &*cx.host);
             assert!(state.number(0) == *id, "another tree saved this state");
+            owner(&mut state);
             let mut wake = None;
             pass(root.reborrow(), &mut wake, &mut cx.halts.cleanups, &mut state)?;
             cx.rewind(now, wake);
@@ -94,8 +111,7 @@ fn pass(
             state.field(&mut value);
             state.field(&mut is_untyped);
             state.option(&mut declared, Declared::ALL[0], |state, declared| {
-                let index = Declared::ALL.iter().position(|other| other == declared).unwrap_or(0);
-                *declared = Declared::ALL[state.bits(index as u64, 3) as usize];
+                state.one_of(declared, &Declared::ALL)
             });
         }
         if state.is_restoring() {

@@ -1,5 +1,6 @@
 //! What a node says its state is. One method both saves and restores it, so the two cannot disagree.
 
+use std::any::Any;
 use std::time::Duration;
 
 use indexmap::IndexMap;
@@ -29,6 +30,7 @@ pub struct State<'a> {
     now: Duration,
     /// The number of the latest tick.
     tick: u64,
+    host: &'a dyn Any,
     pub(super) blackboard: &'a mut Blackboard,
     pub(super) status: Option<Status>,
     pub(super) is_unknown: bool,
@@ -41,8 +43,9 @@ impl<'a> State<'a> {
         blackboard: &'a mut Blackboard,
         now: Duration,
         tick: u64,
+        host: &'a dyn Any,
     ) -> Self {
-        Self { mode, position: 0, values, now, tick, blackboard, status: None, is_unknown: false }
+        Self { mode, position: 0, values, now, tick, host, blackboard, status: None, is_unknown: false }
     }
 
     /// What the node's latest tick returned, or `None` if it has been reset since.
@@ -100,13 +103,29 @@ impl<'a> State<'a> {
         self.is_unknown = true;
     }
 
-    pub(super) fn is_restoring(&self) -> bool {
+    /// The time of the latest tick.
+    pub(crate) fn now(&self) -> Duration {
+        self.now
+    }
+
+    /// What the tree's owner has given it for its leaves.
+    pub(crate) fn host<T: Any>(&self) -> Option<&'a T> {
+        self.host.downcast_ref()
+    }
+
+    /// Saves or restores a field that is one of `all`.
+    pub(crate) fn one_of<T: Copy + PartialEq>(&mut self, field: &mut T, all: &[T]) {
+        let index = all.iter().position(|other| other == field).unwrap_or(0);
+        *field = all[self.bits(index as u64, all.len().next_power_of_two().ilog2()) as usize];
+    }
+
+    pub(crate) fn is_restoring(&self) -> bool {
         matches!(self.mode, Mode::Restore(_))
     }
 
     /// `blank` is what a restore starts from if `option` is `None`.
     #[inline]
-    pub(super) fn option<T>(
+    pub(crate) fn option<T>(
         &mut self,
         option: &mut Option<T>,
         blank: T,

@@ -2,6 +2,7 @@
 
 mod file;
 mod folder;
+mod single;
 mod writer;
 
 use std::path::PathBuf;
@@ -10,6 +11,7 @@ use std::time::{Duration, Instant};
 use tokio::signal::unix::{SignalKind, signal};
 
 pub(super) use self::folder::Folder;
+pub use self::single::RunFile;
 pub(super) use self::writer::RunWriter;
 use super::Error;
 use super::capture::{Capture, Snapshots, drain, wall_time};

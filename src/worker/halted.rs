@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 use super::job::Mailbox;
 use super::mailbox::Phase;
 use crate::blackboard::Text;
-use crate::tree::{NodeId, Outline};
+use crate::tree::{NodeId, Outline, State};
 
 /// How much longer than `halt_timeout` a silent server is waited for. It outlasts Fast DDS's default lease of 20 s.
 const SILENCE_LIMIT: Duration = Duration::from_secs(30);
@@ -32,7 +32,7 @@ pub(crate) struct Worker {
     pub owner: Owner,
     pub server: Option<Text>,
     pub(super) mailbox: Arc<Mailbox>,
-    halt_timeout: Duration,
+    pub(super) halt_timeout: Duration,
 }
 
 impl Worker {
@@ -131,6 +131,23 @@ impl Halted {
         let is_left =
             |one: &&Self| one.state != HaltState::Halting || matches!(one.worker.owner, Owner::Orphan(_));
         halted.iter().filter(is_left).map(ToString::to_string).collect()
+    }
+
+    /// Saves or restores it, on a virtual clock that began at `epoch`.
+    pub(super) fn state(&mut self, epoch: Instant, state: &mut State) {
+        use HaltState::*;
+        state.one_of(&mut self.state, &[Halting, Silent, Stuck, Unconfirmed, Detached]);
+        state.option(&mut self.ended_fork, NodeId(0), |state, fork| state.field(&mut fork.0));
+        if !self.state.is_awaited() {
+            // In a rehearsal, only its end is still to come.
+            self.due = self.due.min(epoch + state.now());
+            self.stuck = self.stuck.min(self.due);
+        } else if !matches!(self.worker.owner, Owner::Cleanup(..)) {
+            let mut times = [self.due + SILENCE_LIMIT - epoch, self.stuck - epoch];
+            times.iter_mut().for_each(|time| state.timer(time));
+            (self.due, self.stuck) = (epoch + times[0] - SILENCE_LIMIT, epoch + times[1]);
+            state.field(&mut self.was_silent);
+        }
     }
 
     /// Catches up with the worker and the time. Returns false once the worker has ended.

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
+use super::exchange::Exchange;
 use super::mailbox::{self, Phase};
 use super::wakeup::Wakeup;
 use crate::blackboard::{Text, Value};
@@ -21,6 +22,8 @@ pub(super) struct Report {
     /// Written at the next tick.
     pub feedback: Vec<(Output, Value)>,
     pub note: Option<Text>,
+    /// Only in a rehearsal.
+    pub exchange: Option<Box<Exchange>>,
 }
 
 pub(super) type Mailbox = mailbox::Mailbox<Report>;

@@ -1,10 +1,12 @@
 //! The leaf that stands for a worker in the tree.
 
+mod rehearsal;
+
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use super::halted::{Owner, Worker};
-use super::job::{Job, Mailbox, Outcome};
+use super::job::{Job, Outcome};
 use super::mailbox::Phase;
 use super::tracker::Tracker;
 use super::wakeup::Wakeup;
@@ -105,13 +107,13 @@ pub(crate) struct WorkerLeaf<A> {
 
 /// A worker that the leaf has asked for. Dropping this halts it, so no path can leave one running unowned.
 struct HaltOnDrop {
-    mailbox: Arc<Mailbox>,
+    worker: Worker,
     tracker: Tracker,
 }
 
 impl Drop for HaltOnDrop {
     fn drop(&mut self) {
-        self.tracker.halt(&self.mailbox);
+        self.tracker.halt(&self.worker.mailbox);
     }
 }
 
@@ -130,14 +132,14 @@ impl<A: Action> WorkerLeaf<A> {
         let Host { tracker, outline, halt_timeout, .. } = cx.host()?;
         let owner = Owner::Leaf(outline.clone(), cx.node());
         let worker = Worker::new(owner, work.server.clone(), self.halt_timeout.unwrap_or(*halt_timeout));
-        self.worker = Some(HaltOnDrop { mailbox: worker.mailbox.clone(), tracker: tracker.clone() });
+        self.worker = Some(HaltOnDrop { worker: worker.clone(), tracker: tracker.clone() });
         tracker.request(worker, work, urgent);
         Ok(Status::Running)
     }
 
     fn replace(&mut self, worker: HaltOnDrop, work: Work, cx: &mut LeafContext) -> Result<Status, Failure> {
         self.replaced.push(worker);
-        self.replaced.retain(|worker| worker.mailbox.peek(|phase, _| phase != Phase::Ended));
+        self.replaced.retain(|held| !held.worker.has_ended());
         let has_room = self.replaced.len() <= MAX_REPLACED;
         if !has_room {
             self.replaced.remove(0);
@@ -155,7 +157,7 @@ impl<A: Action> WorkerLeaf<A> {
             }
             Update::Replace(work) => return self.replace(worker, work, cx),
         }
-        let news = worker.mailbox.collect(|report| {
+        let news = worker.worker.mailbox.collect(|report| {
             let mut writes = std::mem::take(&mut report.feedback);
             if report.outcome.is_some() {
                 writes.append(&mut report.outputs);

@@ -110,6 +110,13 @@ impl<R> Mailbox<R> {
         }
     }
 
+    /// Changes the phase and the report at will, as only a rehearsal may.
+    pub fn edit<T>(&self, change: impl FnOnce(&mut Phase, &mut R) -> T) -> T {
+        let State { phase, report, .. } = &mut *self.lock();
+        self.unread.store(true, Ordering::Release);
+        change(phase, report)
+    }
+
     /// Calls `take` if something has been posted since the previous call.
     #[inline]
     pub fn collect<T>(&self, take: impl FnOnce(&mut R) -> T) -> Option<T> {

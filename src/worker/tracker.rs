@@ -1,5 +1,7 @@
 //! The one account of what may still be live. Stops, the exit code, served goals, viewers and launches all ask it.
 
+mod rehearsal;
+
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::time::Instant;
@@ -13,6 +15,8 @@ use super::mailbox::Phase;
 use super::wakeup::Wakeup;
 use super::work::Work;
 use crate::tree::{NodeId, Outline};
+use rehearsal::Rehearsal;
+pub(crate) use rehearsal::Transition;
 
 /// Knows every worker from the tick that asks for it until it has ended, whichever run it is of. Clones share it.
 #[derive(Clone, Default)]
@@ -35,6 +39,17 @@ struct State {
     halted: Vec<Halted>,
     /// Grows whenever a halted worker is added, ends or changes its state.
     revision: u64,
+    rehearsal: Option<Rehearsal>,
+}
+
+impl State {
+    fn now(&self) -> Instant {
+        self.rehearsal.as_ref().map_or_else(Instant::now, |rehearsal| rehearsal.now)
+    }
+
+    fn note(&mut self, transition: Transition, worker: &Worker) {
+        self.rehearsal.iter_mut().for_each(|rehearsal| rehearsal.journal.push((transition, worker.clone())));
+    }
 }
 
 /// Work that a tick has started and that has not been launched.
@@ -44,6 +59,8 @@ struct Waiting {
     urgent: bool,
     /// The worker that its note says it waits for.
     awaits: Option<usize>,
+    /// Its place in the list, while that is being restored.
+    rank: usize,
 }
 
 fn key(mailbox: &Arc<Mailbox>) -> usize {
@@ -69,9 +86,12 @@ impl Tracker {
     }
 
     /// Has the work launched by a later [`launch`](Self::launch).
-    pub(super) fn request(&self, worker: Worker, work: Work, urgent: bool) {
+    pub(super) fn request(&self, worker: Worker, mut work: Work, urgent: bool) {
+        if let Some(exchange) = work.exchange.take() {
+            worker.mailbox.post(None, |report| report.exchange = Some(exchange));
+        }
         let mut state = self.0.state.lock();
-        state.waiting.push(Waiting { worker, work, urgent, awaits: None });
+        state.waiting.push(Waiting { worker, work, urgent, awaits: None, rank: 0 });
         self.0.unsettled.store(true, Ordering::Release);
     }
 
@@ -158,6 +178,7 @@ impl Tracker {
                 Ok(None) => {
                     job.mailbox.launch();
                     job.mailbox.post(None, |report| report.note = None);
+                    state.note(Transition::Launched, worker);
                     state.running.insert(key(&job.mailbox), waiting.worker);
                     ready.push((waiting.work, job));
                 }
@@ -191,12 +212,13 @@ impl Tracker {
         state.halted.iter().map(ToString::to_string).chain(running).collect()
     }
 
-    fn job(&self, worker: &Worker) -> Job {
+    pub(super) fn job(&self, worker: &Worker) -> Job {
         Job { mailbox: worker.mailbox.clone(), wakeup: self.0.wakeup.clone() }
     }
 
     fn add_halted(&self, state: &mut State, worker: Worker) {
-        state.halted.push(Halted::new(worker, Instant::now()));
+        state.note(Transition::Halted, &worker);
+        state.halted.push(Halted::new(worker, state.now()));
         state.revision += 1;
         self.0.halts.fetch_add(1, Ordering::Relaxed);
         self.0.unsettled.store(true, Ordering::Release);
@@ -204,7 +226,7 @@ impl Tracker {
 
     fn refreshed(&self) -> MutexGuard<'_, State> {
         let mut state = self.0.state.lock();
-        let (State { halted, revision, .. }, now) = (&mut *state, Instant::now());
+        let (now, State { halted, revision, .. }) = (state.now(), &mut *state);
         halted.retain_mut(|halted| {
             let (before, is_live) = (halted.state, halted.refresh(now));
             *revision += u64::from(!is_live || halted.state != before);

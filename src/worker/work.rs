@@ -6,8 +6,9 @@ use std::sync::LazyLock;
 use futures::FutureExt;
 use tokio::runtime::{Handle, Runtime};
 
+use super::exchange::Exchange;
 use super::job::{Finisher, Job, Outcome};
-use crate::blackboard::Text;
+use crate::blackboard::{Text, Value};
 use crate::runtime;
 use crate::tree::panic_reason;
 
@@ -21,8 +22,9 @@ pub fn runtime() -> &'static Handle {
 
 /// What a worker is to do, with the inputs that it needs.
 pub struct Work {
-    spawn: Box<dyn FnOnce(Finisher) + Send>,
+    spawn: Option<Box<dyn FnOnce(Finisher) + Send>>,
     pub(super) server: Option<Text>,
+    pub(super) exchange: Option<Box<Exchange>>,
 }
 
 impl Work {
@@ -55,13 +57,18 @@ impl Work {
         Self { server: Some(server.into()), ..self }
     }
 
+    /// Work that runs nowhere. Whoever owns the tracker plays its part.
+    pub(crate) fn rehearsed(request: Option<Value>) -> Self {
+        Self { spawn: None, server: None, exchange: Some(Exchange::new(request)) }
+    }
+
     fn new(spawn: impl FnOnce(Finisher) + Send + 'static) -> Self {
-        Self { spawn: Box::new(spawn), server: None }
+        Self { spawn: Some(Box::new(spawn)), server: None, exchange: None }
     }
 
     pub(super) fn launch(self, job: Job) {
         // The pool panics if the system refuses a thread. The finisher is then dropped, which fails the leaf.
-        let _ = catch_unwind(AssertUnwindSafe(|| (self.spawn)(Finisher(job))));
+        let _ = catch_unwind(AssertUnwindSafe(|| self.spawn.map(|spawn| spawn(Finisher(job)))));
     }
 }
 

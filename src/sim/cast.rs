@@ -1,0 +1,65 @@
+//! Gives each leaf its stand-in as a tree loads.
+
+use std::cell::RefCell;
+use std::sync::Arc;
+
+use rustc_hash::FxHashSet;
+
+use super::outcomes::{Outcomes, Script};
+use super::stage::Stage;
+use super::stand_in::StandIn;
+use super::world::Manner;
+use super::{letters, played};
+use crate::catalog::{Built, Spec};
+use crate::load::{Candidate, Replaced, StandIns};
+use crate::tree::Category;
+
+/// The indices of the two manners. The others are those of outcomes that are letters.
+const NATURAL: usize = usize::MAX;
+const WORKER: usize = usize::MAX - 1;
+
+pub(super) struct Cast<'a> {
+    pub outcomes: &'a Outcomes,
+    pub stage: &'a Arc<Stage>,
+    /// The outcomes whose names some element has.
+    pub named: RefCell<FxHashSet<usize>>,
+    /// In pre-order.
+    pub played: RefCell<Vec<Arc<StandIn>>>,
+}
+
+impl StandIns for Cast<'_> {
+    fn find(&self, candidate: &Candidate) -> Option<usize> {
+        let scripts = &self.outcomes.scripts;
+        let named = [candidate.name, candidate.id].map(|name| scripts.get_index_of(name));
+        self.named.borrow_mut().extend(named.into_iter().flatten());
+        let is_letters = |index: &usize| matches!(scripts[*index].script, Script::Letters { .. });
+        named[0].or(named[1]).filter(is_letters).or_else(|| {
+            let manner = self.stage.world.lock().plays(candidate);
+            if let Some(manner) = manner.filter(|_| self.stage.record) {
+                self.stage.transcript.lock().cast(candidate, manner);
+            }
+            let manner = manner.map(|manner| if manner == Manner::Worker { WORKER } else { NATURAL });
+            manner.or_else(|| {
+                scripts.get_index_of("*").filter(|index| !candidate.is_built_in && is_letters(index))
+            })
+        })
+    }
+
+    fn keeps_ports(&self, index: usize) -> bool {
+        index >= WORKER
+    }
+
+    fn build(&self, index: usize, replaced: &Replaced, spec: &mut Spec) -> Built {
+        if let Some((_, outcome)) = self.outcomes.scripts.get_index(index)
+            && let Script::Letters { letters, writes } = &outcome.script
+        {
+            return letters::build(letters, writes, self.stage, spec.name());
+        }
+        let Some(node) = spec.node_id() else { return Built::placeholder() };
+        let is_modelled_action = replaced.category == Category::Action && replaced.is_declared;
+        let is_worker = replaced.is_worker.unwrap_or(index == WORKER || is_modelled_action);
+        let leaf = Arc::new(StandIn::new(node, replaced, is_worker, spec));
+        self.played.borrow_mut().push(leaf.clone());
+        played::build(leaf, self.stage.clone(), spec)
+    }
+}

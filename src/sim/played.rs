@@ -1,0 +1,283 @@
+//! The leaves that the world answers for. They do with an answer what the real leaf does.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use super::stage::{Event, Stage};
+use super::stand_in::{StandIn, message_ports, setting};
+use super::world::{Answer, Question, Reply};
+use super::{fields, names};
+use crate::blackboard::{Text, Value};
+use crate::catalog::{Built, RosOperation, Spec};
+use crate::tree::{Condition, Failure, Input, Leaf, LeafContext, Output, State, Status};
+use crate::worker::{Action, Host, Job, Memo, Outcome, Phase, Update, Work, WorkerLeaf};
+
+pub(super) fn build(leaf: Arc<StandIn>, stage: Arc<Stage>, spec: &mut Spec) -> Built {
+    let condition = leaf.operation.and_then(|operation| {
+        let (backend, name) = (spec.backend(), setting::<Text>(spec, "type")?);
+        let constant = |constant: &str| backend.constant(operation, name.trim(), constant);
+        spec.condition("condition", message_ports(leaf.operation).1, constant).ok()?
+    });
+    let judge = Judge { leaf: leaf.clone(), stage, condition };
+    if !leaf.is_worker {
+        let waits =
+            leaf.operation.is_some() || ["LookupTransform", "TransformPose"].contains(&spec.id().as_str());
+        let wait = setting(spec, "wait").filter(|wait: &Duration| waits && !wait.is_zero());
+        return Built::leaf(Direct { judge, wait, deadline: None, memo: Memo::default() });
+    }
+    let is_ros = leaf.operation.is_some();
+    let outcome = if is_ros { spec.output("outcome") } else { Output::default() };
+    let request =
+        Request { judge, outcome, updates: is_ros && setting(spec, "update") == Some(true), job: None };
+    let (urgent, halt_timeout) = (setting(spec, "urgent") == Some(true), setting(spec, "halt_timeout"));
+    Built::leaf(Working(WorkerLeaf::new(request, urgent, halt_timeout)))
+}
+
+/// Writes entries of the main tree and of subtrees.
+pub(super) fn write(entries: &[(Text, Value)], cx: &mut LeafContext) -> Result<(), Failure> {
+    for (key, value) in entries {
+        let outline = cx.host::<Host>()?.outline.clone();
+        for slot in names::slots(&outline, cx.blackboard(), key) {
+            cx.set(slot.into(), value.clone()).map_err(Failure::fatal)?;
+        }
+    }
+    Ok(())
+}
+
+struct Judge {
+    leaf: Arc<StandIn>,
+    stage: Arc<Stage>,
+    condition: Option<Condition>,
+}
+
+impl Judge {
+    fn server(&self, cx: &LeafContext) -> Text {
+        let name = self.leaf.server.as_ref().and_then(|name| cx.get(name).ok());
+        name.map_or(self.leaf.name.clone(), |name| {
+            if name.starts_with(['/', '~']) { name } else { arcstr::format!("/{name}") }
+        })
+    }
+
+    /// Writes the outputs that `answer` has data for, and with `resets` gives the rest of its message their defaults.
+    /// Returns why an output is missing, if one is.
+    fn write(&self, answer: &Answer, resets: bool, cx: &mut LeafContext) -> Result<Option<String>, Failure> {
+        let (received, mut gap) = (message_ports(self.leaf.operation).1, None);
+        for (attribute, slot) in &self.leaf.outputs {
+            let (port, path) = fields::split(attribute);
+            let given = answer.data.as_ref().and_then(|data| fields::get(data, attribute));
+            let value = given.or_else(|| {
+                (resets && port == received).then_some(())?;
+                let Some(interface) = self.leaf.interface(port) else {
+                    return cx.blackboard().get(*slot).map(fields::blank);
+                };
+                if answer.data.as_ref().is_some_and(|data| fields::get(data, port).is_some()) {
+                    gap.get_or_insert(format!("`{attribute}`: there is no such item"));
+                }
+                interface.default(path)
+            });
+            value.map_or(Ok(()), |value| cx.set((*slot).into(), value))?;
+        }
+        write(&answer.set, cx).map(|()| gap)
+    }
+
+    /// Writes the outputs of a call that has ended, and gives the reason to fail, if there is one.
+    fn objection(&self, answer: &Answer, cx: &mut LeafContext) -> Result<Option<String>, Failure> {
+        let received = message_ports(self.leaf.operation).1;
+        let subject = answer
+            .data
+            .as_ref()
+            .filter(|_| !received.is_empty())
+            .and_then(|data| fields::get(data, received));
+        let is_request = self.leaf.is_worker && self.leaf.operation.is_some();
+        let gap = self.write(answer, is_request || subject.is_some(), cx)?;
+        let reason = match (answer.reply, &subject) {
+            (Reply::Succeeded, Some(subject)) if is_request && fields::reports_failure(subject) => {
+                format!("{} answered with success = false", self.server(cx))
+            }
+            (Reply::Succeeded, Some(subject)) => {
+                return Ok(match &self.condition {
+                    Some(condition) if gap.is_none() && !condition.holds(subject, cx)? => {
+                        Some(format!("the condition `{}` is false", condition.text().trim()))
+                    }
+                    _ => gap,
+                });
+            }
+            (Reply::Succeeded, None) => return Ok(None),
+            (Reply::Aborted, _) => format!("goal aborted by action server {}", self.server(cx)),
+            (Reply::Cancelled, _) => format!("goal on {} was cancelled by someone else", self.server(cx)),
+            (Reply::Rejected, _) => format!("goal rejected by action server {}", self.server(cx)),
+            (Reply::TimedOut, _) => format!("{} timed out", self.server(cx)),
+            (Reply::Lost, _) => format!("{} is gone", self.server(cx)),
+            (Reply::Silent, _) => format!("no recent message on {}", self.server(cx)),
+            (Reply::Failed | Reply::Running, _) => "returned FAILURE".to_owned(),
+        };
+        Ok(Some(reason + &subject.as_ref().map(fields::explanation).unwrap_or_default()))
+    }
+
+    fn logged(&self, result: Result<Status, Failure>) -> Result<Status, Failure> {
+        self.stage.count_tick();
+        self.log(Event::Ticked(*result.as_ref().unwrap_or(&Status::Failure)));
+        result
+    }
+
+    fn log(&self, event: Event) {
+        self.stage.log(&self.leaf.name, self.leaf.node, event);
+    }
+}
+
+/// A leaf that is answered within its tick: a topic's, a condition or a stubbed subtree.
+struct Direct {
+    judge: Judge,
+    /// How long it stays RUNNING instead of failing, and until when.
+    wait: Option<Duration>,
+    deadline: Option<Duration>,
+    memo: Memo,
+}
+
+impl Direct {
+    fn step(&mut self, cx: &mut LeafContext) -> Result<Status, Failure> {
+        let (Judge { leaf, stage, .. }, now) = (&self.judge, cx.now());
+        if cx.previous() != Some(Status::Running) {
+            (self.memo, self.deadline) = (Memo::default(), self.wait.map(|wait| now.saturating_add(wait)));
+            if leaf.is_call() {
+                stage.send(leaf, &leaf.read(cx.blackboard())?, now)?;
+            }
+        }
+        if leaf.operation == Some(RosOperation::Publish) {
+            return Ok(Status::Success);
+        }
+        let answer = stage.ask(leaf, Question::Tick, now, &mut self.memo);
+        self.memo.due.filter(|due| *due >= now).inspect(|due| cx.wake_at(*due));
+        if answer.reply == Reply::Running {
+            return self.judge.write(&answer, false, cx).map(|_| Status::Running);
+        }
+        self.memo = Memo::default();
+        match (self.judge.objection(&answer, cx)?, self.deadline.zip(self.wait)) {
+            (None, _) => Ok(Status::Success),
+            (Some(reason), None) => Err(reason.into()),
+            (Some(reason), Some((deadline, wait))) if now >= deadline => {
+                Err(format_args!("timed out: no message passed within {} s; {reason}", wait.as_secs_f64())
+                    .into())
+            }
+            (_, Some((deadline, _))) => {
+                cx.wake_at(deadline);
+                Ok(Status::Running)
+            }
+        }
+    }
+}
+
+impl Leaf for Direct {
+    fn tick(&mut self, cx: &mut LeafContext) -> Result<Status, Failure> {
+        let result = self.step(cx);
+        self.judge.logged(result)
+    }
+
+    fn halt(&mut self, _: &mut LeafContext) {
+        self.judge.log(Event::Halted);
+    }
+
+    fn state(&mut self, state: &mut State) {
+        if state.is_running() {
+            state.field(&mut self.memo);
+            state.optional_timer(&mut self.deadline);
+        }
+    }
+}
+
+/// The action of a worker whose other side is the world's.
+struct Request {
+    judge: Judge,
+    outcome: Output,
+    updates: bool,
+    /// The newest worker's, during a tick.
+    job: Option<Job>,
+}
+
+impl Request {
+    fn work(&mut self, cx: &mut LeafContext) -> Result<Work, Failure> {
+        self.judge.leaf.server.as_ref().map(|name: &Input<Text>| cx.get(name)).transpose()?;
+        let work = Work::rehearsed(Some(self.judge.leaf.read(cx.blackboard())?));
+        Ok(if self.judge.leaf.server.is_some() { work.on_server(self.judge.server(cx)) } else { work })
+    }
+
+    fn end(&self, outcome: &str, cx: &mut LeafContext) {
+        // The port has made it a key for text.
+        let _ = cx.set(self.outcome, outcome);
+    }
+
+    fn without_answer(&self, cx: &mut LeafContext) {
+        // A key that cannot take the default could not have taken an answer either.
+        let _ = self.judge.write(&Answer::default(), true, cx);
+        self.end("error", cx);
+    }
+
+    fn take_answer(&self) -> Option<Answer> {
+        Answer::from_value(&self.job.as_ref()?.exchange(|exchange| exchange.answer.take())?)
+    }
+}
+
+impl Action for Request {
+    fn prepare(&mut self, cx: &mut LeafContext) -> Result<Work, Failure> {
+        self.work(cx).inspect_err(|_| self.without_answer(cx))
+    }
+
+    fn update(&mut self, cx: &mut LeafContext) -> Result<Update, Failure> {
+        let Some(job) = self.job.clone() else { return Ok(Update::Keep) };
+        if self.updates {
+            let read = Some(self.judge.leaf.read(cx.blackboard()).inspect_err(|_| self.without_answer(cx))?);
+            let (is_same, answer) =
+                job.exchange(|it| (it.request == read, it.answer.as_ref().and_then(Answer::from_value)));
+            match (job.phase(), answer.map(|answer| answer.reply)) {
+                _ if is_same => {}
+                (Phase::Waiting, _) => job.exchange(|exchange| exchange.request = read),
+                (Phase::Ended, None | Some(Reply::TimedOut | Reply::Lost)) => {}
+                _ => return self.prepare(cx).map(Update::Replace),
+            }
+        }
+        if let Some(feedback) = (job.phase() != Phase::Ended).then(|| self.take_answer()).flatten() {
+            self.judge.write(&feedback, false, cx)?;
+        }
+        Ok(Update::Keep)
+    }
+
+    fn conclude(&mut self, outcome: Outcome, cx: &mut LeafContext) -> Result<Status, Failure> {
+        outcome.inspect_err(|_| self.without_answer(cx))?;
+        let answer = self.take_answer().unwrap_or_default();
+        let objection = self.judge.objection(&answer, cx)?;
+        let is_refused = objection.is_some() && answer.reply == Reply::Succeeded;
+        self.end(if is_refused { Reply::Failed } else { answer.reply }.word(), cx);
+        objection.map_or(Ok(Status::Success), |reason| Err(reason.into()))
+    }
+
+    fn halted(&mut self, cx: &mut LeafContext) {
+        self.end("halted", cx);
+    }
+}
+
+/// The real leaf of a worker, with its events logged and its state saved.
+struct Working(WorkerLeaf<Request>);
+
+impl Leaf for Working {
+    fn tick(&mut self, cx: &mut LeafContext) -> Result<Status, Failure> {
+        let (request, job) = self.0.parts();
+        request.job = job;
+        let result = self.0.tick(cx);
+        self.0.parts().0.judge.logged(result)
+    }
+
+    fn halt(&mut self, cx: &mut LeafContext) {
+        self.0.halt(cx);
+        self.0.parts().0.judge.log(Event::Halted);
+    }
+
+    fn state(&mut self, state: &mut State) {
+        let (request, job) = self.0.parts();
+        // Once it is sent, only a leaf that updates its goal depends on it.
+        if let Some(job) = job.filter(|job| !request.updates && job.phase() != Phase::Waiting) {
+            job.exchange(|exchange| exchange.request = None);
+        }
+        let node = request.judge.leaf.node;
+        self.0.pass_workers(node, state);
+    }
+}

@@ -1,0 +1,122 @@
+//! What a rehearsal's leaves share with it: the world, and the log of what they do.
+
+use std::fmt;
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::time::Duration;
+
+use parking_lot::Mutex;
+
+use super::replay::Transcript;
+use super::stand_in::StandIn;
+use super::world::{Answer, Ask, Question, World};
+use crate::blackboard::{Text, Value};
+use crate::tree::{NodeId, Status};
+use crate::worker::Memo;
+
+/// Something that a scripted leaf or its worker did. It is displayed as `name:S`, `name:halt`, `name:send` and so on.
+#[derive(Clone, Debug, PartialEq)]
+pub struct LeafEvent {
+    /// The leaf's name.
+    pub leaf: Text,
+    /// Its place in the tree.
+    pub node: NodeId,
+    /// What happened.
+    pub event: Event,
+}
+
+/// What a [`LeafEvent`] is.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Event {
+    /// The leaf was ticked, and gave this.
+    Ticked(Status),
+    /// The leaf was halted.
+    Halted,
+    /// A worker was launched, a message was published, or another action was started.
+    Sent(Sent),
+    /// A worker that was live was told to stop.
+    Cancelled,
+    /// That worker has ended.
+    Ended,
+}
+
+/// What a call asked for.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Sent {
+    /// The inputs, under the names that the tree gives them.
+    pub given: Vec<(Text, Value)>,
+    /// The record of its ports, such as `{goal: {...}}`. Installed types have completed it.
+    pub message: Value,
+}
+
+/// The inputs, as in `{x: 1, y: 2}`.
+impl fmt::Display for Sent {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&Value::mapping(self.given.clone()).abridged(2000))
+    }
+}
+
+impl fmt::Display for LeafEvent {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let word = match self.event {
+            Event::Ticked(status) => &status.as_str()[..1],
+            Event::Halted => "halt",
+            Event::Sent(_) => "send",
+            Event::Cancelled => "cancel",
+            Event::Ended => "end",
+        };
+        write!(f, "{}:{word}", self.leaf)
+    }
+}
+
+pub(super) struct Stage {
+    /// Whether events and the transcript are kept.
+    pub record: bool,
+    pub world: Mutex<Box<dyn World>>,
+    pub transcript: Mutex<Transcript>,
+    leaf_ticks: AtomicU64,
+    events: Mutex<Vec<LeafEvent>>,
+}
+
+impl Stage {
+    pub fn new(world: Box<dyn World>, record: bool) -> Self {
+        let (transcript, leaf_ticks, events) = Default::default();
+        Self { record, world: Mutex::new(world), transcript, leaf_ticks, events }
+    }
+
+    pub fn leaf_ticks(&self) -> u64 {
+        self.leaf_ticks.load(Ordering::Relaxed)
+    }
+
+    /// Only the tick thread counts, so this need not be one atomic step.
+    #[inline]
+    pub fn count_tick(&self) {
+        self.leaf_ticks.store(self.leaf_ticks() + 1, Ordering::Relaxed);
+    }
+
+    pub fn log(&self, leaf: &Text, node: NodeId, event: Event) {
+        if self.record {
+            self.events.lock().push(LeafEvent { leaf: leaf.clone(), node, event });
+        }
+    }
+
+    pub fn take_events(&self) -> Vec<LeafEvent> {
+        std::mem::take(&mut self.events.lock())
+    }
+
+    pub fn ask(&self, leaf: &StandIn, question: Question, now: Duration, memo: &mut Memo) -> Answer {
+        let answer = self.world.lock().answer(Ask { leaf, question, now, memo });
+        if self.record && question != Question::Launch {
+            self.transcript.lock().answered(leaf, &answer);
+        }
+        answer
+    }
+
+    /// Makes the message of what `leaf` has read, and logs it. It fails if a value does not fit its field.
+    pub fn send(&self, leaf: &StandIn, read: &Value, now: Duration) -> Result<(), String> {
+        if self.record || leaf.interface(super::stand_in::message_ports(leaf.operation).0).is_some() {
+            let sent = Sent { message: leaf.message(read, now)?, given: leaf.given(read) };
+            self.log(&leaf.name, leaf.node, Event::Sent(sent));
+        }
+        Ok(())
+    }
+}

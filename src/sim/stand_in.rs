@@ -1,0 +1,221 @@
+//! What is known of a leaf that the world answers for: its ports, and the types of its messages.
+
+use std::time::Duration;
+
+use super::fields;
+use crate::blackboard::{Blackboard, ServerTimeout, Slot, Text, Value};
+use crate::catalog::{Binding, Direction, Interface, RosOperation, Spec, Wire, ros_operation};
+use crate::load::Replaced;
+use crate::text::nearest;
+use crate::tree::{Category, Input, NodeId};
+
+/// The ports that say how a leaf works, and not what it asks for.
+const SETTINGS: [&str; 3] = ["urgent", "halt_timeout", "server_timeout"];
+
+/// One instance of a leaf, or of a stubbed subtree, that the world answers for.
+pub struct StandIn {
+    /// Its place in the tree.
+    pub node: NodeId,
+    /// Its name, or else its ID.
+    pub name: Text,
+    /// Its class.
+    pub category: Category,
+    /// What it does, if it is a ROS leaf.
+    pub operation: Option<RosOperation>,
+    /// Whether it is launched and halted by the halting rules.
+    pub is_worker: bool,
+    /// Its action, service or topic.
+    pub server: Option<Input<Text>>,
+    /// How long it waits for its server, if it says.
+    pub server_timeout: Option<Duration>,
+    /// Whether it takes each message once.
+    pub consumes: bool,
+    /// The age at which a message is too old for it.
+    pub max_age: Option<Duration>,
+    /// The attributes that it reads when it starts, the shallowest first.
+    pub inputs: Vec<(Text, Input<Value>)>,
+    /// The attributes that it writes. Where the ports are not known, those are all that hold a key.
+    pub outputs: Vec<(Text, Slot)>,
+    /// A manifest's input ports.
+    locals: Vec<(Text, Input<Value>)>,
+    /// The field that each of a manifest's ports stands for.
+    aliases: Vec<(Text, Text)>,
+    /// The ports that an answer can have data for.
+    answered: Vec<Text>,
+    types: Vec<(&'static str, Box<dyn Interface>)>,
+}
+
+/// The ports of the message that a ROS leaf sends, and of the one that answers it.
+pub(super) fn message_ports(operation: Option<RosOperation>) -> (&'static str, &'static str) {
+    match operation {
+        Some(RosOperation::Action) => ("goal", "result"),
+        Some(RosOperation::Service) => ("request", "response"),
+        Some(RosOperation::Publish) => ("msg", ""),
+        Some(RosOperation::Subscribe) => ("", "msg"),
+        None => ("", ""),
+    }
+}
+
+/// A port that is fixed at load. The real leaf has reported a faulty one.
+pub(super) fn setting<T: crate::blackboard::FromValue>(spec: &mut Spec, port: &str) -> Option<T> {
+    spec.constant(port).ok().flatten()
+}
+
+impl StandIn {
+    pub(super) fn new(node: NodeId, replaced: &Replaced, is_worker: bool, spec: &mut Spec) -> Self {
+        let operation = ros_operation(spec.id()).filter(|_| replaced.is_worker.is_some());
+        let (sent, received) = message_ports(operation);
+        let mut answered: Vec<_> =
+            spec.output_ports().filter(|port| operation.is_none() || *port != "outcome").cloned().collect();
+        let typed = operation.and_then(|operation| Some((operation, setting::<Text>(spec, "type")?)));
+        let interface = |port: &'static str| {
+            let (operation, name) = typed.as_ref().filter(|_| !port.is_empty())?;
+            Some((port, spec.backend().interface(*operation, name.trim(), port)?))
+        };
+        let feedback = if operation == Some(RosOperation::Action) { "feedback" } else { "" };
+        let types: Vec<_> = [sent, received, feedback].into_iter().filter_map(interface).collect();
+        let (mut inputs, mut outputs) = (Vec::new(), Vec::new());
+        for Wire { attribute, direction, binding } in spec.wires() {
+            let (port, path) = fields::split(&attribute);
+            if SETTINGS.contains(&port)
+                || (operation.is_some() && ![sent, received, feedback].contains(&port))
+            {
+                continue;
+            }
+            let input = match binding {
+                Binding::Key(slot) => Input::Key(slot),
+                Binding::Literal(text) => {
+                    let typed = types
+                        .iter()
+                        .find(|(own, _)| *own == port)
+                        .and_then(|(_, ty)| ty.literal(path, &text));
+                    Input::Literal(typed.unwrap_or_else(|| fields::guess(&text)))
+                }
+            };
+            if let (Input::Key(slot), true) = (&input, direction != Direction::Input) {
+                answered.extend((!answered.iter().any(|known| known == port)).then(|| port.into()));
+                outputs.push((attribute.clone(), *slot));
+            }
+            inputs.extend((direction != Direction::Output).then_some((attribute, input)));
+        }
+        inputs.sort_by_key(|(attribute, _)| fields::depth(attribute));
+        let is_output = |name: &Text| {
+            replaced.fields.iter().any(|(port, field)| port == name && fields::split(field).0 != sent)
+        };
+        let names = ["action", "service", "topic"].into_iter().filter(|_| operation.is_some());
+        Self {
+            node,
+            name: spec.name().clone(),
+            category: replaced.category,
+            operation,
+            is_worker,
+            server: names.into_iter().find_map(|port| spec.optional(port).ok().flatten()),
+            server_timeout: setting(spec, "server_timeout").map(|ServerTimeout(time)| time),
+            consumes: operation.is_some() && setting(spec, "consume") == Some(true),
+            max_age: setting(spec, "max_age"),
+            locals: spec.locals().iter().filter(|(name, _)| !is_output(name)).cloned().collect(),
+            aliases: replaced.fields.to_vec(),
+            inputs,
+            outputs,
+            answered,
+            types,
+        }
+    }
+
+    /// Whether starting it asks for something, unlike a condition.
+    pub fn is_call(&self) -> bool {
+        self.category != Category::Condition
+    }
+
+    pub(super) fn interface(&self, port: &str) -> Option<&dyn Interface> {
+        self.types.iter().find(|(own, _)| *own == port).map(|(_, interface)| &**interface)
+    }
+
+    /// The attribute that a name stands for: itself, unless it begins with a port of the manifest.
+    pub fn attribute(&self, name: &str) -> Text {
+        let (port, rest) = name.split_at(name.find(['.', '[']).unwrap_or(name.len()));
+        let field = self.aliases.iter().find(|(own, _)| own == port);
+        field.map_or(name.into(), |(_, field)| arcstr::format!("{field}{rest}"))
+    }
+
+    /// Makes an answer's data from output ports and fields, such as `result.x`. Installed types check and complete it.
+    /// An error has the index of the part at fault.
+    pub fn data(&self, parts: &[(Text, Value)]) -> Result<Value, (usize, String)> {
+        let parts: Vec<_> = parts.iter().map(|(name, value)| (self.attribute(name), value.clone())).collect();
+        for (index, (attribute, _)) in parts.iter().enumerate() {
+            let port = fields::split(attribute).0;
+            if !self.answered.iter().any(|known| known == port) {
+                let aliases = self
+                    .aliases
+                    .iter()
+                    .filter(|(_, field)| self.answered.iter().any(|port| port == fields::split(field).0));
+                let names: Vec<_> =
+                    self.answered.iter().chain(aliases.map(|(port, _)| port)).map(Text::as_str).collect();
+                let hint = match nearest(port, names.iter().chain(&super::steps::KEYS)) {
+                    Some(name) => format!("; did you mean `{name}`?"),
+                    None if names.is_empty() => String::new(),
+                    None => format!("; it has {}", names.join(", ")),
+                };
+                return Err((index, format!("`{}` has no output `{attribute}`{hint}", self.name)));
+            }
+        }
+        self.assemble(&parts, Duration::ZERO)
+    }
+
+    /// The record of ports that has these attributes.
+    fn assemble(&self, parts: &[(Text, Value)], now: Duration) -> Result<Value, (usize, String)> {
+        let mut order: Vec<_> = (0..parts.len()).collect();
+        order.sort_by_key(|&index| fields::depth(&parts[index].0));
+        let put = |whole, &index: &usize| fields::put(Some(whole), &parts[index].0, parts[index].1.clone());
+        let mut record = order.iter().fold(Value::mapping([]), put);
+        for (port, interface) in &self.types {
+            let own: Vec<_> =
+                order.iter().copied().filter(|&index| fields::split(&parts[index].0).0 == *port).collect();
+            let paths: Vec<_> = own
+                .iter()
+                .map(|&index| (fields::split(&parts[index].0).1.into(), parts[index].1.clone()))
+                .collect();
+            if !own.is_empty() {
+                let blame = |(at, cause): (usize, _)| (own[at], format!("`{}`: {cause}", parts[own[at]].0));
+                record = fields::put(Some(record), port, interface.fill(&paths, now).map_err(blame)?);
+            }
+        }
+        Ok(record)
+    }
+
+    /// The values that its inputs have now, by attribute. Only a ROS leaf must have them all.
+    pub(super) fn read(&self, blackboard: &Blackboard) -> Result<Value, String> {
+        let mut values = Vec::with_capacity(self.inputs.len());
+        for (attribute, input) in &self.inputs {
+            match input.get(blackboard) {
+                Ok(value) => values.push((attribute.clone(), value)),
+                Err(cause) if self.operation.is_some() => return Err(format!("`{attribute}`: {cause}")),
+                Err(_) => {}
+            }
+        }
+        let locals = self.locals.iter().filter(|(port, _)| self.attribute(port) == *port);
+        values
+            .extend(locals.filter_map(|(port, input)| Some((port.clone(), input.peek(blackboard)?.clone()))));
+        Ok(Value::mapping(values))
+    }
+
+    /// The record of ports that it sends for what it has [read](Self::read).
+    pub(super) fn message(&self, read: &Value, now: Duration) -> Result<Value, String> {
+        let (mut parts, sent) = (fields::entries(read), message_ports(self.operation).0);
+        if parts.is_empty() && !sent.is_empty() {
+            parts.push((sent.into(), Value::mapping([])));
+        }
+        self.assemble(&parts, now).map_err(|(_, cause)| cause)
+    }
+
+    /// What it has read, under the names that the tree uses.
+    pub(super) fn given(&self, read: &Value) -> Vec<(Text, Value)> {
+        let mut given = fields::entries(read);
+        let port = |attribute: &Text| self.aliases.iter().position(|(_, field)| field == attribute);
+        given.sort_by_key(|(attribute, _)| port(attribute).unwrap_or(usize::MAX));
+        given
+            .into_iter()
+            .map(|(name, value)| (port(&name).map_or(name, |at| self.aliases[at].0.clone()), value))
+            .collect()
+    }
+}

@@ -1,0 +1,78 @@
+//! Plays the workers' side between ticks.
+
+use super::Sim;
+use super::stage::Event;
+use super::stand_in::StandIn;
+use super::world::{Question, Reply};
+use crate::blackboard::Value;
+use crate::catalog::RosOperation;
+use crate::tree::NodeId;
+use crate::worker::{HaltState, Job, Phase, Transition};
+
+impl Sim {
+    /// Asks about each live worker, before a tick.
+    pub(super) fn poll_workers(&mut self) {
+        self.tracker.set_time(self.now);
+        for (node, job, halt) in self.tracker.launched() {
+            let question = if halt.is_some() { Question::Halting } else { Question::Working };
+            self.ask(node, &job, question, halt.is_none_or(HaltState::is_awaited));
+        }
+    }
+
+    /// Does what a run does after a tick: joins the workers that end at once, and launches what they held up.
+    pub(super) fn join_workers(&mut self) {
+        loop {
+            let journal = self.tracker.take_journal();
+            if journal.is_empty() {
+                return;
+            }
+            for (transition, node, job) in &journal {
+                let Some(leaf) = self.stand_in(*node) else { continue };
+                if *transition == Transition::Launched {
+                    self.launch(leaf, job);
+                } else {
+                    self.stage.log(&leaf.name, *node, Event::Cancelled);
+                }
+            }
+            for (_, node, job) in journal.iter().filter(|(transition, ..)| *transition == Transition::Halted)
+            {
+                self.ask(*node, job, Question::Halt, true);
+            }
+            self.run.settle();
+        }
+    }
+
+    fn launch(&self, leaf: &StandIn, job: &Job) {
+        let read = job.exchange(|exchange| exchange.request.clone()).unwrap_or_else(|| Value::mapping([]));
+        if let Err(cause) = self.stage.send(leaf, &read, self.now) {
+            return job.end(Err(cause.into()));
+        }
+        job.exchange(|exchange| self.stage.ask(leaf, Question::Launch, self.now, &mut exchange.memo));
+        if leaf.operation == Some(RosOperation::Service) {
+            job.enter(Phase::Unconfirmed);
+        }
+    }
+
+    fn ask(&self, node: NodeId, job: &Job, question: Question, is_awaited: bool) {
+        let Some(leaf) = self.stand_in(node) else { return };
+        let answer = job.exchange(|exchange| {
+            let answer = self.stage.ask(leaf, question, self.now, &mut exchange.memo);
+            if answer.reply.is_end() || answer.data.is_some() || !answer.set.is_empty() {
+                exchange.answer = Some(answer.to_value());
+            }
+            answer
+        });
+        match (answer.reply.is_end(), question == Question::Working) {
+            (true, is_working) => {
+                job.end(Ok(()));
+                if !is_working {
+                    self.stage.log(&leaf.name, node, Event::Ended);
+                }
+            }
+            (false, false) if is_awaited && leaf.operation == Some(RosOperation::Action) => {
+                job.enter(if answer.reply == Reply::Silent { Phase::Silent } else { Phase::Working });
+            }
+            _ => {}
+        }
+    }
+}
