@@ -27,8 +27,14 @@ pub(super) fn build(leaf: Arc<StandIn>, stage: Arc<Stage>, spec: &mut Spec) -> B
     }
     let is_ros = leaf.operation.is_some();
     let outcome = if is_ros { spec.output("outcome") } else { Output::default() };
-    let request =
-        Request { judge, outcome, updates: is_ros && setting(spec, "update") == Some(true), job: None };
+    let update_if = spec.condition("update_if", "", |_| None).ok().flatten().filter(|_| is_ros);
+    let request = Request {
+        judge,
+        outcome,
+        updates: is_ros && setting(spec, "update") == Some(true),
+        update_if,
+        job: None,
+    };
     let (urgent, halt_timeout) = (setting(spec, "urgent") == Some(true), setting(spec, "halt_timeout"));
     Built::leaf(Working(WorkerLeaf::new(request, urgent, halt_timeout)))
 }
@@ -190,6 +196,7 @@ struct Request {
     judge: Judge,
     outcome: Output,
     updates: bool,
+    update_if: Option<Condition>,
     /// The newest worker's, during a tick.
     job: Option<Job>,
 }
@@ -229,7 +236,8 @@ impl Action for Request {
             let (is_same, answer) =
                 job.exchange(|it| (it.request == read, it.answer.as_ref().and_then(Answer::from_value)));
             match (job.phase(), answer.map(|answer| answer.reply)) {
-                _ if is_same => {}
+                _ if is_same
+                    || !self.update_if.as_ref().map_or(Ok(true), |test| cx.test(&test.script))? => {}
                 (Phase::Waiting, _) => job.exchange(|exchange| exchange.request = read),
                 (Phase::Ended, None | Some(Reply::TimedOut | Reply::Lost)) => {}
                 _ => return self.prepare(cx).map(Update::Replace),

@@ -17,9 +17,6 @@ use crate::tree::{NodeId, Outline, State};
 use crate::worker::Memo;
 use crate::yaml::Error;
 
-/// The node's default for `server_timeout`.
-const SERVER_TIMEOUT: Duration = Duration::from_secs(5);
-
 /// Gives each call the next of its leaf's answers. The leaves that one name means share a list.
 #[derive(Default)]
 pub(super) struct Scripted {
@@ -188,7 +185,7 @@ impl World for Scripted {
         let Some(bound) = self.leaves.get(&leaf.node) else { return usual() };
         let (cursor, is_first) = (&mut self.cursors[bound.list], memo.index == 0);
         let is_service = leaf.operation == Some(RosOperation::Service);
-        let limit = leaf.server_timeout.unwrap_or(SERVER_TIMEOUT);
+        let limit = leaf.server_timeout;
         if is_first {
             memo.index = bound.next(cursor, leaf.consumes, now).map_or(usize::MAX, |index| index + 1);
         }

@@ -12,6 +12,9 @@ use crate::tree::{Category, Input, NodeId};
 /// The ports that say how a leaf works, and not what it asks for.
 const SETTINGS: [&str; 3] = ["urgent", "halt_timeout", "server_timeout"];
 
+/// The node's default for `server_timeout`.
+const SERVER_TIMEOUT: Duration = Duration::from_secs(5);
+
 /// One instance of a leaf, or of a stubbed subtree, that the world answers for.
 pub struct StandIn {
     /// Its place in the tree.
@@ -26,8 +29,8 @@ pub struct StandIn {
     pub is_worker: bool,
     /// Its action, service or topic.
     pub server: Option<Input<Text>>,
-    /// How long it waits for its server, if it says.
-    pub server_timeout: Option<Duration>,
+    /// How long it waits for its server.
+    pub server_timeout: Duration,
     /// Whether it takes each message once.
     pub consumes: bool,
     /// The age at which a message is too old for it.
@@ -36,6 +39,8 @@ pub struct StandIn {
     pub inputs: Vec<(Text, Input<Value>)>,
     /// The attributes that it writes. Where the ports are not known, those are all that hold a key.
     pub outputs: Vec<(Text, Slot)>,
+    /// The inputs whose keys may have no value.
+    optional: Vec<Text>,
     /// A manifest's input ports.
     locals: Vec<(Text, Input<Value>)>,
     /// The field that each of a manifest's ports stands for.
@@ -74,6 +79,8 @@ impl StandIn {
         };
         let feedback = if operation == Some(RosOperation::Action) { "feedback" } else { "" };
         let types: Vec<_> = [sent, received, feedback].into_iter().filter_map(interface).collect();
+        let optional: Vec<_> =
+            spec.text("optional").iter().flat_map(|all| all.split_whitespace()).map(Text::from).collect();
         let (mut inputs, mut outputs) = (Vec::new(), Vec::new());
         for Wire { attribute, direction, binding } in spec.wires() {
             let (port, path) = fields::split(&attribute);
@@ -82,13 +89,16 @@ impl StandIn {
             {
                 continue;
             }
+            let interface = types.iter().find(|(own, _)| *own == port).map(|(_, interface)| interface);
+            if optional.contains(&attribute)
+                && interface.is_some_and(|interface| interface.default(path).is_none())
+            {
+                continue;
+            }
             let input = match binding {
                 Binding::Key(slot) => Input::Key(slot),
                 Binding::Literal(text) => {
-                    let typed = types
-                        .iter()
-                        .find(|(own, _)| *own == port)
-                        .and_then(|(_, ty)| ty.literal(path, &text));
+                    let typed = interface.and_then(|interface| interface.literal(path, &text));
                     Input::Literal(typed.unwrap_or_else(|| fields::guess(&text)))
                 }
             };
@@ -110,12 +120,15 @@ impl StandIn {
             operation,
             is_worker,
             server: names.into_iter().find_map(|port| spec.optional(port).ok().flatten()),
-            server_timeout: setting(spec, "server_timeout").map(|ServerTimeout(time)| time),
+            server_timeout: (setting(spec, "server_timeout")
+                .map_or(SERVER_TIMEOUT, |ServerTimeout(time)| time))
+            .max(setting(spec, "min_server_timeout").unwrap_or_default()),
             consumes: operation.is_some() && setting(spec, "consume") == Some(true),
             max_age: setting(spec, "max_age"),
             locals: spec.locals().iter().filter(|(name, _)| !is_output(name)).cloned().collect(),
             aliases: replaced.fields.to_vec(),
             inputs,
+            optional,
             outputs,
             answered,
             types,
@@ -189,7 +202,9 @@ impl StandIn {
         for (attribute, input) in &self.inputs {
             match input.get(blackboard) {
                 Ok(value) => values.push((attribute.clone(), value)),
-                Err(cause) if self.operation.is_some() => return Err(format!("`{attribute}`: {cause}")),
+                Err(cause) if self.operation.is_some() && !self.optional.contains(attribute) => {
+                    return Err(format!("`{attribute}`: {cause}"));
+                }
                 Err(_) => {}
             }
         }
