@@ -27,6 +27,7 @@ pub(crate) use arguments::Arguments;
 pub(crate) use build_context::BuildContext;
 pub use built::Built;
 pub(crate) use built::Latency;
+pub(crate) use builtins::LOG_TARGET;
 pub(crate) use builtins::ONLY_FORMAT3;
 pub(crate) use builtins::needs_ros;
 pub use function_leaves::{Call, Ports};

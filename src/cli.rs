@@ -1,5 +1,6 @@
 //! The command line: arguments and output.
 
+mod logged;
 mod ros;
 mod sim;
 mod tick_log;

@@ -123,6 +123,6 @@ impl BuildContext<'_> {
 pub(super) fn compile(attribute: &Attribute, names: &mut dyn Names) -> Result<Script, Fault> {
     Script::compile(&attribute.value, names).map_err(|error| {
         let column = attribute.value[..error.offset].chars().count() + 1;
-        attribute.fault(format_args!("`{}`: {error}, at character {column} of the script", attribute.name))
+        attribute.fault(format_args!("`{}`: {error} (at character {column} of the script)", attribute.name))
     })
 }

@@ -1,5 +1,7 @@
 //! The built-in nodes: their names and ports, and how each is made from its attributes.
 
+pub(crate) use log::LOG_TARGET;
+
 use super::built::Built;
 use super::kind::{Kind, Provider};
 use super::port::{Form, Port};

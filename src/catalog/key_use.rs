@@ -95,7 +95,7 @@ impl KeyUse {
                 true => Fault::at(
                     place,
                     format_args!(
-                        "`{key}` is read but never written here; another tree's `{key}` needs a remap"
+                        "`{key}` is read but never written here; another tree's `{key}` needs a remap or a port"
                     ),
                 ),
                 false => fault.suggest(key, others()),

@@ -108,11 +108,12 @@ impl Manifest {
         entries.and_then(Result::ok).unwrap_or_default()
     }
 
-    /// The kinds that it declares.
+    /// The kinds that it declares. The names of those that have a fault are added to `faulty`.
     pub fn kinds(
         &self,
         registry: &Registry,
         constants: &Constants,
+        faulty: &mut Vec<Text>,
         faults: &mut Faults,
     ) -> Vec<(Kind, Place)> {
         let mut kinds = Vec::new();
@@ -125,7 +126,10 @@ impl Manifest {
             match kind(id, registry, constants, faults) {
                 Ok(kind) => kinds.push((kind, id.place)),
                 Err(_) if faults.is_hopeless() => break,
-                Err(fault) => faults.malformed(fault),
+                Err(fault) => {
+                    faulty.push(id.name.clone());
+                    faults.malformed(fault);
+                }
             }
         }
         kinds
@@ -177,7 +181,8 @@ fn kind(id: &Entry, registry: &Registry, constants: &Constants, faults: &mut Fau
     }
     let Ok([body]) = <[Entry; 1]>::try_from(bodies) else {
         let keys = body_keys().collect::<Vec<_>>().join("`, `");
-        return Err(id.fault(format_args!("`{}` needs exactly one of `{keys}`", id.name)));
+        let fault = id.fault(format_args!("`{}` needs exactly one of `{keys}`", id.name));
+        return Err(others.iter().fold(fault, |fault, other| fault.suggest(&other.name, body_keys())));
     };
     let declaration = Declaration { id, body, ports, others };
     let kind = match LEAVES.iter().find(|leaf| leaf.selector == declaration.body.name) {

@@ -25,12 +25,24 @@ pub(crate) struct Catalog<'a> {
     declared: Kinds,
     /// Where each node of a manifest is declared.
     places: FxHashMap<Text, Place>,
+    /// The nodes whose declarations have a fault.
+    faulty: Vec<Text>,
+    has_unreadable_file: bool,
 }
 
 impl<'a> Catalog<'a> {
     pub fn read(registry: &'a Registry, files: &[String], faults: &mut Faults) -> Self {
-        let (constants, entries, advice, declared, places) = Default::default();
-        let mut catalog = Self { registry, constants, entries, advice, declared, places };
+        let (constants, entries, advice, declared, places, faulty) = Default::default();
+        let mut catalog = Self {
+            registry,
+            constants,
+            entries,
+            advice,
+            declared,
+            places,
+            faulty,
+            has_unreadable_file: false,
+        };
         let mut libraries: IndexSet<_> = registry.always.iter().collect();
         let (mut seen, mut manifests) = (Vec::new(), Vec::new());
         for file in files {
@@ -52,6 +64,7 @@ impl<'a> Catalog<'a> {
                 }
                 Ok(())
             });
+            catalog.has_unreadable_file |= result.is_err();
             result.unwrap_or_else(|fault| faults.malformed(fault));
         }
         libraries.extend(manifests.iter().flat_map(|manifest| manifest.libraries(registry, faults)));
@@ -60,7 +73,7 @@ impl<'a> Catalog<'a> {
         manifests.iter().for_each(|manifest| manifest.constants(&mut constants, faults));
         for manifest in &manifests {
             catalog.entries.extend(manifest.blackboard(faults));
-            for (kind, place) in manifest.kinds(registry, &constants, faults) {
+            for (kind, place) in manifest.kinds(registry, &constants, &mut catalog.faulty, faults) {
                 catalog.declare(kind, place, faults).unwrap_or_else(|fault| faults.malformed(fault));
             }
         }
@@ -76,7 +89,8 @@ impl<'a> Catalog<'a> {
             match source.and_then(|source| Manifest::parse(source, faults)) {
                 Ok(manifest) => {
                     self.entries.extend(manifest.blackboard(faults));
-                    let declared = manifest.kinds(self.registry, &Constants::default(), faults);
+                    let declared =
+                        manifest.kinds(self.registry, &Constants::default(), &mut self.faulty, faults);
                     kinds.extend(declared.into_iter().map(|(kind, _)| kind));
                 }
                 Err(fault) => faults.malformed(fault),
@@ -125,6 +139,11 @@ impl<'a> Catalog<'a> {
     pub fn other(&self, id: &str) -> Option<&Kind> {
         let modelled = self.declared.get(id).filter(|kind| matches!(kind.body, Body::Declared));
         modelled.or_else(|| self.registry.get(id))
+    }
+
+    /// Whether an error that has been reported may be why `id` is unknown.
+    pub fn may_have_lost(&self, id: &str) -> bool {
+        self.has_unreadable_file || self.faulty.iter().any(|faulty| faulty == id)
     }
 
     /// Where a manifest declares `id`.

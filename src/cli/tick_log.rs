@@ -4,15 +4,18 @@ use std::io::{self, Write};
 
 use rustc_hash::FxHashMap;
 
+use super::logged::Logged;
 use crate::blackboard::{Scope, Text, Value};
 use crate::sim::{Event, LeafEvent, Move, Sim};
 use crate::text::printable;
 use crate::tree::Status;
 
-/// Writes a line for each tick, with the leaves' events and the entries that changed. Ticks that are alike are folded.
+/// Writes a line for each tick, with the leaves' events, the entries that changed and what was logged.
+/// Ticks that are alike are folded.
 pub(super) struct TickLog<W> {
     out: W,
     entries: FxHashMap<(Scope, Text), Value>,
+    logged: Logged,
     previous: String,
     /// The last of the ticks that have repeated `previous`.
     folded: Option<u64>,
@@ -22,7 +25,7 @@ impl<W: Write> TickLog<W> {
     pub fn new(out: W, sim: &Sim) -> Self {
         let entries = sim.run().tree().blackboard().entries();
         let entries = entries.map(|(scope, key, value)| ((scope, key.clone()), value.clone())).collect();
-        Self { out, entries, previous: String::new(), folded: None }
+        Self { out, entries, logged: Logged::collect(), previous: String::new(), folded: None }
     }
 
     /// `status` is the root's, if this step ticked it without an error.
@@ -75,6 +78,7 @@ impl<W: Write> TickLog<W> {
                 changes.push(format!("{key} = {}", value.abridged(60)));
             }
         }
+        changes.extend(self.logged.take());
         printable(&changes.join(", ")).into_owned()
     }
 }

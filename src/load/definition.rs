@@ -311,6 +311,7 @@ impl<'a> Definer<'a, '_> {
             {
                 Role::Opaque
             }
+            None if self.catalog.may_have_lost(id) => Role::Opaque,
             None => {
                 let unscripted = if is_rehearsed { ", which has no outcomes" } else { "" };
                 let fault = match self.ids.contains(id) {

@@ -31,6 +31,17 @@ FAILURE after 5 ticks and 0.040 s: /Main/ReactiveSequence/drive (tree.xml:4): re
 }
 
 #[test]
+fn the_log_has_the_messages_of_log_leaves() {
+    let tree = r#"<Sequence><Log message="{n} left"/><A/><Log message="none" level="warn"/></Sequence>"#;
+    let expected = "\
+tick 1        0.000 s  RUNNING  A RUNNING, [INFO] 2 left
+tick 2        0.010 s  SUCCESS  A SUCCESS, [WARN] none
+SUCCESS after 2 ticks and 0.010 s
+";
+    assert_eq!(rehearse(tree, "A: RS", &["--set", "n=2"]).out, expected);
+}
+
+#[test]
 fn quiet_counts_the_leaf_ticks() {
     let ran = rehearse(PATROL, OUTCOMES, &["--set", "limit=0.2", "--quiet", "--ticks", "3"]);
     assert_eq!(ran.out, "{\"status\": \"RUNNING\", \"leaf_ticks\": 6}\n");

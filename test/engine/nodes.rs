@@ -302,6 +302,10 @@ fn a_failure_is_traced_to_its_cause() {
     assert_eq!(cause(nested, "{A: F, B: S, C: RF, D: R}"), "/Main/Sequence/Parallel/C: returned FAILURE");
     assert_eq!(cause(r#"<ScriptCondition code="1 > 2"/>"#, ""), "/Main/ScriptCondition: `1 > 2` is false");
     assert_eq!(cause("<Inverter><A/></Inverter>", "A: S"), "/Main/Inverter: failed after A succeeded");
+    assert_eq!(
+        cause(r#"<RoundRobin wrap_around="false"><A/><B/></RoundRobin>"#, "{A: F, B: S}"),
+        "/Main/RoundRobin: its last child has had its turn, and `wrap_around` is false"
+    );
     let late = r#"<Timeout msec="30"><Sequence><A/><B/></Sequence></Timeout>"#;
     assert_eq!(
         cause(late, "{A: S, B: R}"),

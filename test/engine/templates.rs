@@ -203,6 +203,22 @@ fn faults_in_logic_give_the_manifests_line_even_if_no_tree_uses_it() {
 }
 
 #[test]
+fn a_faulty_manifest_does_not_make_its_nodes_unknown_too() {
+    let uses = document("<Sequence><Near/><Other/></Sequence>");
+    let faults = |manifest| with_loader(&[manifest], |loader| lines(&loader.check(&uses, false)));
+    let other = "unknown node `Other`";
+    assert_says(&faults("Near: {scirpt: '1'}"), &["0.yaml:1:…did you mean `script`?", other]);
+    assert_says(&faults("Near: {script: 'sqroot(2)'}"), &["`sqrt`? (at character 1 of the script)", other]);
+    assert_says(&faults("Near:\n\tscript: '1'"), &["0.yaml:2:…tab"]);
+}
+
+#[test]
+fn a_warning_about_a_templates_child_calls_it_child() {
+    let manifest = "Late: {tree: '<ReactiveSequence><Sleep msec=\"1\"/><Child/></ReactiveSequence>'}";
+    assert_says(&check(manifest, "<AlwaysSuccess/>"), &["asynchronous guard…halts `Child`"]);
+}
+
+#[test]
 fn a_cycle_of_templates_is_refused() {
     let manifest = "A: {tree: <Inverter><B><Child/></B></Inverter>}\nB: {tree: <A><Child/></A>}";
     let faults = try_sim(&[manifest], "<A><AlwaysSuccess/></A>", "").err().unwrap();

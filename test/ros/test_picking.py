@@ -11,7 +11,7 @@ from harness.process import Process
 from std_msgs.msg import Empty
 
 picking.build()
-from picking_servers import BASE, DOCK, Robot  # noqa: E402
+from picking_servers import BASE, DOCK, Fault, Robot  # noqa: E402
 
 # The goals of an order for a bolt and a cup, which slips once.
 BOLT = ["stow", "drive", "detect", "pick", "stow"]
@@ -151,6 +151,18 @@ def test_a_cancelled_order_stows_the_arm_and_reports_its_item(graph, robot, node
     order.handle.cancel_goal_async()
     assert results(order, GoalStatus.STATUS_CANCELED) == [result]
     assert robot.calls == ["stow", *BOLT] and not robot.arm_is_out
+
+
+def test_an_order_is_aborted_if_the_robot_cannot_dock(graph, robot, node):
+    def block():
+        raise Fault("the dock is blocked")
+
+    robot.interrupt(GOALS.index("detect"), robot.drain)
+    robot.interrupt(GOALS.index("detect") + 2, block)
+    order = Order(graph, ["bolt", "cup"])
+    assert results(order, GoalStatus.STATUS_ABORTED) == [("bolt", False, "interrupted")]
+    assert "the dock is blocked" in order.wait_end().result.message
+    assert robot.places == [(2, 1), DOCK]
 
 
 def test_the_demo_command_prints_the_results(spawn):

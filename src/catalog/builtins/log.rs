@@ -95,6 +95,9 @@ impl Leaf for Fail {
     fn state(&mut self, _: &mut State) {}
 }
 
+/// The target of the Log leaf's events.
+pub(crate) const LOG_TARGET: &str = module_path!();
+
 /// Logs its message and succeeds.
 struct Log {
     message: Wording,

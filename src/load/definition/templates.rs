@@ -123,7 +123,9 @@ impl<'a> Definer<'a, '_> {
     pub(super) fn sample(&mut self, kind: &'a Kind) -> Option<Definition<'a>> {
         let place = self.catalog.place(&kind.id)?;
         let tag = if kind.children.start() == kind.children.end() { ONE } else { MANY };
-        let children = (0..*kind.children.start()).map(|_| element(tag.clone(), place, Vec::new()));
+        let name = Attribute { name: "name".into(), value: "Child".into(), place, origin: None };
+        let child = |_| Element { attributes: vec![name.clone()], ..element(tag.clone(), place, Vec::new()) };
+        let children = (0..*kind.children.start()).map(child);
         let mut used = element(kind.id.clone(), place, children.collect());
         for (index, port) in kind.ports.iter().enumerate().filter(|(_, port)| port.default.is_none()) {
             if !matches!(&kind.body, Body::Alias(alias) if !alias.lists(&port.name)) {

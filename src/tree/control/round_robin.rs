@@ -29,6 +29,11 @@ impl Behavior for RoundRobin {
             self.position = (self.position + 1) % count;
             if self.position == 0 && !cx.read(this, &self.wrap_around)? {
                 skips += usize::from(status == Status::Skipped);
+                if status == Status::Success {
+                    let reason =
+                        arcstr::literal!("its last child has had its turn, and `wrap_around` is false");
+                    cx.explain(this, Status::Failure, &reason);
+                }
                 break;
             }
             match status {
