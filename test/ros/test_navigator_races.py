@@ -161,6 +161,25 @@ def test_a_cancel_right_after_a_preemption_is_the_new_goals(navigator, world, pl
     assert (first.wait(), second.wait()) == ("aborted", "canceled") and not second.live
 
 
+def test_a_cancelled_goal_that_was_waiting_ends_only_with_the_run(navigator, world):
+    world.controller.script = Script(cancel_time=None)
+    node = navigator(TREE)
+    node.send(1)
+    old = world.driving_to(1)
+    world.planner.script = partial(plan, duration=None)
+    node.send(2)
+    world.planner.wait_goal(1, "executing")
+    world.planner.script = plan
+    cancelled = node.send(3)
+    cancelled.cancel()
+    world.controller.wait_goal(0, "canceling")
+    last = node.send(4)
+    wait_for(lambda: len(last.feedback) > 5)
+    assert cancelled.outcome is None
+    world.controller.finish(old, "canceled")
+    assert cancelled.wait() == "canceled" and world.driving_to(4)
+
+
 def test_a_goal_that_follows_a_cancel_waits_for_its_end(navigator, world):
     world.controller.script = Script(cancel_time=None)
     node = navigator(TREE)

@@ -36,6 +36,8 @@ struct Succession {
     /// The goal that waits for that, or for the run's end. Were it written at once, a stream of goals would keep the
     /// planner from ever finishing.
     next: Option<Goal>,
+    /// The goals that were cancelled while they waited. They end with the run, which they have stopped.
+    cancelled: Vec<Goal>,
 }
 
 impl Succession {
@@ -56,7 +58,11 @@ impl Succession {
                     .give_up(&format!("a goal with the tree {} is running; cancel it first", newest.tree));
             }
         }
-        self.next.replace(goal).into_iter().for_each(|waiting| waiting.give_up(PREEMPTED));
+        match self.next.replace(goal) {
+            Some(waiting) if waiting.is_unwanted() => self.cancelled.push(waiting),
+            Some(waiting) => waiting.give_up(PREEMPTED),
+            None => {}
+        }
     }
 }
 
@@ -92,7 +98,7 @@ impl Navigations {
             Outcome::Ok(last)
         });
 
-        let mut goals = Succession { current: goal, heir: None, next: None };
+        let mut goals = Succession { current: goal, heir: None, next: None, cancelled: Vec::new() };
         let (mut amendment, mut is_stopped) = (None::<BoxFuture<bool>>, false);
         let mut reports = interval(period);
         reports.set_missed_tick_behavior(MissedTickBehavior::Skip);
@@ -148,7 +154,7 @@ impl Navigations {
     }
 
     /// Gives their results to the goals of a run that has nothing live, and returns the one that is still to run.
-    fn conclude(&self, Succession { current, heir, next }: Succession, outcome: &Outcome) -> Option<Goal> {
+    fn conclude(&self, Succession { current, heir, next, cancelled }: Succession, outcome: &Outcome) -> Option<Goal> {
         let executor = &self.trees.starter.executor;
         let mut later: Vec<_> = heir.into_iter().chain(next).collect();
         let (status, reason) = verdict(executor, outcome, current.handle.is_canceling());
@@ -161,16 +167,15 @@ impl Navigations {
             Ok(_) if !later.is_empty() => current.give_up(PREEMPTED),
             _ => current.give_up(&reason),
         }
-        let newest = later.pop();
-        later.into_iter().for_each(|goal| goal.give_up(PREEMPTED));
-        match newest {
-            // Its client must not take the robot for stopped.
-            Some(goal) if is_left && goal.is_unwanted() => {
-                goal.finish(GoalStatus::Aborted, 0, &reason);
-                None
+        let newest = later.pop_if(|goal| !goal.is_unwanted());
+        for goal in later.into_iter().chain(cancelled) {
+            match is_left && goal.is_unwanted() {
+                // Its client must not take the robot for stopped.
+                true => goal.finish(GoalStatus::Aborted, 0, &reason),
+                false => goal.give_up(PREEMPTED),
             }
-            newest => newest,
         }
+        newest
     }
 
     /// The smallest code above 0, since Nav2 numbers its errors by their importance.

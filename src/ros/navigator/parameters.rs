@@ -7,7 +7,7 @@ use crate::blackboard::{self, Value};
 use crate::ros::node::parameters::ParameterKind::{self, Flag, Integer, Names, Number, Text, Texts};
 use crate::ros::node::parameters::{COMMON, Declaration, Parameters, Table, per_run, read_only};
 
-pub const TABLE: Table = &[NAV2, COMMON];
+pub const TABLE: Table = Table { groups: &[NAV2, COMMON], read_at: "configure" };
 
 const fn milliseconds(default: i64, min: i64) -> ParameterKind {
     Integer { default, min, max: 86_400_000 }

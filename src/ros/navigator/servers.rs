@@ -76,8 +76,9 @@ impl Servers {
             actions.push((action, server));
         }
         let (log, trees) = (TreeLog::new(node, clock)?, Arc::new(Trees::new(starter, settings)));
-        let (accepted, goals) = mpsc::channel(1);
-        vital::spawn_task("the navigator's intake", accept(queue, accepted, trees.clone(), robot.clone()));
+        let ((accepted, unlocated), (located, goals)) = (mpsc::channel(WAITING), mpsc::channel(1));
+        vital::spawn_task("the acceptance of goals", accept(queue, accepted, trees.clone()));
+        vital::spawn_task("the transformation of goals", locate(unlocated, located, robot.clone()));
         vital::spawn_task("the navigator", Navigations { trees: trees.clone(), robot, log, goals }.work());
         Ok(Self { trees, admission, bond, _goal_pose: goal_pose, actions })
     }
@@ -111,38 +112,35 @@ impl Servers {
     }
 }
 
-/// Accepts goals in the order of their arrival, and passes on those that can be transformed.
-async fn accept(
-    mut queue: mpsc::Receiver<Arrival>,
-    accepted: mpsc::Sender<Goal>,
-    trees: Arc<Trees>,
-    robot: Arc<Robot>,
-) {
-    while let Some((action, ty, request, admission)) = queue.recv().await {
+/// Accepts goals in the order of their arrival. Some clients wait only 0.1 s for that.
+async fn accept(mut arrivals: mpsc::Receiver<Arrival>, accepted: mpsc::Sender<Goal>, trees: Arc<Trees>) {
+    while let Some((action, ty, request, admission)) = arrivals.recv().await {
         // A goal whose client has no handle to cancel it with must not run.
-        let Ok((fields, Ok(handle))) =
-            spawn_blocking(|| (read(request.goal().view()), request.accept())).await
-        else {
+        let Ok((fields, Ok(handle))) = spawn_blocking(|| (read(request.goal().view()), request.accept())).await else {
             warn!("dropped a goal for {}, since its acceptance could not be sent", action.name);
             continue;
         };
         let field = |name| fields.part(&format!(".{name}")).cloned().unwrap_or("".into());
         let tree = Some(field("behavior_tree").to_string()).filter(|tree| !tree.is_empty());
         let (tree, target) = (tree.unwrap_or_else(|| trees.default_of(action)), field(action.field));
-        let mut goal =
-            Goal { action, ty, handle, target, tree, accepted: trees.starter.clock.now(), admission };
-        let located = tokio::select! {
+        let goal = Goal { action, ty, handle, target, tree, accepted: trees.starter.clock.now(), admission };
+        // The receiver outlives this task.
+        let _ = accepted.send(goal).await;
+    }
+}
+
+/// Passes on, in order, the goals that can be transformed.
+async fn locate(mut accepted: mpsc::Receiver<Goal>, located: mpsc::Sender<Goal>, robot: Arc<Robot>) {
+    while let Some(goal) = accepted.recv().await {
+        let target = tokio::select! {
             biased;
-            located = robot.locate(&goal.target) => located,
+            target = robot.locate(&goal.target) => target,
             () = goal.unwanted() => Err(String::new()),
         };
-        match located {
+        match target {
             Ok(Value::List(poses)) if poses.is_empty() => goal.give_up("the goal has no poses"),
-            Ok(target) => {
-                goal.target = target;
-                // The receiver outlives this task.
-                let _ = accepted.send(goal).await;
-            }
+            // The receiver outlives this task.
+            Ok(target) => _ = located.send(Goal { target, ..goal }).await,
             Err(reason) => goal.give_up(&reason),
         }
     }

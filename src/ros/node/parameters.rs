@@ -57,10 +57,15 @@ pub const fn read_only(name: &'static str, kind: ParameterKind, description: &'s
 }
 
 /// All parameters of one kind of node.
-pub type Table = &'static [&'static [Declaration]];
+#[derive(Clone, Copy)]
+pub struct Table {
+    pub groups: &'static [&'static [Declaration]],
+    /// When a change takes effect, such as `start`.
+    pub read_at: &'static str,
+}
 
 fn declarations(table: Table) -> impl Iterator<Item = &'static Declaration> {
-    table.iter().copied().flatten()
+    table.groups.iter().copied().flatten()
 }
 
 /// The most parts in the name of a blackboard entry or a field.

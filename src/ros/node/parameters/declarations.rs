@@ -8,7 +8,7 @@ const fn megabytes(default: f64) -> ParameterKind {
 
 const TIMEOUT: ParameterKind = ParameterKind::Number { default: 5.0, min: 0.001, max: 86_400.0 };
 
-pub const EXECUTOR: Table = &[OWN, COMMON];
+pub const EXECUTOR: Table = Table { groups: &[OWN, COMMON], read_at: "start" };
 
 const OWN: &[Declaration] = &[
     per_run(
