@@ -2,11 +2,12 @@
 
 use std::future::pending;
 use std::sync::Arc;
+use std::time::Duration;
 
 use futures::FutureExt;
 use futures::future::BoxFuture;
 use tokio::sync::mpsc;
-use tokio::time::{MissedTickBehavior, interval};
+use tokio::time::{Instant, MissedTickBehavior, interval_at};
 
 use super::feedback::Feedback;
 use super::goal::{Goal, PREEMPTED};
@@ -100,7 +101,9 @@ impl Navigations {
 
         let mut goals = Succession { current: goal, heir: None, next: None, cancelled: Vec::new() };
         let (mut amendment, mut is_stopped) = (None::<BoxFuture<bool>>, false);
-        let mut reports = interval(period);
+        // The first comes once the first goals are on their way.
+        let pause = Duration::from_secs_f64(parameters.number("feedback_rate").recip());
+        let mut reports = interval_at(Instant::now() + period.min(pause), pause);
         reports.set_missed_tick_behavior(MissedTickBehavior::Skip);
         let outcome = loop {
             tokio::select! {
@@ -154,7 +157,11 @@ impl Navigations {
     }
 
     /// Gives their results to the goals of a run that has nothing live, and returns the one that is still to run.
-    fn conclude(&self, Succession { current, heir, next, cancelled }: Succession, outcome: &Outcome) -> Option<Goal> {
+    fn conclude(
+        &self,
+        Succession { current, heir, next, cancelled }: Succession,
+        outcome: &Outcome,
+    ) -> Option<Goal> {
         let executor = &self.trees.starter.executor;
         let mut later: Vec<_> = heir.into_iter().chain(next).collect();
         let (status, reason) = verdict(executor, outcome, current.handle.is_canceling());

@@ -45,6 +45,11 @@ const NAV2: &[Declaration] = &[
         "A lower bound on server_timeout, in milliseconds.",
     ),
     per_run("default_cancel_timeout", milliseconds(20, 0), "A lower bound on halt_timeout, in milliseconds."),
+    per_run(
+        "feedback_rate",
+        Number { default: 10.0, min: 0.001, max: 1000.0 },
+        "Messages a second of feedback, and at most of behavior_tree_log. Nav2 has no such parameter.",
+    ),
     per_run("action_server_result_timeout", seconds(900.0), "Seconds for which a result is kept."),
     per_run(TO_POSE.tree, Text(TO_POSE_TREE), "The tree for a navigate_to_pose goal that names none."),
     per_run(THROUGH_POSES.tree, Text(THROUGH_POSES_TREE), "The same for navigate_through_poses."),

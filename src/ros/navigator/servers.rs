@@ -116,7 +116,9 @@ impl Servers {
 async fn accept(mut arrivals: mpsc::Receiver<Arrival>, accepted: mpsc::Sender<Goal>, trees: Arc<Trees>) {
     while let Some((action, ty, request, admission)) = arrivals.recv().await {
         // A goal whose client has no handle to cancel it with must not run.
-        let Ok((fields, Ok(handle))) = spawn_blocking(|| (read(request.goal().view()), request.accept())).await else {
+        let Ok((fields, Ok(handle))) =
+            spawn_blocking(|| (read(request.goal().view()), request.accept())).await
+        else {
             warn!("dropped a goal for {}, since its acceptance could not be sent", action.name);
             continue;
         };

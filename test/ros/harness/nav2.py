@@ -33,6 +33,13 @@ ament_package()
 """
 
 
+def trees() -> Path:
+    """The folder of the stock trees, which need not exist."""
+    prefixes = os.environ["AMENT_PREFIX_PATH"].split(os.pathsep)
+    installed = (Path(prefix, "share/nav2_bt_navigator/behavior_trees") for prefix in prefixes)
+    return next(filter(Path.is_dir, installed), FILES / "trees")
+
+
 def require(package: str) -> None:
     """Makes `nav2_msgs` or `bond` usable, here and in later children, or skips the test."""
     if importlib.util.find_spec(package):

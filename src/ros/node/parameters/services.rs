@@ -115,7 +115,8 @@ impl Parameters {
             descriptor.read_only = declaration.read_only;
             descriptor.dynamic_typing = matches!(declaration.kind, ParameterKind::Any);
             if !declaration.read_only {
-                descriptor.additional_constraints = format!("A change takes effect at the next {}.", self.table.read_at);
+                descriptor.additional_constraints =
+                    format!("A change takes effect at the next {}.", self.table.read_at);
             }
             if let ParameterKind::Number { min, max, .. } = declaration.kind {
                 let range = msg::FloatingPointRange { from_value: min, to_value: max, step: 0.0 };
