@@ -10,7 +10,7 @@ mod selection;
 mod semicolons;
 mod write;
 
-pub use constants::constant_within;
+pub use constants::{constant_name, constant_within};
 pub use path::Path;
 pub use read::{read, summary};
 pub use selection::Selection;

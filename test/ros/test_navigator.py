@@ -205,7 +205,7 @@ def test_the_result_has_the_error_code_of_its_own_goal(navigator, world):
     failed = node.send(1)
     assert failed.wait() == "aborted" and failed.result.error_code == 105
     assert failed.result.error_msg.startswith("follow_path: ")
-    assert "no progress" in failed.result.error_msg
+    assert "105 (FAILED_TO_MAKE_PROGRESS); error_msg: no progress" in failed.result.error_msg
     world.planner.script = Script(reject=True)
     later = node.send(1)
     assert later.wait() == "aborted" and later.result.error_code == 0

@@ -8,7 +8,7 @@ use super::{Live, Shared, load_type};
 use crate::blackboard::{Text, Value};
 use crate::catalog::{Built, RosLeaf, Spec};
 use crate::ros::client::{ActionClient, NoAnswer, ServiceClient, Timeouts};
-use crate::ros::message::summary;
+use crate::ros::message::{constant_name, summary};
 use crate::ros::rcl::{self, ActionType, GoalStatus, Name, Native, ServiceType};
 use crate::source::Fault;
 use crate::tree::{Condition, Failure, Input, LeafContext, Output, Status};
@@ -278,8 +278,13 @@ fn reports_failure(answer: &Native) -> bool {
 /// What an answer says of its failure, in the fields that interfaces commonly have for that.
 fn explanation(answer: &Native) -> String {
     let part = |name| {
-        let text = summary(answer.view().field(answer.ty().position(name)?), 200);
-        (!text.is_empty() && text != "0").then(|| format!("; {name}: {text}"))
+        let field = answer.view().field(answer.ty().position(name)?);
+        let text = Some(summary(field, 200)).filter(|text| !text.is_empty() && text != "0")?;
+        let code = text.parse().ok().filter(|_| name == "error_code");
+        Some(match code.and_then(|code| constant_name(answer.ty(), &Value::Int(code))) {
+            Some(meaning) => format!("; {name}: {text} ({meaning})"),
+            None => format!("; {name}: {text}"),
+        })
     };
     ["error_code", "error_msg", "error_string", "message"].into_iter().filter_map(part).collect()
 }

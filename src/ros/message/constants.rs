@@ -32,6 +32,13 @@ pub fn constant_within(ty: &'static MessageType, name: &str) -> Option<Value> {
     constant(ty, name).or_else(|| ty.fields().iter().find_map(|field| within(field.kind.element)))
 }
 
+/// The name of the one constant of `owner` that has `value`, if there is just one.
+pub fn constant_name(owner: &'static MessageType, value: &Value) -> Option<&'static str> {
+    let mut names =
+        constants(owner).iter().filter(|(_, known)| known == value).map(|(name, _)| name.as_str());
+    names.next().filter(|_| names.next().is_none())
+}
+
 pub(super) fn nearest_constant(owner: &'static MessageType, name: &str) -> Option<&'static str> {
     nearest(name, constants(owner).iter().map(|(name, _)| name.as_str()))
 }
