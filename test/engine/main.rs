@@ -9,8 +9,10 @@ mod finally;
 mod folders;
 mod format3;
 mod launches;
+mod libraries;
 mod limits;
 mod manifests;
+mod nav2;
 mod nodes;
 mod own_nodes;
 #[cfg(feature = "ros")]
