@@ -22,10 +22,10 @@ const ADVICE: &str = "C++ plugins cannot be loaded. Declare a node that calls an
 /// The library `nav2`. PipelineSequence, RecoveryNode, RoundRobin and RateController are built in.
 pub fn library() -> Library {
     Library::new("nav2")
-        .manifest("nav2/actions.yaml", include_str!("nav2/actions.yaml"))
-        .manifest("nav2/services.yaml", include_str!("nav2/services.yaml"))
-        .manifest("nav2/topics.yaml", include_str!("nav2/topics.yaml"))
-        .manifest("nav2/logic.yaml", include_str!("nav2/logic.yaml"))
+        .manifest("actions.yaml", include_str!("nav2/actions.yaml"))
+        .manifest("services.yaml", include_str!("nav2/services.yaml"))
+        .manifest("topics.yaml", include_str!("nav2/topics.yaml"))
+        .manifest("logic.yaml", include_str!("nav2/logic.yaml"))
         .kinds(conditions::kinds())
         .kinds(controllers::kinds())
         .kinds(decorators::kinds())

@@ -2,6 +2,7 @@
 
 use super::kind::{Kind, Provider};
 use crate::blackboard::Text;
+use crate::tree::Outline;
 
 /// Nodes in Rust and in manifests, under one name. A user's own node may take the name of any of them.
 #[derive(Clone)]
@@ -25,9 +26,9 @@ impl Library {
         self
     }
 
-    /// Adds a manifest, which is shown as the file `name`. Its nodes are checked only where a tree uses them.
+    /// Adds a manifest, with the name of its file. Its nodes are checked only where a tree uses them.
     pub fn manifest(mut self, name: &str, text: &'static str) -> Self {
-        self.manifests.push((name.into(), text));
+        self.manifests.push((arcstr::format!("{}{}/{name}", Outline::LIBRARY_FILE, self.name), text));
         self
     }
 

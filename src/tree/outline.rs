@@ -124,9 +124,15 @@ impl Outline {
         node >= root && self.common_ancestor(node, root) == root
     }
 
-    /// A node's path, file and line.
+    /// How the name of a file begins that is part of the program, so that a user cannot open it.
+    pub(crate) const LIBRARY_FILE: &str = "library://";
+
+    /// A node's path, file and line. For one inside a library's node, those are where that node is used.
     pub fn locate(&self, node: NodeId) -> String {
-        let info = &self.nodes[node.index()];
+        let mut info = &self.nodes[node.index()];
+        while let Some(parent) = info.parent.filter(|_| info.file.starts_with(Self::LIBRARY_FILE)) {
+            info = &self.nodes[parent.index()];
+        }
         format!("{} ({}:{})", self.path(node), info.file, info.line)
     }
 

@@ -24,6 +24,15 @@ fn a_library_is_there_only_when_it_is_asked_for() {
 }
 
 #[test]
+fn a_failure_inside_a_librarys_node_is_shown_where_the_node_is_used() {
+    let folder = Folder::new();
+    let (tree, outcomes) =
+        (folder.write("tree.xml", document("\n<Spin/>")), folder.write("o.yaml", "spin: F"));
+    let ran = folder.run(&["sim", &tree, "--nodes", "nav2", "--outcomes", &outcomes]);
+    assert_says(&[ran.out], &["/Spin/Nav2Request/spin (…tree.xml:2)"]);
+}
+
+#[test]
 fn a_users_node_replaces_a_librarys() {
     let manifest = "{libraries: [nav2], Wait: {script: 'true'}, GoalUpdated: {script: 'true'}}";
     assert_says(&sim(manifest, "<Sequence><Wait/><GoalUpdated/></Sequence>", &[]), &["SUCCESS after 1 tick"]);

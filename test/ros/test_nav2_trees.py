@@ -29,9 +29,9 @@ PARAMS = {
 
 
 def stock(name):
-    file = nav2.FILES / "trees" / f"{name}.xml"
+    file = nav2.trees() / f"{name}.xml"
     if not file.exists():
-        pytest.skip("NAV2_FILES does not hold Nav2's trees")
+        pytest.skip("Nav2's stock trees were not found")
     return file
 
 
@@ -132,34 +132,22 @@ def test_odometry_calibration_drives_three_squares(executor, others):
 
 
 @pytest.mark.parametrize("name", NAVIGATING)
-def test_the_navigator_takes_up_a_new_goal_while_it_plans_and_drives(
-    navigator, world, others, name
-):
-    action_name = "navigate_through_poses" if name == THROUGH else "navigate_to_pose"
-    planner = world.through_planner if name == THROUGH else world.planner
-    node = navigator(stock(name), {"navigators": [action_name]})
+def test_a_path_that_ends_while_a_new_goal_is_planned_is_no_success(navigator, world, others, name):
+    is_through = name == THROUGH
+    planner = world.through_planner if is_through else world.planner
+    served = "navigate_through_poses" if is_through else "navigate_to_pose"
+    node = navigator(stock(name), {"navigators": [served]})
+    node.send([3] if is_through else 3)
+    old = world.driving_to(3)
 
-    def send(x):
-        return node.send([x] if name == THROUGH else x)
+    def slow_for_the_new_goal(goal):
+        is_new = plan(goal).result["path"].poses[-1].pose.position.x == 7
+        return plan(goal, duration=None if is_new else 0)
 
-    def plan_for(x):
-        def ends_there(goal):
-            return plan(goal.request).result["path"].poses[-1].pose.position.x == x
-
-        return wait_for(
-            lambda: next((g for g in planner.live if g.running and ends_there(g)), None)
-        )
-
-    send(3)
-    world.driving_to(3)
-    planner.script = lambda goal: plan(goal, duration=None)
-    send(5)
-    planner.finish(plan_for(5))
-    old = world.driving_to(5)
-    assert not any(goal.cancels for goal in world.controller.goals), "the robot was stopped"
-    last = send(7)
-    plan_for(7)
+    planner.script = slow_for_the_new_goal
+    new = node.send([7] if is_through else 7)
+    wait_for(lambda: any(goal.script.duration is None for goal in planner.live))
     planner.script = plan
     world.controller.finish(old)
     world.controller.finish(world.driving_to(7))
-    assert last.wait() == "succeeded"
+    assert new.wait() == "succeeded"

@@ -126,7 +126,8 @@ pub fn assert_steps(body: &str, steps: &[(&str, &str)]) {
             let slot = copy.resolve(Scope::ROOT, key);
             copy.set(slot, value.clone()).unwrap();
         }
-        let script = bt_exec::script::Script::compile(&condition.into(), &mut (&mut copy, Scope::ROOT)).unwrap();
+        let script =
+            bt_exec::script::Script::compile(&condition.into(), &mut (&mut copy, Scope::ROOT)).unwrap();
         assert!(script.test(&mut copy).unwrap(), "at step {index}: {:#?}", Vec::from_iter(copy.entries()));
         tree.save().unwrap()
     };

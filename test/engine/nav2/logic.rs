@@ -44,6 +44,17 @@ fn a_new_goal_interrupts_a_recovery_but_one_from_before_it_does_not() {
 }
 
 #[test]
+fn a_tree_can_start_again_for_each_new_goal() {
+    let tree = format!(
+        r#"<RetryUntilSuccessful num_attempts="10"><ReactiveSequence><Inverter><GoalUpdated/></Inverter>{}
+        </ReactiveSequence></RetryUntilSuccessful>"#,
+        planning("RateController", r#"hz="0.1""#)
+    );
+    let start = ("goal := 1; plan := 'S'", "R plan drive");
+    assert_steps(&tree, &[start, ("goal := 2; drive := 'S'; plan := 'R'", "R !drive plan"), ("", "R")]);
+}
+
+#[test]
 fn goal_conditions_watch_their_port_before_the_key() {
     let steps = [("a := 1; goal := 1", "S"), ("", "F"), ("goal := 2", "F"), ("a := 2", "S"), ("", "F")];
     assert_steps(r#"<GlobalUpdatedGoal goal="{a}"/>"#, &steps);
