@@ -422,6 +422,19 @@ def test_a_panic_of_the_tick_thread_ends_the_run_and_its_goals(executor, action_
     assert node.run().run.state == "SUCCESS"
 
 
+def test_a_stop_whose_reply_is_lost_still_stops_and_is_logged(executor, action_server, rcl_faults):
+    server, (env, faults) = action_server("move"), rcl_faults
+    node = executor(work("move"), env=env)
+    node.start()
+    server.wait_goal(0, "executing")
+    (faults / "stop").touch()
+    node.stop_async()
+    server.wait_goal(0, "canceled")
+    node.wait_log("its reply could not be sent")
+    (faults / "stop").unlink()
+    assert node.stop().success
+
+
 @pytest.mark.parametrize("thread", ["ros-control", "ros-data"])
 def test_a_failed_wait_ends_the_node_and_its_goals(executor, action_server, rcl_faults, thread):
     server, (env, faults) = action_server("move"), rcl_faults

@@ -156,10 +156,10 @@ fn handle<T>(
     items.for_each(each).boxed()
 }
 
-/// Sends a response. A client that has left is no fault of ours.
+/// Sends a response. That fails if the middleware has not matched the client within 0.1 s, and r2r allows no second try.
 pub fn respond<T: WrappedServiceTypeSupport + 'static>(request: ServiceRequest<T>, response: T::Response) {
     if let Err(error) = request.respond(response) {
-        tracing::debug!("a response was not delivered: {error}");
+        tracing::warn!("a request was carried out, but its reply could not be sent: {error}");
     }
 }
 
