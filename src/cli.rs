@@ -61,6 +61,9 @@ enum CliCommand {
         /// How late a server may accept a goal
         #[arg(long, value_name = "SECONDS", default_value = "5", value_parser = sim::parse::<Duration>)]
         server_timeout: Duration,
+        /// Stay until this action's server has answered, in case it is busy or frozen. May be repeated
+        #[arg(long = "action", value_name = "NAME")]
+        actions: Vec<String>,
     },
     /// Print a recorded run's failures, and each node's count and time
     Report {
@@ -79,8 +82,8 @@ pub fn main(mut registry: Registry) -> ExitCode {
         None => return ros::run(registry),
         Some(CliCommand::Navigator) => return ros::navigate(registry),
         Some(CliCommand::Watch { node }) => return ros::watch(node),
-        Some(CliCommand::CancelOrphans { node, discovery_time, server_timeout }) => {
-            return ros::cancel_orphans(&node, discovery_time, server_timeout);
+        Some(CliCommand::CancelOrphans { node, discovery_time, server_timeout, actions }) => {
+            return ros::cancel_orphans(&node, discovery_time, server_timeout, &actions);
         }
         Some(CliCommand::Check(arguments)) => check(registry, &arguments),
         Some(CliCommand::Sim(arguments)) => sim::main(&ros::with_type_checks(registry), &arguments),

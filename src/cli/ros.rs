@@ -15,7 +15,7 @@ pub fn run(_: Registry) -> ExitCode {
 pub use run as navigate;
 
 #[cfg(not(feature = "ros"))]
-pub fn cancel_orphans(_: &str, _: std::time::Duration, _: std::time::Duration) -> ExitCode {
+pub fn cancel_orphans(_: &str, _: std::time::Duration, _: std::time::Duration, _: &[String]) -> ExitCode {
     watch(None)
 }
 

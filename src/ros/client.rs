@@ -51,6 +51,16 @@ impl Clients {
         self.actions.get(name, ty.name(), (), || ActionClient::new(&self.node, &self.orphans, name, ty))
     }
 
+    /// The actions that have a client here and a server in the graph.
+    pub fn served_actions(&self) -> Vec<Name> {
+        self.actions.names(ActionClient::sees_server)
+    }
+
+    /// Has the search for left goals last until the server of `action` has answered a request.
+    pub fn await_server(&self, action: &Name) -> rcl::Result<()> {
+        self.orphans.await_server(action)
+    }
+
     pub fn service(&self, name: &Name, ty: ServiceType) -> rcl::Result<Arc<ServiceClient>> {
         self.services.get(name, ty.name(), (), || ServiceClient::new(&self.node, name, ty))
     }

@@ -112,6 +112,11 @@ impl Leaves {
         self.0.tf.transforms(&self.0.node, &self.0.clock)
     }
 
+    /// The actions on which a goal can be sent at this moment.
+    pub fn served_actions(&self) -> Vec<Name> {
+        self.0.clients.served_actions()
+    }
+
     /// Destroys the publishers and subscriptions that no loaded tree uses.
     pub fn release_unused(&self) {
         self.0.topics.release_unused();

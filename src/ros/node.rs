@@ -170,7 +170,7 @@ impl<R: Role> Node<R> {
         parameters::serve(endpoints, &starter.parameters)?;
         let role = R::new(endpoints, &companion, starter.clone())?;
         let crash_watch = crash_watch
-            .and_then(|watch| watch.arm(&name.full, arguments, &initial))
+            .and_then(|watch| watch.arm(&companion, &starter.leaves, arguments, &initial))
             .inspect_err(|cause| warn!("goals will outlive a crash, since /bin/sh cannot be run: {cause}"))
             .ok();
         Ok(Self { role, starter, status, viewers, crash_watch })

@@ -65,6 +65,38 @@ def test_a_goal_that_is_accepted_after_the_crash_is_cancelled(executor, action_s
     server.wait_goal(0, "canceled")
 
 
+@pytest.mark.parametrize(("hold", "release"), [("freeze", "thaw"), ("block", "unblock")])
+def test_the_watcher_stays_for_a_server_that_has_not_read_the_goal(
+    executor, server_process, hold, release
+):
+    server = server_process("move")
+    node = executor(work("move", server_timeout=60), {"server_timeout": 2})
+    node.start()
+    server.finish(server.wait_goal(0, "executing"))
+    node.wait_end()
+    getattr(server, hold)()
+    node.start()
+    node.wait_status(lambda status: "awaits acceptance" in repr(status), "the goal to be sent")
+    node.crash()
+    # A search that waits for no server would be over when this one is.
+    subprocess.run([binary(), "cancel-orphans", "/nobody"], timeout=90, check=True)
+    getattr(server, release)()
+    server.wait_goal(1, "canceled")
+    wait_all_gone(node)
+
+
+def test_the_watcher_does_not_stay_for_a_server_that_left_before_the_crash(
+    executor, server_process
+):
+    server = server_process("move")
+    node = executor(work("move"), {**AUTOSTART, "server_timeout": 3})
+    server.wait_goal(0, "executing")
+    server.exit()
+    node.wait_end()
+    node.crash()
+    wait_all_gone(node)
+
+
 def test_a_crash_leaves_the_goals_of_others_alone(executor, action_server, graph):
     server = action_server("move")
     client = ActionClient(graph.node, Work, "move")

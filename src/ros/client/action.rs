@@ -42,6 +42,11 @@ impl ActionClient {
         Ok(action)
     }
 
+    /// Whether a server is in the graph at this moment.
+    pub(super) fn sees_server(&self) -> bool {
+        self.table.client().is_some_and(|client| !client.servers().is_empty())
+    }
+
     /// Sends a goal, and cancels it if `job` is halted. Returns only when the goal was never sent or is known
     /// to have ended: with its terminal status and result, or the reason for having none.
     pub async fn run(

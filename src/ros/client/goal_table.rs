@@ -31,6 +31,8 @@ pub(super) struct GoalTable {
     state: Mutex<State>,
     /// Whether a status has come, and any goals from before have been found.
     heard: watch::Sender<bool>,
+    /// Is notified of each reply to a cancel.
+    pub cancel_answered: Notify,
     this: std::sync::Weak<Self>,
 }
 
@@ -67,7 +69,7 @@ impl GoalTable {
         ids: Arc<GoalIds>,
         on_orphan: OnOrphan,
     ) -> rcl::Result<Arc<Self>> {
-        let (client, state, heard) = Default::default();
+        let (client, state, heard, cancel_answered) = Default::default();
         let table = Arc::new_cyclic(|this| Self {
             names,
             repeats: Window::new(),
@@ -76,6 +78,7 @@ impl GoalTable {
             on_orphan,
             state,
             heard,
+            cancel_answered,
             this: this.clone(),
         });
         let client = CancelClient::new(node, &table.names, table.this.clone())?;
@@ -198,6 +201,7 @@ impl ActionEvents for GoalTable {
     }
 
     fn cancel_reply(&self, request: i64, reply: CancelReply) {
+        self.cancel_answered.notify_one();
         self.reply((Channel::Cancel, request), Event::Cancel(request, reply));
     }
 

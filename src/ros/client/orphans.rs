@@ -5,17 +5,19 @@ use std::time::Duration;
 
 use parking_lot::Mutex;
 use rustc_hash::{FxHashMap, FxHashSet};
-use tokio::time::{Instant, sleep};
+use tokio::time::{Instant, sleep, timeout};
 
 use super::follow::follow;
 use super::goal::Goal;
 use super::goal_id::{GoalIds, Instance, Sender, hex};
 use super::goal_table::GoalTable;
 use super::pool::Pool;
-use super::timing::{CONNECT_PERIOD, ORPHAN_WATCH, REMOTE_PROCESS, SEARCH_PERIOD, STALE_STATUS, Timeouts};
+use super::timing::{
+    CONNECT_PERIOD, FIRST_ASKING, ORPHAN_WATCH, REMOTE_PROCESS, SEARCH_PERIOD, STALE_STATUS, Timeouts,
+};
 use crate::ros::rcl::{
-    self, ActionNames, Gid, GoalId, GraphWatcher, MessageType, Name, Native, Node, Publisher, Qos,
-    Subscription,
+    self, ActionNames, CancelClient, Gid, GoalId, GraphWatcher, MessageType, Name, Native, Node, Publisher,
+    Qos, Subscription,
 };
 use crate::runtime;
 use crate::worker::{Job, Owner, Tracker, Worker};
@@ -95,6 +97,30 @@ impl Orphans {
                 sleep(if is_discovering { 2 * CONNECT_PERIOD } else { SEARCH_PERIOD }).await;
             }
         }
+    }
+
+    /// Keeps a worker in the tracker until the server of `action` has answered, and watches that action for good.
+    /// A goal may lie unread in the queue of a busy server, and a frozen one does not even appear to a new process.
+    pub fn await_server(self: &Arc<Self>, action: &Name) -> rcl::Result<()> {
+        let (table, unsent) = (self.table(action)?, self.ids.next());
+        let owner = Owner::Executor(arcstr::format!("any goal of an earlier process on {action}"));
+        let job = self.tracker.adopt(Worker::new(owner, None, Duration::MAX));
+        job.note("its server has not answered");
+        runtime::handle().spawn(async move {
+            for period in std::iter::successors(Some(FIRST_ASKING), |period| period.checked_mul(3)) {
+                while !table.client().is_some_and(CancelClient::is_connected) {
+                    sleep(10 * CONNECT_PERIOD).await;
+                }
+                // A cancel is the one request that needs no action type. One that fails is repeated like one that is lost.
+                let _ = table.client().map(|client| client.cancel(unsent));
+                if timeout(period, table.cancel_answered.notified()).await.is_ok() {
+                    break;
+                }
+            }
+            drop(job);
+            std::future::pending::<()>().await
+        });
+        Ok(())
     }
 
     async fn first_statuses(&self) {

@@ -78,6 +78,12 @@ impl<K: Hash + Eq, T> Pool<K, T> {
         self.entries.lock().retain(|_, entity| !is_idle(entity));
     }
 
+    /// The names of the entities that pass `test`, which does not count as a use of them.
+    pub fn names(&self, test: impl Fn(&T) -> bool) -> Vec<Name> {
+        let entries = self.entries.lock();
+        entries.iter().filter(|(_, entity)| test(entity)).map(|((name, ..), _)| name.clone()).collect()
+    }
+
     /// All entities, used or not.
     pub fn all(&self) -> Vec<Arc<T>> {
         self.entries.lock().values().cloned().collect()

@@ -60,6 +60,8 @@ pub const STALE_STATUS: Duration = ms(250);
 pub const REMOTE_PROCESS: Duration = ms(1500);
 /// How long each newly seen server is watched for orphans. A dead process's goal may still be in its queue.
 pub const ORPHAN_WATCH: Duration = ms(30_000);
+/// When a search asks a silent server again. The period then triples, since a busy server queues only ten cancels.
+pub const FIRST_ASKING: Duration = ms(1000);
 /// How often the graph is searched for new servers, once discovery is over.
 pub const SEARCH_PERIOD: Duration = ms(1000);
 

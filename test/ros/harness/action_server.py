@@ -177,6 +177,13 @@ class ActionServer(Records):
             )
         )
 
+    def block(self) -> None:
+        """Holds up the spinning thread at its next request, until this thread calls `unblock`."""
+        self._lock.acquire()
+
+    def unblock(self) -> None:
+        self._lock.release()
+
     def close(self) -> None:
         """Takes the server out of the graph, leaving its goals as they are."""
         with self._lock:

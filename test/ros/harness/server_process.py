@@ -67,6 +67,13 @@ class ServerProcess(Process, Records):
     def finish(self, goal: Goal, outcome: Outcome = "succeeded") -> None:
         self._order("finish", goal.id, outcome)
 
+    def block(self) -> None:
+        """Leaves requests unread, as a busy server does, while it stays in the graph."""
+        self._order("block")
+
+    def unblock(self) -> None:
+        self._order("unblock")
+
     def cut_off(self) -> None:
         """Loses all of the server's traffic, while it goes on running."""
         self._cut_off.touch()
@@ -89,7 +96,7 @@ def main() -> None:
         server = ActionServer(graph, name, kind, script, lambda goal: pickle.dump(goal, journal))
         print("serving", flush=True)
         while orders.peek():
-            method, goal_id, *arguments = pickle.load(orders)
-            goal = next(goal for goal in server.goals if goal.id == goal_id)
-            getattr(server, method)(goal, *arguments)
+            method, *arguments = pickle.load(orders)
+            goals = {goal.id: goal for goal in server.goals}
+            getattr(server, method)(*(goals.get(argument, argument) for argument in arguments))
         graph.close()
