@@ -3,6 +3,7 @@
 mod logged;
 mod ros;
 mod sim;
+mod test;
 mod tick_log;
 mod tree_arguments;
 
@@ -32,6 +33,8 @@ enum CliCommand {
     Check(TreeArguments),
     /// Run a tree on virtual time, with scripted leaves
     Sim(sim::SimArguments),
+    /// Run the scenarios in YAML files, and exit with 1 unless all pass
+    Test(test::TestArguments),
     /// Write the <TreeNodesModel> with which Groot2 can edit trees
     Model {
         /// Manifests whose nodes to include
@@ -87,6 +90,7 @@ pub fn main(mut registry: Registry) -> ExitCode {
         }
         Some(CliCommand::Check(arguments)) => check(registry, &arguments),
         Some(CliCommand::Sim(arguments)) => sim::main(&ros::with_type_checks(registry), &arguments),
+        Some(CliCommand::Test(arguments)) => test::main(&ros::with_type_checks(registry), &arguments),
         Some(CliCommand::Model { files, nodes, xsd }) => {
             let loader = Loader::new(&registry).node_files(files).node_files(nodes);
             print(if xsd { loader.xsd() } else { loader.model() }.map_err(|faults| format!("{faults:#}")))

@@ -33,6 +33,7 @@ mod python;
 pub mod ros;
 pub mod rules;
 mod runtime;
+mod scenario;
 pub mod script;
 pub mod sim;
 pub mod source;

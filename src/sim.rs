@@ -28,6 +28,7 @@ mod scripted;
 mod stage;
 mod stand_in;
 pub(crate) mod steps;
+mod transform;
 mod workers;
 mod world;
 
@@ -64,6 +65,8 @@ pub struct Sim {
     unmatched: Vec<(String, bool)>,
     /// The stand-ins that no outcome covers.
     unscripted: Vec<NodeId>,
+    /// Only a scenario needs them.
+    keys_read: Vec<crate::Text>,
     period: Duration,
     /// The time of the latest tick, of the next one, and of the next regular one.
     now: Duration,
@@ -202,6 +205,31 @@ impl Sim {
     /// The one of those at `node`.
     pub fn stand_in(&self, node: NodeId) -> Option<&StandIn> {
         self.played.binary_search_by_key(&node, |leaf| leaf.node).ok().map(|index| &*self.played[index])
+    }
+
+    /// Whether `name` is the node's name, ID or path, or that of its server.
+    pub(crate) fn is_named(&self, node: NodeId, name: &str) -> bool {
+        names::closeness(self.run.outline(), node, name).is_some() || self.stand_in(node).is_some_and(|leaf| leaf.has_server(name))
+    }
+
+    /// The conditions that no outcome covers, and for which no answer is usual.
+    pub(crate) fn unanswered(&self) -> impl Iterator<Item = &StandIn> {
+        let unscripted = self.unscripted.iter().filter_map(|node| self.stand_in(*node));
+        unscripted.filter(|leaf| !leaf.is_call() && leaf.operation.is_none())
+    }
+
+    /// Refuses a key of the main tree that no node reads or writes.
+    pub(crate) fn check_key(&self, key: &str) -> Result<(), String> {
+        let words = || {
+            let attributes = self.run.outline().nodes.iter().flat_map(|node| node.attributes.iter());
+            attributes.flat_map(|(_, text)| text.split(|c: char| !c.is_alphanumeric() && c != '_')).chain(self.keys_read.iter().map(|key| key.as_str()))
+        };
+        let own = key.rsplit('/').next().unwrap_or(key);
+        if words().any(|word| word == own.split(['.', '[']).next().unwrap_or(own)) {
+            return Ok(());
+        }
+        let hint = crate::text::nearest(own, &self.keys_read).map(|near| format!("; did you mean `{near}`?"));
+        Err(format!("no node uses the key `{key:.100}`{}", hint.unwrap_or_default()))
     }
 
     /// The leaf of each worker that has been launched and has not ended, with whether it has been halted.

@@ -44,6 +44,20 @@ pub(super) struct Request<'a> {
 }
 
 impl TreeArguments {
+    /// Those that a file of scenarios gives.
+    pub fn of(subject: &crate::scenario::Subject) -> Self {
+        Self {
+            tree: subject.tree.clone(),
+            main: subject.main.clone(),
+            nodes: subject.nodes.clone(),
+            trees: subject.trees.clone(),
+            entries: Vec::new(),
+            params_files: subject.params_files.clone(),
+            node_name: subject.node_name.clone().unwrap_or("/bt_exec".into()),
+            allow_unknown: subject.allow_unknown,
+        }
+    }
+
     /// The error is ready to be printed.
     pub fn request<'a>(&self, registry: &'a Registry) -> Result<Request<'a>, String> {
         let (mut loader, mut tree, mut tick_rate) = (Loader::new(registry), String::new(), None);

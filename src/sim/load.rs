@@ -119,6 +119,7 @@ impl Sim {
         }
         let (tracker, zero) = (Tracker::on_virtual_time(), Duration::ZERO);
         let sim = Self {
+            keys_read: if outcomes.has_defaults { loaded.keys_read() } else { Vec::new() },
             warnings: std::mem::take(&mut loaded.warnings),
             run: Run::tracked_by(tracker.clone(), loaded, Settings::default().halt_timeout),
             is_plain: played.is_empty() && !stage.record,

@@ -62,7 +62,7 @@ pub(crate) fn scopes<'a>(outline: &Outline, key: &'a str) -> Result<(Vec<Scope>,
 }
 
 /// The entries that such a key means.
-pub(super) fn slots(outline: &Outline, blackboard: &mut Blackboard, key: &str) -> Vec<Slot> {
+pub(crate) fn slots(outline: &Outline, blackboard: &mut Blackboard, key: &str) -> Vec<Slot> {
     let (scopes, key) = scopes(outline, key).unwrap_or_else(|_| (vec![Scope::ROOT], key));
     scopes.into_iter().map(|scope| blackboard.resolve(scope, key)).collect()
 }

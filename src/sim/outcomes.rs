@@ -60,6 +60,25 @@ impl Outcomes {
         Ok(Self { scripts: scripts.collect::<Result<_, _>>()?, file: file.clone(), has_defaults: false })
     }
 
+    /// Those of a scenario: these before `shared`, and then the usual answers.
+    pub(crate) fn over(&self, shared: &Self) -> Self {
+        let mut all = shared.clone();
+        all.scripts.values_mut().for_each(|outcome| outcome.is_optional = true);
+        all.scripts.extend(self.scripts.clone());
+        let file = if self.scripts.is_empty() { all.file } else { self.file.clone() };
+        Self { scripts: all.scripts, file, has_defaults: true }
+    }
+
+    /// The names that it scripts.
+    pub(crate) fn names(&self) -> impl Iterator<Item = &Text> {
+        self.scripts.keys().filter(|name| *name != "*")
+    }
+
+    /// The keys that it writes.
+    pub(crate) fn keys(&self) -> impl Iterator<Item = Text> + use<> {
+        self.written().into_iter().map(|(key, _)| key)
+    }
+
     /// Every key that a script writes, with the offset at which to blame it.
     pub(super) fn written(&self) -> Vec<(Text, usize)> {
         let keys = |outcome: &Outcome| -> Vec<_> {

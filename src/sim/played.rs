@@ -20,8 +20,7 @@ pub(super) fn build(leaf: Arc<StandIn>, stage: Arc<Stage>, spec: &mut Spec) -> B
     });
     let judge = Judge { leaf: leaf.clone(), stage, condition };
     if !leaf.is_worker {
-        let waits =
-            leaf.operation.is_some() || ["LookupTransform", "TransformPose"].contains(&spec.id().as_str());
+        let waits = leaf.operation.is_some() || leaf.is_transform;
         let wait = setting(spec, "wait").filter(|wait: &Duration| waits && !wait.is_zero());
         return Built::leaf(Direct { judge, wait, deadline: None, memo: Memo::default() });
     }
@@ -152,7 +151,11 @@ impl Direct {
         if leaf.operation == Some(RosOperation::Publish) {
             return Ok(Status::Success);
         }
-        let answer = stage.ask(leaf, Question::Tick, now, &mut self.memo);
+        let mut answer = stage.ask(leaf, Question::Tick, now, &mut self.memo);
+        let found = answer.data.as_ref().filter(|_| leaf.is_transform).and_then(|data| fields::get(data, "transform"));
+        if let Some(found) = found {
+            answer.data = Some(super::transform::outputs(&leaf.read(cx.blackboard())?, &found)?);
+        }
         self.memo.due.filter(|due| *due >= now).inspect(|due| cx.wake_at(*due));
         if answer.reply == Reply::Running {
             return self.judge.write(&answer, false, cx).map(|_| Status::Running);

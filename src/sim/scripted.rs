@@ -67,17 +67,16 @@ impl Scripted {
         let mut world = Self { cursors: vec![(0, 0); outcomes.scripts.len()], ..Self::default() };
         let mut unscripted = Vec::new();
         for leaf in played {
-            let server =
-                leaf.server.as_ref().and_then(|name| name.literal()).map(|name| name.trim_start_matches('/'));
             let mut best: Option<(usize, usize, &Vec<Step>)> = None;
             for (list, (name, outcome)) in outcomes.scripts.iter().enumerate() {
                 let Script::Answers(steps) = &outcome.script else { continue };
-                let is_server = server == Some(name.trim_start_matches('/'))
-                    && leaf.operation != Some(RosOperation::Publish);
+                let is_server = leaf.has_server(name) && leaf.operation != Some(RosOperation::Publish);
                 let rank = names::closeness(outline, leaf.node, name)
                     .map(|rank| rank + 2)
                     .or(is_server.then_some(1));
                 used.extend(rank.map(|_| list));
+                // A scenario's own names come before those that it shares.
+                let rank = rank.map(|rank| if outcome.is_optional { rank } else { rank + 1000 });
                 let rank = rank.or((name == "*").then_some(0));
                 best = rank
                     .filter(|rank| best.is_none_or(|(known, ..)| *rank >= known))

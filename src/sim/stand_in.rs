@@ -39,6 +39,8 @@ pub struct StandIn {
     pub inputs: Vec<(Text, Input<Value>)>,
     /// The attributes that it writes. Where the ports are not known, those are all that hold a key.
     pub outputs: Vec<(Text, Slot)>,
+    /// Whether it is LookupTransform or TransformPose.
+    pub(super) is_transform: bool,
     /// The inputs whose keys may have no value.
     optional: Vec<Text>,
     /// A manifest's input ports.
@@ -72,6 +74,8 @@ impl StandIn {
         let (sent, received) = message_ports(operation);
         let mut answered: Vec<_> =
             spec.output_ports().filter(|port| operation.is_none() || *port != "outcome").cloned().collect();
+        let is_transform = replaced.is_worker == Some(false) && super::transform::LEAVES.contains(&spec.id().as_str());
+        answered.extend(is_transform.then(|| "transform".into()));
         let typed = operation.and_then(|operation| Some((operation, setting::<Text>(spec, "type")?)));
         let interface = |port: &'static str| {
             let (operation, name) = typed.as_ref().filter(|_| !port.is_empty())?;
@@ -129,6 +133,7 @@ impl StandIn {
             aliases: replaced.fields.to_vec(),
             inputs,
             optional,
+            is_transform,
             outputs,
             answered,
             types,
@@ -137,7 +142,13 @@ impl StandIn {
 
     /// Whether starting it asks for something, unlike a condition.
     pub fn is_call(&self) -> bool {
-        self.category != Category::Condition
+        self.category != Category::Condition && !self.is_transform
+    }
+
+    /// Whether its action, service or topic is written as `name`.
+    pub fn has_server(&self, name: &str) -> bool {
+        let own = self.server.as_ref().and_then(Input::literal);
+        own.is_some_and(|own| own.trim_start_matches('/') == name.trim_start_matches('/'))
     }
 
     pub(super) fn interface(&self, port: &str) -> Option<&dyn Interface> {

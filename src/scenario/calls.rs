@@ -1,0 +1,111 @@
+//! The calls that a scenario expects, in order.
+
+use super::expect::Mismatch;
+use super::matching::difference;
+use crate::blackboard::{Text, Value};
+use crate::sim::file::{self, Named};
+use crate::sim::{Event, LeafEvent, Sim, fields, names};
+use crate::tree::NodeId;
+use crate::yaml::{Error, Yaml};
+
+/// Stands for any number of calls.
+const GAP: &str = "...";
+
+pub(super) struct Call {
+    name: Text,
+    is_cancel: bool,
+    values: Vec<Named>,
+    offset: usize,
+}
+
+impl Call {
+    /// Reads `Drive`, `Drive: {x: 1}`, `cancel Drive` or `...`.
+    pub fn read(node: &Yaml) -> Result<Self, Error> {
+        let (name, values) = match node.entries() {
+            Some([(key, values)]) => (&key.name, Named::all(values)?),
+            Some(_) => return Err(node.error("expected one call, such as `Drive` or `Drive: {x: 1}`")),
+            None => (file::text(node)?, Vec::new()),
+        };
+        let cancelled = name.strip_prefix("cancel ").map(str::trim);
+        if !values.is_empty() && (cancelled.is_some() || name == GAP) {
+            return Err(node.error(format_args!("`{name:.60}` takes no values")));
+        }
+        Ok(Self { name: cancelled.unwrap_or(name).into(), is_cancel: cancelled.is_some(), values, offset: node.offset })
+    }
+
+    /// Refuses a name that no call can have.
+    pub fn check(&self, sim: &Sim) -> Result<(), Error> {
+        let (outline, name) = (sim.run().outline(), &self.name);
+        let message = match names::nodes(outline, name).next() {
+            _ if name == GAP || sim.stand_ins().any(|leaf| leaf.is_call() && sim.is_named(leaf.node, name)) => return Ok(()),
+            Some(_) => format!("`{name}` makes no calls: it is a condition, is built in, plays letters or is not stubbed"),
+            None => names::unmatched(outline, name),
+        };
+        Err(Error { offset: self.offset, message })
+    }
+
+    /// `Err(None)` if it is another call altogether, and otherwise the value that differs.
+    fn compare(&self, sim: &Sim, got: &LeafEvent) -> Result<(), Option<String>> {
+        let leaf = sim.stand_in(got.node).filter(|_| sim.is_named(got.node, &self.name)).ok_or(None)?;
+        match &got.event {
+            Event::Sent(sent) if !self.is_cancel => {
+                let differs = |Named { name, value, .. }: &Named| {
+                    difference(name, value, fields::get(&sent.message, &leaf.attribute(name)).as_ref())
+                };
+                self.values.iter().find_map(differs).map_or(Ok(()), |difference| Err(Some(difference)))
+            }
+            Event::Cancelled if self.is_cancel => Ok(()),
+            _ => Err(None),
+        }
+    }
+
+    fn show(&self) -> String {
+        match (self.is_cancel, self.values.is_empty()) {
+            (true, _) => format!("cancel {}", self.name),
+            (_, true) => self.name.to_string(),
+            _ => format!("{} {}", self.name, Value::mapping(Named::pairs(&self.values)).abridged(500)),
+        }
+    }
+}
+
+fn show(LeafEvent { leaf, event, .. }: &LeafEvent) -> String {
+    match event {
+        Event::Sent(sent) if sent.given.is_empty() => leaf.to_string(),
+        Event::Sent(sent) => format!("{leaf} {sent}"),
+        _ => format!("cancel {leaf}"),
+    }
+}
+
+/// The first place at which the calls cannot be the expected ones. Cancels count only if one is expected.
+pub(super) fn compare(expected: &[Call], got: &[LeafEvent], sim: &Sim) -> Option<Mismatch> {
+    let has_cancels = expected.iter().any(|call| call.is_cancel);
+    let got: Vec<_> = got.iter().filter(|call| has_cancels || call.event != Event::Cancelled).collect();
+    // How many of the calls the expected ones so far can account for, in rising order.
+    let mut counts = vec![0];
+    for call in expected {
+        let fits = |count: &&usize| got.get(**count).is_some_and(|got| call.compare(sim, got).is_ok());
+        let next: Vec<_> = match call.name == GAP {
+            true => (counts[0]..=got.len()).collect(),
+            false => counts.iter().filter(fits).map(|count| count + 1).collect(),
+        };
+        if next.is_empty() {
+            let near = counts.iter().find_map(|&at| Some((at, call.compare(sim, got.get(at)?).err()??)));
+            let (at, found) = match (near, got.get(counts[0])) {
+                (Some((at, difference)), _) => (at, format!("{}: {difference}", got[at].leaf)),
+                (None, None) => (counts[0], "no more calls".into()),
+                (None, Some(_)) if counts.len() > 1 => (counts[0], "no such call from here on".into()),
+                (None, Some(other)) => (counts[0], show(other)),
+            };
+            return Some(Mismatch::new(format!("call {}", at + 1), call.show(), found + &place(got.get(at).map(|it| it.node), sim)));
+        }
+        counts = next;
+    }
+    let last = *counts.last()?;
+    let extra = got.get(last)?;
+    Some(Mismatch::new(format!("call {}", last + 1), "no more calls", show(extra) + &place(Some(extra.node), sim)))
+}
+
+fn place(node: Option<NodeId>, sim: &Sim) -> String {
+    let info = node.map(|node| &sim.run().outline().nodes[node.index()]);
+    info.map(|info| format!(" ({}:{})", info.file, info.line)).unwrap_or_default()
+}
