@@ -17,6 +17,7 @@ use crate::sim::file::{File, Named};
 use crate::sim::steps::Span;
 use crate::sim::{Event, LeafEvent, Length, Move, Outcomes, Sim, names};
 use crate::tree::{NodeId, Outline, Shown, Status};
+use crate::yaml::Error;
 use expect::Expectation;
 pub use expect::Mismatch;
 
@@ -73,14 +74,25 @@ impl Suite {
     /// Loads the tree with only what the scenarios share, whose names are thereby checked. An error is ready to print.
     pub fn load(&self, loader: &Loader, tree: &str, period: Duration) -> Result<Sim, String> {
         let all = self.scenarios.iter().map(|scenario| &scenario.setting);
-        let keys = all.flat_map(|own| own.set.iter().map(|one| one.name.clone()).chain(own.leaves.keys()));
+        let keys = all.flat_map(|own| {
+            own.set
+                .iter()
+                .map(|one| one.name.clone())
+                .chain(own.leaves.written().into_iter().map(|(key, _)| key))
+        });
         // Only some scenarios may give what the load needs, so the first one's entries are taken too.
         let first = self.scenarios.iter().take(1).flat_map(|scenario| &scenario.setting.set);
         let loader = loader.clone().supplied_keys(keys.collect::<Vec<_>>());
         self.rehearse(&loader, tree, period, &self.shared.leaves.over(&Outcomes::default()), first)
     }
 
-    pub fn trial<'a>(&self, scenario: &'a Scenario, loader: &Loader, tree: &str, period: Duration) -> Result<Trial<'a>, String> {
+    pub fn trial<'a>(
+        &self,
+        scenario: &'a Scenario,
+        loader: &Loader,
+        tree: &str,
+        period: Duration,
+    ) -> Result<Trial<'a>, String> {
         let Setting { set, leaves, rules, max_ticks } = &scenario.setting;
         let mut sim = self.rehearse(loader, tree, period, &leaves.over(&self.shared.leaves), set.iter())?;
         let blame = |error| format!("error: {}", self.file.blame(&error));
@@ -106,9 +118,9 @@ impl Suite {
         if !sim.unmatched().0.is_empty() {
             return Err(sim.unmatched().to_string());
         }
-        for one in set {
-            let known = names::scopes(sim.run().outline(), &one.name).and_then(|_| sim.check_key(&one.name));
-            known.map_err(|cause| format!("error: {}", self.file.blame(&one.error(cause))))?;
+        for (key, offset) in set.iter().map(|one| (one.name.clone(), one.offset)).chain(leaves.written()) {
+            let known = names::scopes(sim.run().outline(), &key).and_then(|_| sim.check_key(&key));
+            known.map_err(|message| format!("error: {}", self.file.blame(&Error { offset, message })))?;
         }
         Ok(sim)
     }
@@ -129,11 +141,14 @@ impl Trial<'_> {
         };
         let outline = sim.run().outline().clone();
         let (mut calls, mut states, mut notes) = (Vec::new(), Vec::new(), Vec::new());
-        let (mut was_ticked, mut is_running, mut is_stopped, mut ticks) = (vec![false; outline.nodes.len()], true, false, 0);
+        let (mut was_ticked, mut is_running, mut is_stopped, mut ticks) =
+            (vec![false; outline.nodes.len()], true, false, 0);
         let ending = sim.play(length, |sim, step, status| {
             let events = sim.take_events();
             observe(sim, step, status, &events)?;
-            calls.extend(events.into_iter().filter(|one| matches!(one.event, Event::Sent(_) | Event::Cancelled)));
+            calls.extend(
+                events.into_iter().filter(|one| matches!(one.event, Event::Sent(_) | Event::Cancelled)),
+            );
             sim.run().tree().observe(&mut states, &mut notes);
             for (state, was_ticked) in states.iter().zip(&mut was_ticked) {
                 *was_ticked |= !matches!(state.shown, Shown::Idle | Shown::Skipped);
@@ -151,17 +166,30 @@ impl Trial<'_> {
         let ticked = || (0..).map(NodeId).zip(&was_ticked).filter(|(_, was)| **was).map(|(node, _)| node);
         reached.extend(ticked().map(|node| outline.path(node)));
         if is_stopped && ticks == *max_ticks && scenario.stop != Some(Span::Ticks(ticks as usize)) {
-            let got = format!("it was still running after {ticks} ticks; `stop` ends a run, and `max_ticks` allows more");
+            let got = format!(
+                "it was still running after {ticks} ticks; `stop` ends a run, and `max_ticks` allows more"
+            );
             return Ok(vec![Mismatch::new("the end", "the run ends", got)]);
         }
         let mut mismatches = scenario.expectation.compare(sim, &ending, &calls);
         let broken = judge.broken().into_iter();
-        mismatches.extend(broken.map(|(name, how)| Mismatch::new(format!("the rule `{name}`"), "it holds", how)));
+        mismatches
+            .extend(broken.map(|(name, how)| Mismatch::new(format!("the rule `{name}`"), "it holds", how)));
         for leaf in sim.unanswered().filter(|leaf| was_ticked[leaf.node.index()]) {
-            mismatches.push(Mismatch::new(outline.locate(leaf.node), "an answer under `leaves`", "none, though it was ticked"));
+            mismatches.push(Mismatch::new(
+                outline.locate(leaf.node),
+                "an answer under `leaves`",
+                "none, though it was ticked",
+            ));
         }
-        for name in scenario.setting.leaves.names().filter(|name| !ticked().any(|node| sim.is_named(node, name))) {
-            mismatches.push(Mismatch::new(format!("`{name}`"), "it is ticked, since this scenario scripts it", "it never was"));
+        for name in
+            scenario.setting.leaves.names().filter(|name| !ticked().any(|node| sim.is_named(node, name)))
+        {
+            mismatches.push(Mismatch::new(
+                format!("`{name}`"),
+                "it is ticked, since this scenario scripts it",
+                "it never was",
+            ));
         }
         Ok(mismatches)
     }
@@ -170,6 +198,7 @@ impl Trial<'_> {
 /// The nodes that were never reached, without those below them.
 pub fn unreached(outline: &Outline, reached: &Reached) -> Vec<NodeId> {
     let is_reached = |node| reached.contains(&outline.path(node));
-    let is_first = |node: &NodeId| !is_reached(*node) && outline.nodes[node.index()].parent.is_none_or(is_reached);
+    let is_first =
+        |node: &NodeId| !is_reached(*node) && outline.nodes[node.index()].parent.is_none_or(is_reached);
     (0..outline.nodes.len() as u32).map(NodeId).filter(is_first).collect()
 }

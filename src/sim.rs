@@ -209,7 +209,8 @@ impl Sim {
 
     /// Whether `name` is the node's name, ID or path, or that of its server.
     pub(crate) fn is_named(&self, node: NodeId, name: &str) -> bool {
-        names::closeness(self.run.outline(), node, name).is_some() || self.stand_in(node).is_some_and(|leaf| leaf.has_server(name))
+        names::closeness(self.run.outline(), node, name).is_some()
+            || self.stand_in(node).is_some_and(|leaf| leaf.has_server(name))
     }
 
     /// The conditions that no outcome covers, and for which no answer is usual.
@@ -222,7 +223,9 @@ impl Sim {
     pub(crate) fn check_key(&self, key: &str) -> Result<(), String> {
         let words = || {
             let attributes = self.run.outline().nodes.iter().flat_map(|node| node.attributes.iter());
-            attributes.flat_map(|(_, text)| text.split(|c: char| !c.is_alphanumeric() && c != '_')).chain(self.keys_read.iter().map(|key| key.as_str()))
+            attributes
+                .flat_map(|(_, text)| text.split(|c: char| !c.is_alphanumeric() && c != '_'))
+                .chain(self.keys_read.iter().map(|key| key.as_str()))
         };
         let own = key.rsplit('/').next().unwrap_or(key);
         if words().any(|word| word == own.split(['.', '[']).next().unwrap_or(own)) {

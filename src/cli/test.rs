@@ -42,7 +42,12 @@ pub(super) fn main(registry: &Registry, arguments: &TestArguments) -> io::Result
             Ok(cases) => cases,
             Err(cause) => {
                 writeln!(out, "{}", indent(&cause, 2))?;
-                vec![Case { name: name.clone(), line: 1, time: Duration::ZERO, verdict: Verdict::Faulty(cause) }]
+                vec![Case {
+                    name: name.clone(),
+                    line: 1,
+                    time: Duration::ZERO,
+                    verdict: Verdict::Faulty(cause),
+                }]
             }
         };
         files.push((name, cases));
@@ -71,7 +76,8 @@ fn run_file(
 ) -> io::Result<Result<Vec<Case>, String>> {
     let loaded = Suite::read(path).map_err(|cause| format!("error: {cause}")).and_then(|suite| {
         let Request { loader, tree, tick_rate } = TreeArguments::of(&suite.subject).request(registry)?;
-        let period = suite.subject.period.unwrap_or(Duration::from_secs(1).div_f64(tick_rate.unwrap_or(100.0)));
+        let period =
+            suite.subject.period.unwrap_or(Duration::from_secs(1).div_f64(tick_rate.unwrap_or(100.0)));
         Ok((suite.load(&loader, &tree, period)?, suite, loader, tree, period))
     });
     let (whole, suite, loader, tree, period) = match loaded {
@@ -80,7 +86,9 @@ fn run_file(
     };
     whole.warnings().0.iter().for_each(|warning| eprintln!("{warning}"));
     let (mut cases, mut reached) = (Vec::new(), Reached::default());
-    for scenario in suite.scenarios.iter().filter(|it| arguments.only.as_ref().is_none_or(|part| it.name.contains(part))) {
+    for scenario in
+        suite.scenarios.iter().filter(|it| arguments.only.as_ref().is_none_or(|part| it.name.contains(part)))
+    {
         let (began, name) = (Instant::now(), printable(&scenario.name));
         let (verdict, account) = match suite.trial(scenario, &loader, &tree, period) {
             Ok(trial) => run(trial, &mut reached)?,
@@ -93,7 +101,12 @@ fn run_file(
             Verdict::Failed(..) => writeln!(out, "  FAILED {name} ({place})\n{}", indent(&account, 4)),
             Verdict::Faulty(_) => writeln!(out, "  ERROR  {name} ({place})\n{}", indent(&account, 4)),
         }?;
-        cases.push(Case { name: scenario.name.to_string(), line: scenario.line, time: began.elapsed(), verdict });
+        cases.push(Case {
+            name: scenario.name.to_string(),
+            line: scenario.line,
+            time: began.elapsed(),
+            verdict,
+        });
     }
     let outline = whole.run().outline();
     for node in scenario::unreached(outline, &reached).into_iter().filter(|_| arguments.only.is_none()) {
@@ -111,8 +124,11 @@ fn run(mut trial: Trial, reached: &mut Reached) -> io::Result<(Verdict, String)>
     if let Some(left_out @ 2..) = lines.len().checked_sub(2 * SHOWN_LINES) {
         lines.splice(SHOWN_LINES..SHOWN_LINES + left_out, [format!("  ({left_out} lines are left out)")]);
     }
-    let account: Vec<_> = mismatches.iter().map(ToString::to_string).chain(["the run".into()]).chain(lines).collect();
+    let account: Vec<_> =
+        mismatches.iter().map(ToString::to_string).chain(["the run".into()]).chain(lines).collect();
     let account = account.join("\n");
-    let verdict = mismatches.first().map_or(Verdict::Passed, |first| Verdict::Failed(format!("{first:#}"), account.clone()));
+    let verdict = mismatches
+        .first()
+        .map_or(Verdict::Passed, |first| Verdict::Failed(format!("{first:#}"), account.clone()));
     Ok((verdict, account))
 }

@@ -30,15 +30,26 @@ impl Call {
         if !values.is_empty() && (cancelled.is_some() || name == GAP) {
             return Err(node.error(format_args!("`{name:.60}` takes no values")));
         }
-        Ok(Self { name: cancelled.unwrap_or(name).into(), is_cancel: cancelled.is_some(), values, offset: node.offset })
+        Ok(Self {
+            name: cancelled.unwrap_or(name).into(),
+            is_cancel: cancelled.is_some(),
+            values,
+            offset: node.offset,
+        })
     }
 
     /// Refuses a name that no call can have.
     pub fn check(&self, sim: &Sim) -> Result<(), Error> {
         let (outline, name) = (sim.run().outline(), &self.name);
         let message = match names::nodes(outline, name).next() {
-            _ if name == GAP || sim.stand_ins().any(|leaf| leaf.is_call() && sim.is_named(leaf.node, name)) => return Ok(()),
-            Some(_) => format!("`{name}` makes no calls: it is a condition, is built in, plays letters or is not stubbed"),
+            _ if name == GAP
+                || sim.stand_ins().any(|leaf| leaf.is_call() && sim.is_named(leaf.node, name)) =>
+            {
+                return Ok(());
+            }
+            Some(_) => format!(
+                "`{name}` makes no calls: it is a condition, is built in, plays letters or is not stubbed"
+            ),
             None => names::unmatched(outline, name),
         };
         Err(Error { offset: self.offset, message })
@@ -96,13 +107,21 @@ pub(super) fn compare(expected: &[Call], got: &[LeafEvent], sim: &Sim) -> Option
                 (None, Some(_)) if counts.len() > 1 => (counts[0], "no such call from here on".into()),
                 (None, Some(other)) => (counts[0], show(other)),
             };
-            return Some(Mismatch::new(format!("call {}", at + 1), call.show(), found + &place(got.get(at).map(|it| it.node), sim)));
+            return Some(Mismatch::new(
+                format!("call {}", at + 1),
+                call.show(),
+                found + &place(got.get(at).map(|it| it.node), sim),
+            ));
         }
         counts = next;
     }
     let last = *counts.last()?;
     let extra = got.get(last)?;
-    Some(Mismatch::new(format!("call {}", last + 1), "no more calls", show(extra) + &place(Some(extra.node), sim)))
+    Some(Mismatch::new(
+        format!("call {}", last + 1),
+        "no more calls",
+        show(extra) + &place(Some(extra.node), sim),
+    ))
 }
 
 fn place(node: Option<NodeId>, sim: &Sim) -> String {

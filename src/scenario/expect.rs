@@ -61,14 +61,21 @@ impl Expectation {
             return Ok(Self { status: Some(status(node)?), ..expectation });
         };
         for (key, value) in entries {
-            let (items, name) = (file::items(value).iter(), |node: &Yaml| Ok((file::text(node)?.clone(), node.offset)));
+            let (items, name) =
+                (file::items(value).iter(), |node: &Yaml| Ok((file::text(node)?.clone(), node.offset)));
             match key.name.as_str() {
                 "status" => expectation.status = Some(status(value)?),
                 "reason" => expectation.reason = Some(file::text(value)?.clone()),
                 "calls" => expectation.calls = Some(items.map(Call::read).collect::<Result<_, _>>()?),
                 "blackboard" => expectation.blackboard = Named::all(value)?,
                 "left" => expectation.left = items.map(name).collect::<Result<_, Error>>()?,
-                other => return Err(key.error(file::unknown("key", other, &["status", "reason", "calls", "blackboard", "left"]))),
+                other => {
+                    return Err(key.error(file::unknown(
+                        "key",
+                        other,
+                        &["status", "reason", "calls", "blackboard", "left"],
+                    )));
+                }
             }
         }
         Ok(expectation)
@@ -78,10 +85,17 @@ impl Expectation {
     pub fn check(&self, sim: &mut Sim) -> Result<(), Error> {
         self.calls.iter().flatten().try_for_each(|call| call.check(sim))?;
         let outline = sim.run().outline();
-        for (name, offset) in self.left.iter().filter(|(name, _)| !sim.stand_ins().any(|leaf| sim.is_named(leaf.node, name))).take(1) {
+        for (name, offset) in self
+            .left
+            .iter()
+            .filter(|(name, _)| !sim.stand_ins().any(|leaf| sim.is_named(leaf.node, name)))
+            .take(1)
+        {
             Err(Error { offset: *offset, message: names::unmatched(outline, name) })?;
         }
-        self.blackboard.iter().try_for_each(|one| names::scopes(outline, &one.name).map(drop).map_err(|cause| one.error(cause)))
+        self.blackboard
+            .iter()
+            .try_for_each(|one| names::scopes(outline, &one.name).map(drop).map_err(|cause| one.error(cause)))
     }
 
     pub fn compare(&self, sim: &mut Sim, ending: &Ending, calls: &[LeafEvent]) -> Vec<Mismatch> {
@@ -89,9 +103,15 @@ impl Expectation {
         let status = if ending.last.is_err() { "ERROR" } else { ending.state().as_str() };
         let cause = ending.cause.as_ref().map(|(_, cause)| cause.as_str());
         if let Some(expected) = self.status.filter(|expected| *expected != status) {
-            all.push(Mismatch::new("the status", expected, cause.map_or(status.into(), |cause| format!("{status}: {cause}"))));
+            all.push(Mismatch::new(
+                "the status",
+                expected,
+                cause.map_or(status.into(), |cause| format!("{status}: {cause}")),
+            ));
         }
-        if let Some(part) = self.reason.as_ref().filter(|part| !cause.is_some_and(|cause| cause.contains(part.as_str()))) {
+        if let Some(part) =
+            self.reason.as_ref().filter(|part| !cause.is_some_and(|cause| cause.contains(part.as_str())))
+        {
             all.push(Mismatch::new("the reason", format!("one that has `{part}`"), cause.unwrap_or("none")));
         }
         all.extend(self.calls.as_ref().and_then(|expected| calls::compare(expected, calls, sim)));
@@ -100,13 +120,17 @@ impl Expectation {
             let blackboard = sim.tree_mut().blackboard_mut();
             let slots = names::slots(&outline, blackboard, name);
             let differs = slots.into_iter().find_map(|slot| difference(name, value, blackboard.get(slot)));
-            all.extend(differs.map(|got| Mismatch::new(format!("the entry `{name}`"), value.abridged(500), got)));
+            all.extend(
+                differs.map(|got| Mismatch::new(format!("the entry `{name}`"), value.abridged(500), got)),
+            );
         }
         let live = sim.live();
-        let is_as_expected = live.iter().all(|(node, _)| self.left.iter().any(|(name, _)| sim.is_named(*node, name)))
-            && self.left.iter().all(|(name, _)| live.iter().any(|(node, _)| sim.is_named(*node, name)));
+        let is_as_expected =
+            live.iter().all(|(node, _)| self.left.iter().any(|(name, _)| sim.is_named(*node, name)))
+                && self.left.iter().all(|(name, _)| live.iter().any(|(node, _)| sim.is_named(*node, name)));
         if !is_as_expected {
-            let list = |items: Vec<String>| if items.is_empty() { "nothing".into() } else { items.join("; ") };
+            let list =
+                |items: Vec<String>| if items.is_empty() { "nothing".into() } else { items.join("; ") };
             let expected = list(self.left.iter().map(|(name, _)| name.to_string()).collect());
             all.push(Mismatch::new("left behind", expected, list(sim.run().halted())));
         }

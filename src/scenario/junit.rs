@@ -22,7 +22,10 @@ pub enum Verdict {
 /// XML cannot hold most control characters, even as references.
 fn escape(text: &str) -> String {
     let is_legal = |c: char| c == '\n' || !(c.is_control() || matches!(c, '\u{fffe}' | '\u{ffff}'));
-    let legal: String = text.chars().map(|c| if is_legal(c) { c.to_string() } else { c.escape_default().to_string() }).collect();
+    let legal: String = text
+        .chars()
+        .map(|c| if is_legal(c) { c.to_string() } else { c.escape_default().to_string() })
+        .collect();
     quick_xml::escape::escape(legal).into_owned()
 }
 
@@ -52,9 +55,15 @@ pub fn write(files: &[(String, Vec<Case>)]) -> String {
         for Case { name, line, time, verdict } in cases {
             let body = match verdict {
                 Verdict::Passed => String::new(),
-                Verdict::Failed(line, all) => format!(r#"<failure message="{}">{}</failure>"#, escape(line), escape(all)),
+                Verdict::Failed(line, all) => {
+                    format!(r#"<failure message="{}">{}</failure>"#, escape(line), escape(all))
+                }
                 Verdict::Faulty(all) => {
-                    format!(r#"<error message="{}">{}</error>"#, escape(all.lines().next().unwrap_or_default()), escape(all))
+                    format!(
+                        r#"<error message="{}">{}</error>"#,
+                        escape(all.lines().next().unwrap_or_default()),
+                        escape(all)
+                    )
                 }
             };
             let (name, time) = (escape(name), time.as_secs_f64());

@@ -16,17 +16,24 @@ pub(super) fn difference(path: &str, expected: &Value, got: Option<&Value>) -> O
     };
     let is_same = match (expected, got) {
         (Value::Message(record), Value::Message(_)) => {
-            let field = |(name, part): (&crate::Text, _)| difference(&format!("{path}.{name}"), part, fields::get(got, name).as_ref());
+            let field = |(name, part): (&crate::Text, _)| {
+                difference(&format!("{path}.{name}"), part, fields::get(got, name).as_ref())
+            };
             return record.fields().find_map(field);
         }
         (Value::List(items), _) if got.length() == Some(items.len()) => {
-            let item = |(index, item)| difference(&format!("{path}[{index}]"), item, got.item(index).as_ref());
+            let item =
+                |(index, item)| difference(&format!("{path}[{index}]"), item, got.item(index).as_ref());
             return items.iter().enumerate().find_map(item);
         }
         (Value::Int(a), Value::Int(b)) => a == b,
         (Value::Text(_), _) | (_, Value::Text(_)) => expected.to_string() == got.to_string(),
         _ => number(expected).zip(number(got)).is_some_and(|(a, b)| {
-            let tolerance = if a.is_finite() { TOLERANCE.max(a.abs() * f64::from(f32::EPSILON) * a.fract().abs().ceil()) } else { 0.0 };
+            let tolerance = if a.is_finite() {
+                TOLERANCE.max(a.abs() * f64::from(f32::EPSILON) * a.fract().abs().ceil())
+            } else {
+                0.0
+            };
             a == b || (a - b).abs() <= tolerance || (a.is_nan() && b.is_nan())
         }),
     };

@@ -43,7 +43,8 @@ impl Suite {
                 "allow_unknown" => subject.allow_unknown = typed(value)?,
                 "tick_rate" => subject.period = Some(typed::<Period>(value)?.0),
                 "scenarios" => {
-                    let all = file::entries(value)?.iter().map(|(name, body)| Scenario::read(name, body, file));
+                    let all =
+                        file::entries(value)?.iter().map(|(name, body)| Scenario::read(name, body, file));
                     scenarios = all.collect::<Result<_, _>>()?;
                 }
                 _ => shared.read(key, value, file, &TOP)?,
@@ -83,14 +84,18 @@ impl Scenario {
         for (key, value) in file::entries(body)? {
             match key.name.as_str() {
                 "stop" => {
-                    let span = Some(Span::read(value)?).filter(|span| matches!(span, Span::Time(_) | Span::Ticks(1..)));
-                    stop = Some(span.ok_or_else(|| value.error("expected seconds, or a count such as `3 ticks`"))?);
+                    let span = Some(Span::read(value)?)
+                        .filter(|span| matches!(span, Span::Time(_) | Span::Ticks(1..)));
+                    stop = Some(
+                        span.ok_or_else(|| value.error("expected seconds, or a count such as `3 ticks`"))?,
+                    );
                 }
                 "expect" => expectation = Some(Expectation::read(value)?),
                 _ => setting.read(key, value, file, &["stop", "expect"])?,
             }
         }
-        let mut expectation = expectation.ok_or_else(|| name.error(format_args!("`{:.60}` has no `expect`", name.name)))?;
+        let mut expectation =
+            expectation.ok_or_else(|| name.error(format_args!("`{:.60}` has no `expect`", name.name)))?;
         expectation.status.get_or_insert(if stop.is_some() { "STOPPED" } else { "SUCCESS" });
         Ok(Self { name: name.name.clone(), line: file.line(name.offset), setting, stop, expectation })
     }

@@ -74,13 +74,8 @@ impl Outcomes {
         self.scripts.keys().filter(|name| *name != "*")
     }
 
-    /// The keys that it writes.
-    pub(crate) fn keys(&self) -> impl Iterator<Item = Text> + use<> {
-        self.written().into_iter().map(|(key, _)| key)
-    }
-
     /// Every key that a script writes, with the offset at which to blame it.
-    pub(super) fn written(&self) -> Vec<(Text, usize)> {
+    pub(crate) fn written(&self) -> Vec<(Text, usize)> {
         let keys = |outcome: &Outcome| -> Vec<_> {
             match &outcome.script {
                 Script::Letters { writes, .. } => {

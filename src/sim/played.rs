@@ -152,7 +152,11 @@ impl Direct {
             return Ok(Status::Success);
         }
         let mut answer = stage.ask(leaf, Question::Tick, now, &mut self.memo);
-        let found = answer.data.as_ref().filter(|_| leaf.is_transform).and_then(|data| fields::get(data, "transform"));
+        let found = answer
+            .data
+            .as_ref()
+            .filter(|_| leaf.is_transform)
+            .and_then(|data| fields::get(data, "transform"));
         if let Some(found) = found {
             answer.data = Some(super::transform::outputs(&leaf.read(cx.blackboard())?, &found)?);
         }

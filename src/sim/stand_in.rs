@@ -74,7 +74,8 @@ impl StandIn {
         let (sent, received) = message_ports(operation);
         let mut answered: Vec<_> =
             spec.output_ports().filter(|port| operation.is_none() || *port != "outcome").cloned().collect();
-        let is_transform = replaced.is_worker == Some(false) && super::transform::LEAVES.contains(&spec.id().as_str());
+        let is_transform =
+            replaced.is_worker == Some(false) && super::transform::LEAVES.contains(&spec.id().as_str());
         answered.extend(is_transform.then(|| "transform".into()));
         let typed = operation.and_then(|operation| Some((operation, setting::<Text>(spec, "type")?)));
         let interface = |port: &'static str| {
