@@ -216,7 +216,7 @@ impl Sim {
     /// The conditions that no outcome covers, and for which no answer is usual.
     pub(crate) fn unanswered(&self) -> impl Iterator<Item = &StandIn> {
         let unscripted = self.unscripted.iter().filter_map(|node| self.stand_in(*node));
-        unscripted.filter(|leaf| !leaf.is_call() && leaf.operation.is_none())
+        unscripted.filter(|leaf| leaf.needs_answer)
     }
 
     /// Refuses a key of the main tree that no node reads or writes.

@@ -4,7 +4,8 @@ nodes: ../config/nav2.yaml
 
 leaves:
   battery_state: {msg.percentage: 0.8}
-  NavigateToPose: {takes: 2, halt_takes: 0.3}
+  navigate_to_pose: {takes: 2, halt_takes: 0.3}
+  paused: {response.current_state.label: active}
 
 rules:
   one_motion_at_a_time: {never: "running('NavigateToPose') && running('BackUp')"}
@@ -14,7 +15,7 @@ scenarios:
     stop: 7
     expect:
       calls:
-        - NavigateToPose: {x: 2, y: 0, yaw: 0, frame: map}
+        - NavigateToPose: {x: 2, y: 0, yaw: 0, goal.pose.header.frame_id: map}
         - NavigateToPose: {x: 2, y: 2, yaw: 1.57}
         - NavigateToPose: {x: 0, y: 2, yaw: 3.14}
         - NavigateToPose: {x: 2, y: 0}
@@ -43,20 +44,35 @@ scenarios:
     expect:
       calls: [leg/NavigateToPose, cancel leg/NavigateToPose, dock/NavigateToPose]
 
-  recovers from an aborted leg:
+  recovers when the controller fails:
     leaves:
-      NavigateToPose: [aborted, running]
-    stop: 1
+      navigate_to_pose: [{outcome: aborted, result.error_code: 104}, running]
+    stop: 2
     expect:
       calls:
         - NavigateToPose: {x: 2, y: 0}
+        - paused
         - ClearLocalCostmap
         - ClearGlobalCostmap
         - BackUp: {backup_dist: 0.15}
         - NavigateToPose: {x: 2, y: 0}
 
+  tries again while Nav2 is not ready:
+    leaves:
+      navigate_to_pose: [{outcome: rejected, times: 3}, running]
+    stop: 5
+    expect:
+      calls: [leg/NavigateToPose, leg/NavigateToPose, leg/NavigateToPose, leg/NavigateToPose]
+
+  stands still if someone cancels the leg:
+    leaves:
+      navigate_to_pose: cancelled
+    expect: {status: FAILURE, calls: [NavigateToPose]}
+
   fails if the dock cannot be reached:
     leaves:
       battery_state: {msg.percentage: 0.1}
-      NavigateToPose: {outcome: aborted, error_code: 208}
-    expect: {status: FAILURE, reason: "error_code: 208"}
+      navigate_to_pose: {outcome: aborted, result.error_code: 208}
+    expect:
+      status: FAILURE
+      calls: [dock/NavigateToPose, ..., BackUp, dock/NavigateToPose, ..., BackUp, dock/NavigateToPose, paused]

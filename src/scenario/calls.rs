@@ -5,7 +5,7 @@ use super::matching::difference;
 use crate::blackboard::{Text, Value};
 use crate::sim::file::{self, Named};
 use crate::sim::{Event, LeafEvent, Sim, fields, names};
-use crate::tree::NodeId;
+use crate::tree::{Category, NodeId};
 use crate::yaml::{Error, Yaml};
 
 /// Stands for any number of calls.
@@ -38,18 +38,23 @@ impl Call {
         })
     }
 
+    /// Whether it names the leaf at `node`, or a subtree or template around that.
+    fn is_of(&self, sim: &Sim, node: NodeId) -> bool {
+        let nodes = &sim.run().outline().nodes;
+        let above = std::iter::successors(Some(node), |node| nodes[node.index()].parent);
+        let mut owners =
+            above.filter(|other| *other == node || nodes[other.index()].category == Category::SubTree);
+        owners.any(|owner| sim.is_named(owner, &self.name))
+    }
+
     /// Refuses a name that no call can have.
     pub fn check(&self, sim: &Sim) -> Result<(), Error> {
         let (outline, name) = (sim.run().outline(), &self.name);
         let message = match names::nodes(outline, name).next() {
-            _ if name == GAP
-                || sim.stand_ins().any(|leaf| leaf.is_call() && sim.is_named(leaf.node, name)) =>
-            {
+            _ if name == GAP || sim.stand_ins().any(|leaf| leaf.is_call() && self.is_of(sim, leaf.node)) => {
                 return Ok(());
             }
-            Some(_) => format!(
-                "`{name}` makes no calls: it is a condition, is built in, plays letters or is not stubbed"
-            ),
+            Some(_) => format!("`{name}` makes no calls: it is a condition, is built in or plays letters"),
             None => names::unmatched(outline, name),
         };
         Err(Error { offset: self.offset, message })
@@ -57,11 +62,18 @@ impl Call {
 
     /// `Err(None)` if it is another call altogether, and otherwise the value that differs.
     fn compare(&self, sim: &Sim, got: &LeafEvent) -> Result<(), Option<String>> {
-        let leaf = sim.stand_in(got.node).filter(|_| sim.is_named(got.node, &self.name)).ok_or(None)?;
+        let leaf = sim.stand_in(got.node).filter(|_| self.is_of(sim, got.node)).ok_or(None)?;
         match &got.event {
             Event::Sent(sent) if !self.is_cancel => {
+                // A port of the subtree or template around the leaf stands for the field that it feeds.
+                let written = &sim.run().outline().nodes[got.node.index()].attributes;
+                let attribute = |name: &Text| {
+                    let is_fed = |(_, value): &&(Text, Text)| *value == format!("{{{name}}}");
+                    let fed = written.iter().find(is_fed).filter(|_| !sim.is_named(got.node, &self.name));
+                    leaf.attribute(fed.map_or(name, |(attribute, _)| attribute))
+                };
                 let differs = |Named { name, value, .. }: &Named| {
-                    difference(name, value, fields::get(&sent.message, &leaf.attribute(name)).as_ref())
+                    difference(name, value, fields::get(&sent.message, &attribute(name)).as_ref())
                 };
                 self.values.iter().find_map(differs).map_or(Ok(()), |difference| Err(Some(difference)))
             }

@@ -41,6 +41,8 @@ pub struct StandIn {
     pub outputs: Vec<(Text, Slot)>,
     /// Whether it is LookupTransform or TransformPose.
     pub(super) is_transform: bool,
+    /// Whether only an answer can say how it ends, as for a condition, or for a call that has one.
+    pub(super) needs_answer: bool,
     /// The inputs whose keys may have no value.
     optional: Vec<Text>,
     /// A manifest's input ports.
@@ -135,6 +137,10 @@ impl StandIn {
             inputs,
             optional,
             is_transform,
+            needs_answer: match operation {
+                None => is_transform || replaced.category == Category::Condition,
+                Some(_) => is_worker && spec.has("condition"),
+            },
             outputs,
             answered,
             types,

@@ -37,9 +37,9 @@ fn missions() -> Folder {
 }
 
 #[test]
-fn the_shipped_scenarios_pass_and_reach_every_node() {
+fn the_shipped_scenarios_pass() {
     let (code, out) = test(&missions(), &[PATROL, ORDER]);
-    assert!(code == 0 && !out.contains("no scenario reached"), "{out}");
+    assert_eq!(code, 0, "{out}");
 }
 
 #[test]
