@@ -85,13 +85,10 @@ impl Expectation {
     pub fn check(&self, sim: &mut Sim) -> Result<(), Error> {
         self.calls.iter().flatten().try_for_each(|call| call.check(sim))?;
         let outline = sim.run().outline();
-        for (name, offset) in self
-            .left
-            .iter()
-            .filter(|(name, _)| !sim.stand_ins().any(|leaf| sim.is_named(leaf.node, name)))
-            .take(1)
-        {
-            Err(Error { offset: *offset, message: names::unmatched(outline, name) })?;
+        let is_unknown =
+            |(name, _): &&(Text, usize)| !sim.stand_ins().any(|leaf| sim.is_named(leaf.node, name));
+        if let Some((name, offset)) = self.left.iter().find(is_unknown) {
+            return Err(Error { offset: *offset, message: names::unmatched(outline, name) });
         }
         self.blackboard
             .iter()

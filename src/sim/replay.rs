@@ -31,11 +31,14 @@ pub enum Move {
 
 const MOVES: [(Move, &str); 3] = [(Move::Tick, "tick"), (Move::Stop, "stop"), (Move::WindDown, "wind_down")];
 
+/// A node's index and name, with what it was told.
+type Answered = (u32, Text, Answer);
+
 /// The choices so far.
 #[derive(Clone, Default)]
 pub(super) struct Transcript {
     played: indexmap::IndexSet<(Text, Text, bool)>,
-    steps: Vec<(Move, Duration, Vec<(u32, Text, Answer)>)>,
+    steps: Vec<(Move, Duration, Vec<Answered>)>,
     /// Only a rehearsal that was given a world keeps its steps.
     pub is_kept: bool,
 }
@@ -56,7 +59,7 @@ impl Transcript {
     }
 
     pub fn json(&self) -> String {
-        let step = |(step, now, answers): &(Move, Duration, Vec<(u32, Text, Answer)>)| {
+        let step = |(step, now, answers): &(Move, Duration, Vec<Answered>)| {
             let answers: Vec<_> =
                 answers.iter().map(|(node, name, answer)| json!([node, name, answer.to_value()])).collect();
             json!({MOVES[*step as usize].1: now.as_secs_f64(), "answers": answers}).to_string()
@@ -71,7 +74,7 @@ impl Transcript {
 pub struct Replay {
     transcript: Arc<Transcript>,
     /// The answers that are left, and the first question that the file did not foresee.
-    progress: Arc<Mutex<(VecDeque<(u32, Text, Answer)>, Option<String>)>>,
+    progress: Arc<Mutex<(VecDeque<Answered>, Option<String>)>>,
 }
 
 impl Replay {

@@ -37,9 +37,9 @@ fn missions() -> Folder {
 }
 
 #[test]
-fn the_shipped_scenarios_pass() {
+fn the_shipped_scenarios_pass_and_reach_every_node() {
     let (code, out) = test(&missions(), &[PATROL, ORDER]);
-    assert_eq!(code, 0, "{out}");
+    assert!(code == 0 && !out.contains("no scenario reached"), "{out}");
 }
 
 #[test]
