@@ -236,7 +236,10 @@ def failed_goals(operator: Operator, count: int, loops: int) -> int:
 def measure(operator: Operator, options: argparse.Namespace) -> None:
     ros = ["--ros-args", "--params-file", options.params, "--log-level", "warn"]
     stock = Path(get_package_prefix("nav2_bt_navigator"), "lib/nav2_bt_navigator/bt_navigator")
-    commands = {"bt_navigator": [stock, *ros], "bt_exec": [binary(), "navigator", *ros]}
+    commands: dict[str, list[Any]] = {
+        "bt_navigator": [stock, *ros],
+        "bt_exec": [binary(), "navigator", *ros, "-p", f"feedback_rate:={options.feedback_rate}"],
+    }
     dice = random.Random(1)
     figures: dict[str, Figures] = {name: defaultdict(list) for name in commands}
     for _ in range(options.turns):
@@ -252,12 +255,16 @@ def measure(operator: Operator, options: argparse.Namespace) -> None:
             f"  bt_exec {median(ours):7.2f} (of {len(ours)})"
             f"  ratio {median(theirs) / median(ours):.1f}"
         )
-    for name, command in commands.items() if options.cancels else ():
+
+    def chosen(count: int) -> list[tuple[str, list[Any]]]:
+        return [one for one in commands.items() if count and options.only in (None, one[0])]
+
+    for name, command in chosen(options.cancels):
         with navigator(operator, command):
             left = left_driving(operator, options.cancels, random.Random(1))
         print(f"{name}: left driving after {left} of {options.cancels} cancels")
-    commands["bt_navigator with 1 s"] = [stock, *ros, "-p", "default_server_timeout:=1000"]
-    for name, command in commands.items() if options.loaded_goals else ():
+    commands["bt_navigator_1s"] = [stock, *ros, "-p", "default_server_timeout:=1000"]
+    for name, command in chosen(options.loaded_goals):
         with navigator(operator, command):
             failed = failed_goals(operator, options.loaded_goals, options.loops)
         print(f"{name}: {failed} of {options.loaded_goals} goals failed by {options.loops} loops")
@@ -271,9 +278,12 @@ def main() -> None:
     parser.add_argument("--params", required=True, help="the nav2_params.yaml for both navigators")
     parser.add_argument("--turns", type=int, default=3, help="how often each navigator is timed")
     parser.add_argument("--rounds", type=int, default=9, help="goals and cancels in each turn")
+    parser.add_argument("--feedback-rate", type=float, default=10, help="that of bt_exec, in Hz")
     parser.add_argument("--cancels", type=int, default=0, help="cancels at random moments")
     parser.add_argument("--loaded-goals", type=int, default=0, help="goals beside busy loops")
     parser.add_argument("--loops", type=int, default=40, help="how many busy loops")
+    names = ("bt_navigator", "bt_navigator_1s", "bt_exec")
+    parser.add_argument("--only", choices=names, help="whose cancels and loaded goals to run")
     options = parser.parse_args()
     with ExitStack() as stack:
         if options.nav2:

@@ -101,7 +101,8 @@ impl<'a> Follower<'a> {
         let timers = [
             goal.next_deadline(now),
             self.repeat.as_ref().map(|held| held.1),
-            self.feedback_pause,
+            // Later feedback wakes the task by itself.
+            self.feedback_pause.filter(|_| self.tracked.entry.feedback.lock().is_some()),
             self.note_due,
         ];
         Step::Wait { is_due: goal.due(now).is_some(), deadline: timers.into_iter().flatten().min() }

@@ -13,7 +13,8 @@ use super::goal_id::{GoalIds, Instance, Sender, hex};
 use super::goal_table::GoalTable;
 use super::pool::Pool;
 use super::timing::{
-    CONNECT_PERIOD, FIRST_ASKING, ORPHAN_WATCH, REMOTE_PROCESS, SEARCH_PERIOD, STALE_STATUS, Timeouts,
+    CONNECT_PERIOD, FIRST_ASKING, ORPHAN_WATCH, QUIET_SEARCH_PERIOD, REMOTE_PROCESS, SEARCH_PERIOD,
+    STALE_STATUS, Timeouts,
 };
 use crate::ros::rcl::{
     self, ActionNames, CancelClient, Gid, GoalId, GraphWatcher, MessageType, Name, Native, Node, Publisher,
@@ -80,7 +81,15 @@ impl Orphans {
         let (this, mut watched) =
             (self.clone(), FxHashMap::<Gid, (Instant, Option<Arc<GoalTable>>)>::default());
         async move {
+            let mut searched = Instant::now();
             loop {
+                let is_quiet =
+                    first_round.is_none() && this.node.last_graph_change().elapsed() > QUIET_SEARCH_PERIOD;
+                if is_quiet && searched.elapsed() < QUIET_SEARCH_PERIOD {
+                    sleep(SEARCH_PERIOD).await;
+                    continue;
+                }
+                searched = Instant::now();
                 let (is_discovering, servers) = (this.node.is_discovering(), this.node.action_servers());
                 watched.retain(|known, _| servers.iter().any(|(server, _)| server == known));
                 for (server, action) in servers {

@@ -64,6 +64,8 @@ pub const ORPHAN_WATCH: Duration = ms(30_000);
 pub const FIRST_ASKING: Duration = ms(1000);
 /// How often the graph is searched for new servers, once discovery is over.
 pub const SEARCH_PERIOD: Duration = ms(1000);
+/// The same for a graph that has not changed for this long, in case the news of a change was lost.
+pub const QUIET_SEARCH_PERIOD: Duration = ms(5000);
 
 /// The time after `span`, however long that is.
 pub fn after(start: Instant, span: Duration) -> Instant {

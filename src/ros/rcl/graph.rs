@@ -1,6 +1,7 @@
 //! Questions about the ROS graph, and news of its changes.
 
 use std::sync::{Arc, Weak};
+use std::time::Instant;
 
 use parking_lot::Mutex;
 use r2r_rcl::*;
@@ -35,7 +36,7 @@ pub trait GraphWatcher: Send + Sync {
 pub(super) struct Graph {
     guard: *const rcl_guard_condition_t,
     watchers: Watchers,
-    changed: watch::Sender<()>,
+    changed: watch::Sender<Instant>,
 }
 
 type Watchers = Arc<Mutex<Vec<Weak<dyn GraphWatcher>>>>;
@@ -49,7 +50,7 @@ impl Graph {
     pub(super) fn new(node: &RawNode) -> Result<Self> {
         // SAFETY: the node is valid.
         let guard = node.with(|open| Ok(unsafe { rcl_node_get_graph_guard_condition(open.node) }))?;
-        let (watchers, (changed, mut changes)) = (Watchers::default(), watch::channel(()));
+        let (watchers, (changed, mut changes)) = (Watchers::default(), watch::channel(Instant::now()));
         let all = watchers.clone();
         vital::spawn_task("the watch on the ROS graph", async move {
             while !matches!(tokio::time::timeout(IDLE_PERIOD, changes.changed()).await, Ok(Err(_))) {
@@ -59,6 +60,10 @@ impl Graph {
             }
         });
         Ok(Self { guard, watchers, changed })
+    }
+
+    pub(super) fn last_change(&self) -> Instant {
+        *self.changed.borrow()
     }
 
     pub(super) fn watch(&self, watcher: Weak<dyn GraphWatcher>) {
@@ -72,7 +77,7 @@ impl Waitable for Graph {
     }
 
     fn drain(&self) {
-        self.changed.send_replace(());
+        self.changed.send_replace(Instant::now());
     }
 }
 

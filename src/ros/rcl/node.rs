@@ -103,6 +103,11 @@ impl Node {
         self.0.graph.watch(watcher);
     }
 
+    /// When the ROS graph was last heard to change. News of a change can be lost.
+    pub fn last_graph_change(&self) -> Instant {
+        self.0.graph.last_change()
+    }
+
     /// Waits until the entities that were dropped are really gone, so that their names can take other types.
     pub fn settle(&self) {
         self.0.wait_threads.control.settle();
