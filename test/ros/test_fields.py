@@ -1,6 +1,7 @@
 """Every kind of field reaches a real peer intact, and what does not fit is refused at load."""
 
 import os
+import re
 import subprocess
 from pathlib import Path
 from xml.sax.saxutils import quoteattr
@@ -120,7 +121,8 @@ def test_a_package_that_is_built_after_the_binary_can_be_called(executor, action
     )
     for name in ("CMakeLists.txt", "package.xml"):
         text = (ROOT / "test/ros/interfaces" / name).read_text()
-        text = text.replace("bt_exec_test_interfaces", package.name).replace("Work", "Greet")
+        text = text.replace("bt_exec_test_interfaces", package.name)
+        text = re.sub(r"(action/\S+ )+", "action/Greet.action ", text)
         (package / name).write_text(text)
     build_interfaces(package)
     from late_interfaces.action import Greet
