@@ -153,6 +153,14 @@ impl TickContext {
         status
     }
 
+    /// Keeps the failures in `tick` out of the log, for a child that fails in ordinary use. Viewers still show them.
+    pub(crate) fn unlogged<T>(&mut self, tick: impl FnOnce(&mut Self) -> T) -> T {
+        let before = self.failures.len();
+        let result = tick(self);
+        self.failures.truncate(before);
+        result
+    }
+
     /// What `node` said in its latest tick, if it said it of the status `shown`.
     pub(super) fn note_on(&self, node: &Node, shown: Shown) -> Option<&Text> {
         let note = self.notes[node.id().index()].as_ref()?;

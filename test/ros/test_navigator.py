@@ -11,6 +11,7 @@ from harness.navigator import pose
 from lifecycle_msgs.msg import Transition, TransitionEvent
 from lifecycle_msgs.srv import ChangeState, GetAvailableStates, GetAvailableTransitions
 from rcl_interfaces.srv import GetParameters
+from std_msgs.msg import String
 
 PLAN = '<ComputePathToPose goal="{goal}" path="{path}" error_code_id="{compute_path_error_code}"/>'
 FOLLOW = '<FollowPath path="{path}" error_code_id="{follow_path_error_code}"/>'
@@ -210,6 +211,33 @@ def test_the_result_has_the_error_code_of_its_own_goal(navigator, world):
     later = node.send(1)
     assert later.wait() == "aborted" and later.result.error_code == 0
     assert "follow_path" not in later.result.error_msg
+
+
+def test_the_reason_comes_before_the_place_in_the_tree(navigator, world):
+    world.controller.script = Script(duration=0, outcome="aborted", result={"error_code": 105})
+    failed = navigator(TREE).send(1)
+    assert failed.wait() == "aborted"
+    reason, place = failed.result.error_msg.split("; the tree gave up at ")
+    assert reason.startswith("follow_path: ") and "105 (FAILED_TO_MAKE_PROGRESS)" in reason
+    assert "/follow_path (" in place and "tree.xml:" in place and "PROGRESS" not in place
+
+
+def test_the_log_says_where_each_goal_is(navigator, world):
+    node = navigator("<AlwaysSuccess/>", BOTH)
+    assert node.send(1.5).wait() == node.send([2, 3]).wait() == "succeeded"
+    node.wait_log("navigate_to_pose has a goal at (1.50, 0.00)")
+    node.wait_log("navigate_through_poses has a goal of 2 poses, the last at (3.00, 0.00)")
+
+
+def test_an_optional_topic_is_logged_only_if_its_publisher_cannot_be_heard(navigator, graph):
+    node = navigator("""<GoalUpdater input_goal="{goal}" output_goal="{updated}">
+      <PlannerSelector default_planner="A" selected_planner="{planner}"/>
+    </GoalUpdater>""")
+    assert node.send(1).wait() == "succeeded"
+    node.wait_log("navigate_to_pose succeeded")
+    assert "no message" not in node.log
+    graph.node.create_publisher(String, "planner_selector", 1)  # It is not latched.
+    node.wait_log("planner_selector, whose publisher does not offer the QoS")
 
 
 def test_a_recording_says_why_a_navigation_failed(navigator, world, tmp_path):

@@ -130,7 +130,11 @@ impl TopicSubscription {
         };
         let heard: Vec<_> = publishers.iter().filter(is_heard).cloned().collect();
         let mut needed: Vec<_> = heard.iter().map(|publisher| self.choice.or(publisher.qos)).collect();
-        state.silence = self.explain(&publishers, !heard.is_empty(), state.senders.ever_heard()).into();
+        let silence: Text = self.explain(&publishers, !heard.is_empty(), state.senders.ever_heard()).into();
+        if heard.is_empty() && !publishers.is_empty() && silence != state.silence {
+            tracing::warn!("{silence}");
+        }
+        state.silence = silence;
         {
             let mut connection = self.receiver.connection.lock();
             let is_new = heard.iter().any(|publisher| !connection.publishers.contains(publisher));

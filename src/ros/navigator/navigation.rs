@@ -193,17 +193,21 @@ impl Navigations {
     }
 }
 
-/// Why the tree failed. Its last word is often a condition that gave up on recovering, so the actions whose latest
-/// try failed come first.
+/// Why the tree failed. Its last word is often a condition that gave up on recovering, and starts with a long path, so
+/// the actions whose latest try failed come first.
 fn explain(last: &Snapshot) -> String {
     const MOST: usize = 4;
     let is_failed_action = |node: NodeId| {
-        let category = last.outline.nodes[node.index()].category;
-        Some(node) != last.cause
-            && category == Category::Action
+        last.outline.nodes[node.index()].category == Category::Action
             && last.nodes[node.index()].shown == Shown::Failure
     };
-    let failures = last.notes.iter().filter(|(node, _)| is_failed_action(*node)).take(MOST);
-    let failures = failures.map(|(node, note)| format!("{}: {note}", last.outline.nodes[node.index()].name));
-    failures.chain([last.message.to_string()]).collect::<Vec<_>>().join("; ")
+    let (mut reasons, mut end) = (Vec::new(), &*last.message);
+    for (node, note) in last.notes.iter().filter(|(node, _)| is_failed_action(*node)).take(MOST) {
+        reasons.push(format!("{}: {note}", last.outline.nodes[node.index()].name));
+        if Some(*node) == last.cause {
+            end = end.strip_suffix(&format!(": {note}")).unwrap_or(end);
+        }
+    }
+    reasons.push(format!("the tree gave up at {end}"));
+    reasons.join("; ")
 }

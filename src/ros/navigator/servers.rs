@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use tokio::sync::{mpsc, watch};
 use tokio::task::spawn_blocking;
-use tracing::warn;
+use tracing::{info, warn};
 
 use super::actions::{Action, TO_POSE};
 use super::bond::{Bond, BondTopic};
@@ -13,7 +13,7 @@ use super::navigation::Navigations;
 use super::robot::Robot;
 use super::tree_log::TreeLog;
 use super::trees::Trees;
-use super::{compose, parameters};
+use super::{compose, number, parameters};
 use crate::blackboard::Value;
 use crate::ros::message::read;
 use crate::ros::node::starter::Starter;
@@ -141,9 +141,22 @@ async fn locate(mut accepted: mpsc::Receiver<Goal>, located: mpsc::Sender<Goal>,
         };
         match target {
             Ok(Value::List(poses)) if poses.is_empty() => goal.give_up("the goal has no poses"),
-            // The receiver outlives this task.
-            Ok(target) => _ = located.send(Goal { target, ..goal }).await,
+            Ok(target) => {
+                info!("{} has a goal {}", goal.action.name, destination(&target));
+                // The receiver outlives this task.
+                let _ = located.send(Goal { target, ..goal }).await;
+            }
             Err(reason) => goal.give_up(&reason),
         }
     }
+}
+
+/// Where a pose is, or where a list of them ends, in words for the log.
+fn destination(target: &Value) -> String {
+    if let Value::List(poses) = target
+        && let Some(last) = poses.last()
+    {
+        return format!("of {} poses, the last {}", poses.len(), destination(last));
+    }
+    format!("at ({:.2}, {:.2})", number(target, ".pose.position.x"), number(target, ".pose.position.y"))
 }
