@@ -10,6 +10,7 @@ mod path;
 mod scope;
 mod surroundings;
 mod time;
+mod unknown;
 mod value;
 
 pub(crate) use convert::exact_integer;
@@ -24,7 +25,11 @@ pub use surroundings::{Surroundings, Uses};
 #[cfg(feature = "ros")]
 pub(crate) use time::seconds_with_unit;
 pub(crate) use time::{Milliseconds, ServerTimeout, TIME_UNITS};
+pub(crate) use unknown::{UnknownUses, guess, guess_equal};
 pub use value::{Message, Shape, Text, Value};
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use scope::Scopes;
 
@@ -33,7 +38,7 @@ pub(crate) type Constants = rustc_hash::FxHashMap<Text, Value>;
 
 /// Where a key's entry lies.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub struct Slot(u32);
+pub struct Slot(pub(crate) u32);
 
 /// Why an entry could not be read or written.
 #[derive(Debug, thiserror::Error)]
@@ -75,7 +80,7 @@ impl Declared {
 }
 
 /// An entry's value, its declared type, and whether the value is untyped text.
-type Content = (Option<Value>, Option<Declared>, bool);
+pub(crate) type Content = (Option<Value>, Option<Declared>, bool);
 
 #[derive(Debug, Default)]
 struct Entry {
@@ -85,9 +90,13 @@ struct Entry {
     path: Option<Box<path::Path>>,
     /// The value is text from an XML attribute, where nothing says whether `8` is a string or a number.
     is_untyped: bool,
+    /// Whether its key has been resolved for anything but an [outsider](Blackboard::is_outsiders).
+    is_wanted: bool,
     /// At least the value's size as [`Budget::measure`] counts it, or 0 if that is not known.
     size: u32,
     writes: u64,
+    /// Whether anything has asked for that count.
+    is_watched: AtomicBool,
 }
 
 /// All entries of a tree and its subtrees.
@@ -97,7 +106,9 @@ pub struct Blackboard {
     scopes: Scopes,
     /// What scripts can read besides the entries.
     pub surroundings: Surroundings,
-    pub(crate) constants: std::sync::Arc<Constants>,
+    /// Whether keys are being resolved for a stand-in that does not look at their values.
+    pub(crate) is_outsiders: bool,
+    pub(crate) constants: Arc<Constants>,
 }
 
 impl Blackboard {
@@ -107,9 +118,17 @@ impl Blackboard {
         if self.entries.len() < self.scopes.slots() {
             self.entries.push(Entry::default());
             let (owner, key) = self.scopes.owner(slot).clone();
+            let is_outsiders = std::mem::take(&mut self.is_outsiders);
             self.entries[slot.0 as usize].path = self.path(owner, &key).map(Box::new);
+            self.is_outsiders = is_outsiders;
         }
+        self.entries[slot.0 as usize].is_wanted |= !self.is_outsiders;
         slot
+    }
+
+    /// Whether only such stand-ins can reach the entry, so that its value changes nothing.
+    pub(crate) fn is_opaque(&self, slot: Slot) -> bool {
+        !self.entries[slot.0 as usize].is_wanted && self.whole(slot).is_none()
     }
 
     /// Adds a subtree's scope. With `autoremap`, its keys are the parent's, except those that start with `_`.
@@ -186,7 +205,16 @@ impl Blackboard {
     /// The entry's value.
     #[inline]
     pub fn require(&self, slot: Slot) -> Result<&Value, EntryError> {
-        self.get(slot).ok_or_else(|| EntryError::Unset(self.key(slot).clone()))
+        self.get(slot).ok_or_else(|| self.lacks(slot))
+    }
+
+    /// The error for reading an entry that has no value.
+    #[cold]
+    pub(crate) fn lacks(&self, slot: Slot) -> EntryError {
+        if self.surroundings.marks_unset {
+            crate::choice::mark(crate::choice::Mark::Unset(slot.0));
+        }
+        EntryError::Unset(self.key(slot).clone())
     }
 
     /// The entry's value as a `T`.
@@ -220,25 +248,20 @@ impl Blackboard {
         while let Some(whole) = self.whole(slot) {
             slot = whole;
         }
-        self.entries[slot.0 as usize].writes
+        let entry = &self.entries[slot.0 as usize];
+        entry.is_watched.store(true, Ordering::Relaxed);
+        entry.writes
     }
 
     /// A number that grows with every change to any entry.
     pub fn revision(&self) -> u64 {
-        self.entries.iter().map(|entry| entry.writes).sum()
+        self.write_counts().sum()
     }
 
     /// Writes as a port does: the value takes the type that a port has given the entry, if any.
     /// Returns the value that it replaces.
     pub fn set(&mut self, slot: Slot, value: Value) -> Result<Option<Value>, EntryError> {
-        let converted = match (self.entries[slot.0 as usize].declared, &value) {
-            (Some(Declared::Port(Type::Text)), _) => Ok(value),
-            (Some(Declared::Port(declared)), _) | (Some(Declared::Literal(declared)), Value::Text(_)) => {
-                declared.convert(value)
-            }
-            _ => Ok(value),
-        };
-        let value = converted.map_err(|cause| self.mismatch(slot, cause))?;
+        let value = self.converted(slot, value).map_err(|cause| self.mismatch(slot, cause))?;
         if self.whole(slot).is_some() {
             return self.set_part(slot, value);
         }
@@ -252,6 +275,20 @@ impl Blackboard {
             None => self.unset(slot),
         }
         Ok(())
+    }
+
+    /// `value` in the type that a port has given the entry.
+    #[inline]
+    pub(crate) fn converted(&self, slot: Slot, value: Value) -> Result<Value, Mismatch> {
+        match (self.entries[slot.0 as usize].declared, &value) {
+            (Some(Declared::Port(Type::Text)), _) => Ok(value),
+            (Some(Declared::Port(declared)), _) | (Some(Declared::Literal(declared)), Value::Text(_))
+                if !value.is_unknown() =>
+            {
+                declared.convert(value)
+            }
+            _ => Ok(value),
+        }
     }
 
     #[cold]
@@ -277,6 +314,7 @@ impl Blackboard {
         let held = entry.value.as_ref().map_or(Type::Any, Type::of);
         let converted = match (&value, held) {
             (Value::Text(_), Type::Text) => Ok(value),
+            _ if value.is_unknown() => Ok(value),
             (Value::Text(_), _) if declared != Type::Any => declared.convert(value),
             (Value::Text(_), Type::Bool | Type::Int | Type::Float) => value.to_number().map(Value::Float),
             (_, Type::Text) if entry.is_untyped => Ok(value),
@@ -343,6 +381,19 @@ impl Blackboard {
         (entry.value.clone(), entry.declared, entry.is_untyped)
     }
 
+    /// Whether the entry plainly has this content. A list or a message must be the very same one.
+    #[inline]
+    pub(crate) fn holds(&self, index: usize, (value, declared, is_untyped): &Content) -> bool {
+        let entry = &self.entries[index];
+        let is_same = match (&entry.value, value) {
+            (Some(Value::Float(own)), Some(Value::Float(other))) => own.to_bits() == other.to_bits(),
+            (Some(Value::List(own)), Some(Value::List(other))) => Arc::ptr_eq(own, other),
+            (Some(Value::Message(own)), Some(Value::Message(other))) => Arc::ptr_eq(own, other),
+            (own, other) => own == other,
+        };
+        is_same && (entry.declared, entry.is_untyped) == (*declared, *is_untyped)
+    }
+
     /// Puts back what [`content`](Self::content) gave. That counts as a write.
     pub(crate) fn restore(&mut self, index: usize, (value, declared, is_untyped): Content) {
         let entry = &mut self.entries[index];
@@ -350,9 +401,14 @@ impl Blackboard {
         (entry.is_untyped, entry.size) = (is_untyped, 0);
     }
 
-    /// Makes an entry hold what one of another blackboard does.
-    pub(crate) fn mirror(&mut self, slot: Slot, other: &Self, source: Slot) {
-        self.restore(slot.0 as usize, (other.get(source).cloned(), None, other.is_untyped(source)));
+    /// Each entry's count of writes.
+    pub(crate) fn write_counts(&self) -> impl Iterator<Item = u64> {
+        self.entries.iter().map(|entry| entry.writes)
+    }
+
+    /// The same, for the entries whose counts anything has asked for.
+    pub(crate) fn watched_writes(&self) -> impl Iterator<Item = Option<u64>> {
+        self.entries.iter().map(|entry| entry.is_watched.load(Ordering::Relaxed).then_some(entry.writes))
     }
 
     /// The keys that `scope` owns, with a value or not.

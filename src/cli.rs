@@ -6,6 +6,7 @@ mod sim;
 mod test;
 mod tick_log;
 mod tree_arguments;
+mod verify;
 
 use std::io::{self, Write};
 use std::path::PathBuf;
@@ -35,6 +36,8 @@ enum CliCommand {
     Sim(sim::SimArguments),
     /// Run the scenarios in YAML files, and exit with 1 unless all pass
     Test(test::TestArguments),
+    /// Try every run of a tree, and prove or refute rules about it
+    Verify(verify::VerifyArguments),
     /// Write the <TreeNodesModel> with which Groot2 can edit trees
     Model {
         /// Manifests whose nodes to include
@@ -91,6 +94,12 @@ pub fn main(mut registry: Registry) -> ExitCode {
         Some(CliCommand::Check(arguments)) => check(registry, &arguments),
         Some(CliCommand::Sim(arguments)) => sim::main(&ros::with_type_checks(registry), &arguments),
         Some(CliCommand::Test(arguments)) => test::main(&ros::with_type_checks(registry), &arguments),
+        Some(CliCommand::Verify(arguments)) => {
+            match verify::main(&ros::with_type_checks(registry), &arguments) {
+                Ok(code) => return code,
+                Err(cause) => Err(cause),
+            }
+        }
         Some(CliCommand::Model { files, nodes, xsd }) => {
             let loader = Loader::new(&registry).node_files(files).node_files(nodes);
             print(if xsd { loader.xsd() } else { loader.model() }.map_err(|faults| format!("{faults:#}")))

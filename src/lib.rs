@@ -18,11 +18,12 @@
 //! ```
 //!
 //! Each module uses only those before it: [`blackboard`], [`yaml`], [`geometry`], [`tf`], [`script`], [`tree`], [`worker`], [`source`], `python`, [`catalog`],
-//! [`nav2`], [`load`], [`executor`], [`rules`], [`sim`], [`view`], `ros`, [`cli`].
+//! [`nav2`], [`load`], [`executor`], [`rules`], [`sim`], [`verify`], [`view`], `ros`, [`cli`].
 
 mod ament;
 pub mod blackboard;
 pub mod catalog;
+mod choice;
 pub mod cli;
 pub mod executor;
 pub mod geometry;
@@ -40,6 +41,7 @@ pub mod source;
 mod text;
 pub mod tf;
 pub mod tree;
+pub mod verify;
 pub mod view;
 pub mod worker;
 pub mod yaml;

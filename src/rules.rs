@@ -8,7 +8,7 @@ mod monitor;
 mod terms;
 
 pub use judge::Judge;
-pub(crate) use monitor::{Memory, Monitor};
+pub(crate) use monitor::{Facts, Memory, Monitor};
 
 use crate::blackboard::Text;
 use crate::yaml::{self, Content, Error, Yaml};

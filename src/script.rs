@@ -15,6 +15,7 @@ mod eval;
 mod expr;
 mod flow;
 mod functions;
+mod guess;
 mod lexer;
 mod operators;
 mod parser;

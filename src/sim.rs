@@ -60,6 +60,8 @@ pub struct Sim {
     played: Vec<Arc<StandIn>>,
     /// Whether a tick needs nothing but the tree.
     is_plain: bool,
+    /// Whether the tracker can have anything to track: a worker, or the cleanup of a Finally.
+    is_tracked: bool,
     warnings: Diagnostics,
     /// Each with whether it is harmless.
     unmatched: Vec<(String, bool)>,
@@ -115,7 +117,7 @@ impl Sim {
             self.begin(kind);
         }
         let result = step(&mut self.run);
-        if !self.is_plain || self.tracker.is_unsettled() {
+        if (!self.is_plain && self.is_tracked) || self.tracker.is_unsettled() {
             self.join_workers();
         }
         self.schedule();
@@ -126,7 +128,7 @@ impl Sim {
         if self.stage.record {
             self.stage.transcript.lock().moved(kind, self.now);
         }
-        if kind != Move::Stop {
+        if kind != Move::Stop && self.is_tracked {
             self.poll_workers();
         }
     }
@@ -144,7 +146,11 @@ impl Sim {
     #[inline]
     pub fn next_timer(&self) -> Option<Duration> {
         let tree = self.run.tree().wake_time();
-        if self.is_plain && !self.run.has_cleanups() { tree } else { self.with_workers_timers(tree) }
+        if (self.is_plain || !self.is_tracked) && !self.run.has_cleanups() {
+            tree
+        } else {
+            self.with_workers_timers(tree)
+        }
     }
 
     fn with_workers_timers(&self, tree: Option<Duration>) -> Option<Duration> {
@@ -169,7 +175,7 @@ impl Sim {
 
     /// Whether a cleanup, or a halted worker that is not overdue, has yet to end.
     pub fn is_halting(&self) -> bool {
-        self.run.has_cleanups() || self.run.is_halting()
+        self.run.has_cleanups() || (self.tracker.is_unsettled() && self.run.is_halting())
     }
 
     /// Stops the run, and winds it down to its end.
@@ -183,7 +189,7 @@ impl Sim {
 
     /// Saves all that later steps depend on, with timers counted from the latest tick.
     pub fn save(&mut self) -> Result<SavedState, UnknownState> {
-        self.run.save(|state| self.stage.world.lock().state(state))
+        self.run.save(self.is_tracked, |state| self.stage.world.lock().state(state))
     }
 
     /// Goes back to a state, as if that had been saved after a tick at `now`.
@@ -191,7 +197,7 @@ impl Sim {
     /// # Panics
     /// If another rehearsal saved the state.
     pub fn restore(&mut self, saved: &SavedState, now: Duration) -> Result<(), UnknownState> {
-        self.run.restore(saved, now, |state| self.stage.world.lock().state(state))?;
+        self.run.restore(saved, now, self.is_tracked, |state| self.stage.world.lock().state(state))?;
         (self.now, self.due) = (now, now + self.period);
         self.schedule();
         Ok(())

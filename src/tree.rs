@@ -6,6 +6,7 @@ mod context;
 pub(crate) mod control;
 pub(crate) mod decorator;
 mod events;
+mod explore;
 mod halts;
 pub(crate) mod hooks;
 mod leaf;
@@ -15,6 +16,7 @@ mod port;
 mod save;
 mod state;
 mod status;
+mod timers;
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
@@ -36,6 +38,7 @@ pub use port::{Condition, Input, Output};
 pub use save::{SavedState, UnknownState};
 pub use state::{State, StateField};
 pub use status::{NodeState, Shown, Status};
+pub(crate) use timers::Timers;
 
 use crate::blackboard::{Blackboard, Text, Value};
 

@@ -63,6 +63,7 @@ impl Mismatch {
     /// `expected` has its article: "an integer".
     #[cold]
     pub fn new(found: &Value, expected: &'static str) -> Self {
+        super::UnknownUses::was_needed(found, expected);
         let found = match found.abridged(40) {
             text if text.is_empty() => "an empty string".into(),
             text => format!("{} (`{text}`)", found.type_name()).into(),

@@ -86,6 +86,9 @@ impl Blackboard {
                 Step::Held(slot) => self.get_within(*slot, budget)?,
             };
             let (Some(whole), Some(step)) = (part, step) else { return Ok(None) };
+            if let Some(unknown) = [whole, step].into_iter().find(|value| value.is_unknown()) {
+                return Ok(Some(unknown));
+            }
             budget.spend(1).and_then(|()| budget.scan(step))?;
             part = match whole.child(step, budget) {
                 Err(PartError::Limit(limit)) => return Err(limit),
@@ -109,6 +112,13 @@ impl Blackboard {
             let outer = path.steps.iter().map(|step| self.step(step).cloned());
             steps = outer.chain(steps.iter().cloned().map(Ok)).collect::<Result<_, _>>()?;
             root = path.whole;
+        }
+        let new = if let Change::Put(new) | Change::Append(new) = &change { Some(new) } else { None };
+        let mut involved = self.own_value(root).into_iter().chain(new).chain(&*steps);
+        if let Some(unknown) = involved.find(|value| value.is_unknown()).cloned() {
+            // No value is partly unknown.
+            self.store(root, unknown);
+            return Ok(());
         }
         self.change_entry(root, &steps, change, budget)
             .map_err(|cause| EntryError::Part(self.key(slot).clone(), Box::new(cause)))

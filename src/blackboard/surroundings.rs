@@ -20,6 +20,10 @@ pub struct Surroundings {
     pub seed: Option<u64>,
     /// What scripts have read so far.
     pub used: Uses,
+    /// Whether all runs are being explored, so that the clock and random numbers are unknown values.
+    pub(crate) is_explored: bool,
+    /// Whether a read of an entry that has no value leaves a mark.
+    pub(crate) marks_unset: bool,
     /// An empty buffer in which to build a string.
     pub(crate) scratch: String,
 }

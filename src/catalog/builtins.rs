@@ -303,7 +303,7 @@ fn nav2() -> [Kind; 4] {
 
 /// The nodes that only format 3 has.
 fn format3() -> [Kind; 4] {
-    fn check<T: FromValue + PartialEq>(suffix: &str) -> Kind {
+    fn check<T: FromValue + PartialEq + Into<Value>>(suffix: &str) -> Kind {
         let ports = [
             Port::input::<T>("value_A"),
             Port::input::<T>("value_B"),

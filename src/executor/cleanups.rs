@@ -134,8 +134,9 @@ impl Cleanups {
                 Stage::Ending => (2, Duration::ZERO, false),
             };
             state.field(&mut index);
-            state.field(&mut left);
             state.field(&mut is_held);
+            state.holder = *finally;
+            state.countdown(&mut left, is_held);
             *stage = [Stage::Waiting, Stage::Running { left, at: state.now(), is_held }, Stage::Ending]
                 [index as usize];
         }

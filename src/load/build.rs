@@ -173,6 +173,10 @@ impl<'a> TreeBuilder<'a> {
     fn make(&mut self, definition: &Definition, parent: Option<NodeId>, scope: Scope) -> BranchSummary {
         let id = NodeId(self.infos.len() as u32);
         let blackboard = &mut self.context.blackboard;
+        blackboard.is_outsiders = match definition.role {
+            Role::Node(kind) => definition.has_stand_in() && !matches!(kind.body, Body::Builder(_)),
+            role => matches!(role, Role::StandIn(_)),
+        };
         let entry = |(port, value): &(Text, Text)| {
             let slot = blackboard.resolve(scope, key_of(port, value)?);
             Some((port.clone(), blackboard.owner(slot).clone()))
@@ -215,6 +219,7 @@ impl<'a> TreeBuilder<'a> {
                 self.purpose.unknown_node(definition.children.len())
             }
         };
+        self.context.blackboard.is_outsiders = false;
         let summary = BranchSummary::of(id, definition, &built);
         let hooks = self.hooks(definition, scope);
         let behavior =
@@ -273,8 +278,11 @@ impl<'a> TreeBuilder<'a> {
             // The real node finds the faults, and says what the warnings need to know.
             let real = if let Body::Builder(build) = &kind.body { Some(build(spec)) } else { None };
             let built = real.transpose().map(|real| {
-                let is_worker = real.as_ref().map(|real| real.latency == Latency::Worker);
-                let replaced = Replaced { is_declared: true, category: kind.category, is_worker, fields };
+                let is_whole =
+                    matches!(kind.body, Body::Template(_)).then_some(definition.category == Category::Action);
+                let is_worker = real.as_ref().map(|real| real.latency == Latency::Worker).or(is_whole);
+                let replaced =
+                    Replaced { is_declared: true, category: definition.category, is_worker, fields };
                 let behavior = stand_ins.build(index, &replaced, spec).behavior;
                 Built { behavior, ..real.unwrap_or_else(Built::placeholder) }
             });

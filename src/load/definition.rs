@@ -63,7 +63,12 @@ pub(super) struct Definition<'a> {
 impl Definition<'_> {
     /// Whether it stands for a piece of tree, which is its one child.
     pub fn is_template(&self) -> bool {
-        matches!(self.role, Role::Node(Kind { body: Body::Template(_), .. }))
+        matches!(self.role, Role::Node(Kind { body: Body::Template(_), .. })) && !self.has_stand_in()
+    }
+
+    /// Whether a stand-in with its ports takes its place.
+    pub fn has_stand_in(&self) -> bool {
+        self.arguments.as_ref().is_some_and(|arguments| arguments.stand_in.is_some())
     }
 
     pub fn attribute(&self, name: &str) -> Option<&Attribute> {
@@ -293,6 +298,15 @@ impl<'a> Definer<'a, '_> {
         let is_rehearsed =
             matches!(self.purpose, Purpose::Rehearse(_)) && category.is_leaf() && element.children.is_empty();
         let is_template = kind.is_some_and(|kind| matches!(kind.body, Body::Template(_)));
+        if let (Purpose::Rehearse(stand_ins), Some(kind)) = (self.purpose, kind)
+            && let Some(category) = self.library_leaf(kind, element)
+            && let Some(index) = stand_ins.find_whole(&Candidate { id, name, category, is_built_in: false })
+        {
+            let is_complete =
+                attributes::check(kind, element, self.is_format3, &self.catalog.constants, self.faults);
+            arguments.get_or_insert_default().stand_in = Some(index);
+            return (if is_complete { Role::Node(kind) } else { Role::Opaque }, category);
+        }
         if let (true, Purpose::Rehearse(stand_ins)) = (is_rehearsed || is_template, self.purpose)
             && let Some(index) = stand_ins.find(&Candidate { id, name, category, is_built_in })
         {
@@ -336,6 +350,27 @@ impl<'a> Definer<'a, '_> {
             }),
         };
         (role, category)
+    }
+
+    /// The class of leaf that this use of a library's piece of tree amounts to, if it only asks something of ROS.
+    /// One that tells its outcome does more than a leaf can, since it tells of a halt too.
+    fn library_leaf(&self, kind: &Kind, element: &Element) -> Option<Category> {
+        let Body::Template(template) = &kind.body else { return None };
+        let file = &self.faults.sources[template.root.place.source].name;
+        let is_leaf = *kind.children.end() == 0
+            && element.children.is_empty()
+            && element.attribute("outcome").is_none();
+        let mut tags = FxHashSet::default();
+        if is_leaf && file.starts_with(crate::tree::Outline::LIBRARY_FILE) {
+            name_leaves(&template.root, &mut tags);
+            tags.insert(template.root.tag.clone());
+        }
+        let classes = [
+            ("RosAction", Category::Action),
+            ("RosService", Category::Action),
+            ("RosSubscribe", Category::Condition),
+        ];
+        classes.into_iter().find(|(tag, _)| tags.contains(*tag)).map(|(_, category)| category)
     }
 
     fn known(

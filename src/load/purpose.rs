@@ -35,6 +35,11 @@ pub trait StandIns {
     /// The index of the stand-in for this element, if it has one.
     fn find(&self, candidate: &Candidate) -> Option<usize>;
 
+    /// The same for a library's node that is a piece of tree around ROS leaves, if it is to count as one leaf.
+    fn find_whole(&self, _candidate: &Candidate) -> Option<usize> {
+        None
+    }
+
     /// Whether that stand-in uses the leaf's ports, which are then checked as for a run.
     fn keeps_ports(&self, _index: usize) -> bool {
         false

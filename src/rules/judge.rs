@@ -34,7 +34,7 @@ impl Judge {
     /// `is_stopped` says that a stop has come, and `is_over` that nothing more will happen.
     pub fn step(&mut self, tree: &mut Tree, is_stopped: bool, is_over: bool) {
         for case in self.0.iter_mut().filter(|case| case.settled.is_none()) {
-            let is_settled = case.monitor.step(tree, &mut case.memory, is_stopped, is_over);
+            let is_settled = case.monitor.step(&*tree, &mut case.memory, is_stopped, is_over);
             case.settled = is_settled.map(|is_settled| is_settled.then(|| tree.ticks())).transpose();
         }
         tree.clear_events();

@@ -2,9 +2,9 @@
 
 use super::terms::{Term, Terms};
 use super::{Claim, Phrase, Rule};
-use crate::blackboard::{Blackboard, Value};
+use crate::blackboard::{Blackboard, Slot, Value};
 use crate::script::Script;
-use crate::tree::Tree;
+use crate::tree::{Event, NodeId, Tree};
 use crate::yaml::Error;
 
 /// All that a rule remembers of the ticks so far.
@@ -17,6 +17,31 @@ pub(crate) struct Memory {
     pub waited: u32,
 }
 
+/// What a rule can see after a tick.
+pub(crate) trait Facts {
+    /// An entry's value, and whether that is untyped text.
+    fn key(&self, slot: Slot) -> (Option<Value>, bool);
+
+    fn is_running(&self, node: NodeId) -> bool;
+
+    /// Whether `event` has happened to any of `nodes`. `index` is their place among the rule's [events](Monitor::events).
+    fn has_happened(&self, index: usize, event: Event, nodes: &[NodeId]) -> bool;
+}
+
+impl Facts for Tree {
+    fn key(&self, slot: Slot) -> (Option<Value>, bool) {
+        (self.blackboard().get(slot).cloned(), self.blackboard().is_untyped(slot))
+    }
+
+    fn is_running(&self, node: NodeId) -> bool {
+        self.is_running(node)
+    }
+
+    fn has_happened(&self, _: usize, event: Event, nodes: &[NodeId]) -> bool {
+        nodes.iter().any(|&node| self.has_event(node, event))
+    }
+}
+
 pub(crate) struct Monitor {
     claim: Claim<Script>,
     terms: Terms,
@@ -26,6 +51,7 @@ impl Monitor {
     /// Has `tree` observe the nodes that the rule names.
     pub fn new(rule: &Rule, tree: &mut Tree) -> Result<Self, Error> {
         let mut terms = Terms::default();
+        terms.board.surroundings.is_explored = true;
         let mut compile = |Phrase { text, offset }: &Phrase| {
             let fault = |cause| Error {
                 offset: *offset,
@@ -44,25 +70,56 @@ impl Monitor {
         Ok(Self { claim, terms })
     }
 
+    fn terms(&self) -> impl Iterator<Item = &Term> {
+        self.terms.all.iter().map(|(_, term)| term)
+    }
+
+    /// The tree's entries that it reads.
+    pub fn keys(&self) -> impl Iterator<Item = Slot> {
+        self.terms().filter_map(|term| if let Term::Key(slot) = term { Some(*slot) } else { None })
+    }
+
+    /// The nodes of which it asks whether they are running.
+    pub fn running_nodes(&self) -> impl Iterator<Item = NodeId> {
+        self.terms().flat_map(|term| if let Term::Running(nodes) = term { &nodes[..] } else { &[] }).copied()
+    }
+
+    /// The events that it asks about, of which there are 64 at most.
+    pub fn events(&self) -> impl Iterator<Item = (Event, &[NodeId])> {
+        self.terms().filter_map(|term| {
+            if let Term::Happened(event, nodes) = term { Some((*event, &nodes[..])) } else { None }
+        })
+    }
+
+    /// Whether a run can break it by going on for ever.
+    pub fn is_unbounded(&self) -> bool {
+        matches!(self.claim, Claim::Whenever { within: None, .. })
+    }
+
     /// Judges a tick, or the halt of a stop. Returns whether that settles the rule: it breaks it, or shows what is
     /// `possible`. `is_stopped` says that a stop has come, which excuses every `whenever`, and `is_over` that the run
     /// has now ended, cleanups included.
     pub fn step(
         &mut self,
-        tree: &Tree,
+        facts: &impl Facts,
         memory: &mut Memory,
         is_stopped: bool,
         is_over: bool,
     ) -> Result<bool, String> {
         let Terms { board, all, .. } = &mut self.terms;
+        let mut events = 0;
         for (slot, term) in all {
             let truth = match term {
                 Term::Key(source) => {
-                    board.mirror(*slot, tree.blackboard(), *source);
+                    let (value, is_untyped) = facts.key(*source);
+                    board.restore(slot.0 as usize, (value, None, is_untyped));
                     continue;
                 }
-                Term::Running(nodes) => nodes.iter().any(|&node| tree.is_running(node)),
-                Term::Happened(event, nodes) => nodes.iter().any(|&node| tree.has_event(node, *event)),
+                Term::Running(nodes) => nodes.iter().any(|&node| facts.is_running(node)),
+                Term::Happened(event, nodes) => {
+                    events += 1;
+                    facts.has_happened(events - 1, *event, nodes)
+                }
                 Term::Since { set, reset, bit } => {
                     let was = memory.past >> *bit & 1 == 1;
                     let stays = was && !reset.as_ref().map_or(Ok(false), |reset| holds(reset, board))?;

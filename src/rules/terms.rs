@@ -145,6 +145,10 @@ impl Names for Binder<'_> {
             ("since", ..) => return Err("`since` takes two arguments".into()),
             ("running", [node], _) => Term::Running(self.nodes(name, node)?),
             (_, [node], Some(&(_, event))) => {
+                if self.terms.all.iter().filter(|(_, term)| matches!(term, Term::Happened(..))).count() == 64
+                {
+                    return Err("a rule can ask about 64 events at most".into());
+                }
                 let nodes = self.nodes(name, node)?;
                 nodes.iter().for_each(|&node| self.tree.observe_events(node));
                 Term::Happened(event, nodes)

@@ -9,6 +9,14 @@ impl Expr {
     /// Evaluates for the effect alone.
     #[inline(never)]
     pub fn run(&self, env: &mut Env) -> Result<()> {
+        match env.board.surroundings.is_explored.then(|| self.guess(env)).flatten() {
+            Some(guessed) => guessed.map(drop),
+            None => self.assign(env),
+        }
+    }
+
+    #[inline]
+    pub fn assign(&self, env: &mut Env) -> Result<()> {
         match self {
             Self::Assign(assignment, slot, value) => assignment.to_entry(*slot, value, env),
             Self::AssignPart(assignment, slot, sides) => {

@@ -25,8 +25,7 @@ impl Env<'_> {
         if let Some(value) = self.board.own_value(slot) {
             return Ok(value);
         }
-        let unset = || EntryError::Unset(self.board.key(slot).clone());
-        Ok(self.board.get_within(slot, self.budget)?.ok_or_else(unset)?)
+        Ok(self.board.get_within(slot, self.budget)?.ok_or_else(|| self.board.lacks(slot))?)
     }
 }
 
@@ -62,6 +61,7 @@ impl Expr {
         value
             .as_number()
             .or_else(|| self.untyped_number(value, env))
+            .or_else(|| value.is_unknown().then(|| self.guess_truth(value, env)))
             .ok_or_else(|| self.not_a_number(value, env))
     }
 
@@ -107,6 +107,9 @@ impl Expr {
     }
 
     fn evaluate(&self, env: &mut Env) -> Result<Value> {
+        if let Some(guessed) = env.board.surroundings.is_explored.then(|| self.guess(env)).flatten() {
+            return guessed;
+        }
         match self {
             Self::Real(_) | Self::Integer(_) | Self::Key(_) => self.value(env),
             Self::Constant(value) => Ok(Value::clone(value)),

@@ -14,9 +14,10 @@ use crate::catalog::{Built, Spec};
 use crate::load::{Candidate, Replaced, StandIns};
 use crate::tree::Category;
 
-/// The indices of the two manners. The others are those of outcomes that are letters.
+/// The indices of the manners. The others are those of outcomes that are letters.
 const NATURAL: usize = usize::MAX;
-const WORKER: usize = usize::MAX - 1;
+const WORKER: usize = NATURAL - Manner::Worker as usize;
+const DIRECT: usize = NATURAL - Manner::Direct as usize;
 
 pub(super) struct Cast<'a> {
     pub outcomes: &'a Outcomes,
@@ -38,15 +39,20 @@ impl StandIns for Cast<'_> {
             if let Some(manner) = manner.filter(|_| self.stage.record) {
                 self.stage.transcript.lock().cast(candidate, manner);
             }
-            let manner = manner.map(|manner| if manner == Manner::Worker { WORKER } else { NATURAL });
+            let manner = manner.map(|manner| NATURAL - manner as usize);
             manner.or_else(|| {
                 scripts.get_index_of("*").filter(|index| !candidate.is_built_in && is_letters(index))
             })
         })
     }
 
+    fn find_whole(&self, candidate: &Candidate) -> Option<usize> {
+        let is_direct = self.stage.world.lock().plays(candidate) == Some(Manner::Direct);
+        is_direct.then(|| self.find(candidate))?
+    }
+
     fn keeps_ports(&self, index: usize) -> bool {
-        index >= WORKER
+        index >= DIRECT
     }
 
     fn build(&self, index: usize, replaced: &Replaced, spec: &mut Spec) -> Built {
@@ -57,7 +63,8 @@ impl StandIns for Cast<'_> {
         }
         let Some(node) = spec.node_id() else { return Built::placeholder() };
         let is_modelled_action = replaced.category == Category::Action && replaced.is_declared;
-        let is_worker = replaced.is_worker.unwrap_or(index == WORKER || is_modelled_action);
+        let is_worker =
+            replaced.is_worker.unwrap_or(index == WORKER || (index == NATURAL && is_modelled_action));
         let leaf = Arc::new(StandIn::new(node, replaced, is_worker, spec));
         self.played.borrow_mut().push(leaf.clone());
         played::build(leaf, self.stage.clone(), spec)

@@ -44,7 +44,7 @@ pub(crate) fn get(whole: &Value, path: &str) -> Option<Value> {
 }
 
 /// `whole` with `part` at `path`. What is missing on the way is made.
-pub(super) fn put(whole: Option<Value>, path: &str, part: Value) -> Value {
+pub(crate) fn put(whole: Option<Value>, path: &str, part: Value) -> Value {
     fn within(whole: Option<Value>, steps: &[&str], part: Value) -> Value {
         let [step, rest @ ..] = steps else { return part };
         if let Some(index) = index(step).filter(|index| *index <= MAX_INDEX) {
@@ -75,6 +75,7 @@ pub(super) fn guess(text: &Text) -> Value {
 /// The zero of the type that `value` has.
 pub(super) fn blank(value: &Value) -> Value {
     match value {
+        _ if value.is_unknown() => value.clone(),
         Value::Bool(_) => false.into(),
         Value::Int(_) | Value::UInt(_) => 0.into(),
         Value::Float(_) => 0.0.into(),

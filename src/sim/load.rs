@@ -79,9 +79,12 @@ impl Sim {
         period: Duration,
         record: bool,
     ) -> Result<Self, Diagnostics> {
-        let stage = Stage::new(Box::new(world), record);
-        stage.transcript.lock().is_kept = true;
-        Ok(Self::cast(loader, tree, &Outcomes::default(), stage, period)?.0)
+        let (seed, mut stage) = (world.seed(), Stage::new(Box::new(world), record));
+        let transcript = stage.transcript.get_mut();
+        (transcript.is_kept, transcript.seed) = (true, seed);
+        let mut sim = Self::cast(loader, tree, &Outcomes::default(), stage, period)?.0;
+        sim.tree_mut().blackboard_mut().surroundings.seed = seed;
+        Ok(sim)
     }
 
     /// The names in the outcomes that match no node. Each is an error, unless the tree has nothing that it could mean.
@@ -118,8 +121,11 @@ impl Sim {
             }
         }
         let (tracker, zero) = (Tracker::on_virtual_time(), Duration::ZERO);
+        let is_tracked = played.iter().any(|leaf| leaf.is_worker)
+            || loaded.outline.nodes.iter().any(|node| node.id == "Finally");
         let sim = Self {
             keys_read: if outcomes.has_defaults { loaded.keys_read() } else { Vec::new() },
+            is_tracked,
             warnings: std::mem::take(&mut loaded.warnings),
             run: Run::tracked_by(tracker.clone(), loaded, Settings::default().halt_timeout),
             is_plain: played.is_empty() && !stage.record,

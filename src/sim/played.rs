@@ -7,8 +7,9 @@ use super::stage::{Event, Stage};
 use super::stand_in::{StandIn, message_ports, setting};
 use super::world::{Answer, Question, Reply};
 use super::{fields, names};
-use crate::blackboard::{Text, Value};
+use crate::blackboard::{Scope, Text, Value};
 use crate::catalog::{Built, RosOperation, Spec};
+use crate::choice::{self, Mark};
 use crate::tree::{Condition, Failure, Input, Leaf, LeafContext, Output, State, Status};
 use crate::worker::{Action, Host, Job, Memo, Outcome, Phase, Update, Work, WorkerLeaf};
 
@@ -41,6 +42,11 @@ pub(super) fn build(leaf: Arc<StandIn>, stage: Arc<Stage>, spec: &mut Spec) -> B
 /// Writes entries of the main tree and of subtrees.
 pub(super) fn write(entries: &[(Text, Value)], cx: &mut LeafContext) -> Result<(), Failure> {
     for (key, value) in entries {
+        if !key.contains('/') {
+            let slot = cx.blackboard().resolve(Scope::ROOT, key);
+            cx.set(slot.into(), value.clone()).map_err(Failure::fatal)?;
+            continue;
+        }
         let outline = cx.host::<Host>()?.outline.clone();
         for slot in names::slots(&outline, cx.blackboard(), key) {
             cx.set(slot.into(), value.clone()).map_err(Failure::fatal)?;
@@ -69,7 +75,9 @@ impl Judge {
         let (received, mut gap) = (message_ports(self.leaf.operation).1, None);
         for (attribute, slot) in &self.leaf.outputs {
             let (port, path) = fields::split(attribute);
-            let given = answer.data.as_ref().and_then(|data| fields::get(data, attribute));
+            let given =
+                answer.outputs.iter().find(|(output, _)| output == attribute).map(|(_, value)| value.clone());
+            let given = given.or_else(|| fields::get(answer.data.as_ref()?, attribute));
             let value = given.or_else(|| {
                 (resets && port == received).then_some(())?;
                 let Some(interface) = self.leaf.interface(port) else {
@@ -107,7 +115,16 @@ impl Judge {
                     _ => gap,
                 });
             }
-            (Reply::Succeeded, None) => return Ok(None),
+            (Reply::Succeeded, None) => {
+                // An explorer tries failure too. It must not take a success that no message could bring.
+                if let Some(condition) =
+                    self.condition.as_ref().filter(|_| cx.blackboard().surroundings.is_explored)
+                    && !condition.holds(&Value::unknown(Text::new()), cx)?
+                {
+                    choice::mark(Mark::Impossible);
+                }
+                return Ok(None);
+            }
             (Reply::Aborted, _) => format!("goal aborted by action server {}", self.server(cx)),
             (Reply::Cancelled, _) => format!("goal on {} was cancelled by someone else", self.server(cx)),
             (Reply::Rejected, _) => format!("goal rejected by action server {}", self.server(cx)),
@@ -144,7 +161,7 @@ impl Direct {
         let (Judge { leaf, stage, .. }, now) = (&self.judge, cx.now());
         if cx.previous() != Some(Status::Running) {
             (self.memo, self.deadline) = (Memo::default(), self.wait.map(|wait| now.saturating_add(wait)));
-            if leaf.is_call() {
+            if leaf.is_call() && (stage.record || leaf.operation.is_some() || !leaf.inputs.is_empty()) {
                 stage.send(leaf, &leaf.read(cx.blackboard())?, now)?;
             }
         }
@@ -195,6 +212,10 @@ impl Leaf for Direct {
             state.field(&mut self.memo);
             state.optional_timer(&mut self.deadline);
         }
+    }
+
+    fn forgets(&self) -> bool {
+        true
     }
 }
 
@@ -294,5 +315,9 @@ impl Leaf for Working {
         }
         let node = request.judge.leaf.node;
         self.0.pass_workers(node, state);
+    }
+
+    fn forgets(&self) -> bool {
+        true
     }
 }

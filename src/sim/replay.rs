@@ -1,6 +1,6 @@
 //! Every choice of a run, as a file from which it can be played again.
 //!
-//! The file is JSON: `{"played": [[ID, NAME, IS_WORKER]], "steps": [{"tick" or "stop" or "wind_down": SECONDS,
+//! The file is JSON: `{"played": [[ID, NAME, MANNER]], "seed": SEED, "steps": [{"tick" or "stop" or "wind_down": SECONDS,
 //! "answers": [[NODE, NAME, ANSWER]]}]}`. A node is its index in pre-order.
 
 use std::collections::VecDeque;
@@ -33,19 +33,22 @@ const MOVES: [(Move, &str); 3] = [(Move::Tick, "tick"), (Move::Stop, "stop"), (M
 
 /// A node's index and name, with what it was told.
 type Answered = (u32, Text, Answer);
+const MANNERS: [(Manner, &str); 3] =
+    [(Manner::Natural, "natural"), (Manner::Worker, "worker"), (Manner::Direct, "direct")];
 
 /// The choices so far.
 #[derive(Clone, Default)]
 pub(super) struct Transcript {
-    played: indexmap::IndexSet<(Text, Text, bool)>,
     steps: Vec<(Move, Duration, Vec<Answered>)>,
+    played: indexmap::IndexSet<(Text, Text, Manner)>,
+    pub seed: Option<u64>,
     /// Only a rehearsal that was given a world keeps its steps.
     pub is_kept: bool,
 }
 
 impl Transcript {
     pub fn cast(&mut self, candidate: &Candidate, manner: Manner) {
-        self.played.insert((candidate.id.into(), candidate.name.into(), manner == Manner::Worker));
+        self.played.insert((candidate.id.into(), candidate.name.into(), manner));
     }
 
     pub fn moved(&mut self, step: Move, now: Duration) {
@@ -65,7 +68,10 @@ impl Transcript {
             json!({MOVES[*step as usize].1: now.as_secs_f64(), "answers": answers}).to_string()
         };
         let steps: Vec<_> = self.steps.iter().map(step).collect();
-        format!("{{\"played\": {},\n \"steps\": [\n  {}\n]}}\n", json!(self.played), steps.join(",\n  "))
+        let played: Vec<_> =
+            self.played.iter().map(|(id, name, manner)| (id, name, MANNERS[*manner as usize].1)).collect();
+        let seed = self.seed.map(|seed| format!(" \"seed\": {seed},")).unwrap_or_default();
+        format!("{{\"played\": {},{seed}\n \"steps\": [\n  {}\n]}}\n", json!(played), steps.join(",\n  "))
     }
 }
 
@@ -106,10 +112,14 @@ impl Replay {
 
 impl World for Replay {
     fn plays(&self, candidate: &Candidate) -> Option<Manner> {
-        let has = |is_worker| {
-            self.transcript.played.contains(&(candidate.id.into(), candidate.name.into(), is_worker))
+        let has = |manner: &Manner| {
+            self.transcript.played.contains(&(candidate.id.into(), candidate.name.into(), *manner))
         };
-        has(true).then_some(Manner::Worker).or(has(false).then_some(Manner::Natural))
+        MANNERS.map(|(manner, _)| manner).into_iter().find(has)
+    }
+
+    fn seed(&self) -> Option<u64> {
+        self.transcript.seed
     }
 
     fn answer(&mut self, ask: Ask) -> Answer {
@@ -140,12 +150,14 @@ fn parse(top: &Yaml) -> Result<Transcript, Error> {
     for (key, list) in file::entries(top)? {
         for item in file::items(list) {
             match key.name.as_str() {
-                "played" => match triple(item)? {
-                    [Value::Text(id), Value::Text(name), Value::Bool(is_worker)] => {
-                        _ = transcript.played.insert((id, name, is_worker))
-                    }
-                    _ => return Err(item.error("expected an ID, a name and a boolean")),
-                },
+                "played" => {
+                    let [id, name, word] = triple(item)?.map(|part| Text::from(part.to_string()));
+                    let manner = MANNERS.iter().find(|(_, known)| word == *known);
+                    let unknown =
+                        || item.error(file::unknown("manner", &word, &MANNERS.map(|(_, word)| word)));
+                    transcript.played.insert((id, name, manner.ok_or_else(unknown)?.0));
+                }
+                "seed" => transcript.seed = Some(super::steps::count(item)? as u64),
                 "steps" => {
                     let [(word, time), (_, answers)] = file::entries(item)? else {
                         return Err(item.error("expected a time and `answers`"));
@@ -172,7 +184,7 @@ fn parse(top: &Yaml) -> Result<Transcript, Error> {
                         file::items(answers).iter().map(answer).collect::<Result<_, _>>()?,
                     ));
                 }
-                other => return Err(key.error(file::unknown("key", other, &["played", "steps"]))),
+                other => return Err(key.error(file::unknown("key", other, &["played", "seed", "steps"]))),
             }
         }
     }

@@ -133,7 +133,7 @@ fn answer(step: &Step, leaf: &StandIn, names: bool) -> Result<Answer, Error> {
     }
     let data = (!step.data.is_empty()).then(|| leaf.data(&Named::pairs(&step.data))).transpose();
     let data = data.map_err(|(index, cause)| step.data[index].error(cause))?;
-    Ok(Answer { reply: step.reply, data, set: Named::pairs(&step.set) })
+    Ok(Answer { reply: step.reply, data, outputs: Vec::new(), set: Named::pairs(&step.set) })
 }
 
 impl Bound {
@@ -179,7 +179,7 @@ impl World for Scripted {
         named.or(others.filter(|_| self.plays_others && !candidate.is_built_in)).copied()
     }
 
-    fn answer(&mut self, Ask { leaf, question, now, memo }: Ask) -> Answer {
+    fn answer(&mut self, Ask { leaf, question, now, memo, .. }: Ask) -> Answer {
         let usual = || Answer::from(if leaf.is_call() { Reply::Succeeded } else { Reply::Silent });
         let Some(bound) = self.leaves.get(&leaf.node) else { return usual() };
         let (cursor, is_first) = (&mut self.cursors[bound.list], memo.index == 0);

@@ -1,7 +1,7 @@
 //! What a rehearsal's leaves share with it: the world, and the log of what they do.
 
 use std::fmt;
-use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::time::Duration;
 
 use parking_lot::Mutex;
@@ -73,14 +73,16 @@ pub(super) struct Stage {
     pub record: bool,
     pub world: Mutex<Box<dyn World>>,
     pub transcript: Mutex<Transcript>,
+    /// As of the latest tick that launched or halted a worker.
+    pub is_root_running: AtomicBool,
     leaf_ticks: AtomicU64,
     events: Mutex<Vec<LeafEvent>>,
 }
 
 impl Stage {
     pub fn new(world: Box<dyn World>, record: bool) -> Self {
-        let (transcript, leaf_ticks, events) = Default::default();
-        Self { record, world: Mutex::new(world), transcript, leaf_ticks, events }
+        let (transcript, is_root_running, leaf_ticks, events) = Default::default();
+        Self { record, world: Mutex::new(world), transcript, is_root_running, leaf_ticks, events }
     }
 
     pub fn leaf_ticks(&self) -> u64 {
@@ -104,7 +106,13 @@ impl Stage {
     }
 
     pub fn ask(&self, leaf: &StandIn, question: Question, now: Duration, memo: &mut Memo) -> Answer {
-        let answer = self.world.lock().answer(Ask { leaf, question, now, memo });
+        let answer = self.world.lock().answer(Ask {
+            leaf,
+            question,
+            now,
+            is_root_running: self.is_root_running.load(Ordering::Relaxed),
+            memo,
+        });
         if self.record && question != Question::Launch {
             self.transcript.lock().answered(leaf, &answer);
         }

@@ -5,6 +5,7 @@ use std::time::Duration;
 use super::fields;
 use crate::blackboard::{Blackboard, ServerTimeout, Slot, Text, Value};
 use crate::catalog::{Binding, Direction, Interface, RosOperation, Spec, Wire, ros_operation};
+use crate::executor::Settings;
 use crate::load::Replaced;
 use crate::text::nearest;
 use crate::tree::{Category, Input, NodeId};
@@ -31,6 +32,10 @@ pub struct StandIn {
     pub server: Option<Input<Text>>,
     /// How long it waits for its server.
     pub server_timeout: Duration,
+    /// How long its worker may take to halt.
+    pub halt_timeout: Duration,
+    /// Whether the tree is told how each call has ended.
+    pub tells_outcome: bool,
     /// Whether it takes each message once.
     pub consumes: bool,
     /// The age at which a message is too old for it.
@@ -130,6 +135,8 @@ impl StandIn {
             server_timeout: (setting(spec, "server_timeout")
                 .map_or(SERVER_TIMEOUT, |ServerTimeout(time)| time))
             .max(setting(spec, "min_server_timeout").unwrap_or_default()),
+            halt_timeout: setting(spec, "halt_timeout").unwrap_or(Settings::default().halt_timeout),
+            tells_outcome: operation.is_some() && is_worker && spec.has("outcome"),
             consumes: operation.is_some() && setting(spec, "consume") == Some(true),
             max_age: setting(spec, "max_age"),
             locals: spec.locals().iter().filter(|(name, _)| !is_output(name)).cloned().collect(),
@@ -160,6 +167,12 @@ impl StandIn {
 
     pub(super) fn interface(&self, port: &str) -> Option<&dyn Interface> {
         self.types.iter().find(|(own, _)| *own == port).map(|(_, interface)| &**interface)
+    }
+
+    /// The value that an installed type gives an attribute by default.
+    pub(crate) fn default(&self, attribute: &str) -> Option<Value> {
+        let (port, path) = fields::split(attribute);
+        self.interface(port)?.default(path)
     }
 
     /// The attribute that a name stands for: itself, unless it begins with a port of the manifest.
@@ -218,11 +231,13 @@ impl StandIn {
     pub(super) fn read(&self, blackboard: &Blackboard) -> Result<Value, String> {
         let mut values = Vec::with_capacity(self.inputs.len());
         for (attribute, input) in &self.inputs {
+            let is_output = || self.outputs.iter().any(|(output, _)| output == attribute);
+            if input.peek(blackboard).is_none() && (self.optional.contains(attribute) || is_output()) {
+                continue;
+            }
             match input.get(blackboard) {
                 Ok(value) => values.push((attribute.clone(), value)),
-                Err(cause) if self.operation.is_some() && !self.optional.contains(attribute) => {
-                    return Err(format!("`{attribute}`: {cause}"));
-                }
+                Err(cause) if self.operation.is_some() => return Err(format!("`{attribute}`: {cause}")),
                 Err(_) => {}
             }
         }
@@ -235,6 +250,7 @@ impl StandIn {
     /// The record of ports that it sends for what it has [read](Self::read).
     pub(super) fn message(&self, read: &Value, now: Duration) -> Result<Value, String> {
         let (mut parts, sent) = (fields::entries(read), message_ports(self.operation).0);
+        parts.retain(|(_, value)| !value.is_unknown());
         if parts.is_empty() && !sent.is_empty() {
             parts.push((sent.into(), Value::mapping([])));
         }

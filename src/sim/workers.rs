@@ -1,5 +1,7 @@
 //! Plays the workers' side between ticks.
 
+use std::sync::atomic::Ordering;
+
 use super::Sim;
 use super::stage::Event;
 use super::stand_in::StandIn;
@@ -26,6 +28,7 @@ impl Sim {
             if journal.is_empty() {
                 return;
             }
+            self.stage.is_root_running.store(self.run.tree().is_running(NodeId(0)), Ordering::Relaxed);
             for (transition, node, job) in &journal {
                 let Some(leaf) = self.stand_in(*node) else { continue };
                 if *transition == Transition::Launched {
@@ -57,7 +60,7 @@ impl Sim {
         let Some(leaf) = self.stand_in(node) else { return };
         let answer = job.exchange(|exchange| {
             let answer = self.stage.ask(leaf, question, self.now, &mut exchange.memo);
-            if answer.reply.is_end() || answer.data.is_some() || !answer.set.is_empty() {
+            if answer.reply.is_end() || !answer.is_bare() {
                 exchange.answer = Some(answer.to_value());
             }
             answer

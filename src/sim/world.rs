@@ -16,17 +16,24 @@ pub trait World: Send + 'static {
     /// Gives one answer. From equal states, the same questions come in the same order.
     fn answer(&mut self, ask: Ask) -> Answer;
 
+    /// Decides the numbers that scripts get from `random`.
+    fn seed(&self) -> Option<u64> {
+        None
+    }
+
     /// Passes `state` all that its later answers depend on.
     fn state(&mut self, _state: &mut State) {}
 }
 
 /// How a node is played.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Manner {
     /// As what it is. A node model's action is a worker, and a subtree or an unknown leaf answers within its tick.
     Natural,
     /// As a worker, unless it is known not to be one.
     Worker,
+    /// Within its tick, unless it is known to be a worker. A library's node that wraps a ROS leaf is played as one leaf.
+    Direct,
 }
 
 /// One question about one leaf.
@@ -37,6 +44,8 @@ pub struct Ask<'a> {
     pub question: Question,
     /// The time of the tick.
     pub now: Duration,
+    /// For a halted worker, whether the root is still running.
+    pub is_root_running: bool,
     /// It is blank at a call's first question, and kept until the call ends.
     pub memo: &'a mut Memo,
 }
@@ -115,6 +124,8 @@ pub struct Answer {
     pub reply: Reply,
     /// A record of output ports, such as `{result: {...}}`, as [`StandIn::data`] makes it.
     pub data: Option<Value>,
+    /// Values for its outputs, by attribute, which its condition does not see.
+    pub outputs: Vec<(Text, Value)>,
     /// Entries to write after the outputs: keys of the main tree, or `SUBTREE/key`.
     pub set: Vec<(Text, Value)>,
 }
@@ -126,15 +137,21 @@ impl From<Reply> for Answer {
 }
 
 impl Answer {
+    /// Whether it is only a reply.
+    pub(super) fn is_bare(&self) -> bool {
+        self.data.is_none() && self.outputs.is_empty() && self.set.is_empty()
+    }
+
     /// As it is saved, and written for a replay: its word, or a record.
     pub(super) fn to_value(&self) -> Value {
         let reply = Value::from(self.reply.word());
-        if self.data.is_none() && self.set.is_empty() {
+        if self.is_bare() {
             return reply;
         }
         let parts = [
             ("reply", Some(reply)),
             ("data", self.data.clone()),
+            ("outputs", (!self.outputs.is_empty()).then(|| Value::mapping(self.outputs.clone()))),
             ("set", Some(Value::mapping(self.set.clone()))),
         ];
         Value::mapping(parts.into_iter().filter_map(|(name, part)| Some((name.into(), part?))))
@@ -142,7 +159,8 @@ impl Answer {
 
     pub(super) fn from_value(value: &Value) -> Option<Self> {
         let Value::Text(word) = value.part(".reply").unwrap_or(value) else { return None };
-        let set = value.part(".set").map(super::fields::entries).unwrap_or_default();
-        Some(Self { reply: Reply::named(word)?, data: value.part(".data").cloned(), set })
+        let [outputs, set] =
+            [".outputs", ".set"].map(|part| value.part(part).map(super::fields::entries).unwrap_or_default());
+        Some(Self { reply: Reply::named(word)?, data: value.part(".data").cloned(), outputs, set })
     }
 }

@@ -16,6 +16,10 @@ impl Leaf for Always {
     }
 
     fn state(&mut self, _: &mut State) {}
+
+    fn forgets(&self) -> bool {
+        true
+    }
 }
 
 /// Script: runs its code and succeeds.
@@ -30,6 +34,10 @@ impl Leaf for RunScript {
     }
 
     fn state(&mut self, _: &mut State) {}
+
+    fn forgets(&self) -> bool {
+        true
+    }
 }
 
 /// Succeeds if its code is true.
@@ -52,6 +60,10 @@ impl Leaf for ScriptCondition {
     }
 
     fn state(&mut self, _: &mut State) {}
+
+    fn forgets(&self) -> bool {
+        true
+    }
 }
 
 /// Writes `value` to an entry. Copying from an entry that is declared but empty is FAILURE.
@@ -77,6 +89,10 @@ impl Leaf for SetBlackboard {
     }
 
     fn state(&mut self, _: &mut State) {}
+
+    fn forgets(&self) -> bool {
+        true
+    }
 }
 
 /// Removes an entry.

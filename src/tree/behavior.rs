@@ -46,6 +46,12 @@ pub trait Behavior: Send + 'static {
 
     /// Passes `state` each field that a later tick or halt depends on. The children's statuses are already in it.
     fn state(&mut self, state: &mut State);
+
+    /// Whether, while it is not running, its fields are as at first and no child of it runs or keeps a result.
+    #[doc(hidden)]
+    fn forgets(&self) -> bool {
+        false
+    }
 }
 
 /// Holds a program's own node to the contract that the built-in ones keep by themselves: it halts the children that

@@ -4,6 +4,7 @@ use std::fmt::Display;
 use std::time::Duration;
 
 use super::events::Events;
+use super::explore::Exploration;
 use super::halts::Halts;
 use super::{Input, LeafContext, Node, NodeId, Output, Shown, Status, ThisNode};
 use crate::blackboard::{Blackboard, FromValue, Text, Value};
@@ -41,6 +42,7 @@ pub struct TickContext {
     pub(super) replaced: Vec<(NodeId, Shown, Option<Text>)>,
     pub(super) halts: Halts,
     pub(super) events: Events,
+    pub(super) exploration: Option<Box<Exploration>>,
     notes: Box<[Option<Note>]>,
     error: Option<TickError>,
     pub(super) wake: Option<Duration>,
@@ -62,6 +64,7 @@ impl TickContext {
             replaced: Vec::new(),
             halts: Halts::new(nodes),
             events: Events::default(),
+            exploration: None,
             notes: vec![None; nodes].into(),
             error: None,
             wake: None,
@@ -86,7 +89,10 @@ impl TickContext {
         (self.now, self.wake, self.timeout) = (now, wake, None);
         self.blackboard.surroundings.now = now;
         self.halts.ended.clear();
-        self.notes.fill(None);
+        match &mut self.exploration {
+            Some(exploration) => exploration.restored(&self.blackboard),
+            None => self.notes.fill(None),
+        }
         self.replaced.clear();
     }
 
@@ -104,6 +110,7 @@ impl TickContext {
     #[inline]
     pub fn wake_at(&mut self, time: Duration) {
         self.wake = earliest(self.wake, time);
+        self.exploration.iter_mut().for_each(|exploration| exploration.wake_at(time));
     }
 
     /// Asks for another tick at once, and gives the status to return meanwhile.
@@ -116,6 +123,7 @@ impl TickContext {
     /// Asks for a tick at `time`, and for the nodes' deadlines to be enforced before it.
     pub(super) fn expire_at(&mut self, time: Duration) {
         self.timeout = earliest(self.timeout, time);
+        self.exploration.iter_mut().for_each(|exploration| exploration.wake_at(time));
     }
 
     pub(super) fn wake_time(&self) -> Option<Duration> {

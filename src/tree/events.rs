@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use super::action::Always;
 use super::{Behavior, Children, LeafNode, NodeId, State, Status, ThisNode, TickContext, TickResult, Tree};
+use crate::choice::{self, Mark};
 
 /// Something that happens to a node. Several can in one tick.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -25,10 +26,13 @@ pub(super) struct Events {
     pub preempted: Option<NodeId>,
 }
 
-impl Events {
-    fn add(&mut self, node: NodeId, event: Event) {
-        let bits = self.bits[node.index()].get_or_insert(0);
-        self.nodes.extend((*bits == 0).then_some(node));
+impl TickContext {
+    fn add_event(&mut self, node: NodeId, event: Event) {
+        if self.exploration.is_some() {
+            return choice::mark(Mark::Event(node.0, event as u8));
+        }
+        let bits = self.events.bits[node.index()].get_or_insert(0);
+        self.events.nodes.extend((*bits == 0).then_some(node));
         *bits |= event as u8;
     }
 }
@@ -40,13 +44,13 @@ impl Behavior for Observed {
         cx.events.preempted = None;
         let result = self.0.tick(this, children, cx);
         match (this.was_running(), cx.events.preempted == Some(this.id)) {
-            (false, false) => cx.events.add(this.id, Event::Started),
-            (true, true) => cx.events.add(this.id, Event::Halted),
+            (false, false) => cx.add_event(this.id, Event::Started),
+            (true, true) => cx.add_event(this.id, Event::Halted),
             _ => {}
         }
         match result {
-            Ok(Status::Success) => cx.events.add(this.id, Event::Succeeded),
-            Ok(Status::Failure) => cx.events.add(this.id, Event::Failed),
+            Ok(Status::Success) => cx.add_event(this.id, Event::Succeeded),
+            Ok(Status::Failure) => cx.add_event(this.id, Event::Failed),
             _ => {}
         }
         result
@@ -54,7 +58,7 @@ impl Behavior for Observed {
 
     fn halt(&mut self, this: ThisNode, children: Children, cx: &mut TickContext) {
         self.0.halt(this, children, cx);
-        cx.events.add(this.id, Event::Halted);
+        cx.add_event(this.id, Event::Halted);
     }
 
     fn deadline(&self) -> Option<Duration> {
@@ -63,6 +67,10 @@ impl Behavior for Observed {
 
     fn state(&mut self, state: &mut State) {
         self.0.state(state);
+    }
+
+    fn forgets(&self) -> bool {
+        self.0.forgets()
     }
 }
 

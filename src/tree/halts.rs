@@ -43,6 +43,10 @@ impl<B: Behavior> Behavior for Concurrent<B> {
     fn state(&mut self, state: &mut State) {
         self.0.state(state);
     }
+
+    fn forgets(&self) -> bool {
+        self.0.forgets()
+    }
 }
 
 /// Is set once a branch around a leaf has been halted.

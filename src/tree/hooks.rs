@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use super::{Abort, Behavior, Children, State, Status, ThisNode, TickContext, TickResult};
-use crate::blackboard::Text;
+use crate::blackboard::{Text, Value};
 use crate::script::Script;
 
 /// When a script runs. Scripts that run at the same point do so in this order.
@@ -104,7 +104,11 @@ impl Hooked {
         let Some(slot) = reason.filter(|&slot| cx.blackboard.get(slot).is_none()) else {
             return self.run(|hook| hook == Hook::OnFailure, this, cx);
         };
-        let reason = children.failure_reason(this, cx);
+        let reason = match cx.exploration {
+            // Saved states do not hold the reasons.
+            Some(_) => Value::unknown(arcstr::literal!("`_reason`")),
+            None => children.failure_reason(this, cx).into(),
+        };
         cx.write(this, slot.into(), reason)?;
         let writes = cx.blackboard.writes(slot);
         let result = self.run(|hook| hook == Hook::OnFailure, this, cx);
@@ -164,5 +168,9 @@ impl Behavior for Hooked {
         }
         state.status = state.status.filter(|_| !self.preempted);
         self.inner.state(state);
+    }
+
+    fn forgets(&self) -> bool {
+        self.inner.forgets()
     }
 }

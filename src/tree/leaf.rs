@@ -23,6 +23,12 @@ pub trait Leaf: Send + 'static {
     fn state(&mut self, state: &mut State) {
         state.unknown();
     }
+
+    /// Whether it has no state once it has been reset.
+    #[doc(hidden)]
+    fn forgets(&self) -> bool {
+        false
+    }
 }
 
 /// Why a leaf failed. Anything that can be displayed converts to one, so `?` works on any error.
@@ -158,6 +164,10 @@ impl<L: Leaf> Behavior for LeafNode<L> {
 
     fn state(&mut self, state: &mut State) {
         self.0.state(state);
+    }
+
+    fn forgets(&self) -> bool {
+        self.0.forgets()
     }
 }
 

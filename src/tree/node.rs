@@ -12,11 +12,13 @@ pub(crate) struct Node {
     /// Its status, until the parent resets it to IDLE, which is `None`.
     status: Option<Status>,
     latest: Option<Status>,
+    /// Whether it and all below it [forget](Behavior::forgets). It is worked out only for a tree that is explored.
+    forgets: bool,
 }
 
 impl Node {
     pub fn new(behavior: Box<dyn Behavior>, id: NodeId) -> Self {
-        Self { behavior, children: Box::default(), id, ticked: 0, status: None, latest: None }
+        Self { behavior, children: Box::default(), id, ticked: 0, status: None, latest: None, forgets: false }
     }
 
     #[inline(always)]
@@ -43,6 +45,10 @@ impl Node {
 
     pub(super) fn is_running(&self) -> bool {
         self.status == Some(Status::Running)
+    }
+
+    pub(super) fn was_ticked(&self) -> bool {
+        self.latest.is_some()
     }
 
     pub(super) fn last_tick(&self) -> u32 {
@@ -189,23 +195,38 @@ impl Children<'_> {
     /// Passes the children and all below them to `state`. The error is the first node whose state is unknown.
     pub(super) fn state(&mut self, state: &mut State, only_running: bool) -> Result<(), NodeId> {
         for node in self.0.iter_mut().filter(|node| !only_running || node.status == Some(Status::Running)) {
+            let was_running = node.is_running();
             state.field(&mut node.status);
-            state.status = node.status;
+            (state.status, state.holder) = (node.status, node.id);
             node.behavior.state(state);
             if state.is_unknown {
                 return Err(node.id);
             }
-            if !node.children.is_empty() {
-                Children(&mut node.children).state(state, only_running)?;
+            match (node.children.is_empty(), node.forgets && !node.is_running()) {
+                (false, false) => Children(&mut node.children).state(state, only_running)?,
+                (false, true) if was_running => {
+                    state.blank(|state| _ = Children(&mut node.children).state(state, false))
+                }
+                _ => {}
             }
         }
         Ok(())
     }
 
+    /// Finds the branches that a save need not enter while they are not running. Returns whether all are such.
+    pub(super) fn find_forgetful(&mut self) -> bool {
+        self.0.iter_mut().fold(true, |all, node| {
+            node.forgets = Children(&mut node.children).find_forgetful() && node.behavior.forgets();
+            all && node.forgets
+        })
+    }
+
     /// Shows the statuses that a restore has set, and asks for a tick at the deadlines that are still to come.
     pub(super) fn restored(&mut self, cx: &mut TickContext) {
-        for node in self.0.iter_mut() {
-            (node.latest, node.ticked) = (node.status, (cx.tick as u32).wrapping_sub(1));
+        for node in self.0.iter_mut().filter(|node| !node.forgets || node.is_running()) {
+            if cx.exploration.is_none() {
+                (node.latest, node.ticked) = (node.status, (cx.tick as u32).wrapping_sub(1));
+            }
             if node.status == Some(Status::Running) {
                 let now = cx.now;
                 node.behavior.deadline().filter(|&time| time > now).inspect(|&time| cx.expire_at(time));

@@ -3,15 +3,17 @@
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::Duration;
 
-use super::state::{Mode, ValueTable};
+use smallvec::SmallVec;
+
+use super::state::{Mode, Tables};
 use super::{Children, NodeId, State, Tree};
 use crate::blackboard::Declared;
 
 /// All that a tree's later ticks depend on, in a few words. From equal states, a tree does the same.
 ///
 /// It has meaning only for the [`Tree`] that saved it. What is only shown to viewers is not in it.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub struct SavedState(Box<[u64]>);
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+pub struct SavedState(SmallVec<[u64; 3]>);
 
 /// A node that keeps a tree from being saved or restored.
 #[derive(Clone, Debug, thiserror::Error)]
@@ -27,14 +29,14 @@ pub struct UnknownState {
 pub(super) struct Saves {
     /// Tells its states from another tree's.
     id: u64,
-    values: ValueTable,
+    pub tables: Tables,
     words: Vec<u64>,
 }
 
 impl Saves {
     pub fn new() -> Self {
         static TREES: AtomicU64 = AtomicU64::new(0);
-        Self { id: TREES.fetch_add(1, Ordering::Relaxed), values: ValueTable::default(), words: Vec::new() }
+        Self { id: TREES.fetch_add(1, Ordering::Relaxed), tables: Tables::default(), words: Vec::new() }
     }
 }
 
@@ -47,14 +49,22 @@ impl Tree {
 
     /// Also saves what `owner` passes, ahead of the nodes.
     pub(crate) fn save_with(&mut self, owner: impl FnOnce(&mut State)) -> Result<SavedState, UnknownState> {
-        let (Saves { id, values, words }, cx) = (&mut self.saves, &mut self.context);
+        let (Saves { id, tables, words }, cx) = (&mut self.saves, &mut self.context);
         words.clear();
-        let mut state = State::new(Mode::Save(words), values, &mut cx.blackboard, cx.now, cx.tick, &*cx.host);
+        if let Some(timers) = &mut tables.timers {
+            timers.running.clear();
+            timers.holders.clear();
+        }
+        let is_explored = cx.exploration.is_some();
+        let mut state = State::new(Mode::Save(words), tables, &mut cx.blackboard, cx.now, cx.tick, &*cx.host);
         state.number(*id);
         owner(&mut state);
-        let result = pass(Children(&mut self.nodes), &mut cx.wake, &mut cx.halts.cleanups, &mut state);
+        let wake = (!is_explored).then_some(&mut cx.wake);
+        let result = pass(Children(&mut self.nodes), wake, &mut cx.halts.cleanups, &mut state);
         let length = words.iter().rposition(|&word| word != 0).map_or(0, |last| last + 1);
-        result.map(|()| SavedState(self.saves.words[..length].into())).map_err(|node| self.unknown(node))
+        result
+            .map(|()| SavedState(SmallVec::from_slice(&self.saves.words[..length])))
+            .map_err(|node| self.unknown(node))
     }
 
     /// Puts the tree back into a state, as if that had been saved after a tick at `now`. No node is halted, and so it
@@ -72,17 +82,19 @@ impl Tree {
         now: Duration,
         owner: impl FnOnce(&mut State),
     ) -> Result<(), UnknownState> {
-        let (Saves { id, values, words }, cx) = (&mut self.saves, &mut self.context);
+        let (Saves { id, tables, words }, cx) = (&mut self.saves, &mut self.context);
         let mut root = Children(&mut self.nodes);
         words.clear();
-        let mut trial = State::new(Mode::Save(words), values, &mut cx.blackboard, cx.now, cx.tick, &*cx.host);
-        let result = root.state(&mut trial, true).and_then(|()| {
+        let mut trial = State::new(Mode::Save(words), tables, &mut cx.blackboard, cx.now, cx.tick, &*cx.host);
+        // An explorer has saved every state that the tree can be in.
+        let is_explored = cx.exploration.is_some();
+        let result = if is_explored { Ok(()) } else { root.state(&mut trial, true) }.and_then(|()| {
             let mut state =
-                State::new(Mode::Restore(&saved.0), values, &mut cx.blackboard, now, cx.tick, &*cx.host);
+                State::new(Mode::Restore(&saved.0), tables, &mut cx.blackboard, now, cx.tick, &*cx.host);
             assert!(state.number(0) == *id, "another tree saved this state");
             owner(&mut state);
             let mut wake = None;
-            pass(root.reborrow(), &mut wake, &mut cx.halts.cleanups, &mut state)?;
+            pass(root.reborrow(), (!is_explored).then_some(&mut wake), &mut cx.halts.cleanups, &mut state)?;
             cx.rewind(now, wake);
             root.restored(cx);
             Ok(())
@@ -98,13 +110,34 @@ impl Tree {
 /// Passes all of a tree to `state`. The entries come first, since nodes compare their counts of writes with them.
 fn pass(
     mut root: Children,
-    wake: &mut Option<Duration>,
+    wake: Option<&mut Option<Duration>>,
     cleanups: &mut Vec<NodeId>,
     state: &mut State,
 ) -> Result<(), NodeId> {
+    entries(state);
+    state.is_owner = false;
+    root.state(state, false)?;
+    cleanups.resize(state.number(cleanups.len() as u64) as usize, NodeId(0));
+    cleanups.iter_mut().for_each(|finally| state.field(&mut finally.0));
+    if let Some(wake) = wake.filter(|_| root.is_running(0)) {
+        state.optional_timer(wake);
+    }
+    Ok(())
+}
+
+pub(super) fn entries(state: &mut State) {
     // A run can add keys, so the unused ones at the end are left out.
     let used = state.number(state.blackboard.used_slots() as u64) as usize;
     for index in 0..state.blackboard.slots() {
+        if let Some(first) = state.tables.first_entries.get(index).filter(|_| index < used) {
+            let is_same = state.blackboard.holds(index, first);
+            if state.bits(is_same.into(), 1) == 1 {
+                if !is_same {
+                    state.blackboard.restore(index, state.tables.first_entries[index].clone());
+                }
+                continue;
+            }
+        }
         let (mut value, mut declared, mut is_untyped) = Default::default();
         if index < used {
             (value, declared, is_untyped) = state.blackboard.content(index);
@@ -121,11 +154,4 @@ fn pass(
     let mut seed = state.blackboard.surroundings.seed;
     state.option(&mut seed, 0, |state, seed| *seed = state.number(*seed));
     state.blackboard.surroundings.seed = seed;
-    root.state(state, false)?;
-    cleanups.resize(state.number(cleanups.len() as u64) as usize, NodeId(0));
-    cleanups.iter_mut().for_each(|finally| state.field(&mut finally.0));
-    if root.is_running(0) {
-        state.optional_timer(wake);
-    }
-    Ok(())
 }

@@ -6,11 +6,20 @@ use std::time::Duration;
 use indexmap::IndexMap;
 use rustc_hash::FxBuildHasher;
 
-use super::Status;
-use crate::blackboard::{Blackboard, Slot, Text, Value};
+use super::timers::{Timer, Timers};
+use super::{NodeId, Status};
+use crate::blackboard::{Blackboard, Content, Slot, Text, Value};
 
-/// The strings, lists and messages in a tree's saved states, which hold only an index for each.
-pub(super) type ValueTable = IndexMap<Vec<u8>, Value, FxBuildHasher>;
+/// The strings, lists, messages and timers in a tree's saved states, which hold only an index for each.
+#[derive(Default)]
+pub(super) struct Tables {
+    values: IndexMap<Vec<u8>, Value, FxBuildHasher>,
+    /// Only while the tree is explored.
+    pub timers: Option<Timers>,
+    /// The entries as they were when that began. Most stay so, and then take one bit.
+    pub first_entries: Vec<Content>,
+    key: Vec<u8>,
+}
 
 pub(super) enum Mode<'a> {
     Save(&'a mut Vec<u64>),
@@ -26,7 +35,7 @@ pub struct State<'a> {
     mode: Mode<'a>,
     /// In bits.
     position: usize,
-    values: &'a mut ValueTable,
+    pub(super) tables: &'a mut Tables,
     now: Duration,
     /// The number of the latest tick.
     tick: u64,
@@ -34,18 +43,33 @@ pub struct State<'a> {
     pub(super) blackboard: &'a mut Blackboard,
     pub(super) status: Option<Status>,
     pub(super) is_unknown: bool,
+    /// The node whose timers are being passed, and whether the tree's owner passes them for it.
+    pub(crate) holder: NodeId,
+    pub(super) is_owner: bool,
 }
 
 impl<'a> State<'a> {
     pub(super) fn new(
         mode: Mode<'a>,
-        values: &'a mut ValueTable,
+        tables: &'a mut Tables,
         blackboard: &'a mut Blackboard,
         now: Duration,
         tick: u64,
         host: &'a dyn Any,
     ) -> Self {
-        Self { mode, position: 0, values, now, tick, host, blackboard, status: None, is_unknown: false }
+        Self {
+            mode,
+            position: 0,
+            tables,
+            holder: NodeId(0),
+            is_owner: true,
+            now,
+            tick,
+            host,
+            blackboard,
+            status: None,
+            is_unknown: false,
+        }
     }
 
     /// What the node's latest tick returned, or `None` if it has been reset since.
@@ -67,10 +91,32 @@ impl<'a> State<'a> {
     /// Saves or restores a time on the tree's clock, as how far ahead it is. All times that have come are alike.
     pub fn timer(&mut self, time: &mut Duration) {
         let mut left = time.saturating_sub(self.now);
-        self.field(&mut left);
+        self.countdown(&mut left, false);
         if self.is_restoring() {
             *time = self.now.saturating_add(left);
         }
+    }
+
+    /// Saves or restores the time that is left on a timer.
+    pub(crate) fn countdown(&mut self, left: &mut Duration, is_paused: bool) {
+        let (is_restoring, timer) =
+            (self.is_restoring(), Timer { left: *left, is_paused, is_owners: self.is_owner });
+        // One that is paused before it has run keeps its length.
+        let mut is_plain = is_paused && Timers::restored_index(*left).is_none();
+        self.field(&mut is_plain);
+        let Some(timers) = self.tables.timers.as_mut().filter(|_| !is_plain) else { return self.field(left) };
+        let number = if is_restoring { 0 } else { timers.save(self.holder.0, timer) };
+        let number = self.number(number);
+        if let (true, Some(timers)) = (is_restoring, &self.tables.timers) {
+            *left = timers.restore(number);
+        }
+    }
+
+    /// Restores blank fields with `pass`, and reads nothing.
+    pub(super) fn blank(&mut self, pass: impl FnOnce(&mut Self)) {
+        let position = std::mem::replace(&mut self.position, usize::MAX / 2);
+        pass(self);
+        self.position = position;
     }
 
     /// [`timer`](Self::timer) for a time that may not be set.
@@ -138,23 +184,26 @@ impl<'a> State<'a> {
     }
 
     /// Writes the lowest `count` bits of `bits`, or reads as many. Returns those that the saved state holds.
-    #[inline]
+    #[inline(always)]
     pub(super) fn bits(&mut self, bits: u64, count: u32) -> u64 {
-        let (index, shift, mask) = (self.position / 64, self.position % 64, (1u128 << count) - 1);
+        let (index, shift) = (self.position / 64, self.position as u32 % 64);
+        let mask = u64::MAX.unbounded_shr(64 - count);
         self.position += count as usize;
         match &mut self.mode {
             Mode::Save(words) => {
                 if words.len() < index + 2 {
-                    words.resize(index + 2, 0);
+                    lengthen(words);
                 }
-                let wide = (u128::from(bits) & mask) << shift;
-                words[index] |= wide as u64;
-                words[index + 1] = (wide >> 64) as u64;
-                bits & mask as u64
+                words[index] |= (bits & mask) << shift;
+                if shift + count > 64 {
+                    words[index + 1] = (bits & mask) >> (64 - shift);
+                }
+                bits & mask
             }
             Mode::Restore(words) => {
-                let word = |index| u128::from(words.get(index).copied().unwrap_or(0u64));
-                ((word(index + 1) << 64 | word(index)) >> shift & mask) as u64
+                let word = |index| words.get(index).copied().unwrap_or(0u64);
+                let rest = if shift + count > 64 { word(index + 1) << (64 - shift) } else { 0 };
+                (word(index) >> shift | rest) & mask
             }
         }
     }
@@ -168,6 +217,11 @@ impl<'a> State<'a> {
         let top = self.bits(number.checked_ilog2().unwrap_or(0).into(), 6) as u32;
         1 << top | self.bits(number, top)
     }
+}
+
+#[inline(never)]
+fn lengthen(words: &mut Vec<u64>) {
+    words.extend([0; 8]);
 }
 
 /// A type that [`State::field`] takes.
@@ -247,14 +301,15 @@ impl StateField for Value {
             2 => Self::Float(through(float, state)),
             _ if state.is_restoring() => {
                 let index = through(0usize, state);
-                state.values[index].clone()
+                state.tables.values[index].clone()
             }
             _ => {
-                let mut key = Vec::with_capacity(64);
-                self.identify(&mut key);
-                let entry = state.values.entry(key);
-                let index = entry.index();
-                entry.or_insert_with(|| self.clone());
+                let Tables { values, key, .. } = state.tables;
+                key.clear();
+                self.identify(key);
+                let index = values
+                    .get_index_of(key)
+                    .unwrap_or_else(|| values.insert_full(key.clone(), self.clone()).0);
                 return state.field(&mut { index });
             }
         };

@@ -143,9 +143,13 @@ impl Halted {
             self.due = self.due.min(epoch + state.now());
             self.stuck = self.stuck.min(self.due);
         } else if !matches!(self.worker.owner, Owner::Cleanup(..)) {
-            let mut times = [self.due + SILENCE_LIMIT - epoch, self.stuck - epoch];
+            // When it became overdue counts only while a silence has put off its getting stuck.
+            let mut is_put_off = self.stuck != self.due;
+            state.field(&mut is_put_off);
+            let offset = if is_put_off { SILENCE_LIMIT } else { Duration::ZERO };
+            let mut times = [self.due + offset - epoch, self.stuck - epoch];
             times.iter_mut().for_each(|time| state.timer(time));
-            (self.due, self.stuck) = (epoch + times[0] - SILENCE_LIMIT, epoch + times[1]);
+            (self.due, self.stuck) = (epoch + times[0] - offset, epoch + times[1]);
             state.field(&mut self.was_silent);
         }
     }

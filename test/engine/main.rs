@@ -30,6 +30,7 @@ mod templates;
 mod tf;
 #[cfg(feature = "ros")]
 mod types;
+mod verify;
 mod workers;
 mod xsd;
 mod yaml;

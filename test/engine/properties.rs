@@ -129,16 +129,21 @@ fn tree() -> impl Strategy<Value = String> {
 
 /// A document of any control nodes and decorators, over these leaves.
 pub fn tree_of(leaves: &'static [&str]) -> impl Strategy<Value = String> {
+    trees(leaves, &["RecoveryNode"], 5)
+}
+
+/// The same, with `pairs` as the nodes of two children, and `depth` levels at most.
+pub fn trees(leaves: &'static [&str], pairs: &'static [&str], depth: u32) -> impl Strategy<Value = String> {
     let element = |head: &str, hook: &str, children: &[String]| {
         format!("<{head} {hook}>\n{}</{}>", children.concat(), head.split(' ').next().unwrap())
     };
     let leaf = (select(leaves), select(HOOKS)).prop_map(|(id, hook)| format!("<{id} NAME {hook}/>"));
-    let body = leaf.prop_recursive(5, 40, 3, move |inner| {
+    let body = leaf.prop_recursive(depth, 40, 3, move |inner| {
         let parent = |heads, count| {
             (select(heads), select(HOOKS), prop::collection::vec(inner.clone(), count))
                 .prop_map(move |(head, hook, children)| element(head, hook, &children))
         };
-        prop_oneof![6 => parent(CONTROLS, 3), 4 => parent(DECORATORS, 1), 1 => parent(&["RecoveryNode"], 2)]
+        prop_oneof![6 => parent(CONTROLS, 3), 4 => parent(DECORATORS, 1), 1 => parent(pairs, 2)]
     });
     body.prop_map(|body| {
         let body = body.split("NAME").enumerate().map(|(index, part)| format!("{}{part}", if index > 0 { format!("name='n{index}'") } else { String::new() }));

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use crate::blackboard::{Text, Value};
 use crate::catalog::{Built, Kind, Port};
 use crate::source::decode_file;
-use crate::tree::{Failure, Input, Leaf, LeafContext, Output, Status};
+use crate::tree::{Failure, Input, Leaf, LeafContext, Output, State, Status};
 use crate::worker::{Action, Work};
 use crate::{ament, yaml};
 
@@ -51,6 +51,8 @@ impl Leaf for LoadYaml {
         cx.set(self.value, load(&self.folder, &cx.get(&self.file)?)?)?;
         Ok(Status::Success)
     }
+
+    fn state(&mut self, _: &mut State) {}
 }
 
 fn load(folder: &Path, file: &str) -> Result<Value, String> {

@@ -6,10 +6,16 @@ use super::Run;
 use crate::tree::{SavedState, State, UnknownState};
 
 impl Run {
-    /// Saves the tree, its workers and its cleanups, and whatever `more` passes.
-    pub(crate) fn save(&mut self, more: impl FnOnce(&mut State)) -> Result<SavedState, UnknownState> {
+    /// Saves the tree, with `is_tracked` its workers and its cleanups, and whatever `more` passes.
+    pub(crate) fn save(
+        &mut self,
+        is_tracked: bool,
+        more: impl FnOnce(&mut State),
+    ) -> Result<SavedState, UnknownState> {
         self.tree.save_with(|state| {
-            self.cleanups.state(state);
+            if is_tracked {
+                self.cleanups.state(state);
+            }
             more(state);
         })
     }
@@ -18,10 +24,13 @@ impl Run {
         &mut self,
         saved: &SavedState,
         now: Duration,
+        is_tracked: bool,
         more: impl FnOnce(&mut State),
     ) -> Result<(), UnknownState> {
         self.tree.restore_with(saved, now, |state| {
-            self.cleanups.state(state);
+            if is_tracked {
+                self.cleanups.state(state);
+            }
             more(state);
         })
     }

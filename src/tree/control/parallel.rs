@@ -67,4 +67,8 @@ impl Behavior for Parallel {
     }
 
     fn state(&mut self, _: &mut State) {}
+
+    fn forgets(&self) -> bool {
+        true
+    }
 }

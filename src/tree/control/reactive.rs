@@ -44,4 +44,8 @@ impl Behavior for Reactive {
             state.field(&mut self.reached);
         }
     }
+
+    fn forgets(&self) -> bool {
+        true
+    }
 }

@@ -75,4 +75,8 @@ impl Behavior for Sequence {
         state.field(&mut self.position);
         state.field(&mut self.skipped);
     }
+
+    fn forgets(&self) -> bool {
+        self.mode != SequenceMode::WithMemory
+    }
 }

@@ -1,6 +1,6 @@
 //! Switch2 to Switch6.
 
-use crate::blackboard::{Blackboard, Value};
+use crate::blackboard::{Blackboard, Value, guess_equal};
 use crate::script::nearly_equal;
 use crate::tree::{Behavior, Children, Input, State, Status, ThisNode, TickContext, TickResult};
 
@@ -31,6 +31,9 @@ fn same(left: &Value, right: &Value) -> bool {
         Value::Text(text) => text.parse().ok(),
         other => other.as_number(),
     };
+    if let Some(is_same) = guess_equal(left, right) {
+        return is_same;
+    }
     match (left, right) {
         (Value::Text(left), Value::Text(right)) if left == right => true,
         (Value::Bool(bit), Value::Text(text)) if text == if *bit { "true" } else { "false" } => true,

@@ -15,4 +15,8 @@ impl<const ON_SUCCESS: bool, const ON_FAILURE: bool> Behavior for MapResult<ON_S
     }
 
     fn state(&mut self, _: &mut State) {}
+
+    fn forgets(&self) -> bool {
+        true
+    }
 }

@@ -93,6 +93,7 @@ impl Tracker {
             let mut node = saved.and_then(|worker| worker.node_in(outline)).unwrap_or(NodeId(0));
             state.field(&mut is_cleanup);
             state.field(&mut node.0);
+            state.holder = node;
             let owner = if is_cleanup { Owner::Cleanup } else { Owner::Leaf };
             let worker = pass_worker(saved.cloned(), owner(outline.clone(), node), true, state);
             if state.is_restoring() {

@@ -1,0 +1,126 @@
+//! The value that stands for any value, while all runs of a tree are explored.
+//!
+//! It is copied like any other. Scripts and the nodes that compare values test it both ways. Whatever else tries to
+//! read it fails, and is [noted](UnknownUses::was_needed), since the runs that follow such a read have then been left out.
+
+use std::cell::RefCell;
+use std::sync::{Arc, LazyLock};
+
+use indexmap::{IndexMap, IndexSet};
+
+use super::{Message, Shape, Text, Value};
+use crate::choice;
+
+static SHAPE: LazyLock<Arc<Shape>> =
+    LazyLock::new(|| Arc::new(Shape { type_name: "an unknown value".into(), fields: vec!["?".into()] }));
+
+/// What has been done with one unknown value.
+#[derive(Default)]
+pub(crate) struct UnknownUse {
+    /// The parts of it that have been looked at. The whole is the empty path.
+    pub paths: IndexSet<Text>,
+    /// What it has been compared or combined with, by its text.
+    pub others: IndexMap<String, Value>,
+    /// Whether something could not do without its value, and whether that wanted a list.
+    pub is_needed: bool,
+    pub is_list: bool,
+}
+
+/// What has been done with unknown values on this thread, by their origins.
+#[derive(Default)]
+pub(crate) struct UnknownUses(pub IndexMap<Text, UnknownUse>);
+
+thread_local! {
+    static USES: RefCell<UnknownUses> = RefCell::default();
+}
+
+impl UnknownUses {
+    /// The most values that are kept in `others`.
+    const OTHERS: usize = 12;
+
+    pub fn clear() {
+        USES.take();
+    }
+
+    pub fn look<T>(look: impl FnOnce(&Self) -> T) -> T {
+        USES.with_borrow(look)
+    }
+
+    /// The origin of the first value that something could not do without.
+    pub fn needed() -> Option<Text> {
+        USES.with_borrow(|uses| {
+            uses.0.iter().find(|(_, used)| used.is_needed).map(|(origin, _)| origin.clone())
+        })
+    }
+
+    /// The origins of the values that have been looked at.
+    pub fn origins() -> Vec<Text> {
+        USES.with_borrow(|uses| uses.0.keys().cloned().collect())
+    }
+
+    fn note(value: &Value, note: impl FnOnce(&mut UnknownUse)) {
+        if let Some(origin) = value.origin().filter(|origin| !origin.is_empty()) {
+            USES.with_borrow_mut(|uses| note(uses.0.entry(origin.clone()).or_default()));
+        }
+    }
+
+    pub fn read(value: &Value, path: &str) {
+        Self::note(value, |used| _ = used.paths.insert(path.into()));
+    }
+
+    pub fn is_list(value: &Value) {
+        Self::note(value, |used| used.is_list = true);
+    }
+
+    pub fn compared(value: &Value, other: &Value) {
+        // Any item will do for a list that it is looked for in.
+        let other = &other.item(0).unwrap_or_else(|| other.clone());
+        Self::note(value, |used| {
+            if !other.has_parts() && used.others.len() < Self::OTHERS {
+                used.others.insert(other.to_string(), other.clone());
+            }
+        });
+    }
+
+    /// Notes that `value` could not be read as what was `wanted`, if that is because it is unknown.
+    pub fn was_needed(value: &Value, wanted: &str) {
+        Self::note(value, |used| (used.is_needed, used.is_list) = (true, used.is_list || wanted == "a list"));
+    }
+}
+
+/// Goes both ways, for a test of an unknown value.
+pub(crate) fn guess() -> bool {
+    choice::choose(2) == 0
+}
+
+/// Guesses whether two values are equal, if either is unknown.
+#[inline]
+pub(crate) fn guess_equal(left: &Value, right: &Value) -> Option<bool> {
+    (left.is_unknown() || right.is_unknown()).then(|| {
+        UnknownUses::compared(left, right);
+        UnknownUses::compared(right, left);
+        guess()
+    })
+}
+
+impl Value {
+    /// `origin` is the key or the function that it comes from. Uses of one with an empty origin are not noted.
+    pub(crate) fn unknown(origin: Text) -> Self {
+        Self::Message(Arc::new(Message { shape: SHAPE.clone(), values: vec![origin.into()] }))
+    }
+
+    #[inline]
+    pub(crate) fn is_unknown(&self) -> bool {
+        self.origin().is_some()
+    }
+
+    /// Where it comes from, if it is unknown.
+    #[inline]
+    pub(crate) fn origin(&self) -> Option<&Text> {
+        let Self::Message(message) = self else { return None };
+        match message.values.as_slice() {
+            [Self::Text(origin)] if Arc::ptr_eq(&message.shape, &SHAPE) => Some(origin),
+            _ => None,
+        }
+    }
+}

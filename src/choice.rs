@@ -1,0 +1,347 @@
+//! Finds every way in which a piece of ordinary code can go, by running it again and again.
+//!
+//! The code calls [`choose`] wherever it can go several ways, and [`mark`] where something of note happens. Each run
+//! repeats the choices up to one that has an option left, and goes on from there. The result is a graph of [`Branch`]es.
+//!
+//! Code that also tells of its [calls](enter) has equal choices merged. What follows a choice depends only on the calls
+//! that are under way, and what each of those does depends only on what it has been given and has got back so far.
+//!
+//! The record is kept for the thread, since choices are made deep inside nodes and scripts.
+
+use std::cell::{Cell, RefCell};
+
+use indexmap::IndexSet;
+use rustc_hash::{FxBuildHasher, FxHashMap};
+
+/// Something of note that happens on a branch. Nodes and entries are given by their indices.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub(crate) enum Mark {
+    /// An event of an observed node.
+    Event(u32, u8),
+    /// A leaf's action begins, or does not end yet though it could.
+    Begins(u32),
+    Lasts(u32),
+    /// A node sets a timer, or waits for one that does not expire yet.
+    Sets(u32),
+    Waits(u32),
+    /// The root finishes, with whether it succeeds.
+    Finishes(bool),
+    /// An entry is read that has no value.
+    Unset(u32),
+    /// Another fault, by an index of the explorer's.
+    Fault(u32),
+    /// No real run comes this way.
+    Impossible,
+}
+
+/// Where an option leads.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub(crate) enum Target {
+    /// Another choice, by the index of its first option.
+    Choice(u32),
+    /// The end of the code, with its result.
+    End(u32),
+    Unexplored,
+}
+
+/// One option of a choice. The options of a choice lie side by side.
+#[derive(Clone, Copy)]
+pub(crate) struct Branch {
+    target: u32,
+    label: u32,
+}
+
+const TOP: u32 = 1 << 31;
+
+impl Branch {
+    pub fn target(self) -> Target {
+        match self.target {
+            u32::MAX => Target::Unexplored,
+            target if target & TOP == 0 => Target::End(target),
+            target => Target::Choice(target & !TOP),
+        }
+    }
+
+    /// The index of its marks in [`Branches::labels`].
+    pub fn label(self) -> u32 {
+        self.label & !TOP
+    }
+}
+
+/// The choices that have been found.
+pub(crate) struct Branches {
+    all: Vec<Branch>,
+    /// Each set of marks that has been made on the way from one choice to the next. The first is empty.
+    pub labels: IndexSet<Box<[Mark]>, FxBuildHasher>,
+    pub merges: Merges,
+}
+
+/// What is known of the choices that can be merged.
+#[derive(Default)]
+pub(crate) struct Merges {
+    /// Whether the code depends on nothing outside its outermost call, so that choices may be merged from one
+    /// exploration to the next, and whether any can be.
+    pub may_share: bool,
+    pub shares: bool,
+    /// Each is a shorter history, and the words that continue it.
+    histories: IndexSet<Box<[u64]>, FxBuildHasher>,
+    /// The index in `firsts` of each choice, by its calls.
+    found: FxHashMap<Vec<u32>, usize>,
+    firsts: Vec<u32>,
+}
+
+impl Default for Branches {
+    fn default() -> Self {
+        Self { all: Vec::new(), merges: Merges::default(), labels: IndexSet::from_iter([Box::default()]) }
+    }
+}
+
+impl Branches {
+    pub fn len(&self) -> usize {
+        self.all.len()
+    }
+
+    pub fn truncate(&mut self, count: usize) {
+        self.all.truncate(count);
+    }
+
+    /// Adds a choice, and gives the index of its first option.
+    pub fn add(&mut self, options: u32) -> u32 {
+        let branch = |option| Branch { target: u32::MAX, label: if option == options { TOP } else { 0 } };
+        self.all.extend((1..=options).map(branch));
+        self.all.len() as u32 - options
+    }
+
+    /// The options of the choice whose first is `first`.
+    pub fn options(&self, first: u32) -> &[Branch] {
+        let rest = &self.all[first as usize..];
+        &rest[..=rest.iter().position(|branch| branch.label & TOP != 0).unwrap_or(0)]
+    }
+
+    /// Has a branch lead straight to an end.
+    pub fn end(&mut self, branch: u32, result: u32) {
+        self.all[branch as usize].target = result;
+    }
+
+    fn link(&mut self, branch: u32, target: u32, marks: &mut [Mark]) {
+        let branch = &mut self.all[branch as usize];
+        (branch.target, branch.label) = (target, branch.label & TOP);
+        if !marks.is_empty() {
+            marks.sort_unstable();
+            let known = self.labels.get_index_of(&*marks);
+            branch.label |= known.unwrap_or_else(|| self.labels.insert_full((&*marks).into()).0) as u32;
+        }
+    }
+
+    /// Calls `run` until it has gone every way, and hangs what it finds from `root`. It stops at an error.
+    /// The result of a run that [`is_merged`] is not used.
+    pub fn explore<E>(
+        &mut self,
+        root: u32,
+        merge: bool,
+        run: impl FnMut() -> Result<u32, E>,
+    ) -> Result<(), E> {
+        TAPE.with_borrow_mut(|tape| tape.begin(merge, &[]));
+        if !merge {
+            return self.run_all(root, run);
+        }
+        TAPE.with_borrow_mut(|tape| {
+            tape.known = std::mem::take(&mut self.merges);
+            tape.note(&[root.into()]);
+        });
+        let result = self.run_all(root, run);
+        let known = TAPE.with_borrow_mut(|tape| std::mem::take(&mut tape.known));
+        self.merges =
+            if known.shares { known } else { Merges { may_share: known.may_share, ..Merges::default() } };
+        result
+    }
+
+    fn run_all<E>(&mut self, root: u32, mut run: impl FnMut() -> Result<u32, E>) -> Result<(), E> {
+        // The first option of each choice that the present run has come through.
+        let mut way = Vec::new();
+        let mut branch = root;
+        loop {
+            let result = run().inspect_err(|_| TELLS.set(false))?;
+            let is_done = TAPE.with_borrow_mut(|tape| {
+                let mut start = 0;
+                for made in &tape.made[way.len()..] {
+                    let first = self.add(made.options);
+                    self.link(branch, first | TOP, &mut tape.marks[start..made.marks]);
+                    (branch, start) = (first, made.marks);
+                    way.push(first);
+                    tape.known.firsts.extend(tape.merges.then_some(first));
+                }
+                let target = tape.merged.map_or(result, |choice| tape.known.firsts[choice] | TOP);
+                self.link(branch, target, &mut tape.marks[start..]);
+                tape.advance().map(|option| {
+                    way.truncate(tape.made.len());
+                    branch = way[way.len() - 1] + option;
+                })
+            });
+            if is_done.is_none() {
+                return Ok(());
+            }
+        }
+    }
+}
+
+/// A choice that a run has made.
+struct Made {
+    option: u32,
+    options: u32,
+    /// How many marks the run had made before it.
+    marks: usize,
+    calls: Vec<u32>,
+}
+
+#[derive(Default)]
+struct Tape {
+    /// The run repeats these, and then adds its own.
+    made: Vec<Made>,
+    position: usize,
+    marks: Vec<Mark>,
+    merges: bool,
+    /// The choice, by the order in which they were found, that the run has come to by another way.
+    merged: Option<usize>,
+    /// The history of each call that is under way, as an index of its histories.
+    calls: Vec<u32>,
+    known: Merges,
+    words: Vec<u64>,
+}
+
+thread_local! {
+    static TAPE: RefCell<Tape> = RefCell::default();
+    static TELLS: Cell<bool> = const { Cell::new(false) };
+}
+
+impl Tape {
+    fn begin(&mut self, merges: bool, options: &[u32]) {
+        self.made.clear();
+        self.made.extend(options.iter().map(|&option| Made {
+            option,
+            options: 0,
+            marks: 0,
+            calls: Vec::new(),
+        }));
+        self.marks.clear();
+        (self.position, self.merges, self.merged) = (0, merges, None);
+        self.calls.clear();
+        self.calls.push(u32::MAX);
+        TELLS.set(merges);
+    }
+
+    /// Prepares the next run, and gives the option that it takes at the last choice that it repeats.
+    fn advance(&mut self) -> Option<u32> {
+        TELLS.set(false);
+        while self.made.pop_if(|made| made.option + 1 == made.options).is_some() {}
+        self.marks.clear();
+        (self.position, self.merged) = (0, None);
+        let last = self.made.last_mut()?;
+        last.option += 1;
+        Some(last.option)
+    }
+
+    fn choose(&mut self, options: u32) -> u32 {
+        if self.merged.is_some() {
+            return 0;
+        }
+        if self.position == self.made.len() {
+            let calls = if self.merges { self.calls.clone() } else { Vec::new() };
+            if self.merges {
+                let count = self.known.found.len();
+                let choice = *self.known.found.entry(calls.clone()).or_insert(count);
+                if choice < count {
+                    self.merged = Some(choice);
+                    TELLS.set(false);
+                    return 0;
+                }
+            }
+            self.made.push(Made { option: 0, options, marks: self.marks.len(), calls });
+        }
+        let Made { option, ref calls, .. } = self.made[self.position];
+        self.position += 1;
+        if self.merges && self.position == self.made.len() {
+            self.calls.clone_from(calls);
+            self.note(&[option.into()]);
+            TELLS.set(true);
+        }
+        option
+    }
+
+    /// Continues the history of the innermost call.
+    fn note(&mut self, words: &[u64]) {
+        let Some(history) = self.calls.last_mut() else { return };
+        self.words.clear();
+        self.words.push((*history).into());
+        self.words.extend(words);
+        let known = self.known.histories.get_index_of(&*self.words);
+        *history =
+            known.unwrap_or_else(|| self.known.histories.insert_full(self.words.as_slice().into()).0) as u32;
+    }
+}
+
+/// One of `options`, from 0.
+pub(crate) fn choose(options: usize) -> usize {
+    if options < 2 { 0 } else { TAPE.with_borrow_mut(|tape| tape.choose(options as u32)) as usize }
+}
+
+/// Puts a mark on the branch that the run is on.
+pub(crate) fn mark(mark: Mark) {
+    TAPE.with_borrow_mut(|tape| {
+        if tape.position == tape.made.len() && tape.merged.is_none() {
+            tape.marks.push(mark);
+        }
+    });
+}
+
+/// Whether the run has come to a choice that is known, so that the rest of it is of no use.
+pub(crate) fn is_merged() -> bool {
+    TAPE.with_borrow(|tape| tape.merged.is_some())
+}
+
+/// Runs the code once, with these options. Also gives the marks that it made after the last of them.
+pub(crate) fn follow<T>(options: &[u32], run: impl FnOnce() -> T) -> (T, Vec<Mark>) {
+    TAPE.with_borrow_mut(|tape| tape.begin(false, options));
+    (run(), TAPE.with_borrow_mut(|tape| std::mem::take(&mut tape.marks)))
+}
+
+/// Whether calls are to be told of now. They are not while a run only repeats an earlier one.
+#[inline]
+pub(crate) fn tells_calls() -> bool {
+    TELLS.get()
+}
+
+/// Tells of a call, with all that it depends on besides the calls around it.
+pub(crate) fn enter(words: &[u64]) {
+    TAPE.with_borrow_mut(|tape| {
+        tape.calls.push(u32::MAX);
+        tape.note(words);
+    });
+}
+
+/// Tells of the return from a call. `words` gives all that its caller can see of what the call did.
+pub(crate) fn leave(words: &[u64]) {
+    TAPE.with_borrow_mut(|tape| {
+        tape.calls.pop();
+        tape.note(words);
+    });
+}
+
+/// Replaces the history of the innermost call by `words`, which give all that the rest of it depends on.
+pub(crate) fn sum_up(words: &[u64]) {
+    TAPE.with_borrow_mut(|tape| {
+        tape.calls.pop();
+        tape.calls.push(u32::MAX - 1);
+        tape.note(words);
+    });
+}
+
+/// [`sum_up`] for the outermost call, whose words also give all that follows its return.
+pub(crate) fn sum_up_all(words: &[u64]) {
+    TAPE.with_borrow_mut(|tape| {
+        if tape.known.may_share {
+            (tape.known.shares, tape.calls[0]) = (true, u32::MAX);
+        }
+    });
+    sum_up(words);
+}

@@ -1,0 +1,180 @@
+//! Evaluates what depends on an unknown value, on the clock or on chance. A test of it goes both ways, and any other
+//! result is unknown. An unknown value is taken to be of the type that its use needs.
+
+use super::eval::{Env, is_true};
+use super::expr::{Assignment, Expr, Unary};
+use super::{Cause, Result};
+use crate::blackboard::{Blackboard, Slot, UnknownUses, Value, guess};
+
+/// The functions that can fail on arguments of the right types.
+const PARTIAL: [&str; 7] = ["min", "max", "min_by", "max_by", "number", "clamp", "random"];
+
+impl Expr {
+    /// The expressions directly inside it.
+    fn operands(&self) -> Vec<&Self> {
+        match self {
+            Self::Real(_)
+            | Self::Integer(_)
+            | Self::Constant(_)
+            | Self::Key(_)
+            | Self::Pi(_)
+            | Self::Parameter(_) => Vec::new(),
+            Self::Field(parts) => vec![&parts.0],
+            Self::Unary(_, one) | Self::Lambda(_, one) | Self::Exists(one) | Self::Assign(_, _, one) => {
+                vec![one]
+            }
+            Self::Item(sides)
+            | Self::Arithmetic(_, sides)
+            | Self::Logic(_, sides)
+            | Self::Compare(_, sides)
+            | Self::AssignPart(_, _, sides) => sides.iter().collect(),
+            Self::List(items) => items.iter().collect(),
+            Self::Record(parts) => parts.1.iter().collect(),
+            Self::Concat(parts) => [&parts.0].into_iter().chain(&parts.1).collect(),
+            Self::Chain(parts) => [&parts.0].into_iter().chain(parts.1.iter().map(|link| &link.1)).collect(),
+            Self::Choice(parts) => parts.iter().collect(),
+            Self::Call(call) => call.1.iter().collect(),
+        }
+    }
+
+    /// The first unknown value that it mentions.
+    fn unknown(&self, board: &Blackboard) -> Option<Value> {
+        match self {
+            Self::Call(call) if matches!(call.0.name(), "now" | "random") => {
+                Some(Value::unknown(arcstr::format!("{}()", call.0.name())))
+            }
+            Self::Key(slot) | Self::Pi(slot) | Self::Assign(Assignment::Update(_), slot, _)
+                if board.get(*slot).is_some_and(Value::is_unknown) =>
+            {
+                board.get(*slot).cloned()
+            }
+            other => other.operands().iter().find_map(|operand| operand.unknown(board)),
+        }
+    }
+
+    /// Its value, if that depends on anything unknown.
+    #[cold]
+    pub(super) fn guess(&self, env: &mut Env) -> Option<Result<Value>> {
+        match self {
+            Self::Key(_) | Self::Pi(_) | Self::Lambda(..) => None,
+            _ => self.unknown(env.board).map(|unknown| self.guess_from(unknown, env)),
+        }
+    }
+
+    fn guess_from(&self, unknown: Value, env: &mut Env) -> Result<Value> {
+        match unknown.origin().map(|origin| origin.as_str()) {
+            Some("now()") => env.board.surroundings.used.clock = true,
+            Some("random()") => env.board.surroundings.used.random = true,
+            _ => {}
+        }
+        let truth = |holds: bool| Value::Float(holds.into());
+        match self {
+            Self::Logic(logic, sides) => return logic.evaluate(sides, env).map(Value::Float),
+            Self::Unary(Unary::Not, operand) => return Ok(Unary::Not.apply(operand.number(env)?).into()),
+            Self::Choice(parts) => {
+                return parts[if is_true(parts[0].number(env)?) { 1 } else { 2 }].value(env);
+            }
+            Self::Exists(read) => {
+                let is_whole = matches!(**read, Self::Key(slot) if env.board.whole(slot).is_none());
+                return Ok(truth(is_whole || guess()));
+            }
+            Self::Assign(Assignment::Create | Assignment::Replace, slot, _) => {
+                return self.assign(env).and_then(|()| Self::Key(*slot).value(env));
+            }
+            // Only the first two sides of a chain are sure to be evaluated.
+            Self::Chain(parts) => {
+                parts.0.look_at(&unknown, env)?;
+                for (_, side) in &parts.1 {
+                    side.look_at(&unknown, env)?;
+                    if !guess() {
+                        return Ok(truth(false));
+                    }
+                }
+                return Ok(truth(true));
+            }
+            Self::AssignPart(Assignment::Create, _, sides) => sides[1].look_at(&unknown, env)?,
+            Self::Assign(_, slot, value) => {
+                [&Self::Key(*slot), value].iter().try_for_each(|side| side.look_at(&unknown, env))?
+            }
+            Self::Field(_) if self.read_unknown(env.board) => {}
+            _ => self.operands().iter().try_for_each(|operand| operand.look_at(&unknown, env))?,
+        }
+        if let Self::Call(call) = self
+            && (call.0.takes_lambda() || matches!(call.0.name(), "len" | "sum"))
+            && let Some(list) = call.1[0].peek(env.board, None)
+        {
+            UnknownUses::is_list(list);
+        }
+        let may_fail = match self {
+            Self::Compare(..) => return Ok(truth(guess())),
+            Self::Assign(_, slot, _) | Self::AssignPart(_, slot, _) => {
+                env.board.set(*slot, unknown.clone())?;
+                matches!(self, Self::AssignPart(_, _, sides) if matches!(sides[0], Self::Item(_)))
+            }
+            Self::Call(call) if PARTIAL.contains(&call.0.name()) => {
+                match (call.0.name(), call.1.as_slice()) {
+                    ("min" | "max", arguments) => arguments.len() == 1,
+                    ("clamp" | "random", [.., low, high]) => {
+                        let (low, high) = (low.quick(env.board, None), high.quick(env.board, None));
+                        low.partial_cmp(&high).is_none_or(std::cmp::Ordering::is_gt)
+                    }
+                    (_, arguments) => !arguments.is_empty(),
+                }
+            }
+            other => matches!(other, Self::Item(_)),
+        };
+        if may_fail && !guess() {
+            return Err(Cause::Other("an unknown value does not fit its use".into()).into());
+        }
+        Ok(unknown)
+    }
+
+    /// Evaluates an operand for its effects and errors, and notes what would make a good sample of an unknown value.
+    fn look_at(&self, unknown: &Value, env: &mut Env) -> Result<()> {
+        match self {
+            _ if self.read_unknown(env.board) => {}
+            // Its body runs for any number of items, and changes nothing.
+            Self::Lambda(..) => {
+                if let Some(slot) = self.unset_key(env.board).filter(|_| guess()) {
+                    env.entry(slot)?;
+                }
+            }
+            _ => {
+                let value = self.value(env)?;
+                UnknownUses::compared(&value, &0.into());
+                UnknownUses::compared(unknown, &value);
+            }
+        }
+        Ok(())
+    }
+
+    /// Notes the read, if this is an unknown entry or a field of one.
+    fn read_unknown(&self, board: &Blackboard) -> bool {
+        let (mut whole, mut fields) = (self, Vec::new());
+        while let Self::Field(parts) = whole {
+            fields.insert(0, parts.1.to_string());
+            whole = &parts.0;
+        }
+        let Self::Key(slot) = *whole else { return false };
+        let Some(value) = board.get(slot).filter(|value| value.is_unknown()) else { return false };
+        let path: Vec<_> = board.key(slot).split('.').skip(1).map(String::from).chain(fields).collect();
+        UnknownUses::read(value, &path.join("."));
+        true
+    }
+
+    fn unset_key(&self, board: &Blackboard) -> Option<Slot> {
+        match self {
+            Self::Key(slot) => board.get(*slot).is_none().then_some(*slot),
+            Self::Exists(_) => None,
+            other => other.operands().iter().find_map(|operand| operand.unset_key(board)),
+        }
+    }
+
+    /// An unknown value where a truth is needed.
+    #[cold]
+    pub(super) fn guess_truth(&self, value: &Value, env: &Env) -> f64 {
+        self.read_unknown(env.board);
+        UnknownUses::compared(value, &0.into());
+        guess().into()
+    }
+}

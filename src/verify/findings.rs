@@ -1,0 +1,71 @@
+//! What is looked for in every tree, and how it is told.
+
+use super::graph::Graph;
+use super::machine::Fault;
+use super::watcher::Goal;
+use super::{Example, Finding};
+use crate::blackboard::Slot;
+use crate::choice::Mark;
+use crate::sim::Sim;
+use crate::tree::NodeId;
+
+fn marks(graph: &Graph) -> impl Iterator<Item = Mark> {
+    graph.branches.labels.iter().flatten().copied()
+}
+
+/// The faults that some step of the graph has.
+pub(super) fn suspected(graph: &Graph) -> impl Iterator<Item = Goal> {
+    marks(graph).filter_map(|mark| match mark {
+        Mark::Unset(slot) => Some(Goal::Unset(slot)),
+        Mark::Fault(index) => Some(Goal::Fault(graph.states.machine.faults[index as usize].clone())),
+        _ => None,
+    })
+}
+
+/// What a graph with every run in it lacks.
+pub(super) fn absences(graph: &Graph) -> Vec<Finding> {
+    let run = graph.states.machine.sim.run();
+    let (outline, reached) = (run.outline(), run.tree().reached());
+    let warning = |kind, message| Finding { kind, is_error: false, message, example: None };
+    let is_outermost = |node: &NodeId| {
+        !reached[node.index()]
+            && outline.nodes[node.index()].parent.is_none_or(|parent| reached[parent.index()])
+    };
+    let unreached = (0..reached.len() as u32).map(NodeId).filter(is_outermost);
+    let mut findings: Vec<_> = unreached
+        .map(|node| warning("never_runs", format!("{} can never run", outline.locate(node))))
+        .collect();
+    if !marks(graph).any(|mark| mark == Mark::Finishes(true)) {
+        findings.push(warning("never_succeeds", "the tree can never succeed".into()));
+    }
+    findings
+}
+
+/// `None` for a rule.
+pub(super) fn describe(goal: &Goal, example: Option<Example>, sim: &Sim) -> Option<Finding> {
+    let outline = sim.run().outline();
+    let (kind, message) = match goal {
+        Goal::Rule(_) => return None,
+        Goal::Hang => ("can_hang", "the tree can run for ever, even if every action ends".into()),
+        Goal::Unset(slot) => {
+            let key = sim.run().tree().blackboard().key(Slot(*slot));
+            ("unset_key", format!("`{key}` can be read while it has no value"))
+        }
+        Goal::Fault(Fault::Error(node)) => {
+            let cause = example.iter().flat_map(|example| &example.error).map(|error| format!(": {error}"));
+            (
+                "script_error",
+                format!(
+                    "{} can end the run with an error{}",
+                    outline.locate(*node),
+                    String::from_iter(cause)
+                ),
+            )
+        }
+        Goal::Fault(Fault::TwoGoals(one, other, server)) => {
+            let (one, other) = (outline.locate(*one), outline.locate(*other));
+            ("two_goals", format!("{one} and {other} can have goals on `{server}` at once"))
+        }
+    };
+    Some(Finding { kind, is_error: *goal != Goal::Hang, message, example })
+}

@@ -1,0 +1,269 @@
+//! Takes one step of a rehearsal from a saved state, and finds the state that it leads to.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use indexmap::IndexSet;
+use parking_lot::Mutex;
+use rustc_hash::{FxBuildHasher, FxHashSet};
+
+use super::Problem;
+use super::clocks::Clocks;
+use super::samples::Samples;
+use super::views::Views;
+use super::world::{AnyAnswer, Cast, Options, Shared};
+use crate::blackboard::{Slot, Text};
+use crate::catalog::RosOperation;
+use crate::choice::{self, Mark};
+use crate::rules::Monitor;
+use crate::sim::{Move, Sim, StandIn, World};
+use crate::tree::{Input, NodeId, SavedState, Status, TickError};
+
+/// The time of every tick.
+const NOW: Duration = Duration::from_secs(1000);
+
+/// How far a run has come.
+#[derive(Clone, Copy, Default, PartialEq, Eq, Hash)]
+pub(super) struct Phase {
+    /// There has been a tick, before which no stop counts.
+    pub has_begun: bool,
+    /// The root is not ticked again.
+    pub has_ended: bool,
+    pub is_stopped: bool,
+    /// Neither is any cleanup.
+    pub is_over: bool,
+}
+
+impl Phase {
+    pub fn next_move(self, is_stop: bool) -> Move {
+        match (is_stop, self.has_ended) {
+            (true, _) => Move::Stop,
+            (_, true) => Move::WindDown,
+            _ => Move::Tick,
+        }
+    }
+
+    /// Takes a step at `now`, and gives the root's status, if it was ticked.
+    pub fn advance(
+        &mut self,
+        sim: &mut Sim,
+        is_stop: bool,
+        now: Duration,
+        repeat: bool,
+    ) -> Result<Option<Status>, TickError> {
+        let result = match self.next_move(is_stop) {
+            Move::Tick => sim.tick_at(now).map(Some),
+            Move::Stop => sim.stop().map(|()| None),
+            Move::WindDown => sim.wind_down_at(now).map(|()| None),
+        };
+        self.has_begun = true;
+        self.is_stopped |= is_stop;
+        self.has_ended = !matches!(result, Ok(Some(status)) if repeat || status == Status::Running);
+        self.is_over = self.has_ended && !sim.is_halting();
+        result
+    }
+}
+
+/// Something that must not happen, whatever the rules.
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub(super) enum Fault {
+    /// An error in this node ends the run.
+    Error(NodeId),
+    /// These leaves both have a goal on this server.
+    TwoGoals(NodeId, NodeId, Text),
+}
+
+impl Fault {
+    /// Those of the step that has just been taken. `senders` are the [leaves that send goals](senders).
+    pub fn after(sim: &Sim, error: Option<&TickError>, senders: &[(NodeId, Input<Text>)]) -> Vec<Self> {
+        // A key without a value is reported as that.
+        let error = error.filter(|error| !error.cause.contains("` has no value"));
+        let mut faults = Vec::from_iter(error.map(|error| Self::Error(error.node)));
+        if senders.is_empty() {
+            return faults;
+        }
+        let (tree, live) = (sim.run().tree(), sim.live());
+        let goal = |(node, server): &(NodeId, Input<Text>)| {
+            let is_live = if sim.stand_in(*node)?.is_worker {
+                live.iter().any(|(other, _)| other == node)
+            } else {
+                tree.is_running(*node)
+            };
+            Some((server_name(&is_live.then(|| server.get(tree.blackboard()).ok())??), *node))
+        };
+        let mut goals: Vec<_> = senders.iter().filter_map(goal).collect();
+        goals.sort();
+        let pairs = goals.windows(2).filter(|pair| pair[0].0 == pair[1].0);
+        faults.extend(pairs.map(|pair| Self::TwoGoals(pair[0].1, pair[1].1, pair[0].0.clone())));
+        faults
+    }
+}
+
+fn server_name(name: &Text) -> Text {
+    name.strip_prefix('/').map_or(name.clone(), Text::from)
+}
+
+/// The leaves whose goals may go to the same server as another's, each with its server. A leaf that is played whole
+/// names that in `server_name`, as Nav2's do.
+pub(super) fn senders(sim: &Sim) -> Vec<(NodeId, Input<Text>)> {
+    let server =
+        |leaf: &StandIn| match (leaf.operation, leaf.inputs.iter().find(|(port, _)| port == "server_name")) {
+            (Some(RosOperation::Action), _) => leaf.server.clone(),
+            (None, Some((_, Input::Literal(name)))) => Some(Input::Literal(name.to_string().into())),
+            _ => None,
+        };
+    let all: Vec<_> = sim.stand_ins().filter_map(|leaf| Some((leaf.node, server(leaf)?))).collect();
+    let may_meet = |one: &Input<Text>, other: &Input<Text>| {
+        one.literal().zip(other.literal()).is_none_or(|(one, other)| server_name(one) == server_name(other))
+    };
+    let has_rival = |(node, one): &&(NodeId, Input<Text>)| {
+        all.iter().any(|(rival, other)| rival != node && may_meet(one, other))
+    };
+    all.iter().filter(has_rival).cloned().collect()
+}
+
+/// A state. Of a run that is over, only the view counts, which then takes the place of the timers.
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub(super) struct Key {
+    saved: SavedState,
+    timers: u32,
+    pub phase: Phase,
+}
+
+impl Key {
+    /// Of a run that a stop has ended without changing anything.
+    pub fn stopped(view: u32) -> Self {
+        Self {
+            saved: SavedState::default(),
+            timers: view,
+            phase: Phase { has_begun: true, has_ended: true, is_stopped: true, is_over: true },
+        }
+    }
+}
+
+pub(super) struct Machine {
+    pub sim: Sim,
+    pub shared: Arc<Mutex<Shared>>,
+    pub clocks: Clocks,
+    pub views: Views,
+    pub faults: IndexSet<Fault, FxBuildHasher>,
+    /// What the errors have said.
+    pub causes: FxHashSet<Text>,
+    repeat: bool,
+    has_workers: bool,
+    senders: Vec<(NodeId, Input<Text>)>,
+    /// The outputs whose values were taken not to matter.
+    opaque: Vec<Slot>,
+}
+
+impl Problem<'_> {
+    pub(super) fn load(&self, world: impl World, record: bool) -> Result<Sim, String> {
+        let keys = self.rules.leaves.iter().flat_map(|leaf| &leaf.set).map(|(key, _)| key.clone());
+        let loader = self.loader.clone().supplied_keys(keys);
+        let sim = Sim::with_world(&loader, self.tree, world, super::clocks::PROMPTLY, record);
+        let mut sim = sim.map_err(|faults| format!("{faults:#}"))?;
+        sim.tree_mut().blackboard_mut().surroundings.marks_unset = true;
+        Ok(sim)
+    }
+
+    pub(super) fn blame(&self, cause: crate::yaml::Error) -> String {
+        format!("error: {}", self.rules.file.blame(&cause))
+    }
+}
+
+impl Machine {
+    /// Also gives a monitor for each rule.
+    pub fn new(problem: &Problem, is_exact: bool, samples: &Samples) -> Result<(Self, Vec<Monitor>), String> {
+        let shared = Arc::<Mutex<Shared>>::default();
+        let mut sim =
+            problem.load(AnyAnswer { cast: Cast::new(problem.rules), shared: shared.clone() }, false)?;
+        let monitors = problem.rules.rules.iter().map(|rule| Monitor::new(rule, sim.tree_mut()));
+        let monitors = monitors.collect::<Result<Vec<_>, _>>().map_err(|cause| problem.blame(cause))?;
+        let options = Options::of_all(problem.rules, &sim, samples).map_err(|cause| problem.blame(cause))?;
+        *shared.lock() = Shared { hides_halts: Options::hide_halts(&options, &sim), options, log: None };
+        sim.tree_mut().explore();
+        let outputs = sim.stand_ins().flat_map(|leaf| &leaf.outputs).map(|(_, slot)| *slot);
+        let opaque = outputs.filter(|&slot| sim.run().tree().blackboard().is_opaque(slot)).collect();
+        let has_workers = sim.stand_ins().any(|leaf| leaf.is_worker);
+        let machine = Self {
+            has_workers,
+            senders: senders(&sim),
+            opaque,
+            sim,
+            shared,
+            clocks: Clocks::new(is_exact),
+            views: Views::new(&monitors),
+            faults: IndexSet::default(),
+            causes: FxHashSet::default(),
+            repeat: problem.repeat,
+        };
+        Ok((machine, monitors))
+    }
+
+    /// Gives the state after a tick, or after a stop. It is `None` if the step has been [merged](choice::is_merged).
+    pub fn step(&mut self, from: &Key, is_stop: bool) -> Result<Option<Key>, String> {
+        self.clocks.begin(from.timers, is_stop, self.sim.tree_mut().timers());
+        self.sim.restore(&from.saved, NOW).map_err(unknown_state)?;
+        let mut phase = from.phase;
+        let result = phase.advance(&mut self.sim, is_stop, NOW, self.repeat);
+        if choice::is_merged() {
+            return Ok(None);
+        }
+        if let Ok(Some(status @ (Status::Success | Status::Failure | Status::Skipped))) = result {
+            choice::mark(Mark::Finishes(status == Status::Success));
+        }
+        self.causes.extend(result.as_ref().err().map(|error| error.cause.clone()));
+        for fault in Fault::after(&self.sim, result.as_ref().err(), &self.senders) {
+            choice::mark(Mark::Fault(self.faults.insert_full(fault).0 as u32));
+        }
+        self.save(phase).map(Some)
+    }
+
+    pub fn save(&mut self, phase: Phase) -> Result<Key, String> {
+        if phase.is_over {
+            self.clocks.latest.next.clear();
+            return Ok(Key { saved: SavedState::default(), timers: self.view(), phase });
+        }
+        let (saved, sim) = (self.sim.save().map_err(unknown_state)?, &self.sim);
+        let tree = sim.run().tree();
+        let is_prompt = || {
+            let is_answered =
+                |&(node, _): &(NodeId, bool)| self.shared.lock().options[node.index()].is_prompt();
+            tree.wake_time().is_some_and(|time| time <= NOW)
+                || (self.has_workers && sim.live().iter().any(is_answered))
+        };
+        let timers = tree
+            .saved_timers()
+            .map_or(0, |timers| self.clocks.end(timers, |left| tree.wakes_at(NOW + left), is_prompt));
+        Ok(Key { saved, timers, phase })
+    }
+
+    /// Fails if a step has looked up, by a name that it worked out, an output that was taken not to matter.
+    pub fn check_outputs(&self) -> Result<(), String> {
+        let board = self.sim.run().tree().blackboard();
+        self.opaque.iter().find(|&&slot| !board.is_opaque(slot)).map_or(Ok(()), |&slot| {
+            Err(format!(
+                "`{}` is found by its name during the run; give its values with `set`",
+                board.key(slot)
+            ))
+        })
+    }
+
+    /// Whether a tick depends on nothing but the nodes and the blackboard.
+    pub fn is_all_tree(&self) -> bool {
+        !self.has_workers && !self.clocks.is_exact
+    }
+
+    pub fn view(&mut self) -> u32 {
+        self.views.look(self.sim.run().tree())
+    }
+
+    /// Whether a stop would find nothing to halt or to wait for.
+    pub fn is_idle(&self) -> bool {
+        self.repeat && !self.sim.run().tree().is_running(NodeId(0)) && !self.sim.is_halting()
+    }
+}
+
+fn unknown_state(cause: crate::tree::UnknownState) -> String {
+    format!("{cause}; give that node a `state` method, or name it under `leaves`")
+}

@@ -1,0 +1,119 @@
+//! Tells a run in words.
+
+use rustc_hash::FxHashMap;
+
+use super::Example;
+use super::machine::Phase;
+use crate::blackboard::{Scope, Text, Value};
+use crate::rules::Monitor;
+use crate::sim::{self, Move, Sim};
+use crate::tree::{Event, NodeId, Status, TickError, Tree};
+
+pub(super) struct Story {
+    steps: Vec<String>,
+    /// The nodes that the rule names, and that are not played.
+    named: Vec<NodeId>,
+    entries: FxHashMap<(Scope, Text), Value>,
+    /// Whether each played leaf is running.
+    running: FxHashMap<NodeId, bool>,
+}
+
+fn entries(tree: &Tree) -> impl Iterator<Item = ((Scope, Text), Value)> {
+    tree.blackboard().entries().map(|(scope, key, value)| ((scope, key.clone()), value.clone()))
+}
+
+impl Story {
+    pub fn new(sim: &mut Sim, monitor: Option<&Monitor>) -> Self {
+        let events =
+            monitor.into_iter().flat_map(Monitor::events).flat_map(|(_, nodes)| nodes.iter().copied());
+        let mut named: Vec<_> = events.chain(monitor.into_iter().flat_map(Monitor::running_nodes)).collect();
+        named.retain(|&node| sim.stand_in(node).is_none());
+        named.sort();
+        named.dedup();
+        named.iter().for_each(|&node| sim.tree_mut().observe_events(node));
+        Self {
+            steps: Vec::new(),
+            named,
+            entries: entries(sim.run().tree()).collect(),
+            running: FxHashMap::default(),
+        }
+    }
+
+    /// Adds the step that has just been taken.
+    pub fn tell(
+        &mut self,
+        sim: &mut Sim,
+        kind: Move,
+        result: &Result<Option<Status>, TickError>,
+        phase: Phase,
+        has_expiry: bool,
+    ) {
+        let mut parts = Vec::from_iter(has_expiry.then(|| "a timer expires".to_owned()));
+        for sim::LeafEvent { leaf, node, event } in sim.take_events() {
+            let mut set_running = |is_running| self.running.insert(node, is_running) == Some(true);
+            let verb = match event {
+                sim::Event::Ticked(Status::Running) => {
+                    if set_running(true) {
+                        "goes on"
+                    } else {
+                        "starts"
+                    }
+                }
+                sim::Event::Ticked(status) => {
+                    set_running(false);
+                    if status == Status::Success { "succeeds" } else { "fails" }
+                }
+                sim::Event::Halted => {
+                    set_running(false);
+                    "is halted"
+                }
+                sim::Event::Ended => "has stopped",
+                _ => continue,
+            };
+            parts.push(format!("{leaf} {verb}"));
+        }
+        let (tree, outline) = (sim.run().tree(), sim.run().outline());
+        for &node in &self.named {
+            let verbs = [
+                (Event::Halted, "is halted"),
+                (Event::Started, "starts"),
+                (Event::Succeeded, "succeeds"),
+                (Event::Failed, "fails"),
+            ];
+            let verbs: Vec<_> = verbs
+                .iter()
+                .filter(|(event, _)| tree.has_event(node, *event))
+                .map(|(_, verb)| *verb)
+                .collect();
+            parts.extend(
+                (!verbs.is_empty())
+                    .then(|| format!("{} {}", outline.nodes[node.index()].name, verbs.join(" and "))),
+            );
+        }
+        for (place, value) in entries(tree) {
+            let change = format!("{} = {}", place.1, value.abridged(40));
+            let is_shown = place.0 == Scope::ROOT;
+            parts.extend(
+                (self.entries.insert(place, value.clone()) != Some(value) && is_shown).then_some(change),
+            );
+        }
+        parts.extend(match result {
+            Err(error) => Some(format!("{} has an error: {error}", outline.nodes[error.node.index()].name)),
+            Ok(Some(Status::Running) | None) => None,
+            Ok(Some(status)) => Some(format!("the tree gives {status}")),
+        });
+        parts.extend(phase.is_over.then(|| "the run is over".to_owned()));
+        let when = match kind {
+            Move::Stop => "a stop comes".to_owned(),
+            _ => format!("tick {} at {:.3} s", tree.ticks(), sim.now().as_secs_f64()),
+        };
+        self.steps.push(format!(
+            "{when}: {}",
+            if parts.is_empty() { "nothing changes".into() } else { parts.join(", ") }
+        ));
+    }
+
+    pub fn finish(self, sim: &Sim, repeats_from: Option<usize>, error: Option<TickError>) -> Example {
+        Example { steps: self.steps, repeats_from, replay: sim.transcript(), error }
+    }
+}

@@ -1,0 +1,75 @@
+//! What the rules can see of a state, so that they can be judged without the tree.
+
+use indexmap::{IndexMap, IndexSet};
+use rustc_hash::FxBuildHasher;
+
+use crate::blackboard::{Slot, Value};
+use crate::rules::{Facts, Monitor};
+use crate::tree::{Event, NodeId, Tree};
+
+struct View {
+    /// Each with whether it is untyped text.
+    values: Box<[(Option<Value>, bool)]>,
+    running: Box<[bool]>,
+}
+
+#[derive(Default)]
+pub(super) struct Views {
+    keys: IndexSet<Slot, FxBuildHasher>,
+    nodes: IndexSet<NodeId, FxBuildHasher>,
+    /// By bytes that only an equal view has.
+    all: IndexMap<Vec<u8>, View, FxBuildHasher>,
+    bytes: Vec<u8>,
+}
+
+impl Views {
+    pub fn new(monitors: &[Monitor]) -> Self {
+        let keys = monitors.iter().flat_map(Monitor::keys).collect();
+        Self { keys, nodes: monitors.iter().flat_map(Monitor::running_nodes).collect(), ..Self::default() }
+    }
+
+    /// The index of the tree's present view.
+    pub fn look(&mut self, tree: &Tree) -> u32 {
+        let Self { keys, nodes, all, bytes } = self;
+        let board = tree.blackboard();
+        bytes.clear();
+        bytes.extend(nodes.iter().map(|&node| u8::from(tree.is_running(node))));
+        for &slot in &*keys {
+            bytes.push(board.get(slot).map_or(2, |_| board.is_untyped(slot).into()));
+            board.get(slot).inspect(|value| value.identify(bytes));
+        }
+        all.get_index_of(bytes).unwrap_or_else(|| {
+            let running = bytes[..nodes.len()].iter().map(|&byte| byte == 1).collect();
+            all.insert_full(
+                bytes.clone(),
+                View { values: keys.iter().map(|&slot| tree.key(slot)).collect(), running },
+            )
+            .0
+        }) as u32
+    }
+
+    /// `events` has a bit for each of the rule's [events](Monitor::events).
+    pub fn facts(&self, view: u32, events: u64) -> impl Facts {
+        Seen { views: self, view: &self.all[view as usize], events }
+    }
+}
+
+struct Seen<'a> {
+    views: &'a Views,
+    view: &'a View,
+    events: u64,
+}
+
+impl Facts for Seen<'_> {
+    fn key(&self, slot: Slot) -> (Option<Value>, bool) {
+        self.views.keys.get_index_of(&slot).map_or((None, false), |index| self.view.values[index].clone())
+    }
+
+    fn is_running(&self, node: NodeId) -> bool {
+        self.views.nodes.get_index_of(&node).is_some_and(|index| self.view.running[index])
+    }
+
+    fn has_happened(&self, index: usize, _: Event, _: &[NodeId]) -> bool {
+        self.events >> index & 1 == 1
+    }
+}

@@ -1,0 +1,256 @@
+//! The other side of the leaves, which gives every answer that the assumptions allow.
+
+use std::sync::Arc;
+
+use parking_lot::Mutex;
+use rustc_hash::FxHashSet;
+
+use super::assumptions::{Assumption, RulesFile};
+use super::samples::Samples;
+use crate::blackboard::{Scope, Slot, Text, Value};
+use crate::catalog::RosOperation;
+use crate::choice::{self, Mark};
+use crate::load::Candidate;
+use crate::sim::{Answer, Ask, Manner, Question, Reply, Sim, StandIn, World, names};
+use crate::tree::{Category, Input, NodeId, NodeInfo, Status};
+use crate::yaml::Error;
+
+/// Which elements are played: all leaves that are not built in, and whatever an assumption names.
+#[derive(Clone)]
+pub(super) struct Cast(Arc<FxHashSet<Text>>);
+
+impl Cast {
+    pub fn new(file: &RulesFile) -> Self {
+        let whole = file.leaves.iter().map(|leaf| leaf.name.clone());
+        Self(Arc::new(whole.collect()))
+    }
+
+    pub fn plays(&self, candidate: &Candidate) -> Option<Manner> {
+        let is_named = self.0.contains(candidate.name) || self.0.contains(candidate.id);
+        (!candidate.is_built_in || is_named).then_some(Manner::Direct)
+    }
+}
+
+/// Something that a leaf writes, with the values that it may have.
+struct Write {
+    /// An output's attribute, or else a key.
+    name: Text,
+    is_output: bool,
+    values: Vec<Value>,
+}
+
+/// What one leaf may answer.
+#[derive(Default)]
+pub(super) struct Options {
+    /// Each with the indices of what it writes.
+    replies: Vec<(Reply, Vec<usize>)>,
+    writes: Vec<Write>,
+    may_run: bool,
+    may_end: bool,
+}
+
+/// What the search shares with its world.
+#[derive(Default)]
+pub(super) struct Shared {
+    /// By node.
+    pub options: Vec<Options>,
+    /// Whether a slow halt can only keep a worker waiting, which looks the same as that worker's own RUNNING.
+    pub hides_halts: bool,
+    /// The answers that have been given, while they are wanted.
+    pub log: Option<Vec<(NodeId, Answer)>>,
+}
+
+pub(super) struct AnyAnswer {
+    pub cast: Cast,
+    pub shared: Arc<Mutex<Shared>>,
+}
+
+impl World for AnyAnswer {
+    fn plays(&self, candidate: &Candidate) -> Option<Manner> {
+        self.cast.plays(candidate)
+    }
+
+    fn answer(&mut self, Ask { leaf, question, now, is_root_running, memo }: Ask) -> Answer {
+        let Shared { options, hides_halts, log } = &mut *self.shared.lock();
+        let options = &options[leaf.node.index()];
+        let answer = match question {
+            Question::Launch => {
+                choice::mark(Mark::Begins(leaf.node.0));
+                return Answer::default();
+            }
+            Question::Tick | Question::Working => {
+                let answer = options.choose();
+                if answer.reply == Reply::Running && options.may_end {
+                    choice::mark(Mark::Lasts(leaf.node.0));
+                    if question == Question::Tick && std::mem::replace(&mut memo.index, 1) == 0 {
+                        choice::mark(Mark::Begins(leaf.node.0));
+                    }
+                }
+                answer
+            }
+            // It ends in time. One that did not would only fail the leaves that wait for it, as they may anyway.
+            Question::Halt | Question::Halting => {
+                let due = *memo.due.get_or_insert(now.saturating_add(leaf.halt_timeout));
+                let is_hidden = question == Question::Halt && is_root_running && *hides_halts;
+                let lasts = options.may_run && !is_hidden && now < due && choice::choose(2) == 1;
+                if lasts { Reply::Running } else { Reply::Cancelled }.into()
+            }
+        };
+        log.iter_mut().for_each(|log| log.push((leaf.node, answer.clone())));
+        answer
+    }
+}
+
+impl Options {
+    /// Those of every node. An output that no assumption gives is one of its `samples`, or else unknown.
+    pub fn of_all(file: &RulesFile, sim: &Sim, samples: &Samples) -> Result<Vec<Self>, Error> {
+        let outline = sim.run().outline().clone();
+        let mut all: Vec<_> = outline.nodes.iter().map(|_| Self::default()).collect();
+        let mut is_used = vec![false; file.leaves.len()];
+        let key =
+            |(_, input): &(Text, Input<Value>)| if let Input::Key(slot) = input { Some(*slot) } else { None };
+        let read: FxHashSet<_> = sim.stand_ins().flat_map(|leaf| &leaf.inputs).filter_map(key).collect();
+        for leaf in sim.stand_ins() {
+            let rank = |(index, one): (usize, &Assumption)| {
+                let closeness =
+                    names::closeness(&outline, leaf.node, &one.name).map(|closeness| closeness + 1);
+                let rank = closeness.or((one.name == "*").then_some(0))?;
+                is_used[index] = true;
+                Some((rank, index))
+            };
+            let best = file.leaves.iter().enumerate().filter_map(rank).max();
+            all[leaf.node.index()] =
+                Self::new(leaf, best.map(|(_, index)| &file.leaves[index]), samples, sim, &read);
+        }
+        for (Assumption { name, offset, set, .. }, is_used) in file.leaves.iter().zip(is_used) {
+            let fault = |message| Error { offset: *offset, message };
+            if !is_used && name != "*" {
+                return Err(fault(match names::nodes(&outline, name).next() {
+                    Some(_) => format!("`{name}` is no leaf or subtree that this can stand in for"),
+                    None => names::unmatched(&outline, name),
+                }));
+            }
+            set.iter().try_for_each(|(key, _)| names::scopes(&outline, key).map(drop).map_err(fault))?;
+        }
+        Ok(all)
+    }
+
+    fn new(
+        leaf: &StandIn,
+        assumed: Option<&Assumption>,
+        samples: &Samples,
+        sim: &Sim,
+        read: &FxHashSet<Slot>,
+    ) -> Self {
+        let board = sim.run().tree().blackboard();
+        let set = assumed.map_or(&[][..], |assumed| &assumed.set);
+        let mut writes = Vec::new();
+        for (name, values) in set {
+            let attribute = leaf.attribute(name);
+            let is_output = leaf.outputs.iter().any(|(output, _)| *output == attribute);
+            writes.push(Write {
+                name: if is_output { attribute } else { name.clone() },
+                is_output,
+                values: values.clone(),
+            });
+        }
+        let (given, mut results, mut progress) = (Vec::from_iter(0..writes.len()), Vec::new(), Vec::new());
+        // Where only the lack of a value can matter, a run that leaves one out covers the runs that give one.
+        let mut opaque = Vec::new();
+        for (attribute, slot) in
+            leaf.outputs.iter().filter(|(_, slot)| !board.is_opaque(*slot) || read.contains(slot))
+        {
+            let is_key = |name: &Text| *board.owner(*slot) == (Scope::ROOT, name.clone());
+            if writes[..given.len()]
+                .iter()
+                .any(|write| if write.is_output { write.name == *attribute } else { is_key(&write.name) })
+            {
+                continue;
+            }
+            let is_feedback = leaf.operation.is_some() && attribute.starts_with("feedback");
+            if board.is_opaque(*slot) {
+                opaque.push(writes.len());
+            } else {
+                results.extend((!is_feedback).then_some(writes.len()));
+                progress.extend((is_feedback || leaf.operation.is_none()).then_some(writes.len()));
+            }
+            let values = samples
+                .values(arcstr::format!("`{}` of `{}`", board.key(*slot), leaf.name), |value| {
+                    board.converted(*slot, value.clone()).is_ok()
+                });
+            writes.push(Write { name: attribute.clone(), is_output: true, values });
+        }
+        let usual = [Status::Success, Status::Failure, Status::Running];
+        let usual = &usual[..if leaf.category == Category::Condition { 2 } else { 3 }];
+        let may = assumed.and_then(|assumed| assumed.may.as_deref()).unwrap_or(usual);
+        let mut replies = Vec::new();
+        for &status in may {
+            let (own, given) =
+                if status == Status::Running { (&[][..], &[][..]) } else { (&results[..], &given[..]) };
+            for (reply, has_results) in Self::replies(leaf, status, !own.is_empty()) {
+                let sure = [
+                    given,
+                    if has_results { own } else { &[] },
+                    if status == Status::Success { &opaque } else { &[] },
+                ]
+                .concat();
+                let more = Vec::from_iter(progress.iter().copied().filter(|index| !own.contains(index)));
+                replies.push((reply, sure.clone()));
+                replies.extend((!more.is_empty()).then(|| (reply, [more, sure].concat())));
+            }
+        }
+        Self { replies, writes, may_run: may.contains(&Status::Running), may_end: may != [Status::Running] }
+    }
+
+    /// The replies that give `status` and that the tree can tell apart, each with whether it brings results.
+    fn replies(leaf: &StandIn, status: Status, has_results: bool) -> Vec<(Reply, bool)> {
+        use Reply::*;
+        let failures: &[_] = match leaf.operation {
+            Some(RosOperation::Action) if leaf.tells_outcome => {
+                &[Aborted, Failed, Cancelled, Rejected, TimedOut, Lost]
+            }
+            Some(RosOperation::Service) if leaf.tells_outcome => &[Failed, TimedOut, Lost],
+            Some(RosOperation::Action) => &[Aborted],
+            _ => &[Failed],
+        };
+        match status {
+            Status::Success => vec![(Succeeded, true)],
+            Status::Failure => {
+                // Only a goal or a call writes its outputs however it ends.
+                let may_omit = has_results && !(leaf.is_worker && leaf.operation.is_some());
+                let bare =
+                    may_omit.then_some((if leaf.operation.is_some() { Silent } else { Failed }, false));
+                bare.into_iter()
+                    .chain(
+                        failures.iter().map(|&reply| (reply, !matches!(reply, Rejected | TimedOut | Lost))),
+                    )
+                    .collect()
+            }
+            _ => vec![(Running, false)],
+        }
+    }
+
+    /// See [`Shared::hides_halts`].
+    pub fn hide_halts(all: &[Self], sim: &Sim) -> bool {
+        let sees_halts = |info: &NodeInfo| {
+            info.id == "Finally" || info.attributes.iter().any(|(name, _)| name == "urgent")
+        };
+        !sim.run().outline().nodes.iter().any(sees_halts)
+            && sim.stand_ins().all(|leaf| !leaf.is_worker || all[leaf.node.index()].may_run)
+    }
+
+    /// Whether the leaf's worker ends as soon as it is launched.
+    pub fn is_prompt(&self) -> bool {
+        !self.may_run
+    }
+
+    fn choose(&self) -> Answer {
+        let (reply, writes) = &self.replies[choice::choose(self.replies.len())];
+        let mut answer = Answer::from(*reply);
+        for Write { name, is_output, values } in writes.iter().map(|&index| &self.writes[index]) {
+            let list = if *is_output { &mut answer.outputs } else { &mut answer.set };
+            list.push((name.clone(), values[choice::choose(values.len())].clone()));
+        }
+        answer
+    }
+}

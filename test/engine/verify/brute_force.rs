@@ -1,0 +1,203 @@
+//! Compares `verify` with plain enumeration through `sim`, on small random trees.
+
+use std::sync::{Arc, Mutex};
+use std::time::Duration;
+
+use bt_exec::load::Candidate;
+use bt_exec::rules::{Judge, Rule};
+use bt_exec::sim::{Answer, Ask, Manner, Move, Question, Replay, Reply, Sim, World};
+use bt_exec::verify::{Limits, Problem, RulesFile, Verdict};
+use bt_exec::{Loader, Registry, Status, Value};
+use proptest::prelude::*;
+use proptest::sample::select;
+
+use crate::properties::{config, trees};
+use crate::support::Folder;
+
+const PERIOD: Duration = Duration::from_millis(5);
+/// Runs are enumerated in order up to the first number of steps, and drawn at random up to the second.
+const DEPTHS: [usize; 2] = [3, 12];
+const RUNS: usize = 60;
+
+const LEAVES: &[&str] = &[
+    "A",
+    "A",
+    "Check",
+    "Check",
+    "Work",
+    "Work",
+    r#"Read out="{r}""#,
+    r#"Sleep msec="20""#,
+    r#"ScriptCondition code="exists(r) ? r * 2 > 3 : t > 1""#,
+    r#"SetBlackboard output_key="v" value="1""#,
+    r#"UnsetBlackboard key="v""#,
+    r#"WasEntryUpdated entry="v""#,
+    "AlwaysSuccess",
+    "AlwaysFailure",
+];
+
+const RULES: &str = r#"
+  r0: {never: "running('X') && running('Y')"}
+  r1: {never: "started('X') && !ever(succeeded('Y'))"}
+  r2: {never: "halted('X') && since(failed('Y'), t == 2)"}
+  r3: {never: "failed('X') && succeeded('Y')"}
+  r4: {whenever: "started('X')", then: "succeeded('X') || halted('X') || running('Y')", within: 1}
+  r5: {whenever: "failed('Y')", then: "started('X')"}
+  r6: {whenever: "started('Y')", then: "!running('Y')"}
+  r7: {at_end: "ever(started('X')) || t < 2"}
+  r8: {never: "succeeded('Body')"}"#;
+
+/// The options of one run, each with how many there were. Past the end it takes the first, or any.
+#[derive(Default)]
+struct Odometer {
+    digits: Vec<(usize, usize)>,
+    position: usize,
+    random: Option<fastrand::Rng>,
+}
+
+#[derive(Clone, Default)]
+struct Enumerated(Arc<Mutex<Odometer>>);
+
+impl Enumerated {
+    fn choose(&self, count: usize) -> usize {
+        let Odometer { digits, position, random } = &mut *self.0.lock().unwrap();
+        if *position == digits.len() {
+            digits.push((random.as_mut().map_or(0, |random| random.usize(..count)), count));
+        }
+        *position += 1;
+        digits[*position - 1].0
+    }
+
+    fn advance(&self, is_random: bool, seed: u64) {
+        let odometer = &mut *self.0.lock().unwrap();
+        while odometer.digits.pop_if(|(digit, count)| is_random || *digit + 1 == *count).is_some() {}
+        odometer.digits.last_mut().into_iter().for_each(|(digit, _)| *digit += 1);
+        (odometer.position, odometer.random) = (0, is_random.then(|| fastrand::Rng::with_seed(seed)));
+    }
+}
+
+impl World for Enumerated {
+    fn plays(&self, candidate: &Candidate) -> Option<Manner> {
+        (!candidate.is_built_in).then_some(Manner::Direct)
+    }
+
+    fn answer(&mut self, Ask { leaf, question, now, memo, .. }: Ask) -> Answer {
+        let reply = match question {
+            Question::Launch => Reply::Running,
+            Question::Halt | Question::Halting => {
+                let is_due = now >= *memo.due.get_or_insert(now + leaf.halt_timeout);
+                if is_due || self.choose(2) == 0 { Reply::Cancelled } else { Reply::Running }
+            }
+            _ => [Reply::Succeeded, Reply::Failed, Reply::Running]
+                [self.choose(2 + usize::from(leaf.is_call()))],
+        };
+        let output = |(attribute, _): &(bt_exec::Text, _)| {
+            Some((attribute.clone(), Value::Int([0, 5].get(self.choose(3)).copied()?)))
+        };
+        let outputs = leaf
+            .outputs
+            .iter()
+            .filter_map(|one| output(one).or((reply == Reply::Succeeded).then(|| (one.0.clone(), 1.into()))));
+        Answer { outputs: outputs.collect(), ..reply.into() }
+    }
+}
+
+fn registry() -> Registry {
+    let mut registry = Registry::new();
+    registry.threaded("Work", [], |_| Ok(()));
+    registry.instant("A", [], |_| Ok(true));
+    registry.instant("Read", [bt_exec::Port::output::<i64>("out")], |_| Ok(true));
+    registry.add(bt_exec::Kind::action("Check", [], |_| Ok(bt_exec::Built::placeholder())).as_condition());
+    registry
+}
+
+/// Takes the moves that `next` gives, and returns for each rule that is broken after how many steps.
+fn judge(
+    sim: &mut Sim,
+    rules: &[Rule],
+    mut next: impl FnMut(&Sim, bool) -> Option<(Move, Duration)>,
+) -> Vec<Option<usize>> {
+    let mut judge = Judge::new(rules, sim.tree_mut()).unwrap();
+    let (mut broken, mut has_ended, mut is_stopped, mut steps) = (vec![None; rules.len()], false, false, 0);
+    while let Some((step, now)) = next(sim, has_ended) {
+        has_ended = match step {
+            Move::Tick => !matches!(sim.tick_at(now), Ok(Status::Running)),
+            Move::Stop => (sim.stop(), is_stopped = true, true).2,
+            Move::WindDown => (sim.wind_down_at(now), true).1,
+        };
+        let is_over = has_ended && !sim.is_halting();
+        judge.step(sim.tree_mut(), is_stopped, is_over);
+        steps += 1;
+        for (name, _) in judge.broken() {
+            broken[rules.iter().position(|rule| rule.name == name).unwrap()].get_or_insert(steps);
+        }
+        if is_over {
+            break;
+        }
+    }
+    broken
+}
+
+/// For each rule, the length of the shortest run that was seen to break it.
+fn brute_force(loader: &Loader, xml: &str, rules: &[Rule]) -> Vec<Option<usize>> {
+    let (world, mut shortest) = (Enumerated::default(), vec![None; rules.len()]);
+    let mut sim = Sim::with_world(loader, xml, world.clone(), PERIOD, false).unwrap();
+    let start = sim.save().unwrap();
+    for run in 0..2 * RUNS {
+        sim.restore(&start, Duration::ZERO).unwrap();
+        let mut steps = 0;
+        let broken = judge(&mut sim, rules, |sim, has_ended| {
+            steps += 1;
+            let timer = sim.next_timer().filter(|time| *time > sim.now());
+            let now = match world.choose(if steps == 1 { 1 } else { 4 }) {
+                _ if steps > DEPTHS[run / RUNS] => return None,
+                0 => sim.now(),
+                1 => sim.now() + PERIOD,
+                2 if !has_ended && world.choose(2) == 0 => return Some((Move::Stop, sim.now())),
+                _ => timer.unwrap_or(sim.now() + PERIOD),
+            };
+            Some((if has_ended { Move::WindDown } else { Move::Tick }, now))
+        });
+        shortest.iter_mut().zip(broken).for_each(|(known, new)| *known = new.into_iter().chain(*known).min());
+        world.advance(run + 1 >= RUNS, run as u64);
+    }
+    shortest
+}
+
+proptest! {
+    #![proptest_config(ProptestConfig { cases: config().cases / 4, ..config() })]
+
+    #[test]
+    fn verify_misses_no_run_and_every_counterexample_replays(
+        xml in trees(LEAVES, &["RecoveryNode", "Finally", "Finally"], 3),
+        x in select(&["n1", "n2", "n3"][..]),
+        y in select(&["n1", "n2", "n4", "Body"][..]),
+    ) {
+        let (registry, folder) = (registry(), Folder::new());
+        let loader = Loader::new(&registry);
+        let named = |name| if xml.contains(&format!("'{name}'")) { name } else { "Body" };
+        let text = RULES.replace('X', named(x)).replace('Y', named(y));
+        let (rules, file) = (Rule::parse_all(&text).unwrap(), RulesFile::parse(&format!("rules:{text}")).unwrap());
+        let limits = Limits { states: 3000, ..Limits::default() };
+        let report = Problem { loader: &loader, tree: &xml, rules: &file, repeat: false, limits }.verify(&|_, _| {});
+        let report = report.map_err(TestCaseError::fail)?;
+        let is_limited = report.states >= limits.states;
+        for (index, ((rule, verdict), seen)) in report.rules.iter().zip(brute_force(&loader, &xml, &rules)).enumerate() {
+            match verdict {
+                Verdict::Proved(_) => prop_assert_eq!(seen, None, "{}", rule),
+                Verdict::Undecided(cause) => prop_assert!(is_limited || cause.contains("`r` of"), "{rule}: {cause}"),
+                Verdict::Violated(example) => {
+                    let example = example.as_ref().unwrap();
+                    let is_finite = example.repeats_from.is_none();
+                    prop_assert!(seen.is_none_or(|seen| is_limited || (is_finite && example.steps.len() <= seen)), "{rule}: {example:?}");
+                    let replay = Replay::read(folder.write("run.json", &example.replay).as_ref()).unwrap();
+                    let mut sim = Sim::with_world(&loader, &xml, replay.clone(), PERIOD, false).unwrap();
+                    let mut moves = replay.moves();
+                    let broken = judge(&mut sim, &rules, |_, _| moves.next())[index];
+                    prop_assert_eq!(replay.departure(), None);
+                    prop_assert_eq!(broken, is_finite.then_some(example.steps.len()), "{}: {:?}", rule, example);
+                }
+            }
+        }
+    }
+}
