@@ -23,7 +23,7 @@ use tree_arguments::TreeArguments;
 /// Runs behavior trees on ROS 2. Without a command it is the node, which takes its parameters after --ros-args.
 #[derive(Parser)]
 #[command(version)]
-struct Arguments {
+struct CommandLine {
     #[command(subcommand)]
     command: Option<CliCommand>,
 }
@@ -83,7 +83,7 @@ pub fn main(mut registry: Registry) -> ExitCode {
     registry.offer_library(crate::nav2::library());
     // ROS reads what follows `--ros-args` by itself.
     let arguments =
-        Arguments::parse_from(std::env::args_os().take_while(|argument| argument != "--ros-args"));
+        CommandLine::parse_from(std::env::args_os().take_while(|argument| argument != "--ros-args"));
     let result = match arguments.command {
         None => return ros::run(registry),
         Some(CliCommand::Navigator) => return ros::navigate(registry),

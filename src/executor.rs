@@ -33,15 +33,15 @@ use tick_thread::TickThread;
 
 /// A handle to the tick thread, which does one run at a time. Dropping the last handle stops the run.
 #[derive(Clone)]
-pub struct Executor(Arc<Handle>);
+pub struct Executor(Arc<ExecutorInner>);
 
-struct Handle {
+struct ExecutorInner {
     commands: Commands,
     subscribers: Arc<Subscribers>,
     tracker: Tracker,
 }
 
-impl Drop for Handle {
+impl Drop for ExecutorInner {
     fn drop(&mut self) {
         self.commands.send(Command::Exit);
     }
@@ -57,7 +57,7 @@ impl Executor {
             .name("bt_tick".into())
             .stack_size(8 << 20)
             .spawn(move || thread.serve())?;
-        Ok(Self(Arc::new(Handle { commands, subscribers, tracker })))
+        Ok(Self(Arc::new(ExecutorInner { commands, subscribers, tracker })))
     }
 
     /// Admits a run whose tree is yet to be loaded. No other is admitted until the permit is dropped, a stop has

@@ -8,7 +8,7 @@ use std::ops::Mul;
 use glam::EulerRot;
 pub use glam::{DQuat, DVec3};
 pub(crate) use messages::position;
-pub use messages::{Form, Geometry, frame_of, header};
+pub use messages::{Geometry, GeometryType, frame_of, header};
 
 /// A rotation and then a translation: a pose, or the transform from a child frame to its parent.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]

@@ -15,7 +15,7 @@ use crate::runtime;
 use crate::tree::Failure;
 use crate::worker::Job;
 use process::Process;
-use wire::Reply;
+use wire::PythonReply;
 pub(crate) use wire::Signature;
 
 /// How long an import may take at load.
@@ -112,7 +112,7 @@ impl Function {
     }
 
     /// Logs the reply's traceback, and makes its failure the error.
-    fn read(&self, reply: &[u8]) -> Result<Reply, String> {
+    fn read(&self, reply: &[u8]) -> Result<PythonReply, String> {
         let mut reply =
             wire::decode(reply).map_err(|cause| format!("its outputs cannot be read: {cause}"))?;
         let mut latest = self.traceback.lock();

@@ -15,7 +15,7 @@ use crate::blackboard::{Constants, Text, Value};
 use crate::source::{Fault, Faults, Place, Source};
 use crate::tree::Category;
 use crate::yaml::{self, Yaml};
-use entry::Entry;
+use entry::MappingEntry;
 use ports::PortEntry;
 
 const CONSTANTS: &str = "constants";
@@ -45,14 +45,14 @@ impl Manifest {
         Ok(manifest)
     }
 
-    fn entries(&self) -> Result<Vec<Entry<'_>>, Fault> {
-        Entry { name: "a manifest".into(), place: self.start, value: &self.top }.entries()
+    fn entries(&self) -> Result<Vec<MappingEntry<'_>>, Fault> {
+        MappingEntry { name: "a manifest".into(), place: self.start, value: &self.top }.entries()
     }
 
     /// Adds its constants. Another file may declare one again, with the same value.
     pub fn constants(&self, constants: &mut Constants, faults: &mut Faults) {
         let mut declare =
-            |entry: &Entry| {
+            |entry: &MappingEntry| {
                 let name = &entry.name;
                 let is_word = name.starts_with(char::is_alphabetic)
                     && name.chars().all(|c| c.is_alphanumeric() || c == '_');
@@ -74,7 +74,7 @@ impl Manifest {
     /// The first values that it gives to entries of the main tree.
     pub fn blackboard(&self, faults: &mut Faults) -> Vec<(Text, Value)> {
         let entries = self.section(BLACKBOARD, faults);
-        let read = |entry: &Entry| {
+        let read = |entry: &MappingEntry| {
             Some((entry.name.clone(), entry.value().map_err(|fault| faults.malformed(fault)).ok()?))
         };
         entries.iter().filter_map(read).collect()
@@ -98,11 +98,11 @@ impl Manifest {
         names.iter().map(|name| name.abridged(60)).filter_map(find).collect()
     }
 
-    fn top_entry(&self, name: &str) -> Option<Entry<'_>> {
+    fn top_entry(&self, name: &str) -> Option<MappingEntry<'_>> {
         self.entries().into_iter().flatten().find(|entry| entry.name == name)
     }
 
-    fn section(&self, name: &str, faults: &mut Faults) -> Vec<Entry<'_>> {
+    fn section(&self, name: &str, faults: &mut Faults) -> Vec<MappingEntry<'_>> {
         let entries =
             self.top_entry(name).map(|section| section.entries().map_err(|fault| faults.malformed(fault)));
         entries.and_then(Result::ok).unwrap_or_default()
@@ -137,19 +137,19 @@ impl Manifest {
 }
 
 /// One node of a manifest.
-struct Declaration<'a> {
-    id: &'a Entry<'a>,
+struct NodeDeclaration<'a> {
+    id: &'a MappingEntry<'a>,
     /// The entry that says what it stands for.
-    body: Entry<'a>,
+    body: MappingEntry<'a>,
     ports: Vec<PortEntry<'a>>,
     /// The entries that are neither that one nor common to all nodes.
-    others: Vec<Entry<'a>>,
+    others: Vec<MappingEntry<'a>>,
 }
 
-impl Declaration<'_> {
+impl NodeDeclaration<'_> {
     /// The ports of a node that is not a ROS leaf, and so has no other keys. `logic` is the text that can name them.
     fn plain_ports(&self, logic: &str, faults: &mut Faults) -> Vec<Port> {
-        for other @ Entry { name, .. } in &self.others {
+        for other @ MappingEntry { name, .. } in &self.others {
             let fault = other.fault(format_args!("a node with `{}` has no key `{name}`", self.body.name));
             faults.malformed(fault.suggest(name, COMMON_KEYS));
         }
@@ -160,7 +160,12 @@ impl Declaration<'_> {
     }
 }
 
-fn kind(id: &Entry, registry: &Registry, constants: &Constants, faults: &mut Faults) -> Result<Kind, Fault> {
+fn kind(
+    id: &MappingEntry,
+    registry: &Registry,
+    constants: &Constants,
+    faults: &mut Faults,
+) -> Result<Kind, Fault> {
     let entries = id.entries()?;
     if !is_name(&id.name) || Category::from_tag(&id.name).is_some() {
         return Err(id.fault(format_args!("`{}` cannot be the name of a node", id.name)));
@@ -179,12 +184,12 @@ fn kind(id: &Entry, registry: &Registry, constants: &Constants, faults: &mut Fau
             _ => others.push(entry),
         }
     }
-    let Ok([body]) = <[Entry; 1]>::try_from(bodies) else {
+    let Ok([body]) = <[MappingEntry; 1]>::try_from(bodies) else {
         let keys = body_keys().collect::<Vec<_>>().join("`, `");
         let fault = id.fault(format_args!("`{}` needs exactly one of `{keys}`", id.name));
         return Err(others.iter().fold(fault, |fault, other| fault.suggest(&other.name, body_keys())));
     };
-    let declaration = Declaration { id, body, ports, others };
+    let declaration = NodeDeclaration { id, body, ports, others };
     let kind = match LEAVES.iter().find(|leaf| leaf.selector == declaration.body.name) {
         Some(ros_leaf) => {
             let missing = || id.fault(format_args!("there is no {}", ros_leaf.id));

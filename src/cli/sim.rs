@@ -8,7 +8,7 @@ use clap::Args;
 use serde_json::json;
 
 use super::tick_log::TickLog;
-use super::tree_arguments::{Request, TreeArguments};
+use super::tree_arguments::{TreeArguments, TreeRequest};
 use crate::blackboard::{FromValue, Scope, Value};
 use crate::catalog::Registry;
 use crate::executor::{RunState, Snapshot};
@@ -94,7 +94,7 @@ fn load(
     let error = |cause: String| format!("error: {}", printable(&cause));
     let outcomes = arguments.outcomes.as_deref().map(Outcomes::read).transpose().map_err(error)?;
     let replay = arguments.replay.as_deref().map(Replay::read).transpose().map_err(error)?;
-    let Request { loader, tree, tick_rate } = arguments.tree.request(registry)?;
+    let TreeRequest { loader, tree, tick_rate } = arguments.tree.request(registry)?;
     let period = (arguments.tick_rate.as_ref())
         .map_or(Duration::from_secs(1).div_f64(tick_rate.unwrap_or(100.0)), |period| period.0);
     let sim = match &replay {

@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 use clap::Args;
 
 use super::tick_log::TickLog;
-use super::tree_arguments::{Request, TreeArguments};
+use super::tree_arguments::{TreeArguments, TreeRequest};
 use crate::catalog::Registry;
 use crate::scenario::junit::{self, Case, Verdict};
 use crate::scenario::{self, Reached, Suite, Trial};
@@ -75,7 +75,7 @@ fn run_file(
     out: &mut impl Write,
 ) -> io::Result<Result<Vec<Case>, String>> {
     let loaded = Suite::read(path).map_err(|cause| format!("error: {cause}")).and_then(|suite| {
-        let Request { loader, tree, tick_rate } = TreeArguments::of(&suite.subject).request(registry)?;
+        let TreeRequest { loader, tree, tick_rate } = TreeArguments::of(&suite.subject).request(registry)?;
         let period =
             suite.subject.period.unwrap_or(Duration::from_secs(1).div_f64(tick_rate.unwrap_or(100.0)));
         Ok((suite.load(&loader, &tree, period)?, suite, loader, tree, period))

@@ -37,7 +37,7 @@ pub(super) struct TreeArguments {
 }
 
 /// What the arguments and the parameter files ask for together.
-pub(super) struct Request<'a> {
+pub(super) struct TreeRequest<'a> {
     pub loader: Loader<'a>,
     pub tree: String,
     pub tick_rate: Option<f64>,
@@ -59,7 +59,7 @@ impl TreeArguments {
     }
 
     /// The error is ready to be printed.
-    pub fn request<'a>(&self, registry: &'a Registry) -> Result<Request<'a>, String> {
+    pub fn request<'a>(&self, registry: &'a Registry) -> Result<TreeRequest<'a>, String> {
         let (mut loader, mut tree, mut tick_rate) = (Loader::new(registry), String::new(), None);
         if !self.params_files.is_empty() {
             let warn = |warning: &str| eprintln!("warning: {}", printable(warning));
@@ -76,7 +76,7 @@ impl TreeArguments {
             .tree_folders(&self.trees)
             .entries(self.entries.clone())
             .allow_unknown(self.allow_unknown);
-        Ok(Request { loader, tree: self.tree.clone().unwrap_or(tree), tick_rate })
+        Ok(TreeRequest { loader, tree: self.tree.clone().unwrap_or(tree), tick_rate })
     }
 }
 

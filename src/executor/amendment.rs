@@ -30,11 +30,11 @@ struct Plan {
     /// The leaves that update their goals. They must run throughout.
     followers: Vec<NodeId>,
     /// `None` if they alone read the input.
-    stage: Option<Stage>,
+    stage: Option<AmendedStage>,
 }
 
 /// It must succeed, after one of its `readers` has, and after one of its `outputs` has been written.
-struct Stage {
+struct AmendedStage {
     root: NodeId,
     readers: Vec<NodeId>,
     has_read: bool,
@@ -66,7 +66,7 @@ impl Amendments {
         if !plan.followers.iter().all(|&follower| tree.is_running(follower)) {
             return false;
         }
-        if let Some(Stage { root, readers, has_read, outputs }) = &mut plan.stage {
+        if let Some(AmendedStage { root, readers, has_read, outputs }) = &mut plan.stage {
             *has_read |= readers.iter().any(|&reader| tree.has_just_succeeded(reader));
             if !tree.has_just_succeeded(*root) {
                 return tree.is_running(*root);
@@ -129,7 +129,7 @@ impl Plan {
         let followed = keys.readers.iter().filter(|(_, node)| followers.contains(node));
         let outputs = followed.map(|&(slot, _)| (whole(slot), 0));
         let outputs = outputs.filter(|(slot, _)| derived.contains(slot)).collect();
-        let stage = root.map(|root| Stage { root, readers: direct, has_read: false, outputs });
+        let stage = root.map(|root| AmendedStage { root, readers: direct, has_read: false, outputs });
         Some(Self { followers, stage })
     }
 }

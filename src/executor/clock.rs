@@ -16,11 +16,11 @@ pub struct SimClock(Arc<Inner>);
 #[derive(Default)]
 struct Inner {
     elapsed_nanos: AtomicU64,
-    state: Mutex<State>,
+    state: Mutex<ClockState>,
 }
 
 #[derive(Default)]
-struct State {
+struct ClockState {
     time: Option<Duration>,
     alarm: Option<(Duration, Wakeup)>,
 }

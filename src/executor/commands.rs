@@ -82,12 +82,12 @@ pub(super) struct Wishes {
 /// Admission changes under the same lock as the queue, so no run begins behind the back of a stop that came later.
 #[derive(Clone)]
 pub(super) struct Commands {
-    state: Arc<Mutex<State>>,
+    state: Arc<Mutex<QueueState>>,
     wakeup: Wakeup,
 }
 
 #[derive(Default)]
-struct State {
+struct QueueState {
     queue: VecDeque<Command>,
     admission: Admission,
     /// The number of the latest permit.
@@ -114,7 +114,7 @@ impl Commands {
     }
 
     /// The wake-up is given under the lock, so that it cannot come after its command has been taken.
-    fn push(&self, state: &mut State, command: Command) {
+    fn push(&self, state: &mut QueueState, command: Command) {
         state.queue.push_back(command);
         self.wakeup.wake();
     }
@@ -238,7 +238,7 @@ impl Permit {
         Ok(last)
     }
 
-    fn is_valid(&self, state: &State) -> bool {
+    fn is_valid(&self, state: &QueueState) -> bool {
         state.permits == self.number && matches!(state.admission, Admission::Loading(_))
     }
 }

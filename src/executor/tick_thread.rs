@@ -24,7 +24,7 @@ const REMINDER: Duration = Duration::from_secs(10);
 const HALTING_PERIOD: Duration = Duration::from_millis(100);
 
 /// How a run ends, the node at fault, and what there is to say.
-type Ending = (RunState, Option<NodeId>, Text);
+type RunEnd = (RunState, Option<NodeId>, Text);
 
 pub(super) struct TickThread {
     commands: Commands,
@@ -186,7 +186,7 @@ impl TickThread {
         let (started, mut snapshots, mut failures) =
             (Instant::now(), SnapshotPool::default(), FailureLog::default());
         let mut schedule = Schedule::new(settings.period, started);
-        let mut ending: Option<Ending> = None;
+        let mut ending: Option<RunEnd> = None;
         let (mut next_shown, mut amendments) = (started, Amendments::default());
         // The time of a tree that has run before goes on from there.
         let origin = started.checked_sub(run.tree().now()).unwrap_or(started);
@@ -238,7 +238,7 @@ impl TickThread {
                     (snapshot.run, snapshot.state, snapshot.overruns) =
                         (self.runs, RunState::Running, schedule.overruns);
                     let halting =
-                        |(state, ..): &Ending| arcstr::format!("halting, to end as {}", state.as_str());
+                        |(state, ..): &RunEnd| arcstr::format!("halting, to end as {}", state.as_str());
                     snapshot.message = ending.as_ref().map(halting).unwrap_or_default();
                 }));
             }
@@ -258,7 +258,7 @@ impl TickThread {
         amendments: &mut Amendments,
         now: Duration,
         steady: Duration,
-    ) -> Option<Ending> {
+    ) -> Option<RunEnd> {
         if self.is_stopping {
             return ending_of(run.halt_tree().map(|()| None), run);
         }
@@ -303,7 +303,7 @@ impl TickThread {
 }
 
 /// How a tick's result ends the run, if it does. A stop has no status.
-fn ending_of(result: Result<Option<Status>, TickError>, run: &Run) -> Option<Ending> {
+fn ending_of(result: Result<Option<Status>, TickError>, run: &Run) -> Option<RunEnd> {
     Some(match result {
         Ok(Some(Status::Running)) => return None,
         Ok(Some(Status::Success)) => (RunState::Success, None, Text::new()),

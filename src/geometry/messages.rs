@@ -17,7 +17,7 @@ macro_rules! message {
 
 /// Which type of geometry_msgs a value has, apart from any header.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Form {
+pub enum GeometryType {
     /// A position alone.
     Point,
     /// A direction, which a transform turns and does not move.
@@ -40,7 +40,7 @@ pub struct Geometry {
     /// The part that `form` lacks is the identity.
     pub isometry: Isometry,
     /// The type that it was read from, or is to be written as.
-    pub form: Form,
+    pub form: GeometryType,
     /// The header of a stamped value.
     pub header: Option<Value>,
     /// The `child_frame_id` of a stamped transform or an odometry. Otherwise it is empty.
@@ -49,7 +49,7 @@ pub struct Geometry {
 
 impl Geometry {
     /// One without a header.
-    pub fn new(form: Form, isometry: Isometry) -> Self {
+    pub fn new(form: GeometryType, isometry: Isometry) -> Self {
         Self { isometry, form, header: None, child_frame: Text::new() }
     }
 
@@ -60,7 +60,7 @@ impl Geometry {
 
     /// The same kind of thing, given relative to `base`, in the frame that `base` is given in. The header stays.
     pub fn transformed(self, mut base: Isometry) -> Self {
-        if self.form == Form::Vector3 {
+        if self.form == GeometryType::Vector3 {
             base.translation = DVec3::ZERO;
         }
         Self { isometry: base * self.isometry, ..self }
@@ -69,7 +69,7 @@ impl Geometry {
     /// Reads `value`. It adds to `work` one for each field that it passes, and for each 16 bytes of text.
     pub(crate) fn read(value: &Value, work: &mut usize) -> Result<Self, Mismatch> {
         let mut read = || {
-            let parts = Parts::find(value, work)?;
+            let parts = PoseParts::find(value, work)?;
             let (form, isometry) = match parts.coordinates {
                 Coordinates::Flat(message, named) => {
                     coordinates(message, work).map(|(form, isometry)| (named.unwrap_or(form), isometry))?
@@ -91,10 +91,10 @@ impl Geometry {
 /// The position alone of a pose, a point or a transform, and its frame. `work` is as for [`Geometry::read`].
 #[inline]
 pub(crate) fn position<'a>(value: &'a Value, work: &mut usize) -> Option<(DVec3, Option<&'a Text>)> {
-    let parts = Parts::find(value, work)?;
+    let parts = PoseParts::find(value, work)?;
     let isometry = match parts.coordinates {
         Coordinates::Flat(message, _) => {
-            coordinates(message, work).filter(|(form, _)| *form != Form::Quaternion)?.1
+            coordinates(message, work).filter(|(form, _)| *form != GeometryType::Quaternion)?.1
         }
         Coordinates::Split(position, ..) => half(position, work)?,
     };
@@ -102,7 +102,7 @@ pub(crate) fn position<'a>(value: &'a Value, work: &mut usize) -> Option<(DVec3,
 }
 
 /// Where a value keeps what it says.
-struct Parts<'a> {
+struct PoseParts<'a> {
     coordinates: Coordinates<'a>,
     header: Option<&'a Value>,
     child_frame: Option<&'a Value>,
@@ -110,30 +110,30 @@ struct Parts<'a> {
 
 enum Coordinates<'a> {
     /// In the fields of one message, whose form may follow from the name that it is under.
-    Flat(&'a Message, Option<Form>),
+    Flat(&'a Message, Option<GeometryType>),
     /// In a position and an orientation.
-    Split(Option<&'a Value>, Option<&'a Value>, Form),
+    Split(Option<&'a Value>, Option<&'a Value>, GeometryType),
 }
 
-impl<'a> Parts<'a> {
+impl<'a> PoseParts<'a> {
     #[inline(always)]
     fn find(mut value: &'a Value, work: &mut usize) -> Option<Self> {
         let (mut header, mut child_frame, mut named) = (None, None, None);
         loop {
             let Value::Message(message) = value else { return None };
             *work += message.values.len();
-            let (mut inner, mut position, mut orientation, mut form) = (None, None, None, Form::Pose);
+            let (mut inner, mut position, mut orientation, mut form) = (None, None, None, GeometryType::Pose);
             for (name, part) in message.fields() {
                 match name.as_str() {
                     // The header that is nearest to the coordinates names their frame.
                     "header" if header.is_none() || frame_of(part).is_some() => header = Some(part),
                     "child_frame_id" => child_frame = Some(part),
                     "pose" | "transform" | "point" | "quaternion" => inner = Some(part),
-                    "vector" => (inner, named) = (Some(part), Some(Form::Vector3)),
+                    "vector" => (inner, named) = (Some(part), Some(GeometryType::Vector3)),
                     "position" => position = Some(part),
                     "orientation" => orientation = Some(part),
-                    "translation" => (position, form) = (Some(part), Form::Transform),
-                    "rotation" => (orientation, form) = (Some(part), Form::Transform),
+                    "translation" => (position, form) = (Some(part), GeometryType::Transform),
+                    "rotation" => (orientation, form) = (Some(part), GeometryType::Transform),
                     _ => {}
                 }
             }
@@ -162,7 +162,7 @@ fn half(part: Option<&Value>, work: &mut usize) -> Option<Isometry> {
 
 /// Reads a message whose fields are the numbers themselves.
 #[inline(always)]
-fn coordinates(message: &Message, work: &mut usize) -> Option<(Form, Isometry)> {
+fn coordinates(message: &Message, work: &mut usize) -> Option<(GeometryType, Isometry)> {
     *work += message.values.len();
     let mut numbers = [None; 7];
     for (name, value) in message.fields() {
@@ -192,13 +192,15 @@ fn coordinates(message: &Message, work: &mut usize) -> Option<(Form, Isometry)> 
             let rotation =
                 Some(DQuat::from_xyzw(x, y, z, w)).filter(|rotation| rotation.length_squared() != 0.0);
             let rotation = rotation.map_or(DQuat::IDENTITY, DQuat::normalize);
-            (Form::Quaternion, Isometry { translation: DVec3::ZERO, rotation })
+            (GeometryType::Quaternion, Isometry { translation: DVec3::ZERO, rotation })
         }
         [None, None, None, None, None, None, None] => return None,
-        [.., None, None, None] if message.shape.type_name.ends_with("/Vector3") => (Form::Vector3, point),
-        [.., None, None, None] => (Form::Point, point),
-        [None, None, None, ..] => (Form::Quaternion, Isometry::new([0.0; 3], [roll, pitch, yaw])),
-        _ => (Form::Pose, Isometry::new([x, y, z], [roll, pitch, yaw])),
+        [.., None, None, None] if message.shape.type_name.ends_with("/Vector3") => {
+            (GeometryType::Vector3, point)
+        }
+        [.., None, None, None] => (GeometryType::Point, point),
+        [None, None, None, ..] => (GeometryType::Quaternion, Isometry::new([0.0; 3], [roll, pitch, yaw])),
+        _ => (GeometryType::Pose, Isometry::new([x, y, z], [roll, pitch, yaw])),
     })
 }
 
@@ -219,23 +221,27 @@ impl From<Geometry> for Value {
         let quaternion =
             || message!("geometry_msgs/msg/Quaternion", x: turn.x, y: turn.y, z: turn.z, w: turn.w);
         let bare = match form {
-            Form::Point => point(),
-            Form::Vector3 => vector(),
-            Form::Quaternion => quaternion(),
-            Form::Pose => message!("geometry_msgs/msg/Pose", position: point(), orientation: quaternion()),
-            Form::Transform => {
+            GeometryType::Point => point(),
+            GeometryType::Vector3 => vector(),
+            GeometryType::Quaternion => quaternion(),
+            GeometryType::Pose => {
+                message!("geometry_msgs/msg/Pose", position: point(), orientation: quaternion())
+            }
+            GeometryType::Transform => {
                 message!("geometry_msgs/msg/Transform", translation: vector(), rotation: quaternion())
             }
         };
         let Some(header) = header else { return bare };
         match form {
-            Form::Point => message!("geometry_msgs/msg/PointStamped", header: header, point: bare),
-            Form::Vector3 => message!("geometry_msgs/msg/Vector3Stamped", header: header, vector: bare),
-            Form::Quaternion => {
+            GeometryType::Point => message!("geometry_msgs/msg/PointStamped", header: header, point: bare),
+            GeometryType::Vector3 => {
+                message!("geometry_msgs/msg/Vector3Stamped", header: header, vector: bare)
+            }
+            GeometryType::Quaternion => {
                 message!("geometry_msgs/msg/QuaternionStamped", header: header, quaternion: bare)
             }
-            Form::Pose => message!("geometry_msgs/msg/PoseStamped", header: header, pose: bare),
-            Form::Transform => message!(
+            GeometryType::Pose => message!("geometry_msgs/msg/PoseStamped", header: header, pose: bare),
+            GeometryType::Transform => message!(
                 "geometry_msgs/msg/TransformStamped",
                 header: header, child_frame_id: child_frame, transform: bare
             ),

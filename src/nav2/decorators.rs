@@ -1,7 +1,7 @@
 //! SingleTrigger and PathLongerOnApproach, and the logic of GoalUpdater and the selectors.
 
 use super::memory::Seen;
-use super::messages::{Path, Pose, distance, given};
+use super::messages::{NavPath, Pose, distance, given};
 use super::{inherited, inherited_output};
 use crate::blackboard::FromValue;
 use crate::geometry::Isometry;
@@ -84,7 +84,7 @@ impl PathLongerOnApproach {
         let Some((old, new)) = self.old.0.as_ref().zip(self.path.peek(cx.blackboard())) else {
             return Ok(false);
         };
-        let (old, new) = (Path::from_value(old)?.poses, Path::from_value(new)?.poses);
+        let (old, new) = (NavPath::from_value(old)?.poses, NavPath::from_value(new)?.poses);
         if old.0.len() == new.0.len() {
             return Ok(false);
         }

@@ -2,7 +2,7 @@
 
 use super::decorators::{judged, set_changed};
 use super::memory::{Anchor, Continuity, Seen};
-use super::messages::{Path, Pose, Poses, distance, given, isometry};
+use super::messages::{NavPath, Pose, Poses, distance, given, isometry};
 use super::{inherited, inherited_output};
 use crate::blackboard::{FromValue, Mismatch};
 use crate::catalog::Spec;
@@ -26,7 +26,7 @@ pub(super) fn kinds() -> [Kind; 5] {
         inherited_output("output_goals"),
     ];
     let local = [
-        inherited::<Path>("input_path"),
+        inherited::<NavPath>("input_path"),
         inherited::<Pose>("pose"),
         text("robot_frame"),
         number("distance_forward"),
@@ -67,7 +67,7 @@ pub(super) fn found(port: &Input<Value>, cx: &mut LeafContext) -> Result<Isometr
     port.peek(cx.blackboard()).map_or(Ok(Isometry::default()), isometry)
 }
 
-trait Logic: Send + 'static {
+trait LocatedLeaf: Send + 'static {
     /// The target and source frames of the transform, unless none is needed.
     fn frames(&mut self, cx: &mut LeafContext) -> Result<Option<[Text; 2]>, Failure>;
 
@@ -83,7 +83,7 @@ struct Located<L> {
     found: Input<Value>,
 }
 
-fn kind<L: Logic>(
+fn kind<L: LocatedLeaf>(
     id: &str,
     own: impl IntoIterator<Item = Port>,
     build: fn(&mut Spec) -> Result<L, Fault>,
@@ -96,7 +96,7 @@ fn kind<L: Logic>(
     })
 }
 
-impl<L: Logic> Located<L> {
+impl<L: LocatedLeaf> Located<L> {
     /// Returns whether a transform is needed.
     fn ask(&mut self, cx: &mut LeafContext) -> Result<bool, Failure> {
         let Some(frames) = self.logic.frames(cx)? else { return Ok(false) };
@@ -108,7 +108,7 @@ impl<L: Logic> Located<L> {
     }
 }
 
-impl<L: Logic> Behavior for Located<L> {
+impl<L: LocatedLeaf> Behavior for Located<L> {
     fn tick(&mut self, this: ThisNode, mut children: Children, cx: &mut TickContext) -> TickResult {
         let transform = match self.ask(&mut cx.leaf_context(this)) {
             Ok(true) => match children.tick_and_reset(0, cx)? {
@@ -131,7 +131,7 @@ struct ArePosesNear {
     tolerance: Input<f64>,
 }
 
-impl Logic for ArePosesNear {
+impl LocatedLeaf for ArePosesNear {
     fn frames(&mut self, cx: &mut LeafContext) -> Result<Option<[Text; 2]>, Failure> {
         Ok(Some([cx.get(&self.poses[0])?.frame(), cx.get(&self.poses[1])?.frame()]).filter(|[a, b]| a != b))
     }
@@ -148,7 +148,7 @@ struct GoalReached {
     tolerance: Input<f64>,
 }
 
-impl Logic for GoalReached {
+impl LocatedLeaf for GoalReached {
     fn frames(&mut self, cx: &mut LeafContext) -> Result<Option<[Text; 2]>, Failure> {
         Ok(Some([cx.get(&self.goal)?.frame(), cx.get(&self.robot)?]))
     }
@@ -165,7 +165,7 @@ struct DistanceTraveled {
     anchor: Anchor,
 }
 
-impl Logic for DistanceTraveled {
+impl LocatedLeaf for DistanceTraveled {
     fn frames(&mut self, cx: &mut LeafContext) -> Result<Option<[Text; 2]>, Failure> {
         if self.continuity.is_fresh(cx) {
             self.anchor = Anchor::default();
@@ -196,7 +196,7 @@ struct RemovePassedGoals {
     output: Output,
 }
 
-impl Logic for RemovePassedGoals {
+impl LocatedLeaf for RemovePassedGoals {
     fn frames(&mut self, cx: &mut LeafContext) -> Result<Option<[Text; 2]>, Failure> {
         let Poses(goals) = given(&self.goals, cx)?.unwrap_or_default();
         let Some(first) = goals.first() else { return Ok(None) };
@@ -215,7 +215,7 @@ impl Logic for RemovePassedGoals {
 }
 
 struct TruncatePathLocal {
-    path: Input<Path>,
+    path: Input<NavPath>,
     pose: Input<Pose>,
     robot: Input<Text>,
     forward: Input<f64>,
@@ -254,7 +254,7 @@ fn count_within<'a>(poses: impl Iterator<Item = &'a Isometry> + Clone, length: f
     1 + lengths.take_while(|&sum| sum <= length).count()
 }
 
-impl Logic for TruncatePathLocal {
+impl LocatedLeaf for TruncatePathLocal {
     fn frames(&mut self, cx: &mut LeafContext) -> Result<Option<[Text; 2]>, Failure> {
         if given(&self.pose, cx)?.is_some() {
             return Ok(None);

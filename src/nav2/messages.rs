@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use crate::blackboard::{FromValue, Mismatch, Type};
-use crate::geometry::{DQuat, DVec3, Form, Geometry, Isometry, frame_of, header};
+use crate::geometry::{DQuat, DVec3, Geometry, GeometryType, Isometry, frame_of, header};
 use crate::tree::Input;
 use crate::{Failure, LeafContext, Text, Value, yaml};
 
@@ -23,7 +23,7 @@ pub(super) struct Poses(pub Arc<Vec<Value>>);
 
 /// A `nav_msgs/Path`.
 #[derive(Clone, Default)]
-pub(super) struct Path {
+pub(super) struct NavPath {
     pub header: Option<Value>,
     pub poses: Poses,
 }
@@ -45,7 +45,7 @@ impl Poses {
     }
 }
 
-impl Path {
+impl NavPath {
     pub fn frame(&self) -> Option<&Text> {
         frame_of(self.header.as_ref()?)
     }
@@ -115,7 +115,7 @@ fn pose_from(parts: &[&str]) -> Option<Value> {
     let numbers: Vec<f64> = parts.iter().skip(2).map(|part| part.parse().ok()).collect::<Option<_>>()?;
     let [x, y, z, qx, qy, qz, qw] = numbers[..] else { return None };
     let isometry = Isometry { translation: DVec3::new(x, y, z), rotation: DQuat::from_xyzw(qx, qy, qz, qw) };
-    Some(Geometry { header: Some(header_from(parts)?), ..Geometry::new(Form::Pose, isometry) }.into())
+    Some(Geometry { header: Some(header_from(parts)?), ..Geometry::new(GeometryType::Pose, isometry) }.into())
 }
 
 fn poses_from(parts: &[&str]) -> Option<Value> {
@@ -147,7 +147,7 @@ impl FromValue for Poses {
     }
 }
 
-impl FromValue for Path {
+impl FromValue for NavPath {
     const TYPE: Type = Type::Any;
 
     fn from_value(value: &Value) -> Result<Self, Mismatch> {

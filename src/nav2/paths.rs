@@ -1,6 +1,6 @@
 //! The leaves that make one path or pose from others. A path whose key has no value is empty.
 
-use super::messages::{Path, Pose, distance, given, isometry, stamp_of};
+use super::messages::{NavPath, Pose, distance, given, isometry, stamp_of};
 use crate::blackboard::FromValue;
 use crate::catalog::Spec;
 use crate::geometry::{Geometry, Isometry, header};
@@ -9,7 +9,7 @@ use crate::tree::{Input, Output};
 use crate::{Built, Failure, Kind, Leaf, LeafContext, Port, State, Status, Value};
 
 pub(super) fn kinds() -> [Kind; 3] {
-    let (path, output) = (Port::input::<Path>, Port::output::<Value>);
+    let (path, output) = (Port::input::<NavPath>, Port::output::<Value>);
     let distance = Port::input::<f64>("distance").default("1.0");
     let index = Port::input::<i64>("index").default("0").describe("A negative one counts from the end");
     [
@@ -31,19 +31,19 @@ pub(super) fn kinds() -> [Kind; 3] {
 }
 
 /// The argument is `None` if its key has no value.
-type Function<T> = fn(Path, Option<T>) -> Result<Value, Failure>;
+type PathFunction<T> = fn(NavPath, Option<T>) -> Result<Value, Failure>;
 
 struct PathLeaf<T> {
-    path: Input<Path>,
+    path: Input<NavPath>,
     argument: Input<T>,
     output: Output,
-    function: Function<T>,
+    function: PathFunction<T>,
 }
 
 fn build<T: FromValue>(
     spec: &mut Spec,
     [path, argument, output]: [&str; 3],
-    function: Function<T>,
+    function: PathFunction<T>,
 ) -> Result<Built, Fault> {
     let (path, argument, output) = (spec.input(path)?, spec.input(argument)?, spec.output(output));
     Ok(Built::leaf(PathLeaf { path, argument, output, function }))
@@ -59,7 +59,7 @@ impl<T: FromValue> Leaf for PathLeaf<T> {
     fn state(&mut self, _: &mut State) {}
 }
 
-fn truncate(path: Path, by: Option<f64>) -> Result<Value, Failure> {
+fn truncate(path: NavPath, by: Option<f64>) -> Result<Value, Failure> {
     let (by, mut poses) = (by.ok_or("`distance` has no value")?, path.poses.0.to_vec());
     let Some(end) = poses.last().map(isometry).transpose()? else { return Ok(path.with(poses)) };
     while poses.len() > 2 && distance(isometry(&poses[poses.len() - 1])?, end) < by {
@@ -76,7 +76,7 @@ fn truncate(path: Path, by: Option<f64>) -> Result<Value, Failure> {
     Ok(path.with(poses))
 }
 
-fn pose_at(path: Path, index: Option<i64>) -> Result<Value, Failure> {
+fn pose_at(path: NavPath, index: Option<i64>) -> Result<Value, Failure> {
     let (index, count) = (index.ok_or("`index` has no value")?, path.poses.0.len());
     let position = usize::try_from(if index < 0 { index + count as i64 } else { index }).ok();
     let pose = position.and_then(|position| path.poses.0.get(position));
@@ -88,7 +88,7 @@ fn pose_at(path: Path, index: Option<i64>) -> Result<Value, Failure> {
     })
 }
 
-fn concatenate(first: Path, second: Option<Path>) -> Result<Value, Failure> {
+fn concatenate(first: NavPath, second: Option<NavPath>) -> Result<Value, Failure> {
     let second = second.unwrap_or_default();
     let poses = [&first.poses.0[..], &second.poses.0[..]].concat();
     if poses.is_empty() {

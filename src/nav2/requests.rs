@@ -28,7 +28,7 @@ pub(super) fn kinds() -> impl Iterator<Item = Kind> {
     let request = Kind::decorator("Nav2Request", ports, |spec| {
         // A server that is not known at load cannot be named by a node that cancels.
         let server: Option<Text> = spec.constant("server_name").ok().flatten();
-        Ok(Built::parent(Request {
+        Ok(Built::parent(RecoveryRequest {
             cancels: server.map(|server| cancels_of(&server, spec)),
             cancels_seen: 0,
             is_recovery: spec.input("is_recovery")?,
@@ -40,7 +40,7 @@ pub(super) fn kinds() -> impl Iterator<Item = Kind> {
         let timeout = Port::input::<Value>("server_timeout").optional().describe("Has no effect");
         let kind = Kind::action(id, [Port::input::<Text>("server_name").default(server), timeout], |spec| {
             let server: Text = spec.constant("server_name")?.unwrap_or_default();
-            Ok(Built::leaf(Cancel(cancels_of(&server, spec))))
+            Ok(Built::leaf(CancelLeaf(cancels_of(&server, spec))))
         });
         kind.describe("Cancels this tree's goals on a server. Their nodes succeed")
     };
@@ -52,9 +52,9 @@ fn cancels_of(server: &str, spec: &mut Spec) -> Slot {
     spec.key(&format!("@_cancel:{}", server.trim_start_matches('/')))
 }
 
-struct Cancel(Slot);
+struct CancelLeaf(Slot);
 
-impl Leaf for Cancel {
+impl Leaf for CancelLeaf {
     fn tick(&mut self, cx: &mut LeafContext) -> Result<Status, Failure> {
         // As any of Nav2's actions, it acts once until it is reset.
         if !cx.previous().is_some_and(Status::is_finished) {
@@ -67,7 +67,7 @@ impl Leaf for Cancel {
     fn state(&mut self, _: &mut State) {}
 }
 
-struct Request {
+struct RecoveryRequest {
     cancels: Option<Slot>,
     cancels_seen: u64,
     is_recovery: Input<bool>,
@@ -75,7 +75,7 @@ struct Request {
     error_code: Output,
 }
 
-impl Behavior for Request {
+impl Behavior for RecoveryRequest {
     fn tick(&mut self, this: ThisNode, mut children: Children, cx: &mut TickContext) -> TickResult {
         let cancels = self.cancels.map_or(0, |slot| cx.leaf_context(this).blackboard().writes(slot));
         match this.previous() {

@@ -21,7 +21,7 @@ pub(crate) struct Signature {
 /// The answer to a call, or the first word of a process.
 #[derive(Default, Deserialize)]
 #[serde(default)]
-pub(super) struct Reply {
+pub(super) struct PythonReply {
     pub signature: Option<Signature>,
     pub outputs: IndexMap<Text, Received>,
     pub failure: Option<String>,
@@ -29,23 +29,23 @@ pub(super) struct Reply {
 }
 
 pub(super) fn encode(inputs: &Value) -> serde_pickle::Result<Vec<u8>> {
-    serde_pickle::to_vec(&Sent(inputs), serde_pickle::SerOptions::new())
+    serde_pickle::to_vec(&CompactValue(inputs), serde_pickle::SerOptions::new())
 }
 
-pub(super) fn decode(bytes: &[u8]) -> serde_pickle::Result<Reply> {
+pub(super) fn decode(bytes: &[u8]) -> serde_pickle::Result<PythonReply> {
     serde_pickle::from_slice(bytes, serde_pickle::DeOptions::new())
 }
 
 /// A value whose lists of bytes stay compact.
-struct Sent<'a>(&'a Value);
+struct CompactValue<'a>(&'a Value);
 
-impl Serialize for Sent<'_> {
+impl Serialize for CompactValue<'_> {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         match self.0 {
             Value::Bytes(bytes) => serializer.serialize_bytes(bytes),
-            Value::List(items) => serializer.collect_seq(items.iter().map(Sent)),
+            Value::List(items) => serializer.collect_seq(items.iter().map(CompactValue)),
             Value::Message(message) => {
-                serializer.collect_map(message.fields().map(|(name, value)| (name, Sent(value))))
+                serializer.collect_map(message.fields().map(|(name, value)| (name, CompactValue(value))))
             }
             scalar => scalar.serialize(serializer),
         }

@@ -18,7 +18,7 @@ use std::time::Duration;
 
 pub use action::ActionClient;
 pub use pool::Pool;
-pub use progress::{Cause, NoAnswer, Progress};
+pub use progress::{NoAnswer, NoAnswerCause, Progress};
 pub use service::ServiceClient;
 pub use timing::Timeouts;
 

@@ -32,19 +32,19 @@ use topics::Topics;
 
 /// The leaves' presence in the ROS graph, which outlives the trees that use it. Clones share it.
 #[derive(Clone)]
-pub struct Leaves(Arc<Shared>);
+pub struct Leaves(Arc<LeavesInner>);
 
-struct Shared {
+struct LeavesInner {
     node: Node,
     clock: Clock,
     clients: Clients,
     topics: Topics,
-    tf: tf::Listener,
+    tf: tf::TfListener,
 }
 
 /// What a leaf of a tree that will run is built with.
 struct Live {
-    ros: Arc<Shared>,
+    ros: Arc<LeavesInner>,
     timeouts: Timeouts,
 }
 
@@ -99,7 +99,13 @@ impl Leaves {
     pub fn new(node: &Node, tracker: Tracker, halt_timeout: Duration, clock: Clock) -> rcl::Result<Self> {
         let (clients, topics) =
             (Clients::new(node, tracker, halt_timeout)?, Topics::new(node, clock.clone()));
-        Ok(Self(Arc::new(Shared { node: node.clone(), clock, clients, topics, tf: tf::Listener::default() })))
+        Ok(Self(Arc::new(LeavesInner {
+            node: node.clone(),
+            clock,
+            clients,
+            topics,
+            tf: tf::TfListener::default(),
+        })))
     }
 
     /// Lets the trees that are loaded with `registry` run their ROS leaves. `timeouts` are for those that set none.
@@ -145,7 +151,7 @@ fn topic<'a>(
     leaf: &RosLeaf,
     spec: &Spec,
     live: Option<&'a Live>,
-) -> Result<Option<(&'a Shared, Name)>, Fault> {
+) -> Result<Option<(&'a LeavesInner, Name)>, Fault> {
     let Some((Live { ros, .. }, name)) = live.zip(leaf.name.as_ref()) else { return Ok(None) };
     Ok(Some((ros, ros.node.topic_name(name).map_err(|cause| spec.fault("topic", cause))?)))
 }

@@ -11,7 +11,7 @@ mod semicolons;
 mod write;
 
 pub use constants::{constant_name, constant_within};
-pub use path::Path;
+pub use path::FieldPath;
 pub use read::{read, summary};
 pub use selection::Selection;
 

@@ -21,13 +21,13 @@ use tokio::time::{sleep, timeout};
 use tracing::{error, info};
 
 use self::bond::Bond;
-use self::lifecycle::{Lifecycle, State, Transition};
+use self::lifecycle::{Lifecycle, LifecycleTransition, NavigatorState};
 use self::servers::Servers;
-use super::message::Path;
+use super::message::FieldPath;
 use super::node::endpoints::Endpoints;
 use super::node::parameters::{Parameters, Table};
 use super::node::starter::Starter;
-use super::node::{Role, StartUpError, run_as};
+use super::node::{NodeRole, StartUpError, run_as};
 use super::rcl::{self, MessageType, Native};
 use crate::blackboard::{Text, Value};
 use crate::catalog::Registry;
@@ -46,18 +46,18 @@ struct Navigator {
     node: rcl::Node,
     starter: Arc<Starter>,
     lifecycle: Lifecycle,
-    parts: Mutex<Parts>,
+    parts: Mutex<Resources>,
 }
 
 #[derive(Default)]
-struct Parts {
+struct Resources {
     /// From `configure` to `cleanup`.
     servers: Option<Servers>,
     /// While the node is active.
     bond: Option<Bond>,
 }
 
-impl Role for Navigator {
+impl NodeRole for Navigator {
     const NAME: &str = "bt_navigator";
     const PARAMETERS: Table = parameters::TABLE;
 
@@ -72,7 +72,7 @@ impl Role for Navigator {
 
     async fn work(&self) {
         if self.starter.parameters.lock().flag("autostart_node") {
-            [Transition::Configure, Transition::Activate]
+            [LifecycleTransition::Configure, LifecycleTransition::Activate]
                 .into_iter()
                 .for_each(|one| self.lifecycle.request(one));
         }
@@ -89,7 +89,7 @@ impl Role for Navigator {
 
     fn closing(&self) {
         // Only `work` locks them, and that has ended.
-        if let Ok(Parts { servers: Some(servers), .. }) = self.parts.try_lock().as_deref() {
+        if let Ok(Resources { servers: Some(servers), .. }) = self.parts.try_lock().as_deref() {
             servers.refuse_goals("the navigator is shutting down");
         }
     }
@@ -105,10 +105,10 @@ impl Role for Navigator {
 }
 
 impl Navigator {
-    async fn change(&self, transition: Transition) -> Result<(), String> {
+    async fn change(&self, transition: LifecycleTransition) -> Result<(), String> {
         let parts = &mut *self.parts.lock().await;
         match (transition, &parts.servers) {
-            (Transition::Configure, _) => {
+            (LifecycleTransition::Configure, _) => {
                 let (node, starter) = (self.node.clone(), self.starter.clone());
                 let servers = tokio::task::spawn_blocking(move || {
                     Servers::start(&node, starter).map_err(|cause| cause.to_string())
@@ -116,12 +116,12 @@ impl Navigator {
                 .await;
                 parts.servers = Some(servers.map_err(|_| "it panicked")??);
             }
-            (Transition::Activate, Some(servers)) => {
+            (LifecycleTransition::Activate, Some(servers)) => {
                 servers.load_trees().await?;
                 parts.bond = servers.bond();
                 servers.admit_goals();
             }
-            (Transition::Deactivate | Transition::Shutdown, Some(servers)) => {
+            (LifecycleTransition::Deactivate | LifecycleTransition::Shutdown, Some(servers)) => {
                 // A goal that is stuck must not keep the manager from deactivating its server, which may end it.
                 servers.refuse_goals("the navigator was deactivated");
                 let left = self.starter.executor.stop().await.left;
@@ -131,7 +131,7 @@ impl Navigator {
             }
             _ => {}
         }
-        if matches!(transition.target(), State::Unconfigured | State::Finalized) {
+        if matches!(transition.target(), NavigatorState::Unconfigured | NavigatorState::Finalized) {
             sleep(LINGER).await;
             let (servers, leaves) = (parts.servers.take(), self.starter.leaves.clone());
             let _ = tokio::task::spawn_blocking(move || (drop(servers), leaves.release_unused())).await;
@@ -144,7 +144,8 @@ impl Navigator {
 fn compose<'a>(ty: &'static MessageType, fields: impl IntoIterator<Item = (&'a str, Value)>) -> Native {
     let mut message = Native::new(ty);
     for (name, value) in fields.into_iter().filter(|(name, _)| ty.position(name).is_some()) {
-        let written = Path::parse(ty, name).and_then(|path| path.write(&mut message, &value, Duration::ZERO));
+        let written =
+            FieldPath::parse(ty, name).and_then(|path| path.write(&mut message, &value, Duration::ZERO));
         if let Err(cause) = written {
             tracing::debug!("cannot write `{name}` of {}: {cause}", ty.name());
         }

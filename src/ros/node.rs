@@ -64,12 +64,12 @@ pub fn run(registry: Registry) -> ExitCode {
     run_as::<Plain>(registry)
 }
 
-pub(super) fn run_as<R: Role>(registry: Registry) -> ExitCode {
+pub(super) fn run_as<R: NodeRole>(registry: Registry) -> ExitCode {
     or_complain(live::<R>(registry))
 }
 
 /// What decides which trees a node runs, and when. The rest is the same in every node.
-pub(super) trait Role: Sized + Send + Sync + 'static {
+pub(super) trait NodeRole: Sized + Send + Sync + 'static {
     /// The node's name before remapping.
     const NAME: &str;
     const PARAMETERS: Table;
@@ -111,7 +111,7 @@ fn ros_context() -> Result<(Vec<String>, Context), StartUpError> {
     Ok((arguments, context))
 }
 
-fn live<R: Role>(registry: Registry) -> Result<ExitCode, StartUpError> {
+fn live<R: NodeRole>(registry: Registry) -> Result<ExitCode, StartUpError> {
     let _entered = runtime::handle().enter();
     let signals = Signals::catch()?;
     let crash_watch = CrashWatch::start();
@@ -119,7 +119,7 @@ fn live<R: Role>(registry: Registry) -> Result<ExitCode, StartUpError> {
     let mut endpoints = Endpoints::new(R::NAME)?;
     let name = endpoints.name().full.clone();
     let logger = Logger::install(&mut endpoints, &name, &context)?;
-    let code = match Node::<R>::new(registry, &arguments, context, &mut endpoints, crash_watch) {
+    let code = match RunningNode::<R>::new(registry, &arguments, context, &mut endpoints, crash_watch) {
         Ok(node) => {
             let work = tokio::spawn(node.work(signals));
             vital::run("the node's main thread", || endpoints.spin_until(|| work.is_finished()));
@@ -133,7 +133,7 @@ fn live<R: Role>(registry: Registry) -> Result<ExitCode, StartUpError> {
     Ok(logger.close(code))
 }
 
-struct Node<R> {
+struct RunningNode<R> {
     role: R,
     starter: Arc<Starter>,
     status: StatusTopic,
@@ -141,7 +141,7 @@ struct Node<R> {
     crash_watch: Option<CrashWatch>,
 }
 
-impl<R: Role> Node<R> {
+impl<R: NodeRole> RunningNode<R> {
     fn new(
         registry: Registry,
         arguments: &[String],

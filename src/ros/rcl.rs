@@ -31,9 +31,9 @@ pub use action::{
 pub use action_server::{ActionServer, GoalRequest, ServerGoal};
 pub use context::Context;
 pub use graph::{Endpoint, Gid, GraphWatcher};
-pub use introspection::{FieldType, ItemType, Length, MessageType, Number};
+pub use introspection::{FieldLength, FieldType, ItemType, MessageType, Number};
 pub use library::TypeName;
-pub use native::{Native, Slot, View};
+pub use native::{MessageSlot, Native, View};
 pub use node::{Name, Node};
 pub use service::{Client, RequestId, Service, ServiceType};
 pub use topic::{Origin, Publisher, Qos, Subscription};

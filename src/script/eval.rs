@@ -10,7 +10,7 @@ use super::{Result, ScriptError};
 use crate::blackboard::{
     Blackboard, Budget, EntryError, FromValue, Message, Mismatch, PartError, Shape, Slot, Value,
 };
-use crate::geometry::{Form, Geometry};
+use crate::geometry::{Geometry, GeometryType};
 
 /// What one evaluation can reach.
 pub(super) struct Env<'a> {
@@ -170,7 +170,7 @@ pub(super) fn part(whole: &Value, step: &Value, budget: &Budget) -> Result<Optio
         Value::Text(name) if name == "yaw" => {
             let Value::Message(message) = whole else { return None };
             let turn = (message.values.len() == 4).then(|| Geometry::from_value(whole).ok())??;
-            (turn.form == Form::Quaternion).then(|| turn.isometry.yaw().into())
+            (turn.form == GeometryType::Quaternion).then(|| turn.isometry.yaw().into())
         }
         _ => None,
     }))

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::functions::Function;
+use super::functions::ScriptFunction;
 use crate::blackboard::{Shape, Slot, Value};
 
 /// An operator from two numbers to a real number.
@@ -81,7 +81,7 @@ pub(super) enum Expr {
     /// `a < b < c`
     Chain(Box<(Expr, Vec<(Comparison, Expr)>)>),
     Choice(Box<[Expr; 3]>),
-    Call(Box<(&'static Function, Vec<Expr>)>),
+    Call(Box<(&'static ScriptFunction, Vec<Expr>)>),
     /// The steps that one evaluation of the body takes, and the body.
     Lambda(u32, Box<Expr>),
     Exists(Box<Expr>),

@@ -12,23 +12,26 @@ use crate::blackboard::{Budget, FromValue, Value};
 
 /// A function, of which all that is checked at load follows from how it is written.
 #[derive(Debug)]
-pub(super) struct Function {
+pub(super) struct ScriptFunction {
     /// Each way to call it, as in `slice(list, from)`. A last parameter `...` is any number of further arguments.
     forms: &'static [&'static str],
-    body: fn(&mut Call) -> Result<Value>,
+    body: fn(&mut CallArguments) -> Result<Value>,
 }
 
-impl PartialEq for Function {
+impl PartialEq for ScriptFunction {
     fn eq(&self, other: &Self) -> bool {
         self.forms == other.forms
     }
 }
 
-const fn function(forms: &'static [&'static str], body: fn(&mut Call) -> Result<Value>) -> Function {
-    Function { forms, body }
+const fn function(
+    forms: &'static [&'static str],
+    body: fn(&mut CallArguments) -> Result<Value>,
+) -> ScriptFunction {
+    ScriptFunction { forms, body }
 }
 
-pub(super) fn all() -> impl Iterator<Item = &'static Function> {
+pub(super) fn all() -> impl Iterator<Item = &'static ScriptFunction> {
     [numbers::FUNCTIONS, lists::FUNCTIONS, text::FUNCTIONS, poses::FUNCTIONS].into_iter().flatten()
 }
 
@@ -37,7 +40,7 @@ pub(super) fn is_numeric(name: &str) -> bool {
     numbers::FUNCTIONS.iter().any(|function| function.name() == name)
 }
 
-impl Function {
+impl ScriptFunction {
     pub fn name(&self) -> &'static str {
         self.forms[0].split_once('(').map_or("", |(name, _)| name)
     }
@@ -80,7 +83,7 @@ impl Function {
 
     pub fn call(&self, arguments: &[Expr], env: &mut Env) -> Result<Value> {
         let budget = env.budget;
-        (self.body)(&mut Call { arguments, env, budget }).map_err(|error| match *error.0 {
+        (self.body)(&mut CallArguments { arguments, env, budget }).map_err(|error| match *error.0 {
             Cause::Call(..) => error,
             _ => Cause::Call(self.name(), error).into(),
         })
@@ -88,13 +91,13 @@ impl Function {
 }
 
 /// A call's arguments, which the function evaluates once each, from left to right.
-struct Call<'a, 'b> {
+struct CallArguments<'a, 'b> {
     arguments: &'a [Expr],
     env: &'a mut Env<'b>,
     budget: &'a Budget,
 }
 
-impl Call<'_, '_> {
+impl CallArguments<'_, '_> {
     fn count(&self) -> usize {
         self.arguments.len()
     }

@@ -2,7 +2,7 @@
 
 use super::fields;
 use crate::blackboard::{FromValue, Text, Value};
-use crate::geometry::{Form, Geometry, header};
+use crate::geometry::{Geometry, GeometryType, header};
 use crate::tf::unslashed;
 use crate::tree::Failure;
 
@@ -27,5 +27,8 @@ pub(super) fn outputs(read: &Value, transform: &Value) -> Result<Value, Failure>
     let child_frame = frame("source_frame")?;
     let shaped =
         |form| Geometry { isometry, form, header: header.clone(), child_frame: child_frame.clone() }.into();
-    Ok(Value::mapping([("transform".into(), shaped(Form::Transform)), ("pose".into(), shaped(Form::Pose))]))
+    Ok(Value::mapping([
+        ("transform".into(), shaped(GeometryType::Transform)),
+        ("pose".into(), shaped(GeometryType::Pose)),
+    ]))
 }

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use indexmap::IndexMap;
 
-use super::history::{CACHE_LENGTH, History, Sample};
+use super::history::{CACHE_LENGTH, History, TfSample};
 use crate::blackboard::Text;
 use crate::geometry::Isometry;
 
@@ -41,11 +41,11 @@ pub struct Transform {
 pub struct LookupError {
     from: Text,
     to: Text,
-    cause: Cause,
+    cause: LookupCause,
 }
 
 #[derive(Clone, Debug, PartialEq, thiserror::Error)]
-enum Cause {
+enum LookupCause {
     #[error("the frame `{0:.100}` has not been published")]
     Unknown(Text),
     #[error("they are not connected, since nothing gives `{0:.100}` or `{1:.100}` a parent")]
@@ -92,7 +92,7 @@ impl Buffer {
         }
         let isometry = Isometry { translation, rotation: rotation.normalize() };
         let (sample, child) =
-            (Sample { stamp: link.stamp, parent: self.add(parent), isometry }, self.add(child));
+            (TfSample { stamp: link.stamp, parent: self.add(parent), isometry }, self.add(child));
         if self.frames[child].insert(sample, link.is_static) {
             Ok(())
         } else {
@@ -124,11 +124,11 @@ impl Buffer {
         match slowest {
             None => Ok(Transform { isometry, stamp: Duration::ZERO }),
             Some((stamp, frame)) if now.saturating_sub(stamp) > max_age => {
-                Err(blame(Cause::Stale(self.name(frame), max_age)))
+                Err(blame(LookupCause::Stale(self.name(frame), max_age)))
             }
             // Such a transform would not grow stale if its publisher died.
             Some((stamp, frame)) if stamp.saturating_sub(now) > max_age.max(CACHE_LENGTH) => {
-                Err(blame(Cause::Ahead(self.name(frame))))
+                Err(blame(LookupCause::Ahead(self.name(frame))))
             }
             Some((stamp, _)) => self.at(target, source, stamp),
         }
@@ -140,12 +140,13 @@ impl Buffer {
         target: &str,
         source: &str,
         time: Duration,
-    ) -> Result<(Isometry, Option<(Duration, usize)>), Cause> {
+    ) -> Result<(Isometry, Option<(Duration, usize)>), LookupCause> {
         let (target, source) = (unslashed(target), unslashed(source));
         if target == source && !target.is_empty() {
             return Ok((Isometry::default(), None));
         }
-        let find = |name: &str| self.frames.get_index_of(name).ok_or_else(|| Cause::Unknown(name.into()));
+        let find =
+            |name: &str| self.frames.get_index_of(name).ok_or_else(|| LookupCause::Unknown(name.into()));
         let ends = [find(target)?, find(source)?];
         let mut ways = ends.map(|top| Ascent { top, isometry: Isometry::default(), slowest: None });
         let height = |frame| {
@@ -153,7 +154,7 @@ impl Buffer {
                 Some(self.frames[frame].at(time)?.parent)
             });
             let count = above.take(self.frames.len() + 1).count();
-            if count > self.frames.len() { Err(Cause::Loop(self.name(frame))) } else { Ok(count) }
+            if count > self.frames.len() { Err(LookupCause::Loop(self.name(frame))) } else { Ok(count) }
         };
         let mut heights = [height(ends[0])?, height(ends[1])?];
         while ways[0].top != ways[1].top {
@@ -169,11 +170,11 @@ impl Buffer {
     }
 
     /// Why neither of two frames has a parent at `time`.
-    fn gap(&self, tops: [usize; 2], time: Duration) -> Cause {
+    fn gap(&self, tops: [usize; 2], time: Duration) -> LookupCause {
         match tops.into_iter().find_map(|frame| Some((frame, self.frames[frame].newest()?))) {
-            Some((frame, newest)) if time > newest.stamp => Cause::Future(self.name(frame)),
-            Some((frame, _)) => Cause::Past(self.name(frame)),
-            None => Cause::Disconnected(self.name(tops[1]), self.name(tops[0])),
+            Some((frame, newest)) if time > newest.stamp => LookupCause::Future(self.name(frame)),
+            Some((frame, _)) => LookupCause::Past(self.name(frame)),
+            None => LookupCause::Disconnected(self.name(tops[1]), self.name(tops[0])),
         }
     }
 
@@ -188,7 +189,7 @@ impl Buffer {
     }
 }
 
-fn blame(target: &str, source: &str) -> impl Fn(Cause) -> LookupError {
+fn blame(target: &str, source: &str) -> impl Fn(LookupCause) -> LookupError {
     move |cause| LookupError { from: source.into(), to: target.into(), cause }
 }
 

@@ -9,7 +9,7 @@ use crate::geometry::Isometry;
 pub const CACHE_LENGTH: Duration = Duration::from_secs(10);
 
 #[derive(Clone, Copy)]
-pub(super) struct Sample {
+pub(super) struct TfSample {
     pub stamp: Duration,
     pub parent: usize,
     pub isometry: Isometry,
@@ -18,13 +18,13 @@ pub(super) struct Sample {
 #[derive(Default)]
 pub(super) struct History {
     /// The oldest comes first. A static frame has one.
-    samples: VecDeque<Sample>,
+    samples: VecDeque<TfSample>,
     pub is_static: bool,
 }
 
 impl History {
     /// Returns false if the sample is too old to keep. It takes the place of one with the same stamp.
-    pub fn insert(&mut self, sample: Sample, is_static: bool) -> bool {
+    pub fn insert(&mut self, sample: TfSample, is_static: bool) -> bool {
         if std::mem::replace(&mut self.is_static, is_static) || is_static {
             self.samples.clear();
         }
@@ -50,12 +50,12 @@ impl History {
         }
     }
 
-    pub fn newest(&self) -> Option<Sample> {
+    pub fn newest(&self) -> Option<TfSample> {
         self.samples.back().copied()
     }
 
     /// Interpolates, and never extrapolates. Between two parents, the older one holds. Zero means the newest.
-    pub fn at(&self, time: Duration) -> Option<Sample> {
+    pub fn at(&self, time: Duration) -> Option<TfSample> {
         if self.is_static || time.is_zero() {
             return self.newest();
         }
@@ -71,7 +71,7 @@ impl History {
         let (from, to) = (before.isometry, after.isometry);
         let translation = from.translation.lerp(to.translation, share);
         let rotation = from.rotation.slerp(to.rotation, share).normalize();
-        Some(Sample { stamp: time, isometry: Isometry { translation, rotation }, ..before })
+        Some(TfSample { stamp: time, isometry: Isometry { translation, rotation }, ..before })
     }
 
     fn search(&self, stamp: Duration) -> Result<usize, usize> {

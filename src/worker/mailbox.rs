@@ -24,7 +24,7 @@ pub enum Phase {
 }
 
 #[derive(Default)]
-struct State<R> {
+struct MailboxState<R> {
     phase: Phase,
     report: R,
     wakers: Vec<Waker>,
@@ -37,12 +37,12 @@ pub struct Mailbox<R> {
     halted: AtomicBool,
     /// Lets a steady tick skip the lock.
     unread: AtomicBool,
-    state: Mutex<State<R>>,
+    state: Mutex<MailboxState<R>>,
     on_halt: Condvar,
 }
 
 impl<R> Mailbox<R> {
-    fn lock(&self) -> MutexGuard<'_, State<R>> {
+    fn lock(&self) -> MutexGuard<'_, MailboxState<R>> {
         self.state.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
@@ -112,7 +112,7 @@ impl<R> Mailbox<R> {
 
     /// Changes the phase and the report at will, as only a rehearsal may.
     pub fn edit<T>(&self, change: impl FnOnce(&mut Phase, &mut R) -> T) -> T {
-        let State { phase, report, .. } = &mut *self.lock();
+        let MailboxState { phase, report, .. } = &mut *self.lock();
         self.unread.store(true, Ordering::Release);
         change(phase, report)
     }

@@ -9,10 +9,10 @@ use tokio::sync::futures::Notified;
 
 /// A wake-up that is not lost if it comes before the wait.
 #[derive(Clone, Default)]
-pub struct Wakeup(Arc<Shared>);
+pub struct Wakeup(Arc<WakeupInner>);
 
 #[derive(Default)]
-struct Shared {
+struct WakeupInner {
     woken: Mutex<bool>,
     thread: Condvar,
     tasks: Notify,

@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 use crate::blackboard::{FromValue, KeyType, Mismatch, Text, Type, Value, ValueSource};
 use crate::catalog::ros_leaves::MaxAge;
 use crate::catalog::{Built, Kind, Port, Spec};
-use crate::geometry::{Form, Geometry, header};
+use crate::geometry::{Geometry, GeometryType, header};
 use crate::script::{POSE_STAMPED, TRANSFORM_STAMPED};
 use crate::source::Fault;
 use crate::tf::{Transforms, unslashed};
@@ -48,34 +48,35 @@ pub(super) fn kinds() -> [Kind; 2] {
                     .into_iter()
                     .for_each(|slot| spec.gives(slot, ValueSource::Of(KeyType::Message(layout))));
             }
-            build(Subject::Frame { name: spec.input("source_frame")?, transform, pose }, spec)
+            build(LookupTarget::Frame { name: spec.input("source_frame")?, transform, pose }, spec)
         })
         .as_condition()
         .describe("Finds one frame in another, by TF"),
         // A sensor's stamp is often a little ahead of TF.
         Kind::action("TransformPose", ports(transform, "1"), |spec| {
-            build(Subject::Pose { pose: spec.input("pose")?, result: spec.output("result") }, spec)
+            build(LookupTarget::Pose { pose: spec.input("pose")?, result: spec.output("result") }, spec)
         })
         .describe("Gives a pose in another frame, by TF"),
     ]
 }
 
-fn build(subject: Subject, spec: &mut Spec) -> Result<Built, Fault> {
+fn build(subject: LookupTarget, spec: &mut Spec) -> Result<Built, Fault> {
     let (target, time) = (spec.input("target_frame")?, spec.optional("time")?);
     let (max_age, wait) = (spec.input("max_age")?, spec.input::<Duration>("wait")?);
     let (waits, transforms) = (wait.literal() != Some(&Duration::ZERO), spec.transforms()?);
-    let leaf = Lookup { transforms, subject, target, time, max_age, wait, has_answered: false, query: None };
+    let leaf =
+        TfLookup { transforms, subject, target, time, max_age, wait, has_answered: false, query: None };
     Ok(if waits { Built::leaf(leaf).waiting() } else { Built::leaf(leaf) })
 }
 
-enum Subject {
+enum LookupTarget {
     Frame { name: Input<Text>, transform: Output, pose: Output },
     Pose { pose: Input<Stamped>, result: Output },
 }
 
-struct Lookup {
+struct TfLookup {
     transforms: Arc<Transforms>,
-    subject: Subject,
+    subject: LookupTarget,
     target: Input<Text>,
     time: Option<Input<Stamp>>,
     max_age: Input<MaxAge>,
@@ -94,11 +95,11 @@ struct Query {
     deadline: Instant,
 }
 
-impl Lookup {
+impl TfLookup {
     fn query(&self, cx: &LeafContext) -> Result<Query, Failure> {
         let (source, stamp, geometry) = match &self.subject {
-            Subject::Frame { name, .. } => (cx.get(name)?, Duration::ZERO, None),
-            Subject::Pose { pose, .. } => {
+            LookupTarget::Frame { name, .. } => (cx.get(name)?, Duration::ZERO, None),
+            LookupTarget::Pose { pose, .. } => {
                 cx.get(pose).map(|pose| (pose.frame, pose.stamp, Some(pose.geometry)))?
             }
         };
@@ -110,7 +111,7 @@ impl Lookup {
     }
 }
 
-impl Leaf for Lookup {
+impl Leaf for TfLookup {
     fn tick(&mut self, cx: &mut LeafContext) -> Result<Status, Failure> {
         let query = self.query.take().map_or_else(|| self.query(cx), Ok)?;
         let found =
@@ -124,17 +125,17 @@ impl Leaf for Lookup {
         let found = found?;
         let header = || Some(header(unslashed(&query.target).into(), found.stamp.as_nanos() as i64));
         match (&self.subject, query.geometry) {
-            (Subject::Pose { result, .. }, Some(geometry)) => {
+            (LookupTarget::Pose { result, .. }, Some(geometry)) => {
                 cx.set(*result, Geometry { header: header(), ..geometry.transformed(found.isometry) })?;
             }
-            (Subject::Frame { transform, pose, .. }, _) => {
-                let outputs = [(*transform, Form::Transform), (*pose, Form::Pose)];
+            (LookupTarget::Frame { transform, pose, .. }, _) => {
+                let outputs = [(*transform, GeometryType::Transform), (*pose, GeometryType::Pose)];
                 for (port, form) in outputs.into_iter().filter(|(port, _)| port.slot().is_some()) {
                     let child_frame = unslashed(&query.source).into();
                     cx.set(port, Geometry { isometry: found.isometry, form, header: header(), child_frame })?;
                 }
             }
-            (Subject::Pose { .. }, None) => {}
+            (LookupTarget::Pose { .. }, None) => {}
         }
         Ok(Status::Success)
     }

@@ -6,23 +6,23 @@ use crate::source::{Fault, Place};
 use crate::yaml::{self, Content, Yaml};
 
 /// An entry of a mapping. Faults in its value are shown at its key.
-pub(super) struct Entry<'a> {
+pub(super) struct MappingEntry<'a> {
     pub name: Text,
     pub place: Place,
     pub value: &'a Yaml,
 }
 
-impl<'a> Entry<'a> {
+impl<'a> MappingEntry<'a> {
     pub fn fault(&self, message: impl std::fmt::Display) -> Fault {
         Fault::at(self.place, message)
     }
 
     /// The entries of its value, which must be a mapping.
-    pub fn entries(&self) -> Result<Vec<Entry<'a>>, Fault> {
+    pub fn entries(&self) -> Result<Vec<MappingEntry<'a>>, Fault> {
         let not_mapping = || self.fault(format_args!("expected a mapping for {}", self.name));
         let entry = |(key, value): &'a (yaml::Key, Yaml)| {
             let place = Place { start: key.offset as u32, length: key.name.len() as u32, ..self.place };
-            Entry { name: key.name.clone(), place, value }
+            MappingEntry { name: key.name.clone(), place, value }
         };
         Ok(self.value.entries().ok_or_else(not_mapping)?.iter().map(entry).collect())
     }

@@ -1,7 +1,7 @@
 //! A manifest's node that stands for a script or a piece of tree.
 
-use super::Declaration;
-use super::entry::Entry;
+use super::NodeDeclaration;
+use super::entry::MappingEntry;
 use crate::blackboard::{Blackboard, Scope};
 use crate::catalog::build_context::compile;
 use crate::catalog::kind::{Body, Kind};
@@ -10,7 +10,7 @@ use crate::source::{Fault, Faults, xml};
 use crate::tree::Category;
 
 /// A script that ends with an assignment is an action, and any other is a condition.
-pub(super) fn script(declaration: &Declaration, faults: &mut Faults) -> Result<Kind, Fault> {
+pub(super) fn script(declaration: &NodeDeclaration, faults: &mut Faults) -> Result<Kind, Fault> {
     let code = declaration.body.attribute("script", declaration.body.text()?);
     let is_action = compile(&code, &mut (&mut Blackboard::default(), Scope::ROOT))?.ends_with_assignment();
     let category = if is_action { Category::Action } else { Category::Condition };
@@ -22,8 +22,8 @@ pub(super) fn script(declaration: &Declaration, faults: &mut Faults) -> Result<K
     ))
 }
 
-pub(super) fn tree(declaration: &Declaration, faults: &mut Faults) -> Result<Kind, Fault> {
-    let body @ Entry { place, value, .. } = &declaration.body;
+pub(super) fn tree(declaration: &NodeDeclaration, faults: &mut Faults) -> Result<Kind, Fault> {
+    let body @ MappingEntry { place, value, .. } = &declaration.body;
     let text = body.text()?;
     let root = xml::parse_embedded(&text, place.source, value.offset, &mut faults.sources)?;
     // Only values can name a port.

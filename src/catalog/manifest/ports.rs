@@ -1,6 +1,6 @@
 //! The ports of a manifest's node.
 
-use super::entry::Entry;
+use super::entry::MappingEntry;
 use super::is_name;
 use crate::blackboard::{Constants, TIME_UNITS, Text, Value};
 use crate::catalog::port::{Direction, Form, Port};
@@ -22,7 +22,7 @@ const TYPES: [(&str, MakePort); 4] = [
 
 /// A port, as it is written.
 pub(super) struct PortEntry<'a> {
-    pub entry: Entry<'a>,
+    pub entry: MappingEntry<'a>,
     pub field: Option<Text>,
     pub required: Option<bool>,
     direction: Option<Direction>,
@@ -34,7 +34,7 @@ pub(super) struct PortEntry<'a> {
 }
 
 impl<'a> PortEntry<'a> {
-    pub fn read(entry: Entry<'a>, constants: &Constants) -> Result<Self, Fault> {
+    pub fn read(entry: MappingEntry<'a>, constants: &Constants) -> Result<Self, Fault> {
         const KEYS: [&str; 8] =
             ["field", "direction", "type", "default", "unit", "description", "required", "also"];
         if !is_name(&entry.name) || matches!(entry.name.as_str(), "name" | "ID") {
@@ -91,7 +91,7 @@ impl<'a> PortEntry<'a> {
     }
 
     fn complete(&self, base: Port, is_needed: bool) -> Result<Port, Fault> {
-        let Entry { name, .. } = &self.entry;
+        let MappingEntry { name, .. } = &self.entry;
         let mut port = Port {
             name: name.clone(),
             required: self.required.unwrap_or(is_needed) && self.default.is_none(),
@@ -113,7 +113,7 @@ impl<'a> PortEntry<'a> {
 }
 
 /// Checks what a manifest gives to the attribute `name`.
-pub(super) fn check(entry: &Entry, name: &str, value: &Text, port: &Port) -> Result<(), Fault> {
+pub(super) fn check(entry: &MappingEntry, name: &str, value: &Text, port: &Port) -> Result<(), Fault> {
     match (key_of(name, value), port.direction) {
         (Some(_), _) => Ok(()),
         (None, Direction::Output) => {
@@ -123,7 +123,7 @@ pub(super) fn check(entry: &Entry, name: &str, value: &Text, port: &Port) -> Res
     }
 }
 
-fn choose<T: Copy>(entry: &Entry, choices: &[(&str, T)]) -> Result<T, Fault> {
+fn choose<T: Copy>(entry: &MappingEntry, choices: &[(&str, T)]) -> Result<T, Fault> {
     let text = entry.text()?;
     choices.iter().find(|(word, _)| text == *word).map(|(_, choice)| *choice).ok_or_else(|| {
         let words: Vec<_> = choices.iter().map(|(word, _)| *word).collect();

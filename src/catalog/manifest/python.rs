@@ -4,7 +4,7 @@ use std::path::Path;
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
-use super::Declaration;
+use super::NodeDeclaration;
 use super::ports::check;
 use crate::blackboard::{Text, Value};
 use crate::catalog::built::Built;
@@ -19,7 +19,7 @@ use crate::worker::{Action, Host, Work};
 /// The argument that gets an event, and no port's value.
 const HALT: &str = "halt";
 
-pub(super) fn kind(mut declaration: Declaration, faults: &mut Faults) -> Result<Kind, Fault> {
+pub(super) fn kind(mut declaration: NodeDeclaration, faults: &mut Faults) -> Result<Kind, Fault> {
     let mut worker_ports = Port::of_workers();
     for port in &mut worker_ports {
         let name = port.name.clone();

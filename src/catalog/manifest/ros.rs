@@ -1,8 +1,8 @@
 //! A manifest's node that stands for a ROS leaf.
 
-use super::entry::Entry;
+use super::entry::MappingEntry;
 use super::ports::{PortEntry, check};
-use super::{COMMON_KEYS, Declaration};
+use super::{COMMON_KEYS, NodeDeclaration};
 use crate::blackboard::Constants;
 use crate::catalog::alias::{Alias, AliasPort};
 use crate::catalog::kind::{Body, Kind};
@@ -11,7 +11,7 @@ use crate::catalog::ros_leaves::RosLeafKind;
 use crate::source::{Fault, Faults};
 
 pub(super) fn kind(
-    declaration: &Declaration,
+    declaration: &NodeDeclaration,
     &RosLeafKind { id, name_port, .. }: &RosLeafKind,
     leaf: &Kind,
     constants: &Constants,
@@ -40,7 +40,7 @@ struct AliasReader<'a> {
 
 impl<'a> AliasReader<'a> {
     /// The leaf's port that `attribute` belongs to.
-    fn target(&self, attribute: &str, entry: &Entry, also: &[&str]) -> Result<&'a Port, Fault> {
+    fn target(&self, attribute: &str, entry: &MappingEntry, also: &[&str]) -> Result<&'a Port, Fault> {
         self.leaf.port(attribute).ok_or_else(|| {
             let head = attribute.split('.').next().unwrap_or(attribute);
             let names = self.leaf.ports.iter().map(|port| port.name.as_str()).chain(also.iter().copied());
@@ -48,7 +48,7 @@ impl<'a> AliasReader<'a> {
         })
     }
 
-    fn fixed(&mut self, name: &str, entry: &Entry, constants: &Constants) -> Result<(), Fault> {
+    fn fixed(&mut self, name: &str, entry: &MappingEntry, constants: &Constants) -> Result<(), Fault> {
         let port = self.target(name, entry, &COMMON_KEYS)?;
         let value = port.with_constant(&entry.text()?, constants);
         check(entry, name, &value, port)?;
@@ -80,7 +80,7 @@ impl<'a> AliasReader<'a> {
     }
 
     /// A tree may also set the leaf's own attributes, such as its timeouts, but not its type or fields.
-    fn finish(self, id: &Entry) -> Result<Kind, Fault> {
+    fn finish(self, id: &MappingEntry) -> Result<Kind, Fault> {
         let Self { leaf, alias, mut kind } = self;
         let fixed = |port: &Port| alias.fixed.iter().find(|attribute| attribute.name == port.name);
         let is_taken = |port: &Port| {

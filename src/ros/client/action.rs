@@ -6,11 +6,11 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use tokio::time::{Instant, sleep_until};
 
 use super::connect::{Connection, connect};
-use super::follow::{Sent, follow};
+use super::follow::{SentGoal, follow};
 use super::goal::{Channel, End, Goal};
 use super::goal_table::GoalTable;
 use super::orphans::Orphans;
-use super::progress::{Cause, NoAnswer, Progress};
+use super::progress::{NoAnswer, NoAnswerCause, Progress};
 use super::timing::{NAV2_HANDOVER, NAV2_PARKING, Timeouts, seconds};
 use super::window::Window;
 use crate::ros::rcl::{self, ActionType, GoalClient, GoalStatus, GraphWatcher, Name, Native, Node};
@@ -87,20 +87,23 @@ impl ActionClient {
             let number = sent.map_err(|error| format!("cannot send the goal to {}: {error}", self.name()))?;
             state.requested(Channel::Goal, Some(number), now);
         }
-        let ending = follow(&tracked, Some(Sent { client: &self.client, place, progress }), timeouts).await;
+        let ending =
+            follow(&tracked, Some(SentGoal { client: &self.client, place, progress }), timeouts).await;
         // The last feedback was sent before the result, but comes by another thread.
         self.client.drain_feedback();
         tracked.entry.feedback.lock().iter().for_each(|feedback| progress.feedback(feedback));
         match ending {
             (End::Terminal(status), Some(result)) => Ok((status, result)),
-            (End::Terminal(status), None) => Err(Cause::TimedOut.because(format!(
+            (End::Terminal(status), None) => Err(NoAnswerCause::TimedOut.because(format!(
                 "{} reports the goal as {}, but did not deliver its result within {}",
                 self.server(),
                 format!("{status:?}").to_lowercase(),
                 seconds(timeouts.server)
             ))),
-            (End::Rejected, _) => Err(Cause::Rejected.because(format!("goal rejected by {}", self.server()))),
-            (End::Unknown, _) => Err(Cause::Lost
+            (End::Rejected, _) => {
+                Err(NoAnswerCause::Rejected.because(format!("goal rejected by {}", self.server())))
+            }
+            (End::Unknown, _) => Err(NoAnswerCause::Lost
                 .because(format!("the goal is unknown to {}, which may have restarted", self.server()))),
         }
     }

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use tokio::time::{Instant, sleep};
 
-use super::progress::{Cause, NoAnswer};
+use super::progress::{NoAnswer, NoAnswerCause};
 use super::timing::{CONNECT_PERIOD, after, seconds};
 use crate::ros::rcl::Name;
 use crate::worker::Job;
@@ -34,7 +34,7 @@ pub(super) async fn connect(client: &impl Connection, job: &Job, limit: Duration
     while !client.is_connected() {
         if Instant::now() >= deadline {
             let other = client.types_in_graph().into_iter().find(|ty| ty != client.type_name());
-            return Err(Cause::TimedOut.because(match other {
+            return Err(NoAnswerCause::TimedOut.because(match other {
                 Some(other) => format!(
                     "{} has the type {}, not {}",
                     client.server(),

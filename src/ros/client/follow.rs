@@ -11,23 +11,23 @@ use tokio::time::{Instant, sleep_until};
 use super::goal::{Channel, End, Goal, Trouble};
 use super::goal_id::hex;
 use super::goal_table::Tracked;
-use super::progress::{Cause, Progress};
+use super::progress::{NoAnswerCause, Progress};
 use super::timing::{FEEDBACK_PERIOD, NOTE_PERIOD, REPEAT_HOLD, Timeouts, seconds};
-use super::window::Place;
+use super::window::WindowPermit;
 use crate::ros::message::summary;
 use crate::ros::rcl::{GoalClient, Native};
 
 /// What a goal that we sent has, and an adopted one lacks.
-pub(super) struct Sent<'a> {
+pub(super) struct SentGoal<'a> {
     pub client: &'a GoalClient,
     /// Its place in the window of unanswered goals.
-    pub place: Option<Place<'a>>,
+    pub place: Option<WindowPermit<'a>>,
     pub progress: &'a dyn Progress,
 }
 
 struct Follower<'a> {
     tracked: &'a Tracked,
-    sent: Option<Sent<'a>>,
+    sent: Option<SentGoal<'a>>,
     timeouts: Timeouts,
     /// The latest repeat's place in its window, when it gives that up, and how many replies there were before it.
     repeat: Option<(SemaphorePermit<'a>, Instant, usize)>,
@@ -41,7 +41,7 @@ struct Follower<'a> {
 /// Cancels the goal once its job is halted. Returns only when it is known to have ended, with its result if it has one.
 pub(super) async fn follow<'a>(
     tracked: &'a Tracked,
-    sent: Option<Sent<'a>>,
+    sent: Option<SentGoal<'a>>,
     timeouts: Timeouts,
 ) -> (End, Option<Native>) {
     let (repeat, trouble, feedback, feedback_pause, note_due) = Default::default();
@@ -56,8 +56,8 @@ pub(super) async fn follow<'a>(
         let now = Instant::now();
         follower.pass_feedback(now);
         let (is_due, deadline) = match follower.step(&mut entry.goal.lock(), now) {
-            Step::Wait { is_due, deadline } => (is_due, deadline),
-            Step::End(end, result) => break (end, result),
+            FollowStep::Wait { is_due, deadline } => (is_due, deadline),
+            FollowStep::End(end, result) => break (end, result),
         };
         if is_due && queued.is_terminated() {
             follower.repeat = None;
@@ -73,7 +73,7 @@ pub(super) async fn follow<'a>(
     }
 }
 
-enum Step {
+enum FollowStep {
     /// Says whether a request is to be repeated now, and when to look again.
     Wait {
         is_due: bool,
@@ -83,13 +83,13 @@ enum Step {
 }
 
 impl<'a> Follower<'a> {
-    fn step(&mut self, goal: &mut Goal, now: Instant) -> Step {
+    fn step(&mut self, goal: &mut Goal, now: Instant) -> FollowStep {
         if let Some(sent) = self.sent.as_mut().filter(|_| goal.is_answered()) {
-            sent.place.take().into_iter().for_each(Place::answered);
+            sent.place.take().into_iter().for_each(WindowPermit::answered);
             sent.progress.answered();
         }
         if let Some(end) = goal.end(now) {
-            return Step::End(end, goal.take_result());
+            return FollowStep::End(end, goal.take_result());
         }
         if goal.must_ask_for_result() {
             self.request(goal, Channel::Result, now);
@@ -105,7 +105,7 @@ impl<'a> Follower<'a> {
             self.feedback_pause.filter(|_| self.tracked.entry.feedback.lock().is_some()),
             self.note_due,
         ];
-        Step::Wait { is_due: goal.due(now).is_some(), deadline: timers.into_iter().flatten().min() }
+        FollowStep::Wait { is_due: goal.due(now).is_some(), deadline: timers.into_iter().flatten().min() }
     }
 
     fn repeat(&mut self, place: SemaphorePermit<'a>) {
@@ -132,9 +132,9 @@ impl<'a> Follower<'a> {
         if let Some(sent) = &mut self.sent {
             sent.place = None;
             sent.progress.giving_up(match trouble {
-                Trouble::Lost => Cause::Lost,
-                Trouble::Unanswered => Cause::TimedOut,
-                Trouble::Duplicated => Cause::Other,
+                Trouble::Lost => NoAnswerCause::Lost,
+                Trouble::Unanswered => NoAnswerCause::TimedOut,
+                Trouble::Duplicated => NoAnswerCause::Other,
             });
         }
         goal.cancel(now);

@@ -10,9 +10,9 @@ use std::time::Duration;
 
 use tokio::time::Instant;
 
-pub(super) use self::requests::{Channel, Request};
-use self::requests::{Repeat, Requests, Span};
-use self::servers::Servers;
+use self::requests::{Backoff, Requests, Sightings};
+pub(super) use self::requests::{Channel, GoalCall};
+use self::servers::GoalServers;
 use super::timing::{
     CANCELED_RESULT, DENIAL_SPAN, FIRST_REPEAT, LOSS_GRACE, SECOND_SERVER, SILENCE, SLOWEST_CANCEL, Timeouts,
     UNCONFIRMED_SPAN, after,
@@ -30,7 +30,7 @@ enum GoalPhase {
     AwaitingResult(GoalStatus, Instant),
 }
 
-pub(super) enum Event {
+pub(super) enum GoalEvent {
     Reply {
         accepted: bool,
     },
@@ -67,8 +67,8 @@ enum GoalResult {
     Unavailable,
 }
 
-struct Cancel {
-    repeat: Repeat,
+struct CancelRequest {
+    repeat: Backoff,
     refused: bool,
     /// Since when cancels have brought no word of the goal.
     unanswered_since: Option<Instant>,
@@ -78,16 +78,16 @@ pub(super) struct Goal {
     phase: GoalPhase,
     sent: Instant,
     timeouts: Timeouts,
-    servers: Servers,
+    servers: GoalServers,
     requests: Requests,
     result: GoalResult,
     /// Further requests for the result, which show whether the servers still know the goal.
-    probe: Repeat,
-    cancel: Option<Cancel>,
+    probe: Backoff,
+    cancel: Option<CancelRequest>,
     /// While all servers have denied a goal that one of them had.
-    denied: Span,
+    denied: Sightings,
     /// While the goal has not seemed to run: it was denied without an answer, or Nav2 may have parked it.
-    doubted: Span,
+    doubted: Sightings,
     may_be_parked: bool,
 }
 
@@ -98,13 +98,13 @@ impl Goal {
             phase: GoalPhase::AwaitingAcceptance,
             sent: now,
             timeouts,
-            servers: Servers::new(servers),
+            servers: GoalServers::new(servers),
             requests: Requests::default(),
             result: GoalResult::Unasked,
-            probe: Repeat::from(None),
+            probe: Backoff::from(None),
             cancel: None,
-            denied: Span::default(),
-            doubted: Span::default(),
+            denied: Sightings::default(),
+            doubted: Sightings::default(),
             may_be_parked,
         }
     }
@@ -117,9 +117,9 @@ impl Goal {
         goal
     }
 
-    pub fn on(&mut self, event: Event, now: Instant) {
+    pub fn on(&mut self, event: GoalEvent, now: Instant) {
         match event {
-            Event::Reply { accepted } => {
+            GoalEvent::Reply { accepted } => {
                 self.requests.answers += 1;
                 self.requests.accepts += usize::from(accepted);
                 if accepted {
@@ -130,9 +130,9 @@ impl Goal {
                     self.probe.by(now);
                 }
             }
-            Event::Cancel(number, CancelReply::UnknownGoal) => self.deny((Channel::Cancel, number), now),
-            Event::Result(number, GoalStatus::Unknown, _) => self.deny((Channel::Result, number), now),
-            Event::Cancel(number, reply) => {
+            GoalEvent::Cancel(number, CancelReply::UnknownGoal) => self.deny((Channel::Cancel, number), now),
+            GoalEvent::Result(number, GoalStatus::Unknown, _) => self.deny((Channel::Result, number), now),
+            GoalEvent::Cancel(number, reply) => {
                 self.requests.reply((Channel::Cancel, number));
                 if let Some(cancel) = &mut self.cancel {
                     (cancel.refused, cancel.unanswered_since) = (reply == CancelReply::Refused, None);
@@ -145,7 +145,7 @@ impl Goal {
                     self.doubted.extend(now);
                 }
             }
-            Event::Result(number, status, result) => {
+            GoalEvent::Result(number, status, result) => {
                 let tally = self.requests.reply((Channel::Result, number));
                 if !status.is_terminal() {
                     self.probe.by(now + FIRST_REPEAT);
@@ -157,9 +157,9 @@ impl Goal {
                     }
                 }
             }
-            Event::Feedback => (self.may_be_parked, self.doubted) = (false, Span::default()),
-            Event::Listed(_, GoalStatus::Unknown) => self.probe.by(now + FIRST_REPEAT),
-            Event::Listed(server, status) => {
+            GoalEvent::Feedback => (self.may_be_parked, self.doubted) = (false, Sightings::default()),
+            GoalEvent::Listed(_, GoalStatus::Unknown) => self.probe.by(now + FIRST_REPEAT),
+            GoalEvent::Listed(server, status) => {
                 self.servers.list(server, status);
                 self.confirm(now);
                 if status.is_terminal() {
@@ -169,11 +169,11 @@ impl Goal {
                     }
                 }
             }
-            Event::Servers(servers) => {
+            GoalEvent::Servers(servers) => {
                 let is_new = |server| !self.servers.present.contains(server);
                 // What was sent while a server was away may never reach it.
                 if !self.is_reachable() && servers.iter().any(is_new) {
-                    self.probe = Repeat::from(Some(now + FIRST_REPEAT));
+                    self.probe = Backoff::from(Some(now + FIRST_REPEAT));
                     self.hasten_cancel(now);
                 }
                 self.servers.present = servers;
@@ -184,15 +184,15 @@ impl Goal {
 
     /// A server has said that it has the goal.
     fn confirm(&mut self, now: Instant) {
-        self.denied = Span::default();
+        self.denied = Sightings::default();
         if !self.is_accepted() {
-            (self.phase, self.doubted) = (GoalPhase::Executing, Span::default());
+            (self.phase, self.doubted) = (GoalPhase::Executing, Sightings::default());
             // The cancels so far may have overtaken the goal.
             self.hasten_cancel(now);
         }
     }
 
-    fn deny(&mut self, request: Request, now: Instant) {
+    fn deny(&mut self, request: GoalCall, now: Instant) {
         let (is_answered, servers) = (self.is_answered(), &self.servers);
         // A server that never had the goal cannot speak for a lost one, unless it has taken that one's place.
         let credible = if self.is_reachable() { self.is_accepted() } else { servers.has_newcomer() };
@@ -211,15 +211,18 @@ impl Goal {
 
     fn hasten_cancel(&mut self, now: Instant) {
         if let Some(cancel) = &mut self.cancel {
-            cancel.repeat = Repeat::from(Some(now));
+            cancel.repeat = Backoff::from(Some(now));
         }
     }
 
     /// From now on, the goal is to be cancelled.
     pub fn cancel(&mut self, now: Instant) {
         if self.cancel.is_none() {
-            self.cancel =
-                Some(Cancel { repeat: Repeat::from(Some(now)), refused: false, unanswered_since: Some(now) });
+            self.cancel = Some(CancelRequest {
+                repeat: Backoff::from(Some(now)),
+                refused: false,
+                unanswered_since: Some(now),
+            });
             self.probe.by(now + if self.requests.is_empty() { FIRST_REPEAT } else { SLOWEST_CANCEL });
         }
     }
@@ -287,7 +290,7 @@ impl Goal {
         self.requests.replies
     }
 
-    pub fn has_sent(&self, request: Request) -> bool {
+    pub fn has_sent(&self, request: GoalCall) -> bool {
         self.requests.contains(request)
     }
 
@@ -399,7 +402,9 @@ impl Goal {
             (GoalPhase::AwaitingAcceptance, ..) => "awaits acceptance",
             (_, Phase::Silent, _) => "was executing, and its server does not answer the cancel",
             _ if self.servers.count(|status| status == GoalStatus::Canceling) > 0 => "is canceling",
-            (.., Some(Cancel { refused: true, .. })) => "is executing, and its server refuses to cancel it",
+            (.., Some(CancelRequest { refused: true, .. })) => {
+                "is executing, and its server refuses to cancel it"
+            }
             (.., Some(_)) => "is executing, and a cancel was sent",
             (.., None) => "is executing",
         }

@@ -7,7 +7,7 @@ use rustc_hash::FxHashMap;
 use tokio::sync::{Notify, watch};
 use tokio::time::{Instant, timeout_at};
 
-use super::goal::{Channel, Event, Goal, Request};
+use super::goal::{Channel, Goal, GoalCall, GoalEvent};
 use super::goal_id::GoalIds;
 use super::timing::STATUS_WAIT;
 use super::window::Window;
@@ -28,7 +28,7 @@ pub(super) struct GoalTable {
     client: OnceLock<CancelClient>,
     ids: Arc<GoalIds>,
     on_orphan: OnOrphan,
-    state: Mutex<State>,
+    state: Mutex<TableState>,
     /// Whether a status has come, and any goals from before have been found.
     heard: watch::Sender<bool>,
     /// Is notified of each reply to a cancel.
@@ -37,8 +37,8 @@ pub(super) struct GoalTable {
 }
 
 #[derive(Default)]
-struct State {
-    goals: FxHashMap<GoalId, Arc<Entry>>,
+struct TableState {
+    goals: FxHashMap<GoalId, Arc<TrackedGoal>>,
     servers: Vec<Gid>,
     first_seen: Option<Instant>,
     /// For each server, those of our goals that were live in its latest status. They are kept if it leaves.
@@ -47,7 +47,7 @@ struct State {
     last_end: Option<Instant>,
 }
 
-pub(super) struct Entry {
+pub(super) struct TrackedGoal {
     pub goal: Mutex<Goal>,
     pub job: Job,
     /// The newest that has not been passed on.
@@ -59,7 +59,7 @@ pub(super) struct Entry {
 pub(super) struct Tracked {
     pub table: Arc<GoalTable>,
     pub id: GoalId,
-    pub entry: Arc<Entry>,
+    pub entry: Arc<TrackedGoal>,
 }
 
 impl GoalTable {
@@ -104,10 +104,14 @@ impl GoalTable {
             return None;
         }
         let (feedback, changed) = Default::default();
-        let entry =
-            Arc::new(Entry { goal: make(state.servers.clone()).into(), job: job.clone(), feedback, changed });
+        let entry = Arc::new(TrackedGoal {
+            goal: make(state.servers.clone()).into(),
+            job: job.clone(),
+            feedback,
+            changed,
+        });
         for (server, live) in &state.live {
-            live.get(&id).into_iter().for_each(|status| entry.tell(Event::Listed(*server, *status)));
+            live.get(&id).into_iter().for_each(|status| entry.tell(GoalEvent::Listed(*server, *status)));
         }
         state.goals.insert(id, entry.clone());
         Some(Tracked { table: self.clone(), id, entry })
@@ -138,11 +142,11 @@ impl GoalTable {
     }
 
     /// Passes on goals' new states, and reports the live ones that nothing follows.
-    fn report(&self, state: MutexGuard<State>, changes: Vec<(Gid, GoalId, GoalStatus)>) {
+    fn report(&self, state: MutexGuard<TableState>, changes: Vec<(Gid, GoalId, GoalStatus)>) {
         let mut orphans = Vec::new();
         for (server, id, status) in changes {
             match state.goals.get(&id) {
-                Some(entry) => entry.tell(Event::Listed(server, status)),
+                Some(entry) => entry.tell(GoalEvent::Listed(server, status)),
                 None if status != GoalStatus::Unknown && !status.is_terminal() => orphans.push(id),
                 None => {}
             }
@@ -154,7 +158,7 @@ impl GoalTable {
     }
 
     /// A request is sent under its goal's lock, so its reply cannot come before its number is known.
-    fn reply(&self, request: Request, event: Event) {
+    fn reply(&self, request: GoalCall, event: GoalEvent) {
         let state = self.state.lock();
         if let Some(entry) = state.goals.values().find(|entry| entry.goal.lock().has_sent(request)) {
             entry.tell(event);
@@ -162,9 +166,9 @@ impl GoalTable {
     }
 }
 
-impl Entry {
+impl TrackedGoal {
     /// The halting rules hear of the change at once, so no new goal can slip past one whose server has come back.
-    fn tell(&self, event: Event) {
+    fn tell(&self, event: GoalEvent) {
         let (mut goal, now) = (self.goal.lock(), Instant::now());
         goal.on(event, now);
         self.job.enter(goal.worker_phase(now));
@@ -180,7 +184,7 @@ impl GraphWatcher for GoalTable {
         if servers == state.servers {
             return;
         }
-        state.goals.values().for_each(|entry| entry.tell(Event::Servers(servers.clone())));
+        state.goals.values().for_each(|entry| entry.tell(GoalEvent::Servers(servers.clone())));
         // A server that returns does not send its latched status again.
         let returned = state
             .live
@@ -197,16 +201,16 @@ impl GraphWatcher for GoalTable {
 
 impl ActionEvents for GoalTable {
     fn goal_reply(&self, request: i64, accepted: bool) {
-        self.reply((Channel::Goal, request), Event::Reply { accepted });
+        self.reply((Channel::Goal, request), GoalEvent::Reply { accepted });
     }
 
     fn cancel_reply(&self, request: i64, reply: CancelReply) {
         self.cancel_answered.notify_one();
-        self.reply((Channel::Cancel, request), Event::Cancel(request, reply));
+        self.reply((Channel::Cancel, request), GoalEvent::Cancel(request, reply));
     }
 
     fn result_reply(&self, request: i64, status: GoalStatus, result: Native) {
-        self.reply((Channel::Result, request), Event::Result(request, status, result));
+        self.reply((Channel::Result, request), GoalEvent::Result(request, status, result));
     }
 
     fn status(&self, server: Gid, goals: &mut dyn Iterator<Item = (GoalId, GoalStatus)>) {
@@ -236,7 +240,7 @@ impl ActionEvents for GoalTable {
         // One that is still waiting has had the follower woken already.
         let replaced = entry.feedback.lock().replace(feedback);
         if replaced.is_none() {
-            entry.tell(Event::Feedback);
+            entry.tell(GoalEvent::Feedback);
         }
     }
 }

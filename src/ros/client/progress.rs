@@ -4,7 +4,7 @@ use crate::ros::rcl::Native;
 
 /// Why a request has no answer.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Cause {
+pub enum NoAnswerCause {
     Rejected,
     /// The server did not appear, or owed an answer for too long.
     TimedOut,
@@ -15,11 +15,11 @@ pub enum Cause {
 
 /// A request's end without an answer.
 pub struct NoAnswer {
-    pub cause: Cause,
+    pub cause: NoAnswerCause,
     pub reason: String,
 }
 
-impl Cause {
+impl NoAnswerCause {
     pub fn because(self, reason: String) -> NoAnswer {
         NoAnswer { cause: self, reason }
     }
@@ -27,7 +27,7 @@ impl Cause {
 
 impl<T: Into<String>> From<T> for NoAnswer {
     fn from(reason: T) -> Self {
-        Self { cause: Cause::Other, reason: reason.into() }
+        Self { cause: NoAnswerCause::Other, reason: reason.into() }
     }
 }
 
@@ -40,5 +40,5 @@ pub trait Progress: Sync {
     /// It is not called more than a few hundred times a second.
     fn feedback(&self, feedback: &Native);
     /// The leaf is about to fail, while the goal may be live.
-    fn giving_up(&self, cause: Cause);
+    fn giving_up(&self, cause: NoAnswerCause);
 }

@@ -8,7 +8,7 @@ use tokio::sync::{oneshot, watch};
 use tokio::time::{Instant, sleep_until, timeout};
 
 use super::connect::{Connection, connect};
-use super::progress::{Cause, NoAnswer};
+use super::progress::{NoAnswer, NoAnswerCause};
 use super::timing::{LOSS_GRACE, Timeouts, after, seconds};
 use super::window::Window;
 use crate::ros::rcl::{self, Client, GraphWatcher, Name, Native, Node, ServiceType};
@@ -84,11 +84,11 @@ impl ServiceClient {
             biased;
             Ok(response) = response => Ok(response),
             () = self.lost() => {
-                Err(Cause::Lost.because(format!("{} is gone: it left the ROS graph without replying", self.server())))
+                Err(NoAnswerCause::Lost.because(format!("{} is gone: it left the ROS graph without replying", self.server())))
             }
             () = sleep_until(after(Instant::now(), timeouts.server)) => {
                 let limit = seconds(timeouts.server);
-                Err(Cause::TimedOut.because(format!("{} timed out: no reply within {limit}", self.server())))
+                Err(NoAnswerCause::TimedOut.because(format!("{} timed out: no reply within {limit}", self.server())))
             }
         };
         self.pending.lock().remove(&number);

@@ -6,7 +6,7 @@ use parking_lot::Mutex;
 use tokio::sync::{Semaphore, SemaphorePermit};
 use tokio::time::{Instant, timeout_at};
 
-use super::progress::{Cause, NoAnswer};
+use super::progress::{NoAnswer, NoAnswerCause};
 use super::timing::{after, seconds};
 use crate::ros::rcl::Qos;
 use crate::worker::Job;
@@ -17,7 +17,7 @@ pub(super) struct Window {
 }
 
 /// A request's place in a window, which it keeps until this is dropped.
-pub(super) struct Place<'a> {
+pub(super) struct WindowPermit<'a> {
     window: &'a Window,
     _permit: Option<SemaphorePermit<'a>>,
 }
@@ -39,28 +39,28 @@ impl Window {
         job: &Job,
         limit: Duration,
         urgent: bool,
-    ) -> Result<Place<'_>, NoAnswer> {
+    ) -> Result<WindowPermit<'_>, NoAnswer> {
         let permit = self.places.try_acquire().ok();
         if permit.is_some() || urgent {
-            return Ok(Place { window: self, _permit: permit });
+            return Ok(WindowPermit { window: self, _permit: permit });
         }
         job.note(format!("waiting for {} to answer earlier requests", server()));
         let (mut place, mut since) = (std::pin::pin!(self.place()), Instant::now());
         loop {
             if let Ok(permit) = timeout_at(after(since, limit), &mut place).await {
-                return Ok(Place { window: self, _permit: Some(permit) });
+                return Ok(WindowPermit { window: self, _permit: Some(permit) });
             }
             let last_answer = *self.last_answer.lock();
             if last_answer <= since {
                 let reason = format!("{} answered no earlier request within {}", server(), seconds(limit));
-                return Err(Cause::TimedOut.because(reason));
+                return Err(NoAnswerCause::TimedOut.because(reason));
             }
             since = last_answer;
         }
     }
 }
 
-impl Place<'_> {
+impl WindowPermit<'_> {
     pub fn answered(self) {
         *self.window.last_answer.lock() = Instant::now();
     }

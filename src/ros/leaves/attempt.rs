@@ -6,21 +6,21 @@ use parking_lot::Mutex;
 
 use super::fields::{Draft, Reader};
 use crate::blackboard::Value;
-use crate::ros::client::{Cause, Progress};
+use crate::ros::client::{NoAnswerCause, Progress};
 use crate::ros::rcl::{GoalStatus, Native};
 use crate::worker::{Job, Wakeup};
 
 /// One goal or one call.
 #[derive(Default)]
 pub(super) struct Attempt {
-    stage: Mutex<Stage>,
+    stage: Mutex<AttemptPhase>,
     /// The first one stands, as the worker's first outcome does.
-    ending: OnceLock<Result<GoalStatus, Cause>>,
+    ending: OnceLock<Result<GoalStatus, NoAnswerCause>>,
     /// What the leaf's condition reads of the answer.
     pub subject: OnceLock<Value>,
 }
 
-enum Stage {
+enum AttemptPhase {
     /// With the goal that has taken the place of the worker's own, if one has.
     Unsent(Option<Draft>),
     /// With the tree to wake, if a newer goal waits.
@@ -28,7 +28,7 @@ enum Stage {
     Answered,
 }
 
-impl Default for Stage {
+impl Default for AttemptPhase {
     fn default() -> Self {
         Self::Unsent(None)
     }
@@ -49,24 +49,26 @@ pub(super) enum Offer {
 impl Attempt {
     pub fn offer(&self, newer: &Draft, wakeup: Wakeup) -> Offer {
         match (&mut *self.stage.lock(), self.ending()) {
-            (_, Some(Err(Cause::TimedOut | Cause::Lost | Cause::Other))) => Offer::TooLate,
-            (Stage::Answered, _) | (_, Some(_)) => Offer::Replaces,
-            (Stage::Unsent(draft), None) => {
+            (_, Some(Err(NoAnswerCause::TimedOut | NoAnswerCause::Lost | NoAnswerCause::Other))) => {
+                Offer::TooLate
+            }
+            (AttemptPhase::Answered, _) | (_, Some(_)) => Offer::Replaces,
+            (AttemptPhase::Unsent(draft), None) => {
                 *draft = Some(newer.clone());
                 Offer::Taken
             }
-            (Stage::Sent(waiting), None) => {
+            (AttemptPhase::Sent(waiting), None) => {
                 *waiting = Some(wakeup);
                 Offer::TooEarly
             }
         }
     }
 
-    pub fn end(&self, ending: Result<GoalStatus, Cause>) {
+    pub fn end(&self, ending: Result<GoalStatus, NoAnswerCause>) {
         self.ending.get_or_init(|| ending);
     }
 
-    pub fn ending(&self) -> Option<Result<GoalStatus, Cause>> {
+    pub fn ending(&self) -> Option<Result<GoalStatus, NoAnswerCause>> {
         self.ending.get().copied()
     }
 
@@ -76,10 +78,10 @@ impl Attempt {
             Some(Ok(GoalStatus::Succeeded)) => "failed",
             Some(Ok(GoalStatus::Canceled)) => "cancelled",
             Some(Ok(_)) => "aborted",
-            Some(Err(Cause::Rejected)) => "rejected",
-            Some(Err(Cause::TimedOut)) => "timed_out",
-            Some(Err(Cause::Lost)) => "lost",
-            Some(Err(Cause::Other)) | None => "error",
+            Some(Err(NoAnswerCause::Rejected)) => "rejected",
+            Some(Err(NoAnswerCause::TimedOut)) => "timed_out",
+            Some(Err(NoAnswerCause::Lost)) => "lost",
+            Some(Err(NoAnswerCause::Other)) | None => "error",
         }
     }
 }
@@ -94,13 +96,13 @@ pub(super) struct Reporter<'a> {
 
 impl Progress for Reporter<'_> {
     fn sending(&self, goal: Native) -> Result<Native, String> {
-        let before = std::mem::replace(&mut *self.attempt.stage.lock(), Stage::Sent(None));
-        if let Stage::Unsent(Some(newer)) = before { (self.build)(&newer) } else { Ok(goal) }
+        let before = std::mem::replace(&mut *self.attempt.stage.lock(), AttemptPhase::Sent(None));
+        if let AttemptPhase::Unsent(Some(newer)) = before { (self.build)(&newer) } else { Ok(goal) }
     }
 
     fn answered(&self) {
-        let before = std::mem::replace(&mut *self.attempt.stage.lock(), Stage::Answered);
-        if let Stage::Sent(Some(tree)) = before {
+        let before = std::mem::replace(&mut *self.attempt.stage.lock(), AttemptPhase::Answered);
+        if let AttemptPhase::Sent(Some(tree)) = before {
             tree.wake();
         }
     }
@@ -110,13 +112,13 @@ impl Progress for Reporter<'_> {
         outputs.for_each(|(port, value)| self.job.feedback(port, value));
     }
 
-    fn giving_up(&self, cause: Cause) {
+    fn giving_up(&self, cause: NoAnswerCause) {
         self.attempt.end(Err(cause));
     }
 }
 
 impl Drop for Reporter<'_> {
     fn drop(&mut self) {
-        self.attempt.end(Err(Cause::Other));
+        self.attempt.end(Err(NoAnswerCause::Other));
     }
 }

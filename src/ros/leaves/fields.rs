@@ -5,30 +5,30 @@ use std::time::Duration;
 
 use crate::blackboard::{Need, Text, Value, ValueSource};
 use crate::catalog::{Binding, FieldAttribute, Spec};
-use crate::ros::message::{self, Path, Selection};
+use crate::ros::message::{self, FieldPath, Selection};
 use crate::ros::rcl::{MessageType, Native};
 use crate::tree::{Condition, Failure, Input, LeafContext, Output};
 
 /// An attribute, and the part of a message that it names.
-struct Part<T> {
+struct FieldBinding<T> {
     attribute: Text,
-    path: Path,
+    path: FieldPath,
     port: T,
     is_optional: bool,
 }
 
-impl<T> Part<T> {
+impl<T> FieldBinding<T> {
     /// The parts that the attributes of `port` name. Each faulty one is reported to `spec`, and left out.
     /// So is an optional one that the type lacks, without a report.
     fn all(
         spec: &mut Spec,
         port: &str,
         ty: &'static MessageType,
-        bind: impl Fn(&Path, Binding) -> message::Result<T>,
+        bind: impl Fn(&FieldPath, Binding) -> message::Result<T>,
     ) -> Vec<Self> {
         let fields = spec.fields(port);
         let part = |FieldAttribute { attribute, path, binding, is_optional }| {
-            let path = Path::parse(ty, &path);
+            let path = FieldPath::parse(ty, &path);
             if is_optional && path.is_err() {
                 return None;
             }
@@ -49,23 +49,23 @@ fn spec_fault(spec: &mut Spec, attribute: &str, cause: &message::Error) {
 }
 
 /// How a leaf fills its message.
-pub(super) struct Template {
+pub(super) struct MessageTemplate {
     ty: &'static MessageType,
     /// The shallowest comes first, so that a field overrides the message that it is in.
-    parts: Vec<Part<Input<Value>>>,
+    parts: Vec<FieldBinding<Input<Value>>>,
 }
 
 /// A template, with the values that its keys had at one tick.
 #[derive(Clone)]
 pub(super) struct Draft {
-    template: Arc<Template>,
+    template: Arc<MessageTemplate>,
     /// Only an optional part can be without one.
     values: Vec<Option<Value>>,
 }
 
-impl Template {
+impl MessageTemplate {
     pub(super) fn of(spec: &mut Spec, port: &str, ty: &'static MessageType) -> Arc<Self> {
-        let mut parts = Part::all(spec, port, ty, |path, binding| match binding {
+        let mut parts = FieldBinding::all(spec, port, ty, |path, binding| match binding {
             Binding::Literal(text) => path.literal(&text).map(Input::Literal),
             Binding::Key(slot) => Ok(Input::Key(slot)),
         });
@@ -90,7 +90,7 @@ impl Template {
 }
 
 impl Draft {
-    fn parts(&self) -> impl Iterator<Item = (&Part<Input<Value>>, &Value)> {
+    fn parts(&self) -> impl Iterator<Item = (&FieldBinding<Input<Value>>, &Value)> {
         self.template.parts.iter().zip(&self.values).filter_map(|(part, value)| Some((part, value.as_ref()?)))
     }
 
@@ -143,7 +143,7 @@ fn is_same(a: &Value, b: &Value) -> bool {
 
 /// What a leaf takes from a message.
 pub(super) struct Reader {
-    parts: Vec<Part<Output>>,
+    parts: Vec<FieldBinding<Output>>,
     /// What its condition reads.
     subject: Option<Selection>,
 }
@@ -159,7 +159,7 @@ pub(super) struct Reading {
 
 impl Reader {
     pub(super) fn of(spec: &mut Spec, port: &str, ty: &'static MessageType) -> Self {
-        let parts = Part::all(spec, port, ty, |_, binding| match binding {
+        let parts = FieldBinding::all(spec, port, ty, |_, binding| match binding {
             Binding::Key(slot) => Ok(slot.into()),
             Binding::Literal(_) => Ok(Output::default()),
         });
@@ -184,7 +184,7 @@ impl Reader {
             reader.subject = Selection::new(ty, condition.reads())
                 .map_err(|cause| spec_fault(spec, "condition", &cause))
                 .ok();
-            if let (Some(_), Ok(whole)) = (&reader.subject, Path::parse(ty, "")) {
+            if let (Some(_), Ok(whole)) = (&reader.subject, FieldPath::parse(ty, "")) {
                 spec.gives(condition.subject, ValueSource::Of(whole.key_type()));
             }
             Test {

@@ -41,11 +41,11 @@ impl Drop for Sample {
 pub(super) type Heard = Result<Arc<Sample>, Text>;
 
 /// A leaf's `max_age`, with the reason that it gives.
-pub(super) type MaxAge = (Duration, Text);
+pub(super) type AgeLimit = (Duration, Text);
 
 /// Which messages a leaf counts.
 #[derive(Clone, Copy, PartialEq)]
-pub(super) enum Mode {
+pub(super) enum InboxMode {
     /// The latest.
     Latest,
     /// The latest, unless it is volatile and from before the run.
@@ -59,8 +59,8 @@ pub(super) struct Inbox {
     this: Weak<Self>,
     topic: Name,
     reader: Reader,
-    pub(super) mode: Mode,
-    max_age: Option<MaxAge>,
+    pub(super) mode: InboxMode,
+    max_age: Option<AgeLimit>,
     /// When the run's tree was loaded, or started again.
     began: Mutex<Instant>,
     pub(super) mail: Mutex<Mail>,
@@ -89,8 +89,8 @@ impl Inbox {
         topic: Name,
         reader: Reader,
         predictor: Option<Option<Predictor>>,
-        mode: Mode,
-        max_age: Option<MaxAge>,
+        mode: InboxMode,
+        max_age: Option<AgeLimit>,
     ) -> Arc<Self> {
         let mail = Mutex::new(Mail {
             latest: Err(arcstr::format!("no new message on {topic}")),
@@ -173,7 +173,7 @@ impl Inbox {
 
 impl Listener for Inbox {
     fn hear(&self, arrival: &Arc<Arrival>) {
-        if self.mode != Mode::Events || arrival.elapsed(Instant::now()) > self.began.lock().elapsed() {
+        if self.mode != InboxMode::Events || arrival.elapsed(Instant::now()) > self.began.lock().elapsed() {
             return;
         }
         let sample = self.convert(arrival);
@@ -199,9 +199,9 @@ impl Listener for Inbox {
 
     fn update(&self, senders: &Senders, silence: &Text) {
         let newest = match self.mode {
-            Mode::Latest => senders.newest(None),
-            Mode::LatestOfRun => senders.newest(Some(*self.began.lock())),
-            Mode::Events => return,
+            InboxMode::Latest => senders.newest(None),
+            InboxMode::LatestOfRun => senders.newest(Some(*self.began.lock())),
+            InboxMode::Events => return,
         };
         let is_known = |arrival: &Arc<Arrival>| {
             self.mail

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use crate::blackboard::{Text, Value};
 use crate::catalog::{Interface, RosOperation};
-use crate::ros::message::{Path, read};
+use crate::ros::message::{FieldPath, read};
 use crate::ros::rcl::{ActionType, MessageType, Native, ServiceType};
 
 /// The type of the message that a leaf's `port` stands for.
@@ -21,19 +21,19 @@ pub(super) fn message_type(operation: RosOperation, name: &str, port: &str) -> O
 
 impl Interface for &'static MessageType {
     fn literal(&self, path: &str, text: &str) -> Option<Value> {
-        Path::parse(self, path).and_then(|path| path.literal(text)).ok()
+        FieldPath::parse(self, path).and_then(|path| path.literal(text)).ok()
     }
 
     fn fill(&self, parts: &[(Text, Value)], now: Duration) -> Result<Value, (usize, String)> {
         let mut message = Native::new(self);
         for (index, (path, value)) in parts.iter().enumerate() {
-            let written = Path::parse(self, path).and_then(|path| path.write(&mut message, value, now));
+            let written = FieldPath::parse(self, path).and_then(|path| path.write(&mut message, value, now));
             written.map_err(|cause| (index, cause.to_string()))?;
         }
         Ok(read(message.view()))
     }
 
     fn default(&self, path: &str) -> Option<Value> {
-        Path::parse(self, path).and_then(|path| path.default(self)).ok()
+        FieldPath::parse(self, path).and_then(|path| path.default(self)).ok()
     }
 }

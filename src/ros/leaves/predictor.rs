@@ -12,10 +12,10 @@ pub(super) struct Predictor {
     script: Script,
     blackboard: Blackboard,
     subject: Slot,
-    keys: Vec<Key>,
+    keys: Vec<CopiedKey>,
 }
 
-struct Key {
+struct CopiedKey {
     original: Slot,
     copy: Slot,
     /// How often the original had been written when it was copied.
@@ -40,7 +40,7 @@ impl Predictor {
     pub(super) fn of(condition: &Condition, subject: &str) -> Option<Self> {
         let mut names = CopiedNames(condition, Blackboard::default());
         let script = Script::compile(condition.text(), &mut names).ok()?;
-        let key = |(name, original): &(Text, Slot)| Key {
+        let key = |(name, original): &(Text, Slot)| CopiedKey {
             original: *original,
             copy: names.slot(name, false),
             writes: None,

@@ -3,7 +3,7 @@
 use std::sync::{Arc, Weak};
 use std::time::{Duration, Instant};
 
-use super::fields::Template;
+use super::fields::MessageTemplate;
 use super::publisher::{Outgoing, TopicPublisher};
 use super::qos::QosChoice;
 use super::{Live, load_type, topic};
@@ -20,7 +20,7 @@ const POLL_PERIOD: Duration = Duration::from_millis(10);
 pub(super) fn build(leaf: RosLeaf, spec: &mut Spec, live: Option<&Live>) -> Result<Built, Fault> {
     let qos = QosChoice::for_publisher(&leaf);
     let ty = load_type(&leaf, spec, MessageType::load)?;
-    let template = Template::of(spec, "msg", ty);
+    let template = MessageTemplate::of(spec, "msg", ty);
     let Some((ros, topic)) = topic(&leaf, spec, live)? else { return Ok(Built::placeholder()) };
     let publisher = ros.topics.publisher(&topic, ty, qos).map_err(|cause| spec.fault("topic", cause))?;
     let note = arcstr::format!("connecting to the subscribers of {topic}");
@@ -36,7 +36,7 @@ pub(super) fn build(leaf: RosLeaf, spec: &mut Spec, live: Option<&Live>) -> Resu
 
 /// Queues a message, and gives SUCCESS in the same tick, once its publisher has connected.
 struct Publish {
-    template: Arc<Template>,
+    template: Arc<MessageTemplate>,
     publisher: Arc<TopicPublisher>,
     note: Text,
     /// When it was first ticked.

@@ -39,11 +39,11 @@ pub(super) struct TopicPublisher {
     /// How many subscriptions in the graph can hear it, and when the newest was found.
     audience: Mutex<(usize, Instant)>,
     clock: Clock,
-    queue: Mutex<Queue>,
+    queue: Mutex<SendQueue>,
 }
 
 #[derive(Default)]
-struct Queue {
+struct SendQueue {
     messages: VecDeque<Outgoing>,
     bytes: usize,
     is_sending: bool,

@@ -8,21 +8,21 @@ use std::time::Duration;
 
 use futures::FutureExt;
 
-use super::{Live, Shared};
+use super::{LeavesInner, Live};
 use crate::blackboard::{FromValue, Text, Value};
 use crate::catalog::{Built, RemoteLeaf, RemoteOperation, Spec};
 use crate::ros::client::{ServiceClient, Timeouts};
-use crate::ros::message::Path;
+use crate::ros::message::FieldPath;
 use crate::ros::rcl::{self, Name, Native, ServiceType};
 use crate::source::Fault;
 use crate::tree::{Failure, LeafContext};
 use crate::worker::{Action, Job, Work};
 
 /// A service's name below its node, and its type.
-type Service = (&'static str, &'static str);
+type ServiceName = (&'static str, &'static str);
 
 /// The services that an operation calls. The last is the one that does its work.
-fn services(operation: &RemoteOperation) -> &'static [Service] {
+fn services(operation: &RemoteOperation) -> &'static [ServiceName] {
     match operation {
         RemoteOperation::GetParameter(..) => &[parameters::GET],
         RemoteOperation::SetParameter(..) => &[parameters::DESCRIBE, parameters::SET],
@@ -45,16 +45,16 @@ pub(super) fn build(leaf: RemoteLeaf, spec: &mut Spec, live: Option<&Live>) -> R
     spec.worker(Remote { ros: ros.clone(), timeouts, leaf, _clients })
 }
 
-fn service_name(ros: &Shared, node: &str, (service, _): Service) -> rcl::Result<Name> {
+fn service_name(ros: &LeavesInner, node: &str, (service, _): ServiceName) -> rcl::Result<Name> {
     ros.node.service_name(&format!("{node}/{service}"))
 }
 
-fn client(ros: &Shared, node: &Text, service: Service) -> rcl::Result<Arc<ServiceClient>> {
+fn client(ros: &LeavesInner, node: &Text, service: ServiceName) -> rcl::Result<Arc<ServiceClient>> {
     ros.clients.service(&service_name(ros, node, service)?, ServiceType::load(service.1)?)
 }
 
 struct Remote {
-    ros: Arc<Shared>,
+    ros: Arc<LeavesInner>,
     timeouts: Timeouts,
     leaf: RemoteLeaf,
     /// Keeps a node that is known at load connected.
@@ -67,7 +67,7 @@ impl Action for Remote {
         let server = service_name(&self.ros, &node, services[services.len() - 1])?;
         let (ros, timeouts, urgent) = (self.ros.clone(), self.timeouts, self.leaf.urgent);
         let (caller, runtime) =
-            (move |job| Caller { ros, node, timeouts, urgent, job }, crate::runtime::handle());
+            (move |job| RemoteClient { ros, node, timeouts, urgent, job }, crate::runtime::handle());
         let work = match &self.leaf.operation {
             RemoteOperation::GetParameter(name, port) => {
                 let (name, port) = (cx.get(name)?, *port);
@@ -90,20 +90,20 @@ impl Action for Remote {
 }
 
 /// One worker's calls to one node. After a halt it makes no more.
-struct Caller {
-    ros: Arc<Shared>,
+struct RemoteClient {
+    ros: Arc<LeavesInner>,
     node: Text,
     timeouts: Timeouts,
     urgent: bool,
     job: Job,
 }
 
-impl Caller {
+impl RemoteClient {
     /// Sends a request that has these fields, and gives the response.
-    async fn call(&self, service: Service, fields: &[(&str, Value)]) -> Result<Native, Failure> {
+    async fn call(&self, service: ServiceName, fields: &[(&str, Value)]) -> Result<Native, Failure> {
         let mut request = Native::new(ServiceType::load(service.1)?.request());
         for (path, value) in fields {
-            Path::parse(request.ty(), path)?.write(&mut request, value, Duration::ZERO)?;
+            FieldPath::parse(request.ty(), path)?.write(&mut request, value, Duration::ZERO)?;
         }
         let client = client(&self.ros, &self.node, service)?;
         Ok(client
@@ -114,5 +114,5 @@ impl Caller {
 }
 
 fn field<T: FromValue>(response: &Native, path: &str) -> Result<T, Failure> {
-    Ok(T::from_value(&Path::parse(response.ty(), path)?.read(response.view())?)?)
+    Ok(T::from_value(&FieldPath::parse(response.ty(), path)?.read(response.view())?)?)
 }

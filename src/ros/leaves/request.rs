@@ -3,8 +3,8 @@
 use std::sync::{Arc, OnceLock};
 
 use super::attempt::{Attempt, Offer, Reporter};
-use super::fields::{Draft, Reader, Template, Test};
-use super::{Live, Shared, load_type};
+use super::fields::{Draft, MessageTemplate, Reader, Test};
+use super::{LeavesInner, Live, load_type};
 use crate::blackboard::{Text, Value};
 use crate::catalog::{Built, RosLeaf, Spec};
 use crate::ros::client::{ActionClient, NoAnswer, ServiceClient, Timeouts};
@@ -31,7 +31,7 @@ fn build(leaf: RosLeaf, spec: &mut Spec, live: Option<&Live>, protocol: Protocol
         Protocol::Action(ty, _) => (("goal", ty.goal), ("result", ty.result)),
         Protocol::Service(ty) => (("request", ty.request()), ("response", ty.response())),
     };
-    let template = Template::of(spec, sent, request);
+    let template = MessageTemplate::of(spec, sent, request);
     let (answer, test) = Reader::with_condition(spec, received, answer_type, leaf.condition);
     let Some(Live { ros, timeouts }) = live else {
         return Ok(Built::placeholder());
@@ -80,7 +80,7 @@ enum Protocol {
 
 /// What the workers of one leaf have in common.
 struct Requester {
-    ros: Arc<Shared>,
+    ros: Arc<LeavesInner>,
     protocol: Protocol,
     answer: Reader,
     /// What the answer's keys get if there is none.
@@ -93,10 +93,10 @@ struct Requester {
 struct Target {
     written: Text,
     name: Name,
-    client: OnceLock<Client>,
+    client: OnceLock<LeafClient>,
 }
 
-enum Client {
+enum LeafClient {
     Action(Arc<ActionClient>),
     Service(Arc<ServiceClient>),
 }
@@ -106,7 +106,7 @@ struct RequestLeaf {
     name: Input<Text>,
     /// The latest one.
     target: Option<Arc<Target>>,
-    template: Arc<Template>,
+    template: Arc<MessageTemplate>,
     test: Option<Test>,
     outcome: Output,
     updates: bool,
@@ -213,13 +213,13 @@ impl Requester {
         Ok(Arc::new(Target { written, name, client: OnceLock::new() }))
     }
 
-    fn client<'a>(&self, target: &'a Target) -> rcl::Result<&'a Client> {
+    fn client<'a>(&self, target: &'a Target) -> rcl::Result<&'a LeafClient> {
         if let Some(client) = target.client.get() {
             return Ok(client);
         }
         let client = match self.protocol {
-            Protocol::Action(ty, _) => Client::Action(self.ros.clients.action(&target.name, ty)?),
-            Protocol::Service(ty) => Client::Service(self.ros.clients.service(&target.name, ty)?),
+            Protocol::Action(ty, _) => LeafClient::Action(self.ros.clients.action(&target.name, ty)?),
+            Protocol::Service(ty) => LeafClient::Service(self.ros.clients.service(&target.name, ty)?),
         };
         Ok(target.client.get_or_init(|| client))
     }
@@ -232,8 +232,10 @@ impl Requester {
     ) -> Result<(GoalStatus, Native), NoAnswer> {
         let (request, Self { timeouts, urgent, .. }) = ((reporter.build)(&draft)?, self);
         match self.client(target).map_err(|cause| cause.to_string())? {
-            Client::Action(action) => action.run(request, *timeouts, *urgent, reporter.job, reporter).await,
-            Client::Service(service) => {
+            LeafClient::Action(action) => {
+                action.run(request, *timeouts, *urgent, reporter.job, reporter).await
+            }
+            LeafClient::Service(service) => {
                 Ok((GoalStatus::Succeeded, service.call(request, *timeouts, *urgent, reporter.job).await?))
             }
         }

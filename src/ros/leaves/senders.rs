@@ -32,7 +32,7 @@ impl Arrival {
     }
 }
 
-struct Sender {
+struct SeenPublisher {
     origin: Origin,
     /// The subscription that delivered its newest message.
     by: Qos,
@@ -45,7 +45,7 @@ struct Sender {
 #[derive(Default)]
 pub(super) struct Senders {
     /// The one that was heard last comes first.
-    senders: Vec<Sender>,
+    senders: Vec<SeenPublisher>,
     /// The publishers that the graph shows, and those that it has stopped showing.
     present: Vec<Endpoint>,
     departed: Vec<Gid>,
@@ -82,7 +82,7 @@ impl Senders {
         let arrival = Arc::new(Arrival { message, received, age, lost, is_taken: Arc::default() });
         let is_doubtful = !is_history && self.unknown_left.is_some_and(|left| received < left + SKEW);
         let counts = listed.is_some() || !(is_doubtful || self.departed.contains(&origin.publisher));
-        let sender = Sender {
+        let sender = SeenPublisher {
             origin,
             by: qos,
             is_latched: qos.latched || before.is_some_and(|before| before.is_latched),

@@ -5,7 +5,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::time::{Duration, Instant};
 
 use super::fields::{Reader, Reading, Test};
-use super::inbox::{Heard, Inbox, Mail, Mode, Sample};
+use super::inbox::{Heard, Inbox, InboxMode, Mail, Sample};
 use super::predictor::Predictor;
 use super::qos::QosChoice;
 use super::subscription::TopicSubscription;
@@ -26,9 +26,9 @@ pub(super) fn build(leaf: RosLeaf, spec: &mut Spec, live: Option<&Live>) -> Resu
     let subscription =
         ros.topics.subscription(&topic, ty, choice).map_err(|cause| spec.fault("topic", cause))?;
     let mode = match (consume, wait, max_age) {
-        (true, ..) => Mode::Events,
-        (_, Some(_), None) => Mode::LatestOfRun,
-        _ => Mode::Latest,
+        (true, ..) => InboxMode::Events,
+        (_, Some(_), None) => InboxMode::LatestOfRun,
+        _ => InboxMode::Latest,
     };
     let limit = |age: Duration| {
         (age, arcstr::format!("the latest message on {topic} is older than {} s", age.as_secs_f64()))
@@ -37,7 +37,7 @@ pub(super) fn build(leaf: RosLeaf, spec: &mut Spec, live: Option<&Live>) -> Resu
     let note = arcstr::format!("waiting for a message on {topic}");
     let inbox = Inbox::new(topic, reader, predictor, mode, max_age);
     subscription.listen(inbox.clone());
-    let judge = Judge { inbox, test };
+    let judge = MessageTest { inbox, test };
     let (ticked, connecting, waiting) = (None, None, None);
     let has_answered = consume;
     Ok(Built::leaf(Subscribe { subscription, judge, wait, note, ticked, connecting, has_answered, waiting }))
@@ -47,12 +47,12 @@ pub(super) fn build(leaf: RosLeaf, spec: &mut Spec, live: Option<&Live>) -> Resu
 type Objection = Option<Text>;
 
 /// Gives a leaf's verdict on what it has heard, and writes its outputs.
-struct Judge {
+struct MessageTest {
     inbox: Arc<Inbox>,
     test: Option<Test>,
 }
 
-impl Judge {
+impl MessageTest {
     fn sample(&self, sample: &Sample, cx: &mut LeafContext) -> Result<Objection, Failure> {
         let Reading { outputs, gap, subject } = &sample.reading;
         outputs.iter().try_for_each(|(port, value)| cx.set(*port, value.clone()))?;
@@ -120,7 +120,7 @@ impl Judge {
 /// SUCCESS if a message passes. Otherwise FAILURE or, with `wait`, RUNNING until one does.
 struct Subscribe {
     subscription: Arc<TopicSubscription>,
-    judge: Judge,
+    judge: MessageTest,
     wait: Option<Duration>,
     note: Text,
     /// The number of the latest tick that gave a verdict, and whether it passed.
@@ -158,7 +158,7 @@ impl Subscribe {
         }
         self.has_answered = true;
         let objection = match inbox.mode {
-            Mode::Events => self.judge.event(mail, cx),
+            InboxMode::Events => self.judge.event(mail, cx),
             _ => self.judge.change(passed, mail, cx),
         };
         self.ticked = Some((tick, matches!(objection, Ok(None))));

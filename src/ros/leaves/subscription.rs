@@ -37,36 +37,36 @@ pub(super) struct TopicSubscription {
     ty: &'static MessageType,
     choice: QosChoice,
     /// One for each QoS that a publisher needs, since no single one hears all that all of them offer.
-    readers: Mutex<Vec<Reader>>,
-    receiver: Arc<Receiver>,
+    readers: Mutex<Vec<QosReader>>,
+    receiver: Arc<TopicReceiver>,
     is_following: AtomicBool,
 }
 
 /// What the threads that receive messages share.
 #[derive(Default)]
-struct Receiver {
+struct TopicReceiver {
     /// Held while messages are converted, so neither the tick nor a task may wait for it.
-    state: Mutex<State>,
-    connection: Mutex<Connection>,
+    state: Mutex<TopicState>,
+    connection: Mutex<KnownPublishers>,
     /// Whether the publishers must be followed again, even if they have not changed.
     is_unsettled: AtomicBool,
 }
 
-struct Reader {
+struct QosReader {
     qos: Qos,
     _subscription: Subscription,
     unneeded_since: Option<Instant>,
 }
 
 #[derive(Default)]
-struct State {
+struct TopicState {
     listeners: Vec<Weak<dyn Listener>>,
     senders: Senders,
     silence: Text,
 }
 
 #[derive(Default)]
-struct Connection {
+struct KnownPublishers {
     publishers: Vec<Endpoint>,
     /// When the newest publisher that can be heard was found, if there is one.
     found: Option<Instant>,
@@ -111,7 +111,7 @@ impl TopicSubscription {
 
     /// Until when a leaf that was first ticked at `since` should wait before it gives a verdict, if it should.
     pub(super) fn connecting_until(&self, has_message: bool, since: Instant) -> Option<Instant> {
-        let Connection { found, history, .. } = *self.receiver.connection.lock();
+        let KnownPublishers { found, history, .. } = *self.receiver.connection.lock();
         let discovered = self.node.discovery_end();
         let until = match has_message {
             true => history? + HISTORY_PAUSE,
@@ -156,7 +156,7 @@ impl TopicSubscription {
         });
         let added = needed.into_iter().try_for_each(|qos| {
             if readers.iter().all(|reader| reader.qos != qos) {
-                readers.push(Reader { qos, _subscription: self.subscribe(qos)?, unneeded_since: None });
+                readers.push(QosReader { qos, _subscription: self.subscribe(qos)?, unneeded_since: None });
             }
             Ok(())
         });
@@ -201,7 +201,7 @@ impl TopicSubscription {
     }
 }
 
-impl Receiver {
+impl TopicReceiver {
     fn receive(&self, messages: Vec<(Native, Origin)>, qos: Qos, since: SystemTime) {
         let mut state = self.state.lock();
         for message in messages {
@@ -218,7 +218,7 @@ impl Receiver {
     }
 }
 
-impl State {
+impl TopicState {
     fn listeners(&self) -> impl Iterator<Item = Arc<dyn Listener>> {
         self.listeners.iter().filter_map(Weak::upgrade)
     }

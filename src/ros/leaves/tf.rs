@@ -15,7 +15,7 @@ use crate::tf::{Link, Transforms};
 const WARNING_PERIOD: Duration = Duration::from_secs(10);
 
 #[derive(Default)]
-pub(super) struct Listener(Mutex<Option<(Arc<Transforms>, [Subscription; 2])>>);
+pub(super) struct TfListener(Mutex<Option<(Arc<Transforms>, [Subscription; 2])>>);
 
 pub(super) fn message_type() -> Result<&'static MessageType, String> {
     MessageType::load("tf2_msgs/msg/TFMessage").map_err(|cause| {
@@ -23,7 +23,7 @@ pub(super) fn message_type() -> Result<&'static MessageType, String> {
     })
 }
 
-impl Listener {
+impl TfListener {
     /// Begins to listen, unless it does already.
     pub fn transforms(&self, node: &Node, clock: &Clock) -> Result<Arc<Transforms>, String> {
         let mut listening = self.0.lock();

@@ -11,7 +11,7 @@ use crate::ros::rcl::{ItemType, MessageType, TypeName};
 use crate::text::nearest;
 use crate::yaml;
 
-type Constants = [(String, Value)];
+type ConstantList = [(String, Value)];
 
 /// The value of a constant of `owner`, or of one in another message, such as `action_msgs/msg/GoalStatus.STATUS_ABORTED`.
 /// The parts of a service or an action see each other's constants.
@@ -43,8 +43,8 @@ pub(super) fn nearest_constant(owner: &'static MessageType, name: &str) -> Optio
     nearest(name, constants(owner).iter().map(|(name, _)| name.as_str()))
 }
 
-fn constants(ty: &'static MessageType) -> &'static Constants {
-    static READ: Mutex<BTreeMap<&str, &Constants>> = Mutex::new(BTreeMap::new());
+fn constants(ty: &'static MessageType) -> &'static ConstantList {
+    static READ: Mutex<BTreeMap<&str, &ConstantList>> = Mutex::new(BTreeMap::new());
     READ.lock().entry(ty.name()).or_insert_with(|| read(ty).unwrap_or_default().leak())
 }
 

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use parking_lot::Mutex;
 
 use crate::blackboard::{KeyType, Layout};
-use crate::ros::rcl::{FieldType, ItemType, Length, MessageType};
+use crate::ros::rcl::{FieldLength, FieldType, ItemType, MessageType};
 
 type Known = BTreeMap<&'static str, &'static KeyType>;
 
@@ -22,7 +22,7 @@ fn field(kind: FieldType, known: &mut Known) -> KeyType {
         ItemType::String(_) | ItemType::WideString(_) => &KeyType::Text,
         ItemType::Message(ty) => message(ty, known),
     };
-    if kind.length == Length::Single { *item } else { KeyType::List(Some(item)) }
+    if kind.length == FieldLength::Single { *item } else { KeyType::List(Some(item)) }
 }
 
 fn message(ty: &'static MessageType, known: &mut Known) -> &'static KeyType {

@@ -4,7 +4,7 @@
 
 use super::{Error, Result, scalar, semicolons};
 use crate::blackboard::{Value, seconds_with_unit};
-use crate::ros::rcl::{FieldType, ItemType, Length};
+use crate::ros::rcl::{FieldLength, FieldType, ItemType};
 use crate::text::printable;
 use crate::yaml::{self, Content, Key, Yaml};
 
@@ -25,7 +25,7 @@ pub(super) fn parse(kind: FieldType, text: &str, limit: usize) -> Result<Value> 
 
 fn read(kind: FieldType, node: &Yaml) -> std::result::Result<Value, yaml::Error> {
     let builtin = kind.message().and_then(|ty| ty.name().strip_prefix("builtin_interfaces/msg/"));
-    let is_list = kind.length != Length::Single;
+    let is_list = kind.length != FieldLength::Single;
     let value = match (&node.content, kind.message()) {
         (Content::List(items), _) if is_list => {
             let items = items.iter().map(|item| read(FieldType::single(kind.element), item));

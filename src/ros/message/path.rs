@@ -6,7 +6,7 @@ use super::constants::constant;
 use super::write::{Writer, yaw};
 use super::{Error, Result, is_yaw, literal, read};
 use crate::blackboard::{KeyType, Value};
-use crate::ros::rcl::{FieldType, ItemType, Length, MessageType, Native, Number, Slot, View};
+use crate::ros::rcl::{FieldLength, FieldType, ItemType, MessageSlot, MessageType, Native, Number, View};
 use crate::yaml;
 
 /// Writing an item makes all those before it, so an index has a limit.
@@ -14,8 +14,8 @@ const MAX_INDEX: usize = 99_999;
 
 /// A checked path such as `pose.position.x` or `poses[0]`. The empty path is the whole message.
 #[derive(Clone, Debug)]
-pub struct Path {
-    steps: Vec<Step>,
+pub struct FieldPath {
+    steps: Vec<FieldStep>,
     /// The path goes on from the quaternion that `steps` reach to its yaw.
     yaw: bool,
     kind: FieldType,
@@ -24,12 +24,12 @@ pub struct Path {
 }
 
 #[derive(Clone, Copy, Debug)]
-enum Step {
+enum FieldStep {
     Field(usize),
     Item(usize),
 }
 
-impl Path {
+impl FieldPath {
     /// Checks `text` against the type.
     pub fn parse(ty: &'static MessageType, text: &str) -> Result<Self> {
         let mut path =
@@ -50,7 +50,7 @@ impl Path {
     fn enter_field(&mut self, previous: &str, name: &str) -> Result<()> {
         let Some(ty) = self.kind.message() else {
             let hint = match self.kind.length {
-                Length::Single => String::new(),
+                FieldLength::Single => String::new(),
                 _ => format!("; name an item, as in `{previous}[0]`"),
             };
             return Err(Error::new(format!(
@@ -60,7 +60,7 @@ impl Path {
         };
         self.owner = ty;
         if let Some(index) = ty.position(name) {
-            self.steps.push(Step::Field(index));
+            self.steps.push(FieldStep::Field(index));
             self.kind = ty.fields()[index].kind;
         } else if is_yaw(ty, name) {
             self.yaw = true;
@@ -74,17 +74,17 @@ impl Path {
     fn enter_item(&mut self, name: &str, index: &str) -> Result<()> {
         let kind = self.kind;
         let last = match kind.length {
-            Length::Single => {
+            FieldLength::Single => {
                 return Err(Error::new(format!("`{name}` is of type {kind}, which is not a list")));
             }
-            Length::Fixed(count) | Length::Bounded(count) => count.saturating_sub(1),
-            Length::Unbounded => MAX_INDEX,
+            FieldLength::Fixed(count) | FieldLength::Bounded(count) => count.saturating_sub(1),
+            FieldLength::Unbounded => MAX_INDEX,
         };
         let index =
             index.strip_suffix(']').and_then(|index| index.parse().ok()).filter(|index| *index <= last);
         let index = index
             .ok_or_else(|| Error::new(format!("`{name}` ({kind}) takes an index from [0] to [{last}]")))?;
-        self.steps.push(Step::Item(index));
+        self.steps.push(FieldStep::Item(index));
         self.kind = FieldType::single(kind.element);
         Ok(())
     }
@@ -94,7 +94,7 @@ impl Path {
     }
 
     pub(super) fn is_list(&self) -> bool {
-        self.kind.length != Length::Single
+        self.kind.length != FieldLength::Single
     }
 
     /// The type of this part.
@@ -110,8 +110,8 @@ impl Path {
     /// Reads this part of `message`, and no other. It fails if a list is too short.
     pub fn read(&self, message: View) -> Result<Value> {
         let part = self.steps.iter().try_fold(message, |view, step| match *step {
-            Step::Field(index) => Ok(view.field(index)),
-            Step::Item(index) => view.item(index).ok_or_else(|| {
+            FieldStep::Field(index) => Ok(view.field(index)),
+            FieldStep::Item(index) => view.item(index).ok_or_else(|| {
                 Error::new(format!("there is no item [{index}] in a list of {}", view.items().len()))
             }),
         })?;
@@ -129,10 +129,12 @@ impl Path {
     pub fn literal(&self, text: &str) -> Result<Value> {
         let value = match (self.kind.element, self.kind.length) {
             // Only a literal can name a string constant: text from the blackboard is data.
-            (ItemType::String(_) | ItemType::WideString(_), Length::Single) => constant(self.owner, text)
-                .filter(|value| matches!(value, Value::Text(_)))
-                .unwrap_or(text.into()),
-            (ItemType::Bool | ItemType::Number(_), Length::Single) => text.into(),
+            (ItemType::String(_) | ItemType::WideString(_), FieldLength::Single) => {
+                constant(self.owner, text)
+                    .filter(|value| matches!(value, Value::Text(_)))
+                    .unwrap_or(text.into())
+            }
+            (ItemType::Bool | ItemType::Number(_), FieldLength::Single) => text.into(),
             _ => literal::parse(self.kind, text, yaml::LOAD_BYTES)?,
         };
         self.check(&value)?;
@@ -150,14 +152,14 @@ impl Path {
     }
 
     /// Lengthens the lists on the way, as needed.
-    fn slot<'a>(&self, message: &'a mut Native) -> Slot<'a> {
+    fn slot<'a>(&self, message: &'a mut Native) -> MessageSlot<'a> {
         self.steps.iter().fold(message.slot(), |slot, step| match *step {
-            Step::Field(index) => slot.field(index),
-            Step::Item(index) => slot.item(index),
+            FieldStep::Field(index) => slot.field(index),
+            FieldStep::Item(index) => slot.item(index),
         })
     }
 
-    fn put(&self, slot: Option<Slot>, value: &Value, now: Duration) -> Result<()> {
+    fn put(&self, slot: Option<MessageSlot>, value: &Value, now: Duration) -> Result<()> {
         if self.yaw {
             yaw(slot, self.owner, value)
         } else {

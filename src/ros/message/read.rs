@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use crate::blackboard::{Message, Value};
-use crate::ros::rcl::{ItemType, Length, View};
+use crate::ros::rcl::{FieldLength, ItemType, View};
 
 /// Converts a part of a message.
 pub fn read(part: View) -> Value {
@@ -19,11 +19,11 @@ pub fn summary(part: View, limit: usize) -> String {
 /// Reads no more than `count` items of any list.
 fn read_first(part: View, count: usize) -> Value {
     match (part.kind().element, part.kind().length) {
-        (ItemType::Message(ty), Length::Single) => {
+        (ItemType::Message(ty), FieldLength::Single) => {
             let values = (0..ty.fields().len()).map(|index| read_first(part.field(index), count)).collect();
             Value::Message(Arc::new(Message { shape: ty.shape().clone(), values }))
         }
-        (_, Length::Single) => part.scalar(),
+        (_, FieldLength::Single) => part.scalar(),
         _ => match part.bytes() {
             Some(bytes) => Value::Bytes(Arc::new(bytes[..bytes.len().min(count)].to_vec())),
             None => part.items().take(count).map(|item| read_first(item, count)).collect::<Vec<_>>().into(),

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use indexmap::IndexMap;
 
-use super::{Path, Result, read};
+use super::{FieldPath, Result, read};
 use crate::blackboard::{Message, Shape, Value};
 use crate::ros::rcl::{MessageType, View};
 
@@ -24,9 +24,9 @@ impl Selection {
         // `msg.pose[name]` may read any field of `pose`.
         let paths: Vec<_> = paths.iter().map(|path| until_indexed_message(ty, path.as_ref())).collect();
         for path in &paths {
-            let measured = path.strip_suffix(".length").and_then(|list| Path::parse(ty, list).ok());
+            let measured = path.strip_suffix(".length").and_then(|list| FieldPath::parse(ty, list).ok());
             if !measured.is_some_and(|list| list.is_list()) {
-                Path::parse(ty, path)?;
+                FieldPath::parse(ty, path)?;
             }
         }
         Ok(Self(Part::new(ty, &paths)))
@@ -40,7 +40,7 @@ impl Selection {
 
 fn until_indexed_message<'a>(ty: &'static MessageType, path: &'a str) -> &'a str {
     let mut indexed = path.match_indices('[').map(|(at, _)| &path[..at]);
-    indexed.find(|whole| Path::parse(ty, whole).is_ok_and(|whole| whole.is_message())).unwrap_or(path)
+    indexed.find(|whole| FieldPath::parse(ty, whole).is_ok_and(|whole| whole.is_message())).unwrap_or(path)
 }
 
 impl Part {

@@ -4,13 +4,14 @@ use std::iter::Peekable;
 use std::str::SplitTerminator;
 
 use crate::blackboard::Value;
-use crate::ros::rcl::{FieldType, Length, MessageType};
+use crate::ros::rcl::{FieldLength, FieldType, MessageType};
 
-type Parts<'a> = Peekable<SplitTerminator<'a, char>>;
+type Tokens<'a> = Peekable<SplitTerminator<'a, char>>;
 
 /// Whether `text` is spelled so, and not in YAML. A list of single values may have one or none, and so no `;`.
 pub(super) fn is_used(kind: FieldType, text: &str) -> bool {
-    let is_plain_list = kind.length != Length::Single && FieldType::single(kind.element).message().is_none();
+    let is_plain_list =
+        kind.length != FieldLength::Single && FieldType::single(kind.element).message().is_none();
     !text.trim_start().starts_with(['[', '{']) && (is_plain_list || text.contains(';'))
 }
 
@@ -28,13 +29,13 @@ pub(super) fn parse(kind: FieldType, text: &str, limit: usize) -> Result<Value, 
     }
 }
 
-fn read(kind: FieldType, parts: &mut Parts) -> Result<Value, String> {
+fn read(kind: FieldType, parts: &mut Tokens) -> Result<Value, String> {
     let item = FieldType::single(kind.element);
     match (kind.length, item.message()) {
-        (Length::Single, Some(ty)) if ty.name() == "builtin_interfaces/msg/Time" => stamp(next(parts)?),
-        (Length::Single, Some(ty)) => message(ty, parts),
-        (Length::Single, None) => next(parts).map(Value::from),
-        (Length::Fixed(count), _) => {
+        (FieldLength::Single, Some(ty)) if ty.name() == "builtin_interfaces/msg/Time" => stamp(next(parts)?),
+        (FieldLength::Single, Some(ty)) => message(ty, parts),
+        (FieldLength::Single, None) => next(parts).map(Value::from),
+        (FieldLength::Fixed(count), _) => {
             (0..count).map(|_| read(item, parts)).collect::<Result<Vec<_>, _>>().map(Value::from)
         }
         (_, Some(ty)) if ty.fields().is_empty() => Ok(Vec::new().into()),
@@ -44,7 +45,7 @@ fn read(kind: FieldType, parts: &mut Parts) -> Result<Value, String> {
     }
 }
 
-fn message(ty: &MessageType, parts: &mut Parts) -> Result<Value, String> {
+fn message(ty: &MessageType, parts: &mut Tokens) -> Result<Value, String> {
     let mut fields = Vec::new();
     for field in ty.fields() {
         let value = read(field.kind, parts).map_err(|cause| format!("`{}`: {cause}", field.name))?;
@@ -53,7 +54,7 @@ fn message(ty: &MessageType, parts: &mut Parts) -> Result<Value, String> {
     Ok(Value::mapping(fields))
 }
 
-fn next<'a>(parts: &mut Parts<'a>) -> Result<&'a str, String> {
+fn next<'a>(parts: &mut Tokens<'a>) -> Result<&'a str, String> {
     parts.next().map(str::trim).ok_or_else(|| "a value is missing".into())
 }
 

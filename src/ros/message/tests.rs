@@ -6,8 +6,8 @@ use crate::ros::rcl::Native;
 
 const NOW: Duration = Duration::new(12, 34);
 
-fn path(ty: &str, field: &str) -> Result<Path> {
-    Path::parse(MessageType::load(ty).unwrap(), field)
+fn path(ty: &str, field: &str) -> Result<FieldPath> {
+    FieldPath::parse(MessageType::load(ty).unwrap(), field)
 }
 
 /// Writes the literals in order.
@@ -21,7 +21,7 @@ fn build(ty: &str, fields: &[(&str, &str)]) -> Result<Native> {
 }
 
 fn get(message: &Native, field: &str) -> Value {
-    Path::parse(message.ty(), field).unwrap().read(message.view()).unwrap()
+    FieldPath::parse(message.ty(), field).unwrap().read(message.view()).unwrap()
 }
 
 fn stored(ty: &str, field: &str, text: &str) -> String {
@@ -134,7 +134,7 @@ fn a_fault_in_a_literal_is_placed() {
 
 #[test]
 fn yaml_past_its_limits_is_refused_in_a_literal_and_in_text_from_the_blackboard() {
-    let path = Path::parse(MessageType::load("std_msgs/Int32MultiArray").unwrap(), "data").unwrap();
+    let path = FieldPath::parse(MessageType::load("std_msgs/Int32MultiArray").unwrap(), "data").unwrap();
     let aliases = format!("[&a [{}]{}]", "1,".repeat(2000), ",*a".repeat(2000));
     for (text, cause) in [(aliases, "larger than the limit"), ("[{a: ".repeat(2000), "nested deeper")] {
         assert!(path.literal(&text).unwrap_err().to_string().contains(cause));

@@ -6,7 +6,7 @@ use std::time::Duration;
 use super::scalar::{self, misfit};
 use super::{Error, Result, is_yaw, literal};
 use crate::blackboard::{Message, Value};
-use crate::ros::rcl::{FieldType, ItemType, Length, MessageType, Number, Slot};
+use crate::ros::rcl::{FieldLength, FieldType, ItemType, MessageSlot, MessageType, Number};
 use crate::yaml::TICK_BYTES;
 
 const TIME: &str = "builtin_interfaces/msg/Time";
@@ -20,14 +20,14 @@ impl Writer {
     /// `owner` is the message whose field this is.
     pub(super) fn put(
         &self,
-        slot: Option<Slot>,
+        slot: Option<MessageSlot>,
         kind: FieldType,
         owner: &'static MessageType,
         value: &Value,
     ) -> Result<()> {
         if let Some(ty) = kind.message() {
             self.message(slot, ty, value)
-        } else if kind.length != Length::Single {
+        } else if kind.length != FieldLength::Single {
             self.list(slot, kind, owner, value)
         } else {
             let value = scalar::fit(kind.element, owner, value)?;
@@ -40,7 +40,7 @@ impl Writer {
 
     fn list(
         &self,
-        mut slot: Option<Slot>,
+        mut slot: Option<MessageSlot>,
         kind: FieldType,
         owner: &'static MessageType,
         value: &Value,
@@ -54,10 +54,10 @@ impl Writer {
             _ => return Err(misfit(value, kind, "a list")),
         };
         match kind.length {
-            Length::Fixed(size) if count != size => {
+            FieldLength::Fixed(size) if count != size => {
                 return Err(Error::new(format!("{kind} needs exactly {size} items, not {count}")));
             }
-            Length::Bounded(bound) if count > bound => {
+            FieldLength::Bounded(bound) if count > bound => {
                 return Err(Error::new(format!("{kind} holds at most {bound} items, not {count}")));
             }
             _ => {}
@@ -85,7 +85,7 @@ impl Writer {
         }
     }
 
-    fn message(&self, slot: Option<Slot>, ty: &'static MessageType, value: &Value) -> Result<()> {
+    fn message(&self, slot: Option<MessageSlot>, ty: &'static MessageType, value: &Value) -> Result<()> {
         let kind = FieldType::single(ItemType::Message(ty));
         match (value, ty.name()) {
             (Value::Message(message), _) => self.fields(slot, ty, message),
@@ -115,13 +115,18 @@ impl Writer {
     }
 
     /// Fields are matched by name, and those that are not named stay as they are.
-    fn fields(&self, mut slot: Option<Slot>, ty: &'static MessageType, message: &Message) -> Result<()> {
+    fn fields(
+        &self,
+        mut slot: Option<MessageSlot>,
+        ty: &'static MessageType,
+        message: &Message,
+    ) -> Result<()> {
         let same_type = Arc::ptr_eq(&message.shape, ty.shape());
         if same_type && slot.is_none() {
             return Ok(());
         }
         for (position, (name, value)) in message.fields().enumerate() {
-            let slot = slot.as_mut().map(Slot::reborrow);
+            let slot = slot.as_mut().map(MessageSlot::reborrow);
             match if same_type { Some(position) } else { ty.position(name) } {
                 Some(index) => {
                     self.put(slot.map(|slot| slot.field(index)), ty.fields()[index].kind, ty, value)
@@ -139,7 +144,7 @@ impl Writer {
 }
 
 /// Sets a Time or a Duration, if it is in range. The nanoseconds of a negative one count forwards.
-fn time(slot: Option<Slot>, ty: &MessageType, nanoseconds: i128) -> Option<()> {
+fn time(slot: Option<MessageSlot>, ty: &MessageType, nanoseconds: i128) -> Option<()> {
     let seconds = i32::try_from(nanoseconds.div_euclid(1_000_000_000))
         .ok()
         .filter(|seconds| *seconds >= 0 || ty.name() == DURATION)?;
@@ -151,7 +156,7 @@ fn time(slot: Option<Slot>, ty: &MessageType, nanoseconds: i128) -> Option<()> {
 }
 
 /// Sets a quaternion to a rotation about z.
-pub(super) fn yaw(slot: Option<Slot>, ty: &'static MessageType, value: &Value) -> Result<()> {
+pub(super) fn yaw(slot: Option<MessageSlot>, ty: &'static MessageType, value: &Value) -> Result<()> {
     let angle = match scalar::fit(ItemType::Number(Number::F64), ty, value)? {
         Value::Float(angle) if angle.is_finite() => angle,
         _ => return Err(misfit(value, "a yaw", "a finite angle")),

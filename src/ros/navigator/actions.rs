@@ -1,6 +1,6 @@
 //! The two actions, and how they differ.
 
-pub struct Action {
+pub struct NavigateAction {
     /// Its name, which is also that of its section in the parameters.
     pub name: &'static str,
     pub type_name: &'static str,
@@ -14,7 +14,7 @@ pub struct Action {
     pub tree: &'static str,
 }
 
-pub const TO_POSE: Action = Action {
+pub const TO_POSE: NavigateAction = NavigateAction {
     name: "navigate_to_pose",
     type_name: "nav2_msgs/action/NavigateToPose",
     plugin: "nav2_bt_navigator::NavigateToPoseNavigator",
@@ -23,7 +23,7 @@ pub const TO_POSE: Action = Action {
     tree: "default_nav_to_pose_bt_xml",
 };
 
-pub const THROUGH_POSES: Action = Action {
+pub const THROUGH_POSES: NavigateAction = NavigateAction {
     name: "navigate_through_poses",
     type_name: "nav2_msgs/action/NavigateThroughPoses",
     plugin: "nav2_bt_navigator::NavigateThroughPosesNavigator",
@@ -32,4 +32,4 @@ pub const THROUGH_POSES: Action = Action {
     tree: "default_nav_through_poses_bt_xml",
 };
 
-pub const ACTIONS: [&Action; 2] = [&TO_POSE, &THROUGH_POSES];
+pub const ACTIONS: [&NavigateAction; 2] = [&TO_POSE, &THROUGH_POSES];

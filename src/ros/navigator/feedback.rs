@@ -6,9 +6,9 @@ use std::time::Duration;
 use glam::DVec2;
 use tokio::sync::watch;
 
-use super::actions::Action;
+use super::actions::NavigateAction;
 use super::compose;
-use super::goal::Goal;
+use super::goal::Navigation;
 use super::robot::Robot;
 use super::trees::RECOVERIES;
 use crate::blackboard::{FromValue, Value};
@@ -20,7 +20,7 @@ use crate::ros::node::parameters::Parameters;
 const MIN_SPEED: f64 = 0.01;
 const MIN_DISTANCE: f64 = 0.1;
 
-pub struct Feedback {
+pub struct NavigationFeedback {
     /// The path, the count of recoveries, and the target.
     entries: watch::Receiver<Vec<Option<Value>>>,
     /// The poses that `points` were made from.
@@ -29,8 +29,8 @@ pub struct Feedback {
     points: Vec<(DVec2, f64)>,
 }
 
-impl Feedback {
-    pub fn new(permit: &mut Permit, action: &Action, parameters: &Parameters) -> Self {
+impl NavigationFeedback {
+    pub fn new(permit: &mut Permit, action: &NavigateAction, parameters: &Parameters) -> Self {
         let keys = [parameters.text("path_blackboard_id"), RECOVERIES.into(), parameters.text(action.key)];
         Self {
             entries: permit.follow(keys.map(Into::into).into()),
@@ -40,7 +40,7 @@ impl Feedback {
     }
 
     /// As in Nav2, there is none while the robot's pose is not known.
-    pub fn give(&mut self, goal: &Goal, robot: &Robot, now: Duration) {
+    pub fn give(&mut self, goal: &Navigation, robot: &Robot, now: Duration) {
         let Some(pose) = goal.handle.is_feedback_wanted().then(|| robot.pose().ok()).flatten() else {
             return;
         };

@@ -5,15 +5,15 @@ use std::time::Duration;
 use tokio::sync::watch;
 use tracing::{info, warn};
 
-use super::actions::Action;
+use super::actions::NavigateAction;
 use super::compose;
 use crate::blackboard::Value;
 use crate::ros::rcl::{ActionType, GoalStatus, ServerGoal};
 use crate::runtime;
 use crate::text::printable;
 
-pub struct Goal {
-    pub action: &'static Action,
+pub struct Navigation {
+    pub action: &'static NavigateAction,
     pub ty: ActionType,
     pub handle: ServerGoal,
     /// Its pose or poses.
@@ -23,13 +23,13 @@ pub struct Goal {
     /// The ROS time of its acceptance.
     pub accepted: Duration,
     /// It changes when the navigator stops taking goals, and then says why. Dropping it says that the goal has ended.
-    pub admission: watch::Receiver<Admission>,
+    pub admission: watch::Receiver<GoalAdmission>,
 }
 
 /// Whether goals are taken, or why not.
-pub type Admission = Result<(), &'static str>;
+pub type GoalAdmission = Result<(), &'static str>;
 
-impl Goal {
+impl Navigation {
     /// Why it may not go on, if the navigator has stopped taking goals since it came.
     pub fn revoked(&self) -> Option<&'static str> {
         let has_changed = self.admission.has_changed().unwrap_or(true);

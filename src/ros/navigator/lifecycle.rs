@@ -15,7 +15,7 @@ const WAITING: usize = 16;
 
 /// The values are the IDs of lifecycle_msgs.
 #[derive(Clone, Copy, PartialEq)]
-pub enum State {
+pub enum NavigatorState {
     Unconfigured = 1,
     Inactive,
     Active,
@@ -28,7 +28,7 @@ pub enum State {
 }
 
 #[derive(Clone, Copy, PartialEq)]
-pub enum Transition {
+pub enum LifecycleTransition {
     Configure,
     Cleanup,
     Activate,
@@ -37,21 +37,21 @@ pub enum Transition {
 }
 
 /// A transition from one state, with its ID.
-type Edge = (u8, State, Transition);
+type Edge = (u8, NavigatorState, LifecycleTransition);
 
 const EDGES: [Edge; 7] = [
-    (1, State::Unconfigured, Transition::Configure),
-    (2, State::Inactive, Transition::Cleanup),
-    (3, State::Inactive, Transition::Activate),
-    (4, State::Active, Transition::Deactivate),
-    (5, State::Unconfigured, Transition::Shutdown),
-    (6, State::Inactive, Transition::Shutdown),
-    (7, State::Active, Transition::Shutdown),
+    (1, NavigatorState::Unconfigured, LifecycleTransition::Configure),
+    (2, NavigatorState::Inactive, LifecycleTransition::Cleanup),
+    (3, NavigatorState::Inactive, LifecycleTransition::Activate),
+    (4, NavigatorState::Active, LifecycleTransition::Deactivate),
+    (5, NavigatorState::Unconfigured, LifecycleTransition::Shutdown),
+    (6, NavigatorState::Inactive, LifecycleTransition::Shutdown),
+    (7, NavigatorState::Active, LifecycleTransition::Shutdown),
 ];
 
-impl State {
+impl NavigatorState {
     const ALL: [Self; 9] = {
-        use State::*;
+        use NavigatorState::*;
         [
             Unconfigured,
             Inactive,
@@ -84,15 +84,15 @@ impl State {
     }
 }
 
-impl Transition {
+impl LifecycleTransition {
     /// Its label, the state during it, the state after it, and the ID of its success. That of its failure is the next.
-    fn facts(self) -> (&'static str, State, State, u8) {
+    fn facts(self) -> (&'static str, NavigatorState, NavigatorState, u8) {
         match self {
-            Self::Configure => ("configure", State::Configuring, State::Inactive, 10),
-            Self::Cleanup => ("cleanup", State::CleaningUp, State::Unconfigured, 20),
-            Self::Activate => ("activate", State::Activating, State::Active, 30),
-            Self::Deactivate => ("deactivate", State::Deactivating, State::Inactive, 40),
-            Self::Shutdown => ("shutdown", State::ShuttingDown, State::Finalized, 50),
+            Self::Configure => ("configure", NavigatorState::Configuring, NavigatorState::Inactive, 10),
+            Self::Cleanup => ("cleanup", NavigatorState::CleaningUp, NavigatorState::Unconfigured, 20),
+            Self::Activate => ("activate", NavigatorState::Activating, NavigatorState::Active, 30),
+            Self::Deactivate => ("deactivate", NavigatorState::Deactivating, NavigatorState::Inactive, 40),
+            Self::Shutdown => ("shutdown", NavigatorState::ShuttingDown, NavigatorState::Finalized, 50),
         }
     }
 
@@ -100,16 +100,16 @@ impl Transition {
         self.facts().0
     }
 
-    pub fn target(self) -> State {
+    pub fn target(self) -> NavigatorState {
         self.facts().2
     }
 }
 
 /// A step of the state machine: its ID and label, and the states before and after it.
-type Step = (u8, &'static str, State, State);
+type StateStep = (u8, &'static str, NavigatorState, NavigatorState);
 
 /// The step into a transition, and those out of it on success and on failure.
-fn steps((id, from, transition): Edge) -> [Step; 3] {
+fn steps((id, from, transition): Edge) -> [StateStep; 3] {
     let (label, during, target, success) = transition.facts();
     [
         (id, label, from, during),
@@ -122,32 +122,32 @@ fn labelled(id: u8, label: &str) -> Value {
     record([("id", id.into()), ("label", label.into())])
 }
 
-fn describe((id, label, from, to): Step) -> [(&'static str, Value); 3] {
+fn describe((id, label, from, to): StateStep) -> [(&'static str, Value); 3] {
     [("transition", labelled(id, label)), ("start_state", from.value()), ("goal_state", to.value())]
 }
 
 /// A transition that is under way.
-pub struct Change {
-    pub transition: Transition,
+pub struct StateChange {
+    pub transition: LifecycleTransition,
     edge: Edge,
     asker: Option<RequestId>,
 }
 
 /// A transition by its ID or, if that is given, its label.
-struct Request {
+struct TransitionRequest {
     id: u8,
     label: String,
     asker: Option<RequestId>,
 }
 
 pub struct Lifecycle {
-    shared: Arc<Shared>,
-    requests: Mutex<mpsc::Receiver<Request>>,
+    shared: Arc<LifecycleInner>,
+    requests: Mutex<mpsc::Receiver<TransitionRequest>>,
 }
 
-struct Shared {
-    state: parking_lot::Mutex<State>,
-    requests: mpsc::Sender<Request>,
+struct LifecycleInner {
+    state: parking_lot::Mutex<NavigatorState>,
+    requests: mpsc::Sender<TransitionRequest>,
     clock: Clock,
     events: (Publisher, &'static MessageType),
     /// Each with the type of its response. `change_state` is the first.
@@ -155,16 +155,17 @@ struct Shared {
 }
 
 /// Gives the one field of a response, unless the request is to be answered later.
-type Handler = fn(&Shared, RequestId, Value) -> Option<Value>;
+type ServiceHandler = fn(&LifecycleInner, RequestId, Value) -> Option<Value>;
 
-const SERVICES: [(&str, &str, Handler); 5] = [
+const SERVICES: [(&str, &str, ServiceHandler); 5] = [
     ("change_state", "ChangeState", |shared, asker, request| {
         let label = request.part(".transition.label").map(Value::to_string).unwrap_or_default();
-        let request = Request { id: number(&request, ".transition.id") as u8, label, asker: Some(asker) };
+        let request =
+            TransitionRequest { id: number(&request, ".transition.id") as u8, label, asker: Some(asker) };
         shared.requests.try_send(request).err().map(|_| false.into())
     }),
     ("get_available_states", "GetAvailableStates", |_, _, _| {
-        Some(State::ALL.map(State::value).to_vec().into())
+        Some(NavigatorState::ALL.map(NavigatorState::value).to_vec().into())
     }),
     ("get_available_transitions", "GetAvailableTransitions", |shared, _, _| {
         Some(graph(Some(*shared.state.lock())))
@@ -175,7 +176,7 @@ const SERVICES: [(&str, &str, Handler); 5] = [
 ];
 
 /// The steps from a state, or all.
-fn graph(from: Option<State>) -> Value {
+fn graph(from: Option<NavigatorState>) -> Value {
     let mut all: Vec<_> = EDGES.into_iter().flat_map(steps).collect();
     all.sort_by_key(|step| step.0);
     all.dedup_by_key(|step| step.0);
@@ -189,9 +190,10 @@ impl Lifecycle {
         let event = MessageType::load("lifecycle_msgs/msg/TransitionEvent")?;
         let events =
             (Publisher::new(node, &node.topic_name("~/transition_event")?, event, Qos::DEFAULT)?, event);
-        let ((sender, requests), state) = (mpsc::channel(WAITING), State::Unconfigured.into());
-        let shared = Arc::new(Shared { state, requests: sender, clock, events, services: OnceLock::new() });
-        let offer = |(index, (name, ty, handle)): (usize, (&str, &str, Handler))| {
+        let ((sender, requests), state) = (mpsc::channel(WAITING), NavigatorState::Unconfigured.into());
+        let shared =
+            Arc::new(LifecycleInner { state, requests: sender, clock, events, services: OnceLock::new() });
+        let offer = |(index, (name, ty, handle)): (usize, (&str, &str, ServiceHandler))| {
             let (ty, shared) =
                 (ServiceType::load(&format!("lifecycle_msgs/srv/{ty}"))?, Arc::downgrade(&shared));
             let receive = move |asker, request: rcl::Native| {
@@ -211,22 +213,26 @@ impl Lifecycle {
     }
 
     /// Asks for a transition on the node's own behalf.
-    pub fn request(&self, transition: Transition) {
-        let _ =
-            self.shared.requests.try_send(Request { id: 0, label: transition.label().into(), asker: None });
+    pub fn request(&self, transition: LifecycleTransition) {
+        let _ = self.shared.requests.try_send(TransitionRequest {
+            id: 0,
+            label: transition.label().into(),
+            asker: None,
+        });
     }
 
     /// Begins the next transition that is asked for. Those that the state does not allow are refused.
-    pub async fn next(&self) -> Change {
+    pub async fn next(&self) -> StateChange {
         let mut requests = self.requests.lock().await;
         loop {
-            let Request { id, label, asker } = requests.recv().await.expect("the node keeps a sender");
+            let TransitionRequest { id, label, asker } =
+                requests.recv().await.expect("the node keeps a sender");
             let state = *self.shared.state.lock();
             let is_meant =
                 |edge: &Edge| if label.is_empty() { edge.0 == id } else { edge.2.label() == label };
             if let Some(edge) = EDGES.into_iter().find(|edge| edge.1 == state && is_meant(edge)) {
                 self.shared.take(steps(edge)[0]);
-                return Change { transition: edge.2, edge, asker };
+                return StateChange { transition: edge.2, edge, asker };
             }
             let asked = if label.is_empty() { id.to_string() } else { format!("`{label:.40}`") };
             tracing::warn!("there is no transition {asked} from the state {}", state.label());
@@ -235,7 +241,7 @@ impl Lifecycle {
     }
 
     /// Ends a transition in its target, or else where it began.
-    pub fn conclude(&self, change: Change, success: bool) {
+    pub fn conclude(&self, change: StateChange, success: bool) {
         self.shared.take(steps(change.edge)[if success { 1 } else { 2 }]);
         self.answer(change.asker, success);
     }
@@ -247,8 +253,8 @@ impl Lifecycle {
     }
 }
 
-impl Shared {
-    fn take(&self, step: Step) {
+impl LifecycleInner {
+    fn take(&self, step: StateStep) {
         *self.state.lock() = step.3;
         let stamp = ("timestamp", Value::Int((self.clock)().as_nanos() as i64));
         // This fails only once the node has left the graph.

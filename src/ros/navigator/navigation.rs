@@ -9,15 +9,15 @@ use futures::future::BoxFuture;
 use tokio::sync::mpsc;
 use tokio::time::{Instant, MissedTickBehavior, interval_at};
 
-use super::feedback::Feedback;
-use super::goal::{Goal, PREEMPTED};
+use super::feedback::NavigationFeedback;
+use super::goal::{Navigation, PREEMPTED};
 use super::parameters::duration;
 use super::robot::Robot;
 use super::tree_log::TreeLog;
 use super::trees::Trees;
 use crate::blackboard::FromValue;
 use crate::executor::{Refusal, RunState, Snapshot};
-use crate::ros::node::outcome::{Outcome, settled, verdict};
+use crate::ros::node::outcome::{RunOutcome, settled, verdict};
 use crate::ros::rcl::GoalStatus;
 use crate::tree::{Category, NodeId, Shown};
 
@@ -25,29 +25,29 @@ pub struct Navigations {
     pub trees: Arc<Trees>,
     pub robot: Arc<Robot>,
     pub log: TreeLog,
-    pub goals: mpsc::Receiver<Goal>,
+    pub goals: mpsc::Receiver<Navigation>,
 }
 
 /// The goals that have a part in one run, the oldest first. Only the newest can stop it.
 struct Succession {
     /// The goal that the tree works for.
-    current: Goal,
+    current: Navigation,
     /// The goal that the tree is taking up.
-    heir: Option<Goal>,
+    heir: Option<Navigation>,
     /// The goal that waits for that, or for the run's end. Were it written at once, a stream of goals would keep the
     /// planner from ever finishing.
-    next: Option<Goal>,
+    next: Option<Navigation>,
     /// The goals that were cancelled while they waited. They end with the run, which they have stopped.
-    cancelled: Vec<Goal>,
+    cancelled: Vec<Navigation>,
 }
 
 impl Succession {
-    fn newest(&self) -> &Goal {
+    fn newest(&self) -> &Navigation {
         self.next.as_ref().or(self.heir.as_ref()).unwrap_or(&self.current)
     }
 
     /// Takes a goal as the newest, unless it would have to replace a running tree with another.
-    fn add(&mut self, goal: Goal, is_ending: bool) {
+    fn add(&mut self, goal: Navigation, is_ending: bool) {
         let newest = self.newest();
         if !newest.is_unwanted() && (!is_ending || self.next.is_some()) {
             if goal.action.name != newest.action.name {
@@ -76,7 +76,7 @@ impl Navigations {
     }
 
     /// Does one run, and returns the goal that needs the next.
-    async fn navigate(&mut self, goal: Goal) -> Option<Goal> {
+    async fn navigate(&mut self, goal: Navigation) -> Option<Navigation> {
         let (trees, action, tree) = (self.trees.clone(), goal.action, goal.tree.clone());
         let (starter, parameters) = (&trees.starter, &trees.parameters);
         let executor = &starter.executor;
@@ -88,7 +88,7 @@ impl Navigations {
             }
         };
         let (number, period) = (permit.number(), duration(parameters, "bt_loop_duration"));
-        let mut feedback = Feedback::new(&mut permit, action, parameters);
+        let mut feedback = NavigationFeedback::new(&mut permit, action, parameters);
         let mut kept = permit.keep_tree();
         let prepare = trees.prepare(action, &tree, goal.target.clone());
         self.log.listen(executor);
@@ -96,7 +96,7 @@ impl Navigations {
             let last = starter.start(permit, parameters, period, prepare).await?.ended.await;
             let last = last.map_err(|_| Refusal::Closed)?;
             settled(executor, &last).await;
-            Outcome::Ok(last)
+            RunOutcome::Ok(last)
         });
 
         let mut goals = Succession { current: goal, heir: None, next: None, cancelled: Vec::new() };
@@ -160,8 +160,8 @@ impl Navigations {
     fn conclude(
         &self,
         Succession { current, heir, next, cancelled }: Succession,
-        outcome: &Outcome,
-    ) -> Option<Goal> {
+        outcome: &RunOutcome,
+    ) -> Option<Navigation> {
         let executor = &self.trees.starter.executor;
         let mut later: Vec<_> = heir.into_iter().chain(next).collect();
         let (status, reason) = verdict(executor, outcome, current.handle.is_canceling());

@@ -2,10 +2,10 @@
 
 use std::time::Duration;
 
-use super::actions::{ACTIONS, Action, THROUGH_POSES, TO_POSE};
+use super::actions::{ACTIONS, NavigateAction, THROUGH_POSES, TO_POSE};
 use crate::blackboard::{self, Value};
 use crate::ros::node::parameters::ParameterKind::{self, Flag, Integer, Names, Number, Text, Texts};
-use crate::ros::node::parameters::{COMMON, Declaration, Parameters, Table, per_run, read_only};
+use crate::ros::node::parameters::{COMMON, ParameterDeclaration, Parameters, Table, per_run, read_only};
 
 pub const TABLE: Table = Table { groups: &[NAV2, COMMON], read_at: "configure" };
 
@@ -26,7 +26,7 @@ const TO_POSE_TREE: &str =
 const THROUGH_POSES_TREE: &str =
     "package://nav2_bt_navigator/behavior_trees/navigate_through_poses_w_replanning_and_recovery.xml";
 
-const NAV2: &[Declaration] = &[
+const NAV2: &[ParameterDeclaration] = &[
     per_run("global_frame", Text("map"), "The frame into which goals are transformed."),
     per_run("robot_base_frame", Text("base_link"), "The robot's frame."),
     per_run("odom_topic", Text("odom"), "The odometry that gives the robot's speed."),
@@ -99,7 +99,7 @@ pub fn effective(mut parameters: Parameters) -> Parameters {
 }
 
 /// The actions to serve.
-pub fn actions(parameters: &Parameters) -> Result<Vec<&'static Action>, String> {
+pub fn actions(parameters: &Parameters) -> Result<Vec<&'static NavigateAction>, String> {
     let mut names = parameters.texts("navigators");
     names.sort();
     names.dedup();

@@ -9,8 +9,8 @@ use parking_lot::Mutex;
 
 use super::number;
 use crate::blackboard::{FromValue, Text, Value};
-use crate::geometry::{Form, Geometry, header};
-use crate::ros::message::Path;
+use crate::geometry::{Geometry, GeometryType, header};
+use crate::ros::message::FieldPath;
 use crate::ros::node::parameters::Parameters;
 use crate::ros::rcl::{MessageType, Native, Node, Qos, Subscription};
 use crate::tf::{Transforms, unslashed};
@@ -41,7 +41,8 @@ impl Robot {
         parameters: &Parameters,
     ) -> Result<Self, Box<dyn std::error::Error>> {
         let ty = MessageType::load("nav_msgs/msg/Odometry")?;
-        let (stamp, linear) = (Path::parse(ty, "header.stamp")?, Path::parse(ty, "twist.twist.linear")?);
+        let (stamp, linear) =
+            (FieldPath::parse(ty, "header.stamp")?, FieldPath::parse(ty, "twist.twist.linear")?);
         let velocities = Arc::new(Mutex::new(VecDeque::new()));
         let kept = velocities.clone();
         let note = move |message: &Native| {
@@ -70,7 +71,7 @@ impl Robot {
             self.transforms.lookup(&self.global_frame, &self.base_frame, Duration::ZERO, Duration::MAX);
         let found = found.map_err(|cause| format!("the robot's pose is not known: {cause}"))?;
         let header = Some(header(self.global_frame.clone(), found.stamp.as_nanos() as i64));
-        Ok(Geometry { header, ..Geometry::new(Form::Pose, found.isometry) })
+        Ok(Geometry { header, ..Geometry::new(GeometryType::Pose, found.isometry) })
     }
 
     pub fn speed(&self) -> f64 {

@@ -6,9 +6,9 @@ use tokio::sync::{mpsc, watch};
 use tokio::task::spawn_blocking;
 use tracing::{info, warn};
 
-use super::actions::{Action, TO_POSE};
+use super::actions::{NavigateAction, TO_POSE};
 use super::bond::{Bond, BondTopic};
-use super::goal::{Admission, Goal};
+use super::goal::{GoalAdmission, Navigation};
 use super::navigation::Navigations;
 use super::robot::Robot;
 use super::tree_log::TreeLog;
@@ -24,15 +24,15 @@ use crate::ros::vital;
 const WAITING: usize = 64;
 
 /// A goal that awaits its acceptance.
-type Arrival = (&'static Action, ActionType, GoalRequest, watch::Receiver<Admission>);
+type PendingGoal = (&'static NavigateAction, ActionType, GoalRequest, watch::Receiver<GoalAdmission>);
 
 pub struct Servers {
     trees: Arc<Trees>,
     /// Each unfinished goal has a receiver.
-    admission: watch::Sender<Admission>,
+    admission: watch::Sender<GoalAdmission>,
     bond: Option<BondTopic>,
     _goal_pose: Option<Subscription>,
-    actions: Vec<(&'static Action, Arc<ActionServer>)>,
+    actions: Vec<(&'static NavigateAction, Arc<ActionServer>)>,
 }
 
 impl Servers {
@@ -113,7 +113,11 @@ impl Servers {
 }
 
 /// Accepts goals in the order of their arrival. Some clients wait only 0.1 s for that.
-async fn accept(mut arrivals: mpsc::Receiver<Arrival>, accepted: mpsc::Sender<Goal>, trees: Arc<Trees>) {
+async fn accept(
+    mut arrivals: mpsc::Receiver<PendingGoal>,
+    accepted: mpsc::Sender<Navigation>,
+    trees: Arc<Trees>,
+) {
     while let Some((action, ty, request, admission)) = arrivals.recv().await {
         // A goal whose client has no handle to cancel it with must not run.
         let Ok((fields, Ok(handle))) =
@@ -125,14 +129,19 @@ async fn accept(mut arrivals: mpsc::Receiver<Arrival>, accepted: mpsc::Sender<Go
         let field = |name| fields.part(&format!(".{name}")).cloned().unwrap_or("".into());
         let tree = Some(field("behavior_tree").to_string()).filter(|tree| !tree.is_empty());
         let (tree, target) = (tree.unwrap_or_else(|| trees.default_of(action)), field(action.field));
-        let goal = Goal { action, ty, handle, target, tree, accepted: trees.starter.clock.now(), admission };
+        let goal =
+            Navigation { action, ty, handle, target, tree, accepted: trees.starter.clock.now(), admission };
         // The receiver outlives this task.
         let _ = accepted.send(goal).await;
     }
 }
 
 /// Passes on, in order, the goals that can be transformed.
-async fn locate(mut accepted: mpsc::Receiver<Goal>, located: mpsc::Sender<Goal>, robot: Arc<Robot>) {
+async fn locate(
+    mut accepted: mpsc::Receiver<Navigation>,
+    located: mpsc::Sender<Navigation>,
+    robot: Arc<Robot>,
+) {
     while let Some(goal) = accepted.recv().await {
         let target = tokio::select! {
             biased;
@@ -144,7 +153,7 @@ async fn locate(mut accepted: mpsc::Receiver<Goal>, located: mpsc::Sender<Goal>,
             Ok(target) => {
                 info!("{} has a goal {}", goal.action.name, destination(&target));
                 // The receiver outlives this task.
-                let _ = located.send(Goal { target, ..goal }).await;
+                let _ = located.send(Navigation { target, ..goal }).await;
             }
             Err(reason) => goal.give_up(&reason),
         }

@@ -9,7 +9,7 @@ use super::compose;
 use crate::blackboard::Value;
 use crate::executor::{Executor, Snapshot};
 use crate::ros::message::read;
-use crate::ros::node::starter::Snapshots;
+use crate::ros::node::starter::SnapshotStream;
 use crate::ros::rcl::{self, Clock, MessageType, Node, Publisher, Qos};
 use crate::tree::{NodeInfo, Shown};
 
@@ -19,7 +19,7 @@ pub struct TreeLog {
     event: &'static MessageType,
     clock: Clock,
     /// Held only while there are subscribers, since it makes the executor take snapshots.
-    snapshots: Option<Snapshots>,
+    snapshots: Option<SnapshotStream>,
     latest: Option<Arc<Snapshot>>,
     /// What has last been said of each node of the run.
     told: Vec<Shown>,
@@ -52,7 +52,7 @@ impl TreeLog {
     /// Publishes the changes since the last call.
     pub fn publish(&mut self, executor: &Executor) {
         self.listen(executor);
-        while let Some(received) = self.snapshots.as_mut().map(Snapshots::try_recv) {
+        while let Some(received) = self.snapshots.as_mut().map(SnapshotStream::try_recv) {
             match received {
                 Ok(snapshot) if snapshot.tick > 0 => self.compare(snapshot),
                 Ok(_) | Err(TryRecvError::Lagged(_)) => {}

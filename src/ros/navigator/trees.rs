@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use parking_lot::Mutex;
 
-use super::actions::Action;
+use super::actions::NavigateAction;
 use super::parameters::entries;
 use crate::blackboard::{Text, Value};
 use crate::load::Loaded;
@@ -26,7 +26,7 @@ impl Trees {
         Self { starter, parameters, kept: Mutex::default() }
     }
 
-    pub fn default_of(&self, action: &Action) -> String {
+    pub fn default_of(&self, action: &NavigateAction) -> String {
         self.parameters.text(action.tree)
     }
 
@@ -37,7 +37,7 @@ impl Trees {
     }
 
     /// A kept tree, or else a new one.
-    pub async fn take(&self, action: &Action, tree: &str) -> Result<Loaded, StartError> {
+    pub async fn take(&self, action: &NavigateAction, tree: &str) -> Result<Loaded, StartError> {
         let is_wanted = |(name, path, _): &mut (_, String, _)| *name == action.name && path == tree;
         // It stays until the new one is there, and so do its subscriptions and clients.
         let kept = self.kept.lock().extract_if(.., is_wanted).next();
@@ -59,7 +59,12 @@ impl Trees {
     }
 
     /// The tree, ready to run for `target`.
-    pub async fn prepare(&self, action: &Action, tree: &str, target: Value) -> Result<Loaded, StartError> {
+    pub async fn prepare(
+        &self,
+        action: &NavigateAction,
+        tree: &str,
+        target: Value,
+    ) -> Result<Loaded, StartError> {
         let mut loaded = self.take(action, tree).await?;
         let entries = self.counters().into_iter().chain([(self.parameters.text(action.key).into(), target)]);
         let entries = entries.map(|(key, value)| (key, Some(value)));
@@ -70,7 +75,7 @@ impl Trees {
         Ok(loaded)
     }
 
-    pub fn keep(&self, action: &Action, tree: String, loaded: Loaded) {
+    pub fn keep(&self, action: &NavigateAction, tree: String, loaded: Loaded) {
         let (default, mut kept) = (self.default_of(action), self.kept.lock());
         kept.retain(|(name, path, _)| *name != action.name || (*path == default) != (tree == default));
         kept.push((action.name, tree, loaded));

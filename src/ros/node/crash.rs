@@ -37,11 +37,11 @@ const PARTICIPANTS: usize = 5;
 pub struct CrashWatch {
     /// It closes only with the process, whose goals would otherwise pass for a living one's.
     pipe: &'static Mutex<ChildStdin>,
-    _command: Option<Arc<Arguments>>,
+    _command: Option<Arc<WatcherArguments>>,
 }
 
 /// Keeps the shell's arguments up to date with the servers that the leaves can reach.
-struct Arguments {
+struct WatcherArguments {
     pipe: &'static Mutex<ChildStdin>,
     leaves: Leaves,
     /// The words before and after the actions.
@@ -77,8 +77,8 @@ impl CrashWatch {
         let (pipe, line) = (self.pipe, fixed.concat());
         pipe.lock().write_all(line.as_bytes())?;
         let command =
-            Arc::new(Arguments { pipe, leaves: leaves.clone(), fixed, line: Arc::new(line.into()) });
-        companion.watch_graph(Arc::<Arguments>::downgrade(&command));
+            Arc::new(WatcherArguments { pipe, leaves: leaves.clone(), fixed, line: Arc::new(line.into()) });
+        companion.watch_graph(Arc::<WatcherArguments>::downgrade(&command));
         Ok(Self { pipe, _command: Some(command) })
     }
 
@@ -89,7 +89,7 @@ impl CrashWatch {
     }
 }
 
-impl GraphWatcher for Arguments {
+impl GraphWatcher for WatcherArguments {
     fn graph_changed(&self) {
         let actions = self.leaves.served_actions();
         let actions: String = actions.iter().map(|action| format!(" --action {action}")).collect();

@@ -5,7 +5,7 @@ use std::time::Duration;
 use crate::blackboard::{Text, Value, ValueSource};
 use crate::executor::Snapshot;
 use crate::load::{Caller, Loaded};
-use crate::ros::message::Path;
+use crate::ros::message::FieldPath;
 use crate::ros::node::parameters::Parameters;
 use crate::ros::rcl::{ActionType, MessageType, Native};
 use crate::text::nearest;
@@ -75,7 +75,7 @@ pub struct Mapping {
 struct Pair {
     parameter: String,
     field: String,
-    path: Path,
+    path: FieldPath,
     key: Text,
 }
 
@@ -83,7 +83,8 @@ impl Mapping {
     fn new(parameters: &Parameters, prefix: &str, ty: &'static MessageType) -> Result<Self, String> {
         let pair = |(field, key): (&str, Value)| {
             let (parameter, key) = (format!("{prefix}{field}"), key.to_string());
-            let path = Path::parse(ty, field).map_err(|cause| format!("parameter `{parameter}`: {cause}"))?;
+            let path =
+                FieldPath::parse(ty, field).map_err(|cause| format!("parameter `{parameter}`: {cause}"))?;
             // A key may be written as it is in a tree.
             match key.trim_start_matches(['{', '@']).trim_end_matches('}') {
                 "" => Err(format!("parameter `{parameter}` must name a blackboard key")),
@@ -125,7 +126,7 @@ impl Mapping {
     /// Writes `field` if no key stands for it, the type has it, and `value` fits.
     pub fn fill_unmapped(&self, message: &mut Native, field: &str, value: &Value) {
         if let (true, Ok(path)) =
-            (self.pairs.iter().all(|pair| pair.field != field), Path::parse(self.ty, field))
+            (self.pairs.iter().all(|pair| pair.field != field), FieldPath::parse(self.ty, field))
         {
             let _ = path.write(message, value, Duration::ZERO);
         }

@@ -8,7 +8,7 @@ use crate::ros::rcl::GoalStatus;
 use crate::worker::{HaltState, Halted};
 
 /// A run's last snapshot, or why there was no run.
-pub type Outcome = Result<Arc<Snapshot>, StartError>;
+pub type RunOutcome = Result<Arc<Snapshot>, StartError>;
 
 /// Returns once none of the goals of the run that ended with `last` is known to be live. To a client, a goal that has
 /// ended means that the robot has stopped.
@@ -19,7 +19,7 @@ pub async fn settled(executor: &Executor, last: &Snapshot) {
 }
 
 /// The goal's status, and the reason for it.
-pub fn verdict(executor: &Executor, outcome: &Outcome, cancelled: bool) -> (GoalStatus, String) {
+pub fn verdict(executor: &Executor, outcome: &RunOutcome, cancelled: bool) -> (GoalStatus, String) {
     let left = executor.left();
     let state = outcome.as_ref().map(|last| last.state);
     match state {

@@ -40,7 +40,7 @@ pub enum ParameterKind {
 }
 
 /// One parameter, or all whose names extend a `name` that ends with a dot.
-pub struct Declaration {
+pub struct ParameterDeclaration {
     name: &'static str,
     kind: ParameterKind,
     read_only: bool,
@@ -48,23 +48,31 @@ pub struct Declaration {
 }
 
 /// A parameter that may be changed at any time. A run keeps the value that it started with.
-pub const fn per_run(name: &'static str, kind: ParameterKind, description: &'static str) -> Declaration {
-    Declaration { name, kind, read_only: false, description }
+pub const fn per_run(
+    name: &'static str,
+    kind: ParameterKind,
+    description: &'static str,
+) -> ParameterDeclaration {
+    ParameterDeclaration { name, kind, read_only: false, description }
 }
 
-pub const fn read_only(name: &'static str, kind: ParameterKind, description: &'static str) -> Declaration {
-    Declaration { name, kind, read_only: true, description }
+pub const fn read_only(
+    name: &'static str,
+    kind: ParameterKind,
+    description: &'static str,
+) -> ParameterDeclaration {
+    ParameterDeclaration { name, kind, read_only: true, description }
 }
 
 /// All parameters of one kind of node.
 #[derive(Clone, Copy)]
 pub struct Table {
-    pub groups: &'static [&'static [Declaration]],
+    pub groups: &'static [&'static [ParameterDeclaration]],
     /// When a change takes effect, such as `start`.
     pub read_at: &'static str,
 }
 
-fn declarations(table: Table) -> impl Iterator<Item = &'static Declaration> {
+fn declarations(table: Table) -> impl Iterator<Item = &'static ParameterDeclaration> {
     table.groups.iter().copied().flatten()
 }
 
@@ -76,7 +84,7 @@ const MAX_COUNT: usize = 2000;
 /// The most bytes in their names and values. It leaves room for the largest tree.
 const MAX_BYTES: usize = 16 << 20;
 
-impl Declaration {
+impl ParameterDeclaration {
     fn of(name: &str, table: Table) -> Option<&'static Self> {
         declarations(table).find(|declaration| match name.strip_prefix(declaration.name) {
             Some(rest) if declaration.is_family() => {
@@ -189,7 +197,7 @@ impl Parameters {
 
     /// Sets a parameter at start-up. A blackboard entry with no value is removed.
     fn set(&mut self, name: &str, value: &ParameterValue) -> Result<(), Error> {
-        let declaration = Declaration::of(name, self.table)
+        let declaration = ParameterDeclaration::of(name, self.table)
             .ok_or_else(|| Error::Unknown { name: name.into(), suggestion: suggestion(name, self.table) })?;
         let value = declaration.kind.accept(value).ok_or_else(|| Error::Invalid {
             name: name.into(),
@@ -213,7 +221,8 @@ impl Parameters {
 
     /// Sets a parameter of a running node.
     fn change(&mut self, name: &str, value: &ParameterValue) -> Result<(), Error> {
-        let fixed = Declaration::of(name, self.table).is_some_and(|declaration| declaration.read_only);
+        let fixed =
+            ParameterDeclaration::of(name, self.table).is_some_and(|declaration| declaration.read_only);
         if fixed && self.values.get(name) != Some(value) {
             return Err(Error::ReadOnly(name.into()));
         }

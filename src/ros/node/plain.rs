@@ -10,7 +10,7 @@ use super::mission::Mission;
 use super::parameters::{self, Table};
 use super::serve::Served;
 use super::starter::Starter;
-use super::{Role, StartUpError, services};
+use super::{NodeRole, StartUpError, services};
 use crate::ros::rcl;
 
 pub struct Plain {
@@ -19,7 +19,7 @@ pub struct Plain {
     served: Option<Served>,
 }
 
-impl Role for Plain {
+impl NodeRole for Plain {
     const NAME: &str = "bt_exec";
     const PARAMETERS: Table = parameters::EXECUTOR;
 

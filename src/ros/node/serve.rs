@@ -22,10 +22,10 @@ const RESULT_EXPIRY: Duration = Duration::from_secs(10);
 /// The action, while it is offered.
 pub struct Served {
     _action: ActionServer,
-    server: Arc<Server>,
+    server: Arc<MissionServer>,
 }
 
-struct Server {
+struct MissionServer {
     action: Arc<ServedAction>,
     mission: Mission,
     /// Held by the goal that is being served.
@@ -35,7 +35,7 @@ struct Server {
 }
 
 /// How a goal's run ended.
-struct Ending {
+struct GoalEnd {
     status: GoalStatus,
     reason: String,
     last: Option<Arc<Snapshot>>,
@@ -43,8 +43,12 @@ struct Ending {
 
 impl Served {
     pub fn start(action: Arc<ServedAction>, node: &Node, mission: Mission) -> Result<Self, String> {
-        let server =
-            Arc::new(Server { action, mission, turn: Arc::default(), unfinished: watch::Sender::default() });
+        let server = Arc::new(MissionServer {
+            action,
+            mission,
+            turn: Arc::default(),
+            unfinished: watch::Sender::default(),
+        });
         let receiver = server.clone();
         let action = ActionServer::new(
             node,
@@ -69,7 +73,7 @@ impl Served {
     }
 }
 
-impl Server {
+impl MissionServer {
     /// A goal is accepted before the tree loads, which may take longer than a client waits for that answer.
     fn receive(self: &Arc<Self>, request: GoalRequest) -> Result<(), super::StartUpError> {
         let turn = self.turn.clone().try_lock_owned().map_err(|_| Refusal::Busy)?;
@@ -95,7 +99,7 @@ impl Server {
         Ok(())
     }
 
-    async fn perform(&self, goal: &ServerGoal, permit: Permit, entries: Vec<(Text, Value)>) -> Ending {
+    async fn perform(&self, goal: &ServerGoal, permit: Permit, entries: Vec<(Text, Value)>) -> GoalEnd {
         let number = permit.number();
         let mut run = std::pin::pin!(self.run(goal, permit, entries));
         let (outcome, cancelled) = tokio::select! {
@@ -106,7 +110,7 @@ impl Server {
             }
         };
         let (status, reason) = verdict(&self.mission.starter.executor, &outcome, cancelled);
-        Ending { status, reason, last: outcome.ok() }
+        GoalEnd { status, reason, last: outcome.ok() }
     }
 
     /// Does the run, and returns its last snapshot once none of its goals is known to be live.
@@ -119,7 +123,7 @@ impl Server {
         let (started, executor) =
             (self.mission.start(permit, entries).await?, &self.mission.starter.executor);
         let mut feedback =
-            Feedback { server: self, goal, sent: self.action.feedback.values(None), warned: false };
+            FeedbackPublisher { server: self, goal, sent: self.action.feedback.values(None), warned: false };
         let last = tokio::select! {
             last = started.ended => last.map_err(|_| Refusal::Closed)?,
             never = feedback.follow() => match never {},
@@ -129,7 +133,7 @@ impl Server {
         Ok(last)
     }
 
-    fn finish(&self, goal: ServerGoal, Ending { mut status, mut reason, last }: Ending) {
+    fn finish(&self, goal: ServerGoal, GoalEnd { mut status, mut reason, last }: GoalEnd) {
         let values = self.action.result.values(last.as_deref());
         let (mut result, misfit) = self.action.result.write(&values, self.mission.starter.clock.now());
         if let Some(misfit) = misfit {
@@ -145,14 +149,14 @@ impl Server {
 }
 
 /// Publishes the mapped entries whenever they change.
-struct Feedback<'a> {
-    server: &'a Server,
+struct FeedbackPublisher<'a> {
+    server: &'a MissionServer,
     goal: &'a ServerGoal,
     sent: Vec<Option<Value>>,
     warned: bool,
 }
 
-impl Feedback<'_> {
+impl FeedbackPublisher<'_> {
     async fn follow(&mut self) -> Infallible {
         if self.sent.is_empty() {
             return std::future::pending().await;

@@ -25,7 +25,7 @@ const LOADER_STACK: usize = 16 << 20;
 const NO_CLOCK: &str = "`use_sim_time` is set, but nothing has come on /clock, so no Timeout would ever fire";
 
 /// Snapshots, from some moment on.
-pub type Snapshots = broadcast::Receiver<Arc<Snapshot>>;
+pub type SnapshotStream = broadcast::Receiver<Arc<Snapshot>>;
 
 /// Why no run was started.
 #[derive(Debug, thiserror::Error)]
@@ -50,7 +50,7 @@ pub struct Starter {
     pub parameters: Arc<Mutex<Parameters>>,
     pub clock: RosClock,
     /// Gets a receiver for each run, opened before its first tick.
-    pub starts: mpsc::UnboundedSender<Snapshots>,
+    pub starts: mpsc::UnboundedSender<SnapshotStream>,
     /// The first fault of the latest load, if it failed.
     pub fault: Mutex<Option<String>>,
 }

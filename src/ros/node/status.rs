@@ -13,7 +13,7 @@ use tokio::time::{Instant, sleep_until};
 
 use self::encode::Encoder;
 use super::endpoints::Endpoints;
-use super::starter::{Snapshots, Starter};
+use super::starter::{SnapshotStream, Starter};
 use crate::executor::Snapshot;
 use crate::ros::vital;
 
@@ -33,14 +33,14 @@ impl StatusTopic {
     pub fn start(
         endpoints: &mut Endpoints,
         starter: Arc<Starter>,
-        starts: mpsc::UnboundedReceiver<Snapshots>,
+        starts: mpsc::UnboundedReceiver<SnapshotStream>,
     ) -> r2r::Result<Self> {
         let qos = QosProfile::default().reliable().keep_last(DEPTH);
         let publisher = endpoints.raw_publisher("~/status", "diagnostic_msgs/msg/DiagnosticArray", qos)?;
         let subscribers = endpoints.watch_subscribers(publisher.clone());
         let encoder = Encoder::new(&endpoints.name().full);
         let (snapshots, repeat_at) = (None, Instant::now());
-        let reporter = Reporter { publisher, encoder, starter, snapshots, subscribers: 0, repeat_at };
+        let reporter = StatusPublisher { publisher, encoder, starter, snapshots, subscribers: 0, repeat_at };
         let (close, closed) = oneshot::channel();
         Ok(Self { close, task: vital::spawn_task("~/status", reporter.work(starts, subscribers, closed)) })
     }
@@ -52,20 +52,20 @@ impl StatusTopic {
     }
 }
 
-struct Reporter {
+struct StatusPublisher {
     publisher: PublisherUntyped,
     encoder: Encoder,
     starter: Arc<Starter>,
     /// Held only while there are subscribers, since it makes the executor take snapshots.
-    snapshots: Option<Snapshots>,
+    snapshots: Option<SnapshotStream>,
     subscribers: usize,
     repeat_at: Instant,
 }
 
-impl Reporter {
+impl StatusPublisher {
     async fn work(
         mut self,
-        mut starts: mpsc::UnboundedReceiver<Snapshots>,
+        mut starts: mpsc::UnboundedReceiver<SnapshotStream>,
         mut subscribers: watch::Receiver<usize>,
         mut closed: oneshot::Receiver<()>,
     ) {
@@ -85,7 +85,7 @@ impl Reporter {
         }
     }
 
-    fn count_subscribers(&mut self, open: impl FnOnce(&Starter) -> Snapshots) {
+    fn count_subscribers(&mut self, open: impl FnOnce(&Starter) -> SnapshotStream) {
         let count = self.publisher.get_inter_process_subscription_count().unwrap_or(0);
         if count > std::mem::replace(&mut self.subscribers, count) {
             self.repeat_at = Instant::now();
@@ -96,7 +96,9 @@ impl Reporter {
     /// Never during a start, where the last run's result would pass for the new one's.
     fn repeat(&mut self) {
         self.repeat_at = Instant::now() + RETRY;
-        if self.starter.executor.is_running() || !self.snapshots.as_ref().is_some_and(Snapshots::is_empty) {
+        if self.starter.executor.is_running()
+            || !self.snapshots.as_ref().is_some_and(SnapshotStream::is_empty)
+        {
             return;
         }
         let now = self.starter.clock.now();
@@ -125,7 +127,7 @@ impl Reporter {
     }
 }
 
-async fn next(snapshots: &mut Option<Snapshots>) -> Result<Arc<Snapshot>, RecvError> {
+async fn next(snapshots: &mut Option<SnapshotStream>) -> Result<Arc<Snapshot>, RecvError> {
     match snapshots {
         Some(snapshots) => snapshots.recv().await,
         None => std::future::pending().await,

@@ -6,8 +6,8 @@ use std::sync::Weak;
 
 use super::topic::TopicType;
 use super::{
-    Client, Gid, MessageType, Name, Native, Node, Qos, Result, ServiceType, Slot, Subscription, TypeName,
-    View,
+    Client, Gid, MessageSlot, MessageType, Name, Native, Node, Qos, Result, ServiceType, Subscription,
+    TypeName, View,
 };
 use crate::blackboard::Value;
 
@@ -128,7 +128,7 @@ pub(super) fn goal_id(message: View) -> GoalId {
     message.field(0).field(0).bytes().and_then(|id| id.try_into().ok()).expect("a UUID has 16 bytes")
 }
 
-pub(super) fn set_goal_id(message: Slot, id: GoalId) {
+pub(super) fn set_goal_id(message: MessageSlot, id: GoalId) {
     message.field(0).field(0).set_bytes(&id);
 }
 

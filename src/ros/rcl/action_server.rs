@@ -9,7 +9,9 @@ use tokio::sync::watch;
 
 use super::action::{ActionNames, goal_id, set_goal_id};
 use super::service::{RequestId, Service};
-use super::{ActionType, CancelReply, Clock, GoalId, GoalStatus, Native, Node, Publisher, Qos, Result, Slot};
+use super::{
+    ActionType, CancelReply, Clock, GoalId, GoalStatus, MessageSlot, Native, Node, Publisher, Qos, Result,
+};
 use crate::blackboard::Value;
 
 /// The most goals that are kept. Past that, the oldest result goes early.
@@ -19,10 +21,10 @@ const WAITING_REQUESTS: usize = 1000;
 
 /// An action server. It accepts every cancel of a live goal, and leaves the ending to the goal's owner.
 pub struct ActionServer {
-    server: Arc<Server>,
+    server: Arc<RawActionServer>,
 }
 
-struct Server {
+struct RawActionServer {
     ty: ActionType,
     clock: Clock,
     result_expiry: Duration,
@@ -31,10 +33,10 @@ struct Server {
     cancel_goal: Service,
     feedback: Publisher,
     status: Publisher,
-    goals: Mutex<IndexMap<GoalId, Goal>>,
+    goals: Mutex<IndexMap<GoalId, GoalRecord>>,
 }
 
-struct Goal {
+struct GoalRecord {
     accepted: Duration,
     status: watch::Sender<GoalStatus>,
     /// The requests for a result that is not there yet.
@@ -63,14 +65,14 @@ impl ActionServer {
         )?;
 
         // A request can arrive before the server is whole, and then waits for it.
-        let whole = Arc::new(OnceLock::<Weak<Server>>::new());
-        let serve = |name, ty, mut handle: Box<dyn FnMut(Arc<Server>, RequestId, Native) + Send>| {
+        let whole = Arc::new(OnceLock::<Weak<RawActionServer>>::new());
+        let serve = |name, ty, mut handle: Box<dyn FnMut(Arc<RawActionServer>, RequestId, Native) + Send>| {
             let whole = whole.clone();
             let receive =
                 move |id, request| whole.wait().upgrade().map_or((), |server| handle(server, id, request));
             Service::new(node, name, ty, Box::new(receive))
         };
-        let on_goal = Box::new(move |server: Arc<Server>, request, mut message: Native| {
+        let on_goal = Box::new(move |server: Arc<RawActionServer>, request, mut message: Native| {
             let id = goal_id(message.view());
             let known = server.goals.lock().contains_key(&id);
             let request =
@@ -80,9 +82,9 @@ impl ActionServer {
             }
         });
         let server = (|| {
-            Ok(Arc::new(Server {
-                get_result: serve(&names.get_result, ty.get_result, Box::new(Server::get_result))?,
-                cancel_goal: serve(&names.cancel_goal, ty.cancel_goal, Box::new(Server::cancel))?,
+            Ok(Arc::new(RawActionServer {
+                get_result: serve(&names.get_result, ty.get_result, Box::new(RawActionServer::get_result))?,
+                cancel_goal: serve(&names.cancel_goal, ty.cancel_goal, Box::new(RawActionServer::cancel))?,
                 send_goal: serve(&names.send_goal, ty.send_goal, on_goal)?,
                 goals: Mutex::default(),
                 ty,
@@ -110,10 +112,10 @@ impl ActionServer {
     }
 }
 
-impl Server {
+impl RawActionServer {
     fn get_result(self: Arc<Self>, request: RequestId, message: Native) {
         match self.goals.lock().get_mut(&goal_id(message.view())) {
-            Some(Goal { ended: Some((response, _)), .. }) => self.get_result.respond(request, response),
+            Some(GoalRecord { ended: Some((response, _)), .. }) => self.get_result.respond(request, response),
             Some(goal) => {
                 goal.waiting.truncate(WAITING_REQUESTS - 1);
                 goal.waiting.push(request);
@@ -152,7 +154,7 @@ impl Server {
         self.cancel_goal.respond(request, &response);
     }
 
-    fn publish_status(&self, goals: &IndexMap<GoalId, Goal>) {
+    fn publish_status(&self, goals: &IndexMap<GoalId, GoalRecord>) {
         let mut message = Native::new(self.ty.status_topic.message);
         message.slot().field(0).resize(goals.len());
         for (index, (id, goal)) in goals.iter().enumerate() {
@@ -173,19 +175,19 @@ impl Server {
     }
 }
 
-fn set_goal_info(mut info: Slot, id: GoalId, accepted: Duration) {
+fn set_goal_info(mut info: MessageSlot, id: GoalId, accepted: Duration) {
     set_goal_id(info.reborrow(), id);
     set_stamp(info.field(1), accepted);
 }
 
-fn set_stamp(mut stamp: Slot, time: Duration) {
+fn set_stamp(mut stamp: MessageSlot, time: Duration) {
     stamp.reborrow().field(0).set(&time.as_secs().into());
     stamp.field(1).set(&time.subsec_nanos().into());
 }
 
 /// A goal that awaits an answer. Dropping it rejects the goal.
 pub struct GoalRequest {
-    server: Arc<Server>,
+    server: Arc<RawActionServer>,
     request: Option<RequestId>,
     id: GoalId,
     goal: Native,
@@ -213,7 +215,7 @@ impl GoalRequest {
             {
                 goals.shift_remove_index(oldest);
             }
-            goals.insert(self.id, Goal { accepted, status, waiting: Vec::new(), ended: None });
+            goals.insert(self.id, GoalRecord { accepted, status, waiting: Vec::new(), ended: None });
         }
         let answer = |request| server.send_goal.respond_surely(request, &server.answer(Some(accepted)));
         let answered = request.map_or(Ok(()), answer);
@@ -238,7 +240,7 @@ impl Drop for GoalRequest {
 
 /// An accepted goal. Dropping it unfinished aborts it.
 pub struct ServerGoal {
-    server: Arc<Server>,
+    server: Arc<RawActionServer>,
     id: GoalId,
     changes: watch::Receiver<GoalStatus>,
 }

@@ -50,7 +50,7 @@ pub struct FieldType {
     /// The type of the value, or of each item.
     pub element: ItemType,
     /// How many there are.
-    pub length: Length,
+    pub length: FieldLength,
 }
 
 /// A type that is not a list.
@@ -86,7 +86,7 @@ pub enum Number {
 
 /// Whether a field is a list, and how long.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Length {
+pub enum FieldLength {
     /// Not a list.
     Single,
     /// Exactly so many items.
@@ -199,25 +199,25 @@ unsafe fn describe(
     }
 }
 
-fn length(member: &Member) -> Length {
+fn length(member: &Member) -> FieldLength {
     match (member.is_array_, member.is_upper_bound_, member.array_size_) {
-        (false, ..) => Length::Single,
-        (true, true, bound) => Length::Bounded(bound),
-        (true, false, 0) => Length::Unbounded,
-        (true, false, size) => Length::Fixed(size),
+        (false, ..) => FieldLength::Single,
+        (true, true, bound) => FieldLength::Bounded(bound),
+        (true, false, 0) => FieldLength::Unbounded,
+        (true, false, size) => FieldLength::Fixed(size),
     }
 }
 
 impl FieldType {
     /// One value of `element`.
     pub fn single(element: ItemType) -> Self {
-        Self { element, length: Length::Single }
+        Self { element, length: FieldLength::Single }
     }
 
     /// The type, if this is one message.
     pub fn message(self) -> Option<&'static MessageType> {
         match self {
-            Self { element: ItemType::Message(ty), length: Length::Single } => Some(ty),
+            Self { element: ItemType::Message(ty), length: FieldLength::Single } => Some(ty),
             _ => None,
         }
     }
@@ -271,10 +271,10 @@ impl fmt::Display for FieldType {
             write!(f, "<={bound}")?;
         }
         match self.length {
-            Length::Single => Ok(()),
-            Length::Fixed(size) => write!(f, "[{size}]"),
-            Length::Bounded(bound) => write!(f, "[<={bound}]"),
-            Length::Unbounded => f.write_str("[]"),
+            FieldLength::Single => Ok(()),
+            FieldLength::Fixed(size) => write!(f, "[{size}]"),
+            FieldLength::Bounded(bound) => write!(f, "[<={bound}]"),
+            FieldLength::Unbounded => f.write_str("[]"),
         }
     }
 }

@@ -10,7 +10,7 @@ use std::ptr;
 use r2r_rcl::*;
 
 use super::introspection::Resize;
-use super::{FieldType, ItemType, Length, MessageType, Number, items};
+use super::{FieldLength, FieldType, ItemType, MessageType, Number, items};
 use crate::blackboard::Value;
 
 /// A message as rcl takes and gives it.
@@ -55,8 +55,8 @@ impl Native {
     }
 
     /// The whole message, to write.
-    pub fn slot(&mut self) -> Slot<'_> {
-        Slot(self.view())
+    pub fn slot(&mut self) -> MessageSlot<'_> {
+        MessageSlot(self.view())
     }
 
     /// The message's address, for a C function that expects one of type `ty`.
@@ -82,7 +82,7 @@ fn layout(ty: &MessageType) -> Layout {
 
 /// The layout of every rosidl sequence and string.
 #[repr(C)]
-struct Sequence {
+struct RawSequence {
     data: *mut u8,
     size: usize,
     capacity: usize,
@@ -90,9 +90,9 @@ struct Sequence {
 
 // A ROS whose sequences are laid out otherwise must not build.
 const _: () = assert!(
-    size_of::<Sequence>() == size_of::<rosidl_runtime_c__String>()
-        && size_of::<Sequence>() == size_of::<rosidl_runtime_c__String__Sequence>()
-        && size_of::<Sequence>() == size_of::<rosidl_runtime_c__double__Sequence>()
+    size_of::<RawSequence>() == size_of::<rosidl_runtime_c__String>()
+        && size_of::<RawSequence>() == size_of::<rosidl_runtime_c__String__Sequence>()
+        && size_of::<RawSequence>() == size_of::<rosidl_runtime_c__double__Sequence>()
 );
 
 /// A part of a message, to read.
@@ -131,16 +131,18 @@ impl<'a> View<'a> {
 
     /// The items, if this is a list of bytes.
     pub fn bytes(self) -> Option<&'a [u8]> {
-        (self.kind.element == ItemType::Number(Number::U8) && self.kind.length != Length::Single).then(|| {
-            let (first, count) = self.extent();
-            // SAFETY: these are the list's items, borrowed with the message.
-            unsafe { items(first, count) }
-        })
+        (self.kind.element == ItemType::Number(Number::U8) && self.kind.length != FieldLength::Single).then(
+            || {
+                let (first, count) = self.extent();
+                // SAFETY: these are the list's items, borrowed with the message.
+                unsafe { items(first, count) }
+            },
+        )
     }
 
     /// This boolean, number or string.
     pub fn scalar(self) -> Value {
-        assert_eq!(self.kind.length, Length::Single);
+        assert_eq!(self.kind.length, FieldLength::Single);
         let data = self.data;
         // SAFETY: each arm reads the C type of its element.
         unsafe {
@@ -157,11 +159,11 @@ impl<'a> View<'a> {
                 ItemType::Number(Number::F32) => data.cast::<f32>().read().into(),
                 ItemType::Number(Number::F64) => data.cast::<f64>().read().into(),
                 ItemType::String(_) => {
-                    let string = &*data.cast::<Sequence>();
+                    let string = &*data.cast::<RawSequence>();
                     String::from_utf8_lossy(items(string.data, string.size)).as_ref().into()
                 }
                 ItemType::WideString(_) => {
-                    let string = &*data.cast::<Sequence>();
+                    let string = &*data.cast::<RawSequence>();
                     String::from_utf16_lossy(items(string.data.cast(), string.size)).into()
                 }
                 ItemType::Message(ty) => panic!("{ty:?} is not a scalar"),
@@ -172,11 +174,11 @@ impl<'a> View<'a> {
     /// The first item of this list, and the number of items.
     fn extent(self) -> (*mut u8, usize) {
         match self.kind.length {
-            Length::Single => panic!("{} is not a list", self.kind),
-            Length::Fixed(size) => (self.data, size),
-            Length::Bounded(_) | Length::Unbounded => {
+            FieldLength::Single => panic!("{} is not a list", self.kind),
+            FieldLength::Fixed(size) => (self.data, size),
+            FieldLength::Bounded(_) | FieldLength::Unbounded => {
                 // SAFETY: such a list is a sequence.
-                let sequence = unsafe { &*self.data.cast::<Sequence>() };
+                let sequence = unsafe { &*self.data.cast::<RawSequence>() };
                 (sequence.data, sequence.size)
             }
         }
@@ -194,12 +196,12 @@ impl<'a> View<'a> {
 }
 
 /// A part of a message, to write. It borrows the message exclusively.
-pub struct Slot<'a>(View<'a>);
+pub struct MessageSlot<'a>(View<'a>);
 
-impl<'a> Slot<'a> {
+impl<'a> MessageSlot<'a> {
     /// The same part, for a shorter time.
-    pub fn reborrow(&mut self) -> Slot<'_> {
-        Slot(self.0)
+    pub fn reborrow(&mut self) -> MessageSlot<'_> {
+        MessageSlot(self.0)
     }
 
     /// A field of this message.
@@ -218,7 +220,7 @@ impl<'a> Slot<'a> {
 
     /// Replaces this sequence's items with `count` default ones. An array must have that length, and is left as it is.
     pub fn resize(&mut self, count: usize) {
-        if self.0.kind.length == Length::Fixed(count) {
+        if self.0.kind.length == FieldLength::Fixed(count) {
             return;
         }
         let resize = self.0.resize.expect("only a sequence can change its length");
@@ -238,7 +240,7 @@ impl<'a> Slot<'a> {
         // SAFETY: the old sequence is moved out, and leaves a valid empty one. Its items, which hold no pointers
         // to themselves, then change places with the first of the longer one, and those are freed with it.
         unsafe {
-            let mut old = self.0.data.cast::<Sequence>().replace(Sequence {
+            let mut old = self.0.data.cast::<RawSequence>().replace(RawSequence {
                 data: ptr::null_mut(),
                 size: 0,
                 capacity: 0,
@@ -264,7 +266,7 @@ impl<'a> Slot<'a> {
     /// Sets this boolean, integer, real number or string to a value of the same sort. Ranges are not checked.
     pub fn set(self, value: &Value) {
         let View { kind, data, .. } = self.0;
-        assert_eq!(kind.length, Length::Single);
+        assert_eq!(kind.length, FieldLength::Single);
         // SAFETY: each arm writes the C type of its element. The strings are copied.
         unsafe {
             match (kind.element, value) {

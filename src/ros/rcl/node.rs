@@ -16,9 +16,9 @@ use crate::blackboard::Text;
 
 /// A node with a name of its own, which resolves names as another node does. Clones share it.
 #[derive(Clone)]
-pub struct Node(Arc<Shared>);
+pub struct Node(Arc<NodeInner>);
 
-struct Shared {
+struct NodeInner {
     raw: Arc<RawNode>,
     discovered: Instant,
     name: String,
@@ -50,7 +50,7 @@ impl Node {
         let raw = Arc::new(RawNode::new(context, &name, namespace)?);
         let threads = ["ros-control", "ros-data"].map(|name| WaitThread::spawn(&raw, name));
         let threads = threads.into_iter().collect::<Result<Vec<_>>>()?;
-        Ok(Self(Arc::new(Shared {
+        Ok(Self(Arc::new(NodeInner {
             discovered: Instant::now() + discovery,
             name,
             owner: owner.into(),
@@ -73,7 +73,7 @@ impl Node {
     }
 
     fn resolve(&self, name: &str, service: bool) -> Result<Name> {
-        let Shared { raw, owner, namespace, .. } = &*self.0;
+        let NodeInner { raw, owner, namespace, .. } = &*self.0;
         let remap = if service { rcl_remap_service_name } else { rcl_remap_topic_name };
         raw.with(|open| open.context.resolve(name, owner, namespace, remap)).map(|name| Name(name.into()))
     }
@@ -141,7 +141,7 @@ impl Node {
     }
 }
 
-impl Shared {
+impl NodeInner {
     fn shutdown(&self) {
         let mut threads = self.threads.lock();
         threads.iter().for_each(|(waiter, _)| waiter.stop());
@@ -158,7 +158,7 @@ impl Shared {
     }
 }
 
-impl Drop for Shared {
+impl Drop for NodeInner {
     fn drop(&mut self) {
         self.shutdown();
     }

@@ -67,10 +67,10 @@ struct Receiver<T> {
     take: unsafe extern "C" fn(*const T, *mut RequestId, *mut std::ffi::c_void) -> rcl_ret_t,
     empty: u32,
     /// With the callback is a message to take into.
-    callback: Mutex<(Callback, Native)>,
+    callback: Mutex<(RequestCallback, Native)>,
 }
 
-type Callback = Box<dyn FnMut(RequestId, Native) + Send>;
+type RequestCallback = Box<dyn FnMut(RequestId, Native) + Send>;
 
 impl<T: 'static> Waitable for Receiver<T> {
     fn source(&self) -> WaitEntry {
@@ -122,7 +122,7 @@ impl Client {
                 |raw, open| rcl_client_fini(raw, open.node),
             )?
         };
-        let callback: Callback = Box::new(move |id, response| receive(id.sequence_number, response));
+        let callback: RequestCallback = Box::new(move |id, response| receive(id.sequence_number, response));
         let receiver = node.wait_threads().control.add(Receiver {
             handle,
             source: WaitEntry::Client,
@@ -162,7 +162,7 @@ pub struct Service {
 
 impl Service {
     /// `receive` gets each request on a thread of the node, and must not block.
-    pub fn new(node: &Node, name: &Name, ty: ServiceType, receive: Callback) -> Result<Self> {
+    pub fn new(node: &Node, name: &Name, ty: ServiceType, receive: RequestCallback) -> Result<Self> {
         let name = c_string(name.as_text())?;
         // SAFETY: rcl copies the name and options, and the type support is static.
         let handle = unsafe {

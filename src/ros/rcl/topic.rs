@@ -12,7 +12,7 @@ use r2r_rcl::*;
 use super::handle::Handle;
 use super::wait::{WaitEntry, WaitThread, Waitable, Waited};
 use super::{
-    Gid, ItemType, Length, MessageType, Name, Native, Node, Result, TypeName, c_string, check, taken,
+    FieldLength, Gid, ItemType, MessageType, Name, Native, Node, Result, TypeName, c_string, check, taken,
 };
 
 /// The qualities of service that a user chooses. The history keeps the last `depth` messages.
@@ -87,7 +87,7 @@ impl MessageType {
     /// Whether it has a list of no fixed length, at any depth.
     pub fn has_sequence(&self) -> bool {
         self.fields().iter().any(|field| match (field.kind.length, field.kind.element) {
-            (Length::Bounded(_) | Length::Unbounded, _) => true,
+            (FieldLength::Bounded(_) | FieldLength::Unbounded, _) => true,
             (_, ItemType::Message(ty)) => ty.has_sequence(),
             _ => false,
         })
@@ -96,8 +96,8 @@ impl MessageType {
     /// Whether no message of this type can take long to receive.
     fn is_small(&self) -> bool {
         self.fields().iter().all(|field| match (field.kind.length, field.kind.element) {
-            (Length::Single, ItemType::Message(ty)) => ty.is_small(),
-            (Length::Single | Length::Fixed(..=64), ItemType::Bool | ItemType::Number(_)) => true,
+            (FieldLength::Single, ItemType::Message(ty)) => ty.is_small(),
+            (FieldLength::Single | FieldLength::Fixed(..=64), ItemType::Bool | ItemType::Number(_)) => true,
             _ => false,
         })
     }
@@ -167,17 +167,17 @@ pub struct Origin {
 }
 
 /// A subscription.
-pub struct Subscription(Waited<Reader>);
+pub struct Subscription(Waited<RawSubscription>);
 
-type Callback = Box<dyn FnMut(Vec<(Native, Origin)>) + Send>;
+type MessageCallback = Box<dyn FnMut(Vec<(Native, Origin)>) + Send>;
 
-struct Reader {
+struct RawSubscription {
     handle: Handle<rcl_subscription_t>,
     ty: &'static MessageType,
     depth: usize,
     is_slow: bool,
     /// Held while taking, which is not thread-safe. With it is a message to take into.
-    callback: Mutex<(Callback, Native)>,
+    callback: Mutex<(MessageCallback, Native)>,
 }
 
 impl Subscription {
@@ -223,13 +223,19 @@ impl Subscription {
         topic: &Name,
         ty: TopicType,
         qos: Qos,
-        receive: Callback,
+        receive: MessageCallback,
     ) -> Result<Self> {
         let is_slow = Arc::ptr_eq(waiter, &node.wait_threads().data) && !ty.message.is_small();
-        Ok(Self(waiter.add(Reader { is_slow, ..Self::reader(node, topic, ty, qos, receive)? })))
+        Ok(Self(waiter.add(RawSubscription { is_slow, ..Self::reader(node, topic, ty, qos, receive)? })))
     }
 
-    fn reader(node: &Node, topic: &Name, ty: TopicType, qos: Qos, receive: Callback) -> Result<Reader> {
+    fn reader(
+        node: &Node,
+        topic: &Name,
+        ty: TopicType,
+        qos: Qos,
+        receive: MessageCallback,
+    ) -> Result<RawSubscription> {
         let topic = c_string(topic.as_text())?;
         // SAFETY: rcl copies the name and options, and the type support is static.
         let handle = unsafe {
@@ -243,7 +249,7 @@ impl Subscription {
             )?
         };
         let callback = Mutex::new((receive, Native::new(ty.message)));
-        Ok(Reader { handle, ty: ty.message, depth: qos.depth, is_slow: false, callback })
+        Ok(RawSubscription { handle, ty: ty.message, depth: qos.depth, is_slow: false, callback })
     }
 
     /// Has the callback receive, on this thread, what has arrived by now.
@@ -262,7 +268,7 @@ impl Subscription {
     }
 }
 
-impl Reader {
+impl RawSubscription {
     fn take(&self, message: &mut Native) -> Option<Origin> {
         let mut info = rmw_message_info_t::default();
         // SAFETY: the message is initialised, of the subscription's type and ours alone. The caller holds the lock.
@@ -281,7 +287,7 @@ impl Reader {
     }
 }
 
-impl Waitable for Reader {
+impl Waitable for RawSubscription {
     fn source(&self) -> WaitEntry {
         WaitEntry::Subscription(self.handle.as_ptr())
     }

@@ -41,12 +41,12 @@ pub(super) enum WaitEntry {
 /// One wait set and its thread.
 pub(super) struct WaitThread {
     guard: Handle<rcl_guard_condition_t>,
-    state: Mutex<State>,
+    state: Mutex<WaitState>,
     passed: Condvar,
 }
 
 #[derive(Default)]
-struct State {
+struct WaitState {
     entities: Vec<Weak<dyn Waitable>>,
     /// How many entities are out of the wait set, being drained on other threads.
     away: usize,

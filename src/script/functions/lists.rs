@@ -3,13 +3,13 @@
 use std::cmp::Ordering;
 use std::ops::Range;
 
-use super::{Call, Function, function, refuse, truth};
+use super::{CallArguments, ScriptFunction, function, refuse, truth};
 use crate::blackboard::{FromValue, Mismatch, Text, Value};
 use crate::script::Result;
 use crate::script::compare::equal;
 use crate::script::eval::is_true;
 
-pub(super) const FUNCTIONS: &[Function] = &[
+pub(super) const FUNCTIONS: &[ScriptFunction] = &[
     function(&["len(list)"], len),
     function(&["contains(list, item)"], contains),
     function(&["slice(list, from)", "slice(list, from, to)"], slice),
@@ -43,7 +43,7 @@ pub(super) const FUNCTIONS: &[Function] = &[
     function(&["max_by(list, item -> key)"], |call| best_by(call, Ordering::Greater)),
 ];
 
-fn len(call: &mut Call) -> Result<Value> {
+fn len(call: &mut CallArguments) -> Result<Value> {
     let length = match call.value(0)? {
         Value::Text(text) => text.chars().count(),
         Value::Message(record) => record.values.len(),
@@ -52,7 +52,7 @@ fn len(call: &mut Call) -> Result<Value> {
     Ok((length as u64).into())
 }
 
-fn contains(call: &mut Call) -> Result<Value> {
+fn contains(call: &mut CallArguments) -> Result<Value> {
     let (whole, wanted) = (call.value(0)?, call.value(1)?);
     Ok(truth(match &whole {
         Value::Text(text) => text.contains(Text::from_value(&wanted)?.as_str()),
@@ -68,7 +68,7 @@ fn contains(call: &mut Call) -> Result<Value> {
     }))
 }
 
-fn slice(call: &mut Call) -> Result<Value> {
+fn slice(call: &mut CallArguments) -> Result<Value> {
     let whole = call.value(0)?;
     if let Value::Text(text) = &whole {
         let range = bounds(call, text.chars().count())?;
@@ -81,14 +81,14 @@ fn slice(call: &mut Call) -> Result<Value> {
 }
 
 /// A negative bound counts from the end, and one that lies outside is taken as that end.
-fn bounds(call: &mut Call, length: usize) -> Result<Range<usize>> {
+fn bounds(call: &mut CallArguments, length: usize) -> Result<Range<usize>> {
     let length = length as i64;
     let place = |bound: i64| (if bound < 0 { bound + length } else { bound }).clamp(0, length) as usize;
     let from = call.get(1)?;
     Ok(place(from)..place(if call.count() > 2 { call.get(2)? } else { length }))
 }
 
-fn mapped(items: &[Value], call: &mut Call) -> Result<Vec<Value>> {
+fn mapped(items: &[Value], call: &mut CallArguments) -> Result<Vec<Value>> {
     call.budget.spend(items.len())?;
     let mut values = Vec::with_capacity(items.len());
     for item in items {
@@ -97,7 +97,7 @@ fn mapped(items: &[Value], call: &mut Call) -> Result<Vec<Value>> {
     Ok(values)
 }
 
-fn filter(call: &mut Call) -> Result<Value> {
+fn filter(call: &mut CallArguments) -> Result<Value> {
     let (list, mut kept) = (call.value(0)?, Vec::new());
     for item in &*list.items(call.budget)? {
         if is_true(call.number_for(item)?) {
@@ -108,7 +108,7 @@ fn filter(call: &mut Call) -> Result<Value> {
 }
 
 /// `||` over all items if `decisive` is true, and otherwise `&&`.
-fn quantify(call: &mut Call, decisive: bool) -> Result<Value> {
+fn quantify(call: &mut CallArguments, decisive: bool) -> Result<Value> {
     let (list, mut undecided) = (call.value(0)?, truth(!decisive));
     for item in &*list.items(call.budget)? {
         match call.number_for(item)? {
@@ -121,7 +121,7 @@ fn quantify(call: &mut Call, decisive: bool) -> Result<Value> {
 }
 
 /// The lambda's result for each item: all of them strings, or all real numbers.
-fn sort_keys(items: &[Value], call: &mut Call) -> Result<Vec<Value>> {
+fn sort_keys(items: &[Value], call: &mut CallArguments) -> Result<Vec<Value>> {
     let mut keys = mapped(items, call)?;
     if !keys.iter().all(|key| matches!(key, Value::Text(_))) {
         for key in &mut keys {
@@ -144,7 +144,7 @@ fn rank(left: &Value, right: &Value, first: Ordering) -> Ordering {
 }
 
 /// Items with equal keys keep their order.
-fn sort_by(call: &mut Call) -> Result<Value> {
+fn sort_by(call: &mut CallArguments) -> Result<Value> {
     let list = call.value(0)?;
     let items = list.items(call.budget)?;
     let keys = sort_keys(&items, call)?;
@@ -158,7 +158,7 @@ fn sort_by(call: &mut Call) -> Result<Value> {
 }
 
 /// Of items with equal keys, it gives the first.
-fn best_by(call: &mut Call, first: Ordering) -> Result<Value> {
+fn best_by(call: &mut CallArguments, first: Ordering) -> Result<Value> {
     let list = call.value(0)?;
     let items = list.items(call.budget)?;
     let keys = sort_keys(&items, call)?;

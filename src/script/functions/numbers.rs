@@ -1,11 +1,11 @@
 //! Functions of numbers, the clock and random numbers.
 
-use super::{Call, Function, function, refuse};
+use super::{CallArguments, ScriptFunction, function, refuse};
 use crate::blackboard::{Value, exact_integer};
 use crate::geometry::wrap_angle;
 use crate::script::Result;
 
-pub(super) const FUNCTIONS: &[Function] = &[
+pub(super) const FUNCTIONS: &[ScriptFunction] = &[
     function(&["abs(x)"], |call| unary(call, f64::abs)),
     function(&["sqrt(x)"], |call| unary(call, f64::sqrt)),
     function(&["sin(angle)"], |call| unary(call, f64::sin)),
@@ -36,27 +36,27 @@ pub(super) const FUNCTIONS: &[Function] = &[
     }),
 ];
 
-fn unary(call: &mut Call, function: fn(f64) -> f64) -> Result<Value> {
+fn unary(call: &mut CallArguments, function: fn(f64) -> f64) -> Result<Value> {
     Ok(function(call.number(0)?).into())
 }
 
-fn binary(call: &mut Call, function: fn(f64, f64) -> f64) -> Result<Value> {
+fn binary(call: &mut CallArguments, function: fn(f64, f64) -> f64) -> Result<Value> {
     Ok(function(call.number(0)?, call.number(1)?).into())
 }
 
-fn rounded(call: &mut Call, round: fn(f64) -> f64) -> Result<Value> {
+fn rounded(call: &mut CallArguments, round: fn(f64) -> f64) -> Result<Value> {
     let number = round(call.number(0)?);
     Ok(exact_integer(number).map_or(number.into(), Value::Int))
 }
 
 /// Two arguments, from the one at `index`.
-fn range(call: &mut Call, index: usize) -> Result<(f64, f64)> {
+fn range(call: &mut CallArguments, index: usize) -> Result<(f64, f64)> {
     let (low, high) = (call.number(index)?, call.number(index + 1)?);
     if low <= high { Ok((low, high)) } else { Err(refuse(format!("no number lies from {low} up to {high}"))) }
 }
 
 /// A NaN among the numbers is the result, so that a bad reading does not pass a guard unseen.
-fn extreme(call: &mut Call, pick: fn(f64, f64) -> f64) -> Result<Value> {
+fn extreme(call: &mut CallArguments, pick: fn(f64, f64) -> f64) -> Result<Value> {
     let pick =
         |best: f64, next: f64| if best.is_nan() || next.is_nan() { f64::NAN } else { pick(best, next) };
     if call.count() > 1 {

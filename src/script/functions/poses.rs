@@ -1,11 +1,11 @@
 //! Functions of poses, points and transforms.
 
-use super::{Call, Function, function, refuse};
+use super::{CallArguments, ScriptFunction, function, refuse};
 use crate::blackboard::{Budget, Message, Mismatch, Text, Value};
-use crate::geometry::{DVec3, Form, Geometry, Isometry, frame_of, header, position};
+use crate::geometry::{DVec3, Geometry, GeometryType, Isometry, frame_of, header, position};
 use crate::script::Result;
 
-pub(super) const FUNCTIONS: &[Function] = &[
+pub(super) const FUNCTIONS: &[ScriptFunction] = &[
     function(&["pose(x, y, yaw)", "pose(x, y, z, roll, pitch, yaw)"], pose),
     function(&["stamped(pose, frame)"], stamped),
     function(&["distance(a, b)"], |call| {
@@ -45,12 +45,14 @@ fn placed<'a>(value: &'a Value, budget: &Budget) -> Result<(DVec3, Option<&'a Te
 fn turned(value: &Value, budget: &Budget) -> Result<Geometry> {
     let geometry = read(value, budget)?;
     match geometry.form {
-        Form::Point | Form::Vector3 => Err(Mismatch::new(value, "a pose or a quaternion").into()),
+        GeometryType::Point | GeometryType::Vector3 => {
+            Err(Mismatch::new(value, "a pose or a quaternion").into())
+        }
         _ => Ok(geometry),
     }
 }
 
-fn made(geometry: Geometry, call: &Call) -> Result<Value> {
+fn made(geometry: Geometry, call: &CallArguments) -> Result<Value> {
     call.budget.spend(STEPS)?;
     Ok(geometry.into())
 }
@@ -66,7 +68,7 @@ fn same_frame(a: Option<&Text>, b: Option<&Text>) -> Result<()> {
     }
 }
 
-fn pose(call: &mut Call) -> Result<Value> {
+fn pose(call: &mut CallArguments) -> Result<Value> {
     let mut numbers = [0.0; 6];
     for index in 0..call.count() {
         let number = call.number(index)?;
@@ -77,11 +79,11 @@ fn pose(call: &mut Call) -> Result<Value> {
         numbers[if index + 1 == call.count() { 5 } else { index }] = number;
     }
     let [x, y, z, roll, pitch, yaw] = numbers;
-    made(Geometry::new(Form::Pose, Isometry::new([x, y, z], [roll, pitch, yaw])), call)
+    made(Geometry::new(GeometryType::Pose, Isometry::new([x, y, z], [roll, pitch, yaw])), call)
 }
 
 /// It names a frame, and cannot change one.
-fn stamped(call: &mut Call) -> Result<Value> {
+fn stamped(call: &mut CallArguments) -> Result<Value> {
     let (mut geometry, frame): (_, Text) = (read(&call.value(0)?, call.budget)?, call.get(1)?);
     same_frame(geometry.frame(), Some(&frame))?;
     if geometry.frame().is_none() {
@@ -91,21 +93,21 @@ fn stamped(call: &mut Call) -> Result<Value> {
 }
 
 /// `b` is given relative to `a`. The result is of the type of `b`, in the frame of `a`.
-fn compose(call: &mut Call) -> Result<Value> {
+fn compose(call: &mut CallArguments) -> Result<Value> {
     let (a, b) = (turned(&call.value(0)?, call.budget)?, read(&call.value(1)?, call.budget)?);
     let child = Some(&a.child_frame).filter(|child| !child.is_empty());
     // Where `a` does not name the frame that it places, `b` may at least not be in a third one.
     same_frame(child.or(a.frame()), b.frame())?;
-    let is_turned_by_pose = b.form == Form::Quaternion && a.form == Form::Pose;
+    let is_turned_by_pose = b.form == GeometryType::Quaternion && a.form == GeometryType::Pose;
     let mut result = b.transformed(a.isometry);
     if is_turned_by_pose {
-        result.form = Form::Pose;
+        result.form = GeometryType::Pose;
     }
     made(Geometry { header: a.header, ..result }, call)
 }
 
 /// A stamped transform swaps its frames. The inverse of anything else is in a frame that has no name.
-fn inverse(call: &mut Call) -> Result<Value> {
+fn inverse(call: &mut CallArguments) -> Result<Value> {
     let geometry = turned(&call.value(0)?, call.budget)?;
     let mut result = Geometry::new(geometry.form, geometry.isometry.inverse());
     if let (Some(Value::Message(old)), false) = (&geometry.header, geometry.child_frame.is_empty()) {
@@ -121,7 +123,7 @@ fn inverse(call: &mut Call) -> Result<Value> {
 }
 
 /// Takes a list, or a message that has one in `poses`.
-fn path_length(call: &mut Call) -> Result<Value> {
+fn path_length(call: &mut CallArguments) -> Result<Value> {
     let path = call.value(0)?;
     let mut frame = path.child(&"header".into(), call.budget)?.and_then(frame_of);
     let poses = path.child(&"poses".into(), call.budget)?.unwrap_or(&path);

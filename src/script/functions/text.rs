@@ -2,11 +2,11 @@
 
 use std::fmt::Write;
 
-use super::{Call, Function, function, refuse};
+use super::{CallArguments, ScriptFunction, function, refuse};
 use crate::blackboard::{Budget, Limit, Mismatch, Text, Value};
 use crate::script::Result;
 
-pub(super) const FUNCTIONS: &[Function] = &[
+pub(super) const FUNCTIONS: &[ScriptFunction] = &[
     function(&["format(template, ...)"], format),
     function(&["split(text, by)"], split),
     function(&["join(list, by)"], join),
@@ -60,7 +60,7 @@ pub(super) fn check_format(template: &Value, values: usize) -> Result<(), String
     }
 }
 
-fn format(call: &mut Call) -> Result<Value> {
+fn format(call: &mut CallArguments) -> Result<Value> {
     let template: Text = call.get(0)?;
     call.budget.spend(template.len())?;
     check_format(&template.clone().into(), call.count() - 1).map_err(refuse)?;
@@ -95,7 +95,7 @@ fn show(text: &mut String, value: impl std::fmt::Display, budget: &Budget) -> Re
     writer.2
 }
 
-fn split(call: &mut Call) -> Result<Value> {
+fn split(call: &mut CallArguments) -> Result<Value> {
     let (text, by): (Text, Text) = (call.get(0)?, call.get(1)?);
     if by.is_empty() {
         return Err(refuse("the separator is empty"));
@@ -108,7 +108,7 @@ fn split(call: &mut Call) -> Result<Value> {
         .into())
 }
 
-fn join(call: &mut Call) -> Result<Value> {
+fn join(call: &mut CallArguments) -> Result<Value> {
     let (list, by): (Value, Text) = (call.value(0)?, call.get(1)?);
     let mut text = String::new();
     for (index, item) in list.items(call.budget)?.iter().enumerate() {

@@ -3,7 +3,7 @@
 use super::{Parsed, Parser};
 use crate::script::SyntaxError;
 use crate::script::expr::Expr;
-use crate::script::functions::{self, Function};
+use crate::script::functions::{self, ScriptFunction};
 use crate::script::lexer::Token;
 use crate::text::nearest;
 
@@ -28,7 +28,7 @@ impl Parser<'_> {
         Ok((Expr::Call(Box::new((function, arguments))), depth))
     }
 
-    fn lambda(&mut self, function: &Function) -> Result<Parsed, SyntaxError> {
+    fn lambda(&mut self, function: &ScriptFunction) -> Result<Parsed, SyntaxError> {
         let (Token::Name(parameter), Ok(Token::Arrow)) = (self.token, self.lexer.clone().next()) else {
             return Err(self.lexer.expected(&format!("`item -> ...`, as in {}", function.usage())));
         };
@@ -63,7 +63,7 @@ impl Parser<'_> {
 
 #[cold]
 fn unknown(name: &str, offset: usize) -> SyntaxError {
-    let near = nearest(name, functions::all().map(Function::name).chain(["exists"]));
+    let near = nearest(name, functions::all().map(ScriptFunction::name).chain(["exists"]));
     let hint = near.map(|near| format!("; did you mean `{near}`?")).unwrap_or_default();
     SyntaxError { message: format!("there is no function `{name:.40}`{hint}"), offset }
 }

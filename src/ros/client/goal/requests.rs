@@ -20,7 +20,7 @@ pub enum Channel {
     Result,
 }
 
-pub type Request = (Channel, i64);
+pub type GoalCall = (Channel, i64);
 
 /// The replies to one request.
 #[derive(Default)]
@@ -42,16 +42,16 @@ pub(super) struct Requests {
     pub responsive: usize,
     /// The replies to all later requests.
     pub replies: usize,
-    tallies: VecDeque<(Request, Tally)>,
+    tallies: VecDeque<(GoalCall, Tally)>,
 }
 
 impl Requests {
-    pub fn add(&mut self, request: Request, timely: bool) {
+    pub fn add(&mut self, request: GoalCall, timely: bool) {
         self.tallies.truncate(REMEMBERED - 1);
         self.tallies.push_front((request, Tally { timely, ..Tally::default() }));
     }
 
-    pub fn contains(&self, request: Request) -> bool {
+    pub fn contains(&self, request: GoalCall) -> bool {
         self.goal.is_some_and(|number| request == (Channel::Goal, number))
             || self.tallies.iter().any(|(known, _)| *known == request)
     }
@@ -61,7 +61,7 @@ impl Requests {
     }
 
     /// Counts a reply, and gives its request's tally.
-    pub fn reply(&mut self, request: Request) -> Option<&mut Tally> {
+    pub fn reply(&mut self, request: GoalCall) -> Option<&mut Tally> {
         let (_, tally) = self.tallies.iter_mut().find(|(known, _)| *known == request)?;
         (tally.replies, self.replies) = (tally.replies + 1, self.replies + 1);
         self.responsive = self.responsive.max(tally.replies);
@@ -75,12 +75,12 @@ impl Requests {
 }
 
 /// When a request is next to be sent. It is repeated ever more slowly.
-pub(super) struct Repeat {
+pub(super) struct Backoff {
     pub due: Option<Instant>,
     period: Duration,
 }
 
-impl Repeat {
+impl Backoff {
     pub fn from(due: Option<Instant>) -> Self {
         Self { due, period: FIRST_REPEAT }
     }
@@ -100,9 +100,9 @@ impl Repeat {
 
 /// The first and the latest time at which something was seen.
 #[derive(Default)]
-pub(super) struct Span(Option<(Instant, Instant)>);
+pub(super) struct Sightings(Option<(Instant, Instant)>);
 
-impl Span {
+impl Sightings {
     pub fn extend(&mut self, now: Instant) {
         self.0 = Some((self.0.map_or(now, |(first, _)| first), now));
     }

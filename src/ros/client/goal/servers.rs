@@ -5,7 +5,7 @@ use tokio::time::Instant;
 use crate::ros::client::timing::LOSS_GRACE;
 use crate::ros::rcl::{Gid, GoalStatus};
 
-pub(super) struct Servers {
+pub(super) struct GoalServers {
     /// Those that were sent the goal.
     pub asked: Vec<Gid>,
     /// Those that are in the graph now.
@@ -16,7 +16,7 @@ pub(super) struct Servers {
     pub unreachable_since: Option<Instant>,
 }
 
-impl Servers {
+impl GoalServers {
     pub fn new(asked: Vec<Gid>) -> Self {
         Self { present: asked.clone(), asked, listed: Vec::new(), unreachable_since: None }
     }

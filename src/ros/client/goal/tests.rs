@@ -22,8 +22,8 @@ impl Rig {
 
     fn executing_on(server: Gid) -> Self {
         let mut rig = Self::sent_to(&[server]);
-        rig.on(Event::Reply { accepted: true });
-        rig.on(Event::Listed(server, Executing));
+        rig.on(GoalEvent::Reply { accepted: true });
+        rig.on(GoalEvent::Listed(server, Executing));
         rig
     }
 
@@ -36,7 +36,7 @@ impl Rig {
         }
     }
 
-    fn on(&mut self, event: Event) {
+    fn on(&mut self, event: GoalEvent) {
         self.goal.on(event, self.now);
         self.send();
     }
@@ -64,7 +64,7 @@ impl Rig {
 
     fn result(&mut self, status: GoalStatus) {
         let result = Native::new(MessageType::load("std_msgs/Empty").unwrap());
-        self.on(Event::Result(self.latest(Channel::Result), status, result));
+        self.on(GoalEvent::Result(self.latest(Channel::Result), status, result));
     }
 
     /// For a while, one server answers each new request with "unknown".
@@ -77,8 +77,8 @@ impl Rig {
                     (answered as i64, Native::new(MessageType::load("std_msgs/Empty").unwrap()));
                 answered += 1;
                 self.on(match channel {
-                    Channel::Cancel => Event::Cancel(number, CancelReply::UnknownGoal),
-                    _ => Event::Result(number, Unknown, result),
+                    Channel::Cancel => GoalEvent::Cancel(number, CancelReply::UnknownGoal),
+                    _ => GoalEvent::Result(number, Unknown, result),
                 });
             }
         }
@@ -113,10 +113,10 @@ fn a_cancel_that_overtakes_its_goal_ends_nothing_and_is_repeated_on_acceptance()
     rig.deny_all();
     assert_eq!(rig.end(), None);
     let (early, before) = (rig.latest(Channel::Cancel), rig.count(Channel::Cancel));
-    rig.on(Event::Reply { accepted: true });
+    rig.on(GoalEvent::Reply { accepted: true });
     assert_eq!(rig.count(Channel::Cancel), before + 1);
     for _ in 0..2 {
-        rig.on(Event::Cancel(early, CancelReply::UnknownGoal));
+        rig.on(GoalEvent::Cancel(early, CancelReply::UnknownGoal));
         rig.wait(500);
     }
     assert_eq!(rig.end(), None);
@@ -126,8 +126,8 @@ fn a_cancel_that_overtakes_its_goal_ends_nothing_and_is_repeated_on_acceptance()
 fn a_goal_that_cannot_be_cancelled_again_has_not_ended() {
     let mut rig = Rig::executing_on(A);
     rig.halt();
-    rig.on(Event::Listed(A, Canceling));
-    rig.on(Event::Cancel(rig.latest(Channel::Cancel), CancelReply::NotCancelable));
+    rig.on(GoalEvent::Listed(A, Canceling));
+    rig.on(GoalEvent::Cancel(rig.latest(Channel::Cancel), CancelReply::NotCancelable));
     rig.wait(60_000);
     assert_eq!(rig.end(), None);
     assert!(rig.count(Channel::Cancel) >= 60 && rig.count(Channel::Result) < 15);
@@ -136,7 +136,7 @@ fn a_goal_that_cannot_be_cancelled_again_has_not_ended() {
 #[test]
 fn the_status_stands_in_for_a_lost_acceptance() {
     let mut rig = Rig::sent_to(&[A]);
-    rig.on(Event::Listed(A, Executing));
+    rig.on(GoalEvent::Listed(A, Executing));
     rig.wait(6000);
     assert_eq!((rig.trouble(), rig.count(Channel::Result)), (None, 1));
 }
@@ -144,7 +144,7 @@ fn the_status_stands_in_for_a_lost_acceptance() {
 #[test]
 fn a_missing_result_is_asked_for_again_until_the_timeout() {
     let mut rig = Rig::executing_on(A);
-    rig.on(Event::Listed(A, Aborted));
+    rig.on(GoalEvent::Listed(A, Aborted));
     rig.wait(4999);
     assert!(rig.end().is_none() && rig.count(Channel::Result) > 3);
     rig.wait(1);
@@ -154,7 +154,7 @@ fn a_missing_result_is_asked_for_again_until_the_timeout() {
 #[test]
 fn one_denial_just_after_acceptance_is_not_believed() {
     let mut rig = Rig::sent_to(&[A]);
-    rig.on(Event::Reply { accepted: true });
+    rig.on(GoalEvent::Reply { accepted: true });
     rig.result(Unknown);
     rig.wait(2000);
     assert_eq!(rig.end(), None);
@@ -165,20 +165,20 @@ fn one_denial_just_after_acceptance_is_not_believed() {
 #[test]
 fn a_lost_goal_never_ends_by_itself_and_is_cancelled_when_its_server_returns() {
     let mut rig = Rig::executing_on(A);
-    rig.on(Event::Servers(vec![]));
+    rig.on(GoalEvent::Servers(vec![]));
     rig.wait(250);
     assert_eq!(rig.trouble(), Some(Trouble::Lost));
     rig.halt();
     rig.wait(3_600_000);
     assert_eq!((rig.end(), rig.count(Channel::Cancel)), (None, 0));
-    rig.on(Event::Servers(vec![A]));
+    rig.on(GoalEvent::Servers(vec![A]));
     assert_eq!(rig.count(Channel::Cancel), 1);
 }
 
 #[test]
 fn a_result_that_arrives_just_after_its_server_left_counts() {
     let mut rig = Rig::executing_on(A);
-    rig.on(Event::Servers(vec![]));
+    rig.on(GoalEvent::Servers(vec![]));
     rig.wait(100);
     assert_eq!(rig.trouble(), None);
     rig.result(Succeeded);
@@ -188,11 +188,11 @@ fn a_result_that_arrives_just_after_its_server_left_counts() {
 #[test]
 fn a_restarted_server_settles_the_goal_only_once_the_old_one_has_left() {
     let mut rig = Rig::executing_on(A);
-    rig.on(Event::Servers(vec![A, B]));
+    rig.on(GoalEvent::Servers(vec![A, B]));
     rig.halt();
     rig.deny_all();
     assert_eq!(rig.end(), None);
-    rig.on(Event::Servers(vec![B]));
+    rig.on(GoalEvent::Servers(vec![B]));
     rig.deny_all();
     assert_eq!(rig.end(), Some(End::Unknown));
 }
@@ -200,13 +200,13 @@ fn a_restarted_server_settles_the_goal_only_once_the_old_one_has_left() {
 #[test]
 fn a_server_that_rejected_the_goal_cannot_speak_for_the_one_that_has_it() {
     let mut rig = Rig::sent_to(&[A, B]);
-    rig.on(Event::Reply { accepted: false });
+    rig.on(GoalEvent::Reply { accepted: false });
     assert_eq!(rig.end(), None);
-    rig.on(Event::Reply { accepted: true });
-    rig.on(Event::Listed(A, Executing));
+    rig.on(GoalEvent::Reply { accepted: true });
+    rig.on(GoalEvent::Listed(A, Executing));
     rig.halt();
     for servers in [vec![A, B], vec![B]] {
-        rig.on(Event::Servers(servers));
+        rig.on(GoalEvent::Servers(servers));
         rig.deny_all();
         assert_eq!(rig.end(), None);
     }
@@ -215,8 +215,8 @@ fn a_server_that_rejected_the_goal_cannot_speak_for_the_one_that_has_it() {
 #[test]
 fn a_goal_that_two_servers_accept_must_end_on_both() {
     let mut rig = Rig::sent_to(&[A, B]);
-    rig.on(Event::Reply { accepted: true });
-    rig.on(Event::Reply { accepted: true });
+    rig.on(GoalEvent::Reply { accepted: true });
+    rig.on(GoalEvent::Reply { accepted: true });
     assert_eq!(rig.trouble(), Some(Trouble::Duplicated));
     rig.halt();
     rig.result(Canceled);
@@ -229,7 +229,7 @@ fn a_goal_that_two_servers_accept_must_end_on_both() {
 #[test]
 fn a_dead_server_that_is_still_in_the_graph_does_not_delay_a_result() {
     let mut rig = Rig::sent_to(&[A, B]);
-    rig.on(Event::Reply { accepted: true });
+    rig.on(GoalEvent::Reply { accepted: true });
     rig.result(Succeeded);
     assert_eq!(rig.end(), Some(End::Terminal(Succeeded)));
 }
@@ -237,10 +237,10 @@ fn a_dead_server_that_is_still_in_the_graph_does_not_delay_a_result() {
 #[test]
 fn a_second_server_that_is_alive_is_waited_for_however_late_it_accepts() {
     let mut rig = Rig::sent_to(&[A, B]);
-    rig.on(Event::Reply { accepted: true });
+    rig.on(GoalEvent::Reply { accepted: true });
     rig.halt();
-    rig.on(Event::Cancel(rig.latest(Channel::Cancel), CancelReply::Accepted));
-    rig.on(Event::Cancel(rig.latest(Channel::Cancel), CancelReply::UnknownGoal));
+    rig.on(GoalEvent::Cancel(rig.latest(Channel::Cancel), CancelReply::Accepted));
+    rig.on(GoalEvent::Cancel(rig.latest(Channel::Cancel), CancelReply::UnknownGoal));
     for _ in 0..5 {
         rig.result(Canceled);
         rig.result(Unknown);
@@ -248,7 +248,7 @@ fn a_second_server_that_is_alive_is_waited_for_however_late_it_accepts() {
         assert_eq!(rig.end(), None);
     }
     let cancels = rig.count(Channel::Cancel);
-    rig.on(Event::Reply { accepted: true });
+    rig.on(GoalEvent::Reply { accepted: true });
     assert_eq!((rig.end(), rig.count(Channel::Cancel)), (None, cancels + 1));
 }
 
@@ -256,7 +256,7 @@ fn a_second_server_that_is_alive_is_waited_for_however_late_it_accepts() {
 fn one_rejection_is_final_only_if_the_other_server_shows_no_life() {
     for (replies, end) in [(1, Some(End::Rejected)), (2, None)] {
         let mut rig = Rig::sent_to(&[A, B]);
-        rig.on(Event::Reply { accepted: false });
+        rig.on(GoalEvent::Reply { accepted: false });
         (0..replies).for_each(|_| rig.result(Unknown));
         rig.wait(1000);
         assert_eq!(rig.end(), end);
@@ -267,11 +267,11 @@ fn one_rejection_is_final_only_if_the_other_server_shows_no_life() {
 fn an_adopted_goal_owes_nothing_to_a_server_that_does_not_have_it() {
     let mut rig = Rig::sent_to(&[]);
     rig.goal = Goal::adopted(vec![A, B], TIMEOUTS, rig.now);
-    rig.on(Event::Listed(A, Executing));
+    rig.on(GoalEvent::Listed(A, Executing));
     rig.halt();
     rig.wait(100);
-    rig.on(Event::Cancel(rig.latest(Channel::Cancel), CancelReply::UnknownGoal));
-    rig.on(Event::Listed(A, Canceled));
+    rig.on(GoalEvent::Cancel(rig.latest(Channel::Cancel), CancelReply::UnknownGoal));
+    rig.on(GoalEvent::Listed(A, Canceled));
     rig.wait(50);
     assert_eq!((rig.end(), rig.count(Channel::Result)), (Some(End::Terminal(Canceled)), 0));
 }
@@ -279,13 +279,13 @@ fn an_adopted_goal_owes_nothing_to_a_server_that_does_not_have_it() {
 #[test]
 fn a_server_is_silent_until_it_speaks_of_the_goal() {
     let mut rig = Rig::executing_on(A);
-    rig.on(Event::Servers(vec![A, B]));
+    rig.on(GoalEvent::Servers(vec![A, B]));
     rig.halt();
     assert_eq!(rig.phase(), Phase::Working);
     // A restarted server answers, but cannot speak for the one that has the goal.
     rig.deny_all();
     assert_eq!(rig.phase(), Phase::Silent);
-    rig.on(Event::Cancel(rig.latest(Channel::Cancel), CancelReply::Refused));
+    rig.on(GoalEvent::Cancel(rig.latest(Channel::Cancel), CancelReply::Refused));
     assert_eq!(rig.phase(), Phase::Working);
     rig.wait(1500);
     assert_eq!(rig.phase(), Phase::Silent);
@@ -308,8 +308,8 @@ fn a_goal_that_is_accepted_after_its_denials_is_live_again() {
     let mut rig = Rig::sent_to(&[A]);
     rig.halt();
     (0..2).for_each(|_| rig.deny_all());
-    rig.on(Event::Reply { accepted: true });
-    rig.on(Event::Cancel(rig.latest(Channel::Cancel), CancelReply::Accepted));
+    rig.on(GoalEvent::Reply { accepted: true });
+    rig.on(GoalEvent::Cancel(rig.latest(Channel::Cancel), CancelReply::Accepted));
     assert_eq!((rig.phase(), rig.end()), (Phase::Working, None));
 }
 
@@ -317,13 +317,13 @@ fn a_goal_that_is_accepted_after_its_denials_is_live_again() {
 fn a_goal_that_nav2_may_have_parked_is_unconfirmed_until_it_gives_feedback() {
     let mut rig = Rig::sent_to(&[]);
     rig.goal = Goal::new(vec![A], TIMEOUTS, true, rig.now);
-    rig.on(Event::Reply { accepted: true });
+    rig.on(GoalEvent::Reply { accepted: true });
     rig.halt();
     for reply in [CancelReply::Accepted, CancelReply::NotCancelable] {
         rig.wait(300);
-        rig.on(Event::Cancel(rig.latest(Channel::Cancel), reply));
+        rig.on(GoalEvent::Cancel(rig.latest(Channel::Cancel), reply));
     }
     assert_eq!(rig.phase(), Phase::Unconfirmed);
-    rig.on(Event::Feedback);
+    rig.on(GoalEvent::Feedback);
     assert_eq!(rig.phase(), Phase::Working);
 }

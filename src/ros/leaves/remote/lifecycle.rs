@@ -4,21 +4,21 @@ use std::time::Duration;
 
 use tokio::time::{Instant, timeout};
 
-use super::{Caller, Service, field};
+use super::{RemoteClient, ServiceName, field};
 use crate::blackboard::Text;
 use crate::catalog::LifecycleState::{self, Active, Finalized, Inactive, Unconfigured};
 use crate::tree::Failure;
 use crate::worker::Outcome;
 
-pub(super) const GET_STATE: Service = ("get_state", "lifecycle_msgs/srv/GetState");
-pub(super) const CHANGE_STATE: Service = ("change_state", "lifecycle_msgs/srv/ChangeState");
+pub(super) const GET_STATE: ServiceName = ("get_state", "lifecycle_msgs/srv/GetState");
+pub(super) const CHANGE_STATE: ServiceName = ("change_state", "lifecycle_msgs/srv/ChangeState");
 
 /// How often a node that is in a transition is asked whether that has ended.
 const POLL_PERIOD: Duration = Duration::from_millis(50);
 /// No state is more than two transitions away, so a node that needs this many is being moved by someone else.
 const MAX_TRANSITIONS: usize = 6;
 
-pub(super) async fn bring_to(caller: Caller, goal: LifecycleState) -> Outcome {
+pub(super) async fn bring_to(caller: RemoteClient, goal: LifecycleState) -> Outcome {
     let node = &caller.node;
     for _ in 0..MAX_TRANSITIONS {
         let (id, name): (u8, _) = match (settled_state(&caller).await?, goal) {
@@ -43,7 +43,7 @@ pub(super) async fn bring_to(caller: Caller, goal: LifecycleState) -> Outcome {
 }
 
 /// Waits out a transition that someone else has begun.
-async fn settled_state(caller: &Caller) -> Result<LifecycleState, Failure> {
+async fn settled_state(caller: &RemoteClient) -> Result<LifecycleState, Failure> {
     let since = Instant::now();
     loop {
         let response = caller.call(GET_STATE, &[]).await?;

@@ -1,15 +1,15 @@
 //! Reads and sets another node's parameters.
 
-use super::{Caller, Service, field};
+use super::{RemoteClient, ServiceName, field};
 use crate::blackboard::{Text, Value};
 use crate::ros::rcl::Native;
 use crate::tree::Failure;
 use crate::worker::Outcome;
 use crate::yaml;
 
-pub(super) const GET: Service = ("get_parameters", "rcl_interfaces/srv/GetParameters");
-pub(super) const DESCRIBE: Service = ("describe_parameters", "rcl_interfaces/srv/DescribeParameters");
-pub(super) const SET: Service = ("set_parameters", "rcl_interfaces/srv/SetParameters");
+pub(super) const GET: ServiceName = ("get_parameters", "rcl_interfaces/srv/GetParameters");
+pub(super) const DESCRIBE: ServiceName = ("describe_parameters", "rcl_interfaces/srv/DescribeParameters");
+pub(super) const SET: ServiceName = ("set_parameters", "rcl_interfaces/srv/SetParameters");
 
 /// The types of parameter, in the order of their codes, which start at 1. Each is held in the field `<type>_value`.
 const TYPES: [&str; 9] = [
@@ -29,7 +29,7 @@ fn type_at(response: &Native, path: &str) -> Option<&'static str> {
     TYPES.get(field::<usize>(response, path).ok()?.checked_sub(1)?).copied()
 }
 
-pub(super) async fn get(caller: Caller, name: Text) -> Result<Value, Failure> {
+pub(super) async fn get(caller: RemoteClient, name: Text) -> Result<Value, Failure> {
     let response = caller.call(GET, &[("names[0]", name.clone().into())]).await?;
     let ty = type_at(&response, "values[0].type")
         .ok_or_else(|| format!("{} has no value for the parameter `{name}`", caller.node))?;
@@ -37,7 +37,7 @@ pub(super) async fn get(caller: Caller, name: Text) -> Result<Value, Failure> {
 }
 
 /// The value takes the parameter's type. If that is open, a literal is read as YAML, and the value decides.
-pub(super) async fn set(caller: Caller, name: Text, mut value: Value, is_literal: bool) -> Outcome {
+pub(super) async fn set(caller: RemoteClient, name: Text, mut value: Value, is_literal: bool) -> Outcome {
     let blame = |cause: &str| format!("cannot set `{name}` of {}: {cause}", caller.node);
     let described = caller.call(DESCRIBE, &[("names[0]", name.clone().into())]).await?;
     let present = type_at(&described, "descriptors[0].type");

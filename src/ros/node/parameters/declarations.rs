@@ -1,6 +1,6 @@
 //! The parameters of every bt_exec node, and those of the executor alone.
 
-use super::{Declaration, ParameterKind, Table, per_run, read_only};
+use super::{ParameterDeclaration, ParameterKind, Table, per_run, read_only};
 
 const fn megabytes(default: f64) -> ParameterKind {
     ParameterKind::Number { default, min: 0.01, max: 1e6 }
@@ -10,7 +10,7 @@ const TIMEOUT: ParameterKind = ParameterKind::Number { default: 5.0, min: 0.001,
 
 pub const EXECUTOR: Table = Table { groups: &[OWN, COMMON], read_at: "start" };
 
-const OWN: &[Declaration] = &[
+const OWN: &[ParameterDeclaration] = &[
     per_run(
         "tree",
         ParameterKind::Text(""),
@@ -54,7 +54,7 @@ const OWN: &[Declaration] = &[
     ),
 ];
 
-pub const COMMON: &[Declaration] = &[
+pub const COMMON: &[ParameterDeclaration] = &[
     per_run(
         "nodes",
         ParameterKind::Texts,

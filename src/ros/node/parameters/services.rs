@@ -8,7 +8,7 @@ use parking_lot::Mutex;
 use r2r::rcl_interfaces::{msg, srv};
 use r2r::{ParameterValue, QosProfile};
 
-use super::{Declaration, Error, MAX_BYTES, MAX_COUNT, ParameterKind, Parameters, is_under, size};
+use super::{Error, MAX_BYTES, MAX_COUNT, ParameterDeclaration, ParameterKind, Parameters, is_under, size};
 use crate::ros::node::endpoints::{Endpoints, wall_stamp};
 
 /// Larger changes are not announced, since the middleware keeps a hundred events for a slow subscriber.
@@ -110,7 +110,7 @@ impl Parameters {
             type_: self.message(name).type_,
             ..Default::default()
         };
-        if let Some(declaration) = Declaration::of(name, self.table) {
+        if let Some(declaration) = ParameterDeclaration::of(name, self.table) {
             descriptor.description = declaration.description.into();
             descriptor.read_only = declaration.read_only;
             descriptor.dynamic_typing = matches!(declaration.kind, ParameterKind::Any);
