@@ -269,7 +269,7 @@ impl TickThread {
             }
         }
         match run.halt_tree() {
-            Ok(()) => Some((RunState::Stopped, None, "its input has changed".into())),
+            Ok(()) => Some((RunState::Stopped, None, "the tree must start again for a new input".into())),
             Err(error) => ending_of(Err(error), run),
         }
     }
