@@ -19,6 +19,7 @@ pub use build::Loaded;
 pub use purpose::{Candidate, Replaced, StandIns};
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use indexmap::IndexMap;
 
@@ -36,6 +37,13 @@ pub(crate) trait Caller: Send + Sync {
     fn unknown_keys(&self, tree: &Loaded) -> Vec<String>;
 }
 
+/// The node's `server_timeout` and `halt_timeout`, for the leaves of a rehearsal that set none.
+#[derive(Clone, Copy)]
+pub(crate) struct DefaultTimeouts {
+    pub server: Duration,
+    pub halt: Duration,
+}
+
 /// Loads trees.
 ///
 /// A `tree` is the XML itself, a path, or `package://pkg/path`. An error is returned with any warnings.
@@ -49,13 +57,15 @@ pub struct Loader<'a> {
     supplied: Vec<(Text, ValueSource)>,
     caller: Option<Arc<dyn Caller>>,
     allow_unknown: bool,
+    pub(crate) timeouts: DefaultTimeouts,
 }
 
 impl<'a> Loader<'a> {
     /// A loader for trees of the nodes in `registry`.
     pub fn new(registry: &'a Registry) -> Self {
         let (main, node_files, tree_folders, entries, supplied, caller, allow_unknown) = Default::default();
-        Self { registry, main, node_files, tree_folders, entries, supplied, caller, allow_unknown }
+        let timeouts = DefaultTimeouts { server: Duration::from_secs(5), halt: Duration::from_secs(5) };
+        Self { registry, main, node_files, tree_folders, entries, supplied, caller, allow_unknown, timeouts }
     }
 
     /// Names the tree to run, in place of the file's `main_tree_to_execute`. An empty name changes nothing.

@@ -54,6 +54,9 @@ pub(super) fn main(registry: &Registry, arguments: &TestArguments) -> io::Result
     }
     let [passed, failed, faulty] = junit::counts(files.iter().flat_map(|(_, cases)| cases));
     let errors = if faulty > 0 { format!(", {faulty} could not be run") } else { String::new() };
+    if let Some(part) = arguments.only.as_ref().filter(|_| passed + failed + faulty == 0) {
+        writeln!(out, "error: no scenario's name has `{}`", printable(part))?;
+    }
     writeln!(out, "{passed} passed, {failed} failed{errors}")?;
     if let Some(path) = &arguments.junit {
         let made = path.parent().map_or(Ok(()), std::fs::create_dir_all);
@@ -109,7 +112,9 @@ fn run_file(
         });
     }
     let outline = whole.run().outline();
-    for node in scenario::unreached(outline, &reached).into_iter().filter(|_| arguments.only.is_none()) {
+    let all_ran =
+        arguments.only.is_none() && !cases.iter().any(|case| matches!(case.verdict, Verdict::Faulty(_)));
+    for node in scenario::unreached(outline, &reached).into_iter().filter(|_| all_ran) {
         writeln!(out, "  no scenario reached {}", printable(&outline.locate(node)))?;
     }
     Ok(Ok(cases))

@@ -36,7 +36,7 @@ impl<W: Write> TickLog<W> {
         status: Option<Status>,
         events: &[LeafEvent],
     ) -> io::Result<()> {
-        let changes = self.changes(sim, events);
+        let changes = self.changes(sim, step, events);
         let line = match step {
             Move::Stop if changes.is_empty() => return Ok(()),
             Move::Stop => {
@@ -57,13 +57,11 @@ impl<W: Write> TickLog<W> {
         Ok(())
     }
 
-    /// Ends the log with the workers that are left behind.
+    /// Ends the log with the workers that are left behind. A replay that breaks off in mid-halt has left none yet.
     pub fn finish(mut self, sim: &Sim) -> io::Result<W> {
         self.unfold()?;
-        sim.run()
-            .halted()
-            .iter()
-            .try_for_each(|left| writeln!(self.out, "{:32}{}", "left", printable(left)))?;
+        let left = if sim.is_halting() { Vec::new() } else { sim.run().halted() };
+        left.iter().try_for_each(|left| writeln!(self.out, "{:32}{}", "left", printable(left)))?;
         Ok(self.out)
     }
 
@@ -71,8 +69,19 @@ impl<W: Write> TickLog<W> {
         self.folded.take().map_or(Ok(()), |tick| writeln!(self.out, "     the same up to tick {tick}"))
     }
 
-    fn changes(&mut self, sim: &Sim, events: &[LeafEvent]) -> String {
-        let mut changes: Vec<_> = events.iter().map(describe).collect();
+    fn changes(&mut self, sim: &Sim, step: Move, events: &[LeafEvent]) -> String {
+        let has_failed = |one: &LeafEvent| one.event == Event::Ticked(Status::Failure);
+        let mut reasons = Vec::new();
+        // The run's own reason does not say why a cleanup failed after it.
+        if step != Move::Tick && events.iter().any(has_failed) {
+            sim.run().tree().observe(&mut Vec::new(), &mut reasons);
+        }
+        let explain =
+            |one: &LeafEvent| match reasons.iter().find(|(node, _)| *node == one.node && has_failed(one)) {
+                Some((_, reason)) => format!("{} ({reason})", describe(one)),
+                None => describe(one),
+            };
+        let mut changes: Vec<_> = events.iter().map(explain).collect();
         for (scope, key, value) in sim.run().tree().blackboard().entries() {
             if self.entries.insert((scope, key.clone()), value.clone()).as_ref() != Some(value) {
                 changes.push(format!("{key} = {}", value.abridged(60)));

@@ -11,7 +11,7 @@ use super::stand_in::StandIn;
 use super::world::Manner;
 use super::{letters, played};
 use crate::catalog::{Built, Spec};
-use crate::load::{Candidate, Replaced, StandIns};
+use crate::load::{Candidate, DefaultTimeouts, Replaced, StandIns};
 use crate::tree::Category;
 
 /// The indices of the manners. The others are those of outcomes that are letters.
@@ -22,6 +22,7 @@ const DIRECT: usize = NATURAL - Manner::Direct as usize;
 pub(super) struct Cast<'a> {
     pub outcomes: &'a Outcomes,
     pub stage: &'a Arc<Stage>,
+    pub timeouts: DefaultTimeouts,
     /// The outcomes whose names some element has.
     pub named: RefCell<FxHashSet<usize>>,
     /// In pre-order.
@@ -65,7 +66,7 @@ impl StandIns for Cast<'_> {
         let is_modelled_action = replaced.category == Category::Action && replaced.is_declared;
         let is_worker =
             replaced.is_worker.unwrap_or(index == WORKER || (index == NATURAL && is_modelled_action));
-        let leaf = Arc::new(StandIn::new(node, replaced, is_worker, spec));
+        let leaf = Arc::new(StandIn::new(node, replaced, is_worker, self.timeouts, spec));
         self.played.borrow_mut().push(leaf.clone());
         played::build(leaf, self.stage.clone(), spec)
     }

@@ -12,9 +12,10 @@ use super::stage::Stage;
 use super::world::World;
 use super::{Sim, names};
 use crate::blackboard::Scope;
-use crate::executor::{Run, Settings};
+use crate::executor::Run;
 use crate::load::Loader;
 use crate::source::{Diagnostic, Diagnostics, Severity};
+use crate::tree::Category;
 use crate::worker::Tracker;
 use crate::yaml::Error;
 
@@ -43,7 +44,7 @@ impl Sim {
             if !used.contains(&index) && name != "*" && !outcome.is_optional {
                 let message = match names::nodes(&outline, name).next() {
                     Some(_) => format!("`{name}` is no leaf or subtree that this can script"),
-                    None => names::unmatched(&outline, name),
+                    None => names::unmatched(&outline, name) + &sim.stub_hint(name),
                 };
                 let error = Error { offset: outcome.offset, message };
                 let is_harmless =
@@ -97,6 +98,14 @@ impl Sim {
         Diagnostics(self.unmatched.iter().map(diagnostic).collect())
     }
 
+    /// Says where else an unmatched name may be, since the outline lacks the nodes of a stubbed subtree.
+    fn stub_hint(&self, name: &str) -> String {
+        let stub = self.stand_ins().find(|leaf| leaf.category == Category::SubTree);
+        stub.filter(|_| names::near(self.run.outline(), name).is_none())
+            .map(|stub| format!("; `{}` is stubbed whole, so no node in it runs", stub.name))
+            .unwrap_or_default()
+    }
+
     /// Also gives the outcomes whose names some element has.
     fn cast(
         loader: &Loader,
@@ -106,7 +115,9 @@ impl Sim {
         period: Duration,
     ) -> Result<(Self, FxHashSet<usize>), Diagnostics> {
         let stage = Arc::new(stage);
-        let cast = Cast { outcomes, stage: &stage, named: Default::default(), played: Default::default() };
+        let timeouts = loader.timeouts;
+        let cast =
+            Cast { outcomes, stage: &stage, timeouts, named: Default::default(), played: Default::default() };
         let mut loaded = loader.rehearse(tree, &cast)?;
         let (named, played) = (cast.named.into_inner(), cast.played.into_inner());
         let blackboard = loaded.tree.blackboard_mut();
@@ -127,7 +138,7 @@ impl Sim {
             keys_read: if outcomes.has_defaults { loaded.keys_read() } else { Vec::new() },
             is_tracked,
             warnings: std::mem::take(&mut loaded.warnings),
-            run: Run::tracked_by(tracker.clone(), loaded, Settings::default().halt_timeout),
+            run: Run::tracked_by(tracker.clone(), loaded, timeouts.halt),
             is_plain: played.is_empty() && !stage.record,
             unmatched: Vec::new(),
             unscripted: Vec::new(),

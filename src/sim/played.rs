@@ -80,13 +80,21 @@ impl Judge {
             let given = given.or_else(|| fields::get(answer.data.as_ref()?, attribute));
             let value = given.or_else(|| {
                 (resets && port == received).then_some(())?;
+                let flag = self.leaf.success_flag().filter(|_| answer.reply == Reply::Succeeded);
+                if flag.as_ref() == Some(attribute) {
+                    return Some(true.into());
+                }
                 let Some(interface) = self.leaf.interface(port) else {
                     return cx.blackboard().get(*slot).map(fields::blank);
                 };
                 if answer.data.as_ref().is_some_and(|data| fields::get(data, port).is_some()) {
                     gap.get_or_insert(format!("`{attribute}`: there is no such item"));
                 }
-                interface.default(path)
+                let default = interface.default(path);
+                if flag.is_some() && path.is_empty() {
+                    return Some(fields::put(default, "success", true.into()));
+                }
+                default
             });
             value.map_or(Ok(()), |value| cx.set((*slot).into(), value))?;
         }
@@ -243,7 +251,7 @@ impl Request {
 
     fn without_answer(&self, cx: &mut LeafContext) {
         // A key that cannot take the default could not have taken an answer either.
-        let _ = self.judge.write(&Answer::default(), true, cx);
+        let _ = self.judge.write(&Reply::Failed.into(), true, cx);
         self.end("error", cx);
     }
 

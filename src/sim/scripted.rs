@@ -114,7 +114,11 @@ fn answer(step: &Step, leaf: &StandIn, names: bool) -> Result<Answer, Error> {
         }
     };
     let misfit = match step.reply {
-        reply if impossible.contains(&reply) => Some(format!("cannot be `{}`", reply.word())),
+        reply if impossible.contains(&reply) => {
+            let possible = Reply::WORDS.iter().filter(|(other, _)| !impossible.contains(other));
+            let words: Vec<_> = possible.map(|(_, word)| *word).collect();
+            Some(format!("cannot be `{}`; its outcomes are {}", reply.word(), words.join(", ")))
+        }
         Rejected | TimedOut | Lost | Silent if !step.data.is_empty() => {
             Some(format!("gets no data when it is `{}`", step.reply.word()))
         }
@@ -132,7 +136,18 @@ fn answer(step: &Step, leaf: &StandIn, names: bool) -> Result<Answer, Error> {
         return Ok(Silent.into());
     }
     let data = (!step.data.is_empty()).then(|| leaf.data(&Named::pairs(&step.data))).transpose();
-    let data = data.map_err(|(index, cause)| step.data[index].error(cause))?;
+    let mut data = data.map_err(|(index, cause)| step.data[index].error(cause))?;
+    // The type's default for `success` would turn the outcome into a failure.
+    if let Some(flag) = leaf.success_flag().filter(|_| step.reply == Succeeded) {
+        let gives_flag = |one: &Named| {
+            fields::get(&fields::put(None, &leaf.attribute(&one.name), one.value.clone()), &flag).is_some()
+        };
+        if data.as_ref().is_some_and(|data| fields::get(data, &flag).is_some())
+            && !step.data.iter().any(gives_flag)
+        {
+            data = Some(fields::put(data, &flag, true.into()));
+        }
+    }
     Ok(Answer { reply: step.reply, data, outputs: Vec::new(), set: Named::pairs(&step.set) })
 }
 

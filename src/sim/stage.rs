@@ -122,7 +122,8 @@ impl Stage {
     /// Makes the message of what `leaf` has read, and logs it. It fails if a value does not fit its field.
     pub fn send(&self, leaf: &StandIn, read: &Value, now: Duration) -> Result<(), String> {
         if self.record || leaf.interface(super::stand_in::message_ports(leaf.operation).0).is_some() {
-            let sent = Sent { message: leaf.message(read, now)?, given: leaf.given(read) };
+            let message = leaf.message(read, now)?;
+            let sent = Sent { given: leaf.given(read, &message), message };
             self.log(&leaf.name, leaf.node, Event::Sent(sent));
         }
         Ok(())

@@ -5,16 +5,12 @@ use std::time::Duration;
 use super::fields;
 use crate::blackboard::{Blackboard, ServerTimeout, Slot, Text, Value};
 use crate::catalog::{Binding, Direction, Interface, RosOperation, Spec, Wire, ros_operation};
-use crate::executor::Settings;
-use crate::load::Replaced;
+use crate::load::{DefaultTimeouts, Replaced};
 use crate::text::nearest;
 use crate::tree::{Category, Input, NodeId};
 
 /// The ports that say how a leaf works, and not what it asks for.
 const SETTINGS: [&str; 3] = ["urgent", "halt_timeout", "server_timeout"];
-
-/// The node's default for `server_timeout`.
-const SERVER_TIMEOUT: Duration = Duration::from_secs(5);
 
 /// One instance of a leaf, or of a stubbed subtree, that the world answers for.
 pub struct StandIn {
@@ -76,7 +72,13 @@ pub(super) fn setting<T: crate::blackboard::FromValue>(spec: &mut Spec, port: &s
 }
 
 impl StandIn {
-    pub(super) fn new(node: NodeId, replaced: &Replaced, is_worker: bool, spec: &mut Spec) -> Self {
+    pub(super) fn new(
+        node: NodeId,
+        replaced: &Replaced,
+        is_worker: bool,
+        timeouts: DefaultTimeouts,
+        spec: &mut Spec,
+    ) -> Self {
         let operation = ros_operation(spec.id()).filter(|_| replaced.is_worker.is_some());
         let (sent, received) = message_ports(operation);
         let mut answered: Vec<_> =
@@ -133,9 +135,9 @@ impl StandIn {
             is_worker,
             server: names.into_iter().find_map(|port| spec.optional(port).ok().flatten()),
             server_timeout: (setting(spec, "server_timeout")
-                .map_or(SERVER_TIMEOUT, |ServerTimeout(time)| time))
+                .map_or(timeouts.server, |ServerTimeout(time)| time))
             .max(setting(spec, "min_server_timeout").unwrap_or_default()),
-            halt_timeout: setting(spec, "halt_timeout").unwrap_or(Settings::default().halt_timeout),
+            halt_timeout: setting(spec, "halt_timeout").unwrap_or(timeouts.halt),
             tells_outcome: operation.is_some() && is_worker && spec.has("outcome"),
             consumes: operation.is_some() && setting(spec, "consume") == Some(true),
             max_age: setting(spec, "max_age"),
@@ -157,6 +159,15 @@ impl StandIn {
     /// Whether starting it asks for something, unlike a condition.
     pub fn is_call(&self) -> bool {
         self.category != Category::Condition && !self.is_transform
+    }
+
+    /// The attribute of the bool `success` that its answer has or, if the type is not known, may have.
+    pub(super) fn success_flag(&self) -> Option<Text> {
+        let received = message_ports(self.operation.filter(|_| self.is_worker)).1;
+        let has_flag =
+            |interface: &dyn Interface| matches!(interface.default("success"), Some(Value::Bool(_)));
+        (!received.is_empty() && self.interface(received).is_none_or(has_flag))
+            .then(|| arcstr::format!("{received}.success"))
     }
 
     /// Whether its action, service or topic is written as `name`.
@@ -257,9 +268,17 @@ impl StandIn {
         self.assemble(&parts, now).map_err(|(_, cause)| cause)
     }
 
-    /// What it has read, under the names that the tree uses.
-    pub(super) fn given(&self, read: &Value) -> Vec<(Text, Value)> {
+    /// What it has read, under the names that the tree uses. Text that `message` has as a number or a bool is that.
+    pub(super) fn given(&self, read: &Value, message: &Value) -> Vec<(Text, Value)> {
         let mut given = fields::entries(read);
+        for (attribute, value) in &mut given {
+            if let Value::Text(text) = value
+                && let Some(sent) = fields::get(message, attribute).filter(|sent| sent.as_number().is_some())
+            {
+                // The literal keeps a float32's digits, and a constant's name.
+                *value = if matches!(sent, Value::Bool(_)) { sent } else { fields::guess(text) };
+            }
+        }
         let port = |attribute: &Text| self.aliases.iter().position(|(_, field)| field == attribute);
         given.sort_by_key(|(attribute, _)| port(attribute).unwrap_or(usize::MAX));
         given

@@ -92,3 +92,28 @@ fn what_must_be_known_at_load_cannot_come_from_a_script() {
         }
     }
 }
+
+#[test]
+fn a_rehearsal_has_the_files_timeouts() {
+    let folder = project("/**", "server_timeout: 30, halt_timeout: 0.5");
+    let sim = |xml: &str, outcomes: &str| {
+        folder.write("o.yaml", outcomes);
+        folder
+            .run(&[
+                "sim",
+                &document(xml),
+                "--main",
+                "Main",
+                "--params-file",
+                "p.yaml",
+                "--outcomes",
+                "o.yaml",
+            ])
+            .out
+    };
+    let call = r#"<RosService service="s" type="std_srvs/srv/Empty"/>"#;
+    assert_says(&[sim(call, "s: {takes: 20}")], &["SUCCESS after…20.000 s"]);
+    assert_says(&[sim(call, "s: timed_out")], &["FAILURE after…30.000 s"]);
+    let goal = r#"<Timeout msec="100"><RosAction action="a" type="test_msgs/action/Fibonacci"/></Timeout>"#;
+    assert_says(&[sim(goal, "a: {takes: 9, halt_takes: 2}")], &["is stuck…500ms"]);
+}

@@ -198,3 +198,63 @@ fn an_outcome_that_matches_no_node_is_an_error() {
         assert_says(&[ran.err], &["outcomes.yaml:2: `Drvie` matches no node…did you mean `Drive`?"]);
     }
 }
+
+/// The log of `sim`, with the installed types.
+#[cfg(feature = "ros")]
+fn typed_log(xml: &str, outcomes: &str) -> String {
+    let folder = Folder::new();
+    folder.write("o.yaml", outcomes);
+    let ran = folder.run(&["sim", &document(xml), "--outcomes", "o.yaml"]);
+    ran.out + &ran.err
+}
+
+#[test]
+#[cfg(feature = "ros")]
+fn success_agrees_with_the_outcome_unless_it_is_given() {
+    let call =
+        r#"<RosService service="s" type="std_srvs/srv/Trigger" response.success="{ok}" response="{all}"/>"#;
+    for (answer, ok, status) in [
+        ("succeeded", true, "SUCCESS"),
+        ("{response.message: hi}", true, "SUCCESS"),
+        ("{response: {message: hi}}", true, "SUCCESS"),
+        ("{response.success: false}", false, "FAILURE"),
+        ("{response: {success: false}}", false, "FAILURE"),
+        ("failed", false, "FAILURE"),
+        ("lost", false, "FAILURE"),
+    ] {
+        let log = typed_log(call, &format!("s: {answer}"));
+        for part in [format!("ok = {ok}"), format!("success: {ok}"), format!("{status} after")] {
+            assert!(log.contains(&part), "{answer}: {log}");
+        }
+    }
+}
+
+#[test]
+#[cfg(feature = "ros")]
+fn the_log_shows_a_literal_as_its_fields_type() {
+    let fields = r#"msg.bool_value="1" msg.int32_value="3" msg.float32_value="0.1""#;
+    let log = typed_log(
+        &format!(r#"<RosPublish topic="t" type="test_msgs/msg/BasicTypes" {fields}/>"#),
+        "'*': succeeded",
+    );
+    for part in ["msg.bool_value: true", "msg.int32_value: 3", "msg.float32_value: 0.1"] {
+        assert!(log.contains(part), "{log}");
+    }
+}
+
+#[test]
+fn a_replay_that_breaks_off_says_so_and_blames_no_cleanup() {
+    let (folder, tree) = (Folder::new(), document("<Finally><Pick/><Stow/></Finally>"));
+    let mut sim =
+        Sim::with_world(&Loader::new(&Registry::new()), &tree, Counting(0), Duration::from_secs(1), true)
+            .unwrap();
+    sim.tick().unwrap();
+    sim.stop().unwrap();
+    folder.write("cut.json", sim.transcript());
+    sim.halt().unwrap();
+    folder.write("whole.json", sim.transcript());
+    let [cut, whole] =
+        ["cut.json", "whole.json"].map(|file| folder.run(&["sim", &tree, "--replay", file]).out);
+    assert!(cut.contains("the replay ends before the run does") && !cut.contains("left"), "{cut}");
+    assert!(whole.contains("Stow SUCCESS") && !whole.contains("the replay ends"), "{whole}");
+}

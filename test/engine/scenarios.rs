@@ -3,7 +3,7 @@
 use std::path::Path;
 use std::process::Command;
 
-use crate::support::{Folder, assert_says, document};
+use crate::support::{Folder, assert_says, document, document_with};
 
 const PATROL: &str = "trees/patrol.test.yaml";
 const ORDER: &str = "demo/picking/order.test.yaml";
@@ -135,4 +135,29 @@ fn junit_keeps_the_users_text_as_text() {
             r#"tests="1" failures="1" errors="0"…name="&lt;a&gt; &amp; &quot;b&quot; \u{1b}"…expected FAILURE, got SUCCESS"#,
         ],
     );
+}
+
+#[test]
+fn scenarios_that_did_not_run_are_not_taken_for_missing_coverage() {
+    let (folder, _, out) = scenario("one", "expect: {calls: [Prak]}");
+    assert!(out.contains("ERROR") && !out.contains("no scenario reached"), "{out}");
+    let (code, out) = test(&folder, &["a/test.yaml", "--only", "two"]);
+    assert!(code == 1 && out.contains("no scenario's name has `two`"), "{out}");
+}
+
+#[test]
+fn a_failure_says_what_to_change() {
+    let folder = Folder::new();
+    let main = r#"<Finally><SubTree ID="Job"/><RosService name="brake" service="b" type="a/B"/></Finally>"#;
+    let job = r#"<BehaviorTree ID="Job"><RosAction name="drive" action="d" type="a/B"/></BehaviorTree>"#;
+    folder.write("tree.xml", document_with(main, job));
+    for (body, says) in [
+        ("leaves: {Job: failed, drive: failed}", "`drive` matches no node…`Job` is stubbed whole"),
+        ("leaves: {brake: aborted}", "its outcomes are running, succeeded, failed, timed_out, lost"),
+        ("leaves: {drive: running, brake: lost}, stop: 1", "HALTING  brake FAILURE (/b is gone)"),
+    ] {
+        folder
+            .write("test.yaml", format!("tree: tree.xml\nscenarios:\n  one: {{{body}, expect: SUCCESS}}\n"));
+        assert_says(&[test(&folder, &["test.yaml"]).1], &[says]);
+    }
 }

@@ -18,7 +18,9 @@ pub fn read_parameter_files<'a>(
     let arguments: Vec<_> = ["--ros-args"].into_iter().chain(options).map(String::from).collect();
     let parameters = parameters::from_arguments(parameters::EXECUTOR, &arguments, node, warn)?;
     let action = ServedAction::read(&parameters)?;
-    let loader =
+    let mut loader =
         parameters.loader(registry).main_tree(&parameters.text("main_tree")).caller(action.map(Arc::new));
+    loader.timeouts.server = parameters.seconds("server_timeout");
+    loader.timeouts.halt = parameters.seconds("halt_timeout");
     Ok((loader, parameters.text("tree"), parameters.number("tick_rate")))
 }
