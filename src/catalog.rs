@@ -3,6 +3,7 @@
 //! A [`Kind`] has [`Port`]s and a builder, which reads one node's attributes from a [`Spec`] and returns it [`Built`].
 
 mod alias;
+pub(crate) mod answer;
 mod arguments;
 mod build_context;
 mod built;

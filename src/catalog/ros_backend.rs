@@ -124,6 +124,9 @@ pub trait Interface: Send + Sync {
 
     /// What the field is by default.
     fn default(&self, path: &str) -> Option<Value>;
+
+    /// The name of its constant with this value, if just one has it.
+    fn constant_name(&self, value: i64) -> Option<&'static str>;
 }
 
 /// Does for the ROS leaves what only ROS can. See [`Registry::set_ros_backend`](super::Registry::set_ros_backend).

@@ -87,15 +87,6 @@ pub(super) fn blank(value: &Value) -> Value {
     }
 }
 
-/// What an answer says of its failure, in the fields that interfaces commonly have for that.
-pub(super) fn explanation(answer: &Value) -> String {
-    let part = |name| {
-        let text = get(answer, name)?.abridged(200);
-        (!text.is_empty() && text != "0").then(|| format!("; {name}: {text}"))
-    };
-    ["error_code", "error_msg", "error_string", "message"].into_iter().filter_map(part).collect()
-}
-
 pub(super) fn reports_failure(answer: &Value) -> bool {
     get(answer, "success")
         .is_some_and(|flag| matches!(flag, Value::Bool(_)) && bool::from_value(&flag).is_ok_and(|flag| !flag))

@@ -8,6 +8,7 @@ use super::stand_in::{StandIn, message_ports, setting};
 use super::world::{Answer, Question, Reply};
 use super::{fields, names};
 use crate::blackboard::{Scope, Text, Value};
+use crate::catalog::answer::{BadAnswer, explanation};
 use crate::catalog::{Built, RosOperation, Spec};
 use crate::choice::{self, Mark};
 use crate::tree::{Condition, Failure, Input, Leaf, LeafContext, Output, State, Status};
@@ -113,7 +114,7 @@ impl Judge {
         let gap = self.write(answer, is_request || subject.is_some(), cx)?;
         let reason = match (answer.reply, &subject) {
             (Reply::Succeeded, Some(subject)) if is_request && fields::reports_failure(subject) => {
-                format!("{} answered with success = false", self.server(cx))
+                BadAnswer::Unsuccessful.reason(&self.server(cx))
             }
             (Reply::Succeeded, Some(subject)) => {
                 return Ok(match &self.condition {
@@ -133,15 +134,19 @@ impl Judge {
                 }
                 return Ok(None);
             }
-            (Reply::Aborted, _) => format!("goal aborted by action server {}", self.server(cx)),
-            (Reply::Cancelled, _) => format!("goal on {} was cancelled by someone else", self.server(cx)),
+            (Reply::Aborted, _) => BadAnswer::Aborted.reason(&self.server(cx)),
+            (Reply::Cancelled, _) => BadAnswer::Cancelled.reason(&self.server(cx)),
             (Reply::Rejected, _) => format!("goal rejected by action server {}", self.server(cx)),
             (Reply::TimedOut, _) => format!("{} timed out", self.server(cx)),
             (Reply::Lost, _) => format!("{} is gone", self.server(cx)),
             (Reply::Silent, _) => format!("no recent message on {}", self.server(cx)),
             (Reply::Failed | Reply::Running, _) => "returned FAILURE".to_owned(),
         };
-        Ok(Some(reason + &subject.as_ref().map(fields::explanation).unwrap_or_default()))
+        let details = explanation(
+            |field, limit| Some(fields::get(subject.as_ref()?, field)?.abridged(limit)),
+            |code| self.leaf.interface(received)?.constant_name(code),
+        );
+        Ok(Some(reason + &details))
     }
 
     fn logged(&self, result: Result<Status, Failure>) -> Result<Status, Failure> {

@@ -4,7 +4,7 @@ import json
 import subprocess
 
 import pytest
-from harness import WORK, binary, document, work
+from harness import WORK, binary, document, nav2, work
 
 RESULT = {"error_code": 7}
 # For each server, how long a goal takes, how long its cancel takes, and how it ends.
@@ -81,3 +81,12 @@ def test_the_installed_type_checks_what_a_leaf_sends(tmp_path):
     ran = rehearse(f'<RosAction action="base" type="{WORK}" goal.amuont="1"/>', tmp_path)
     assert ran.returncode == 1
     assert "did you mean `amount`?" in ran.stderr
+
+
+def test_a_reason_names_the_error_code_as_the_nodes_does(tmp_path):
+    nav2.require("nav2_msgs")
+    (tmp_path / "o.yaml").write_text("spin: {outcome: aborted, result.error_code: 703}")
+    tree = document('<RosAction action="spin" type="nav2_msgs/action/Spin"/>')
+    command = [binary(), "sim", tree, "--outcomes", tmp_path / "o.yaml"]
+    ran = subprocess.run(command, capture_output=True, text=True, check=True)
+    assert "goal aborted by action server /spin; error_code: 703 (COLLISION_AHEAD)" in ran.stdout

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use crate::blackboard::{Text, Value};
 use crate::catalog::{Interface, RosOperation};
-use crate::ros::message::{FieldPath, read};
+use crate::ros::message::{FieldPath, constant_name, read};
 use crate::ros::rcl::{ActionType, MessageType, Native, ServiceType};
 
 /// The type of the message that a leaf's `port` stands for.
@@ -35,5 +35,9 @@ impl Interface for &'static MessageType {
 
     fn default(&self, path: &str) -> Option<Value> {
         FieldPath::parse(self, path).and_then(|path| path.default(self)).ok()
+    }
+
+    fn constant_name(&self, value: i64) -> Option<&'static str> {
+        constant_name(self, &Value::Int(value))
     }
 }

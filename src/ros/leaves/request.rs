@@ -6,6 +6,7 @@ use super::attempt::{Attempt, Offer, Reporter};
 use super::fields::{Draft, MessageTemplate, Reader, Test};
 use super::{LeavesInner, Live, load_type};
 use crate::blackboard::{Text, Value};
+use crate::catalog::answer::{BadAnswer, explanation};
 use crate::catalog::{Built, RosLeaf, Spec};
 use crate::ros::client::{ActionClient, NoAnswer, ServiceClient, Timeouts};
 use crate::ros::message::{constant_name, summary};
@@ -258,15 +259,17 @@ impl Requester {
         if let Some(value) = reading.subject {
             attempt.subject.get_or_init(|| value);
         }
-        let reason = match status {
-            GoalStatus::Succeeded if reports_failure(&answer) => {
-                format!("{name} answered with success = false")
-            }
+        let fault = match status {
+            GoalStatus::Succeeded if reports_failure(&answer) => BadAnswer::Unsuccessful,
             GoalStatus::Succeeded => return reading.gap.map_or(Ok(()), |gap| Err(gap.into())),
-            GoalStatus::Canceled => format!("goal on {name} was cancelled by someone else"),
-            _ => format!("goal aborted by action server {name}"),
+            GoalStatus::Canceled => BadAnswer::Cancelled,
+            _ => BadAnswer::Aborted,
         };
-        Err(format_args!("{reason}{}", explanation(&answer)).into())
+        let details = explanation(
+            |field, limit| Some(summary(answer.view().field(answer.ty().position(field)?), limit)),
+            |code| constant_name(answer.ty(), &Value::Int(code)),
+        );
+        Err((fault.reason(name) + &details).into())
     }
 }
 
@@ -275,18 +278,4 @@ fn reports_failure(answer: &Native) -> bool {
     success.is_some_and(|field| {
         field.kind() == rcl::FieldType::single(rcl::ItemType::Bool) && field.scalar() == false.into()
     })
-}
-
-/// What an answer says of its failure, in the fields that interfaces commonly have for that.
-fn explanation(answer: &Native) -> String {
-    let part = |name| {
-        let field = answer.view().field(answer.ty().position(name)?);
-        let text = Some(summary(field, 200)).filter(|text| !text.is_empty() && text != "0")?;
-        let code = text.parse().ok().filter(|_| name == "error_code");
-        Some(match code.and_then(|code| constant_name(answer.ty(), &Value::Int(code))) {
-            Some(meaning) => format!("; {name}: {text} ({meaning})"),
-            None => format!("; {name}: {text}"),
-        })
-    };
-    ["error_code", "error_msg", "error_string", "message"].into_iter().filter_map(part).collect()
 }
