@@ -154,17 +154,24 @@ impl Options {
                 values: values.clone(),
             });
         }
-        let (given, mut results, mut progress) = (Vec::from_iter(0..writes.len()), Vec::new(), Vec::new());
+        let gives = |write: &Write, attribute: &Text, slot: Slot| match write.is_output {
+            true => write.name == *attribute,
+            false => *board.owner(slot) == (Scope::ROOT, write.name.clone()),
+        };
+        // What `set` gives for a field of a ROS leaf's answer is written only if an answer comes.
+        let is_result = |index: &usize| {
+            let mut fields = leaf.outputs.iter().filter(|(attribute, _)| !attribute.starts_with("feedback"));
+            leaf.operation.is_some()
+                && fields.any(|(attribute, slot)| gives(&writes[*index], attribute, *slot))
+        };
+        let (mut results, given): (Vec<_>, Vec<_>) = (0..set.len()).partition(is_result);
+        let (is_narrowed, mut progress) = (!results.is_empty(), Vec::new());
         // Where only the lack of a value can matter, a run that leaves one out covers the runs that give one.
         let mut opaque = Vec::new();
         for (attribute, slot) in
             leaf.outputs.iter().filter(|(_, slot)| !board.is_opaque(*slot) || read.contains(slot))
         {
-            let is_key = |name: &Text| *board.owner(*slot) == (Scope::ROOT, name.clone());
-            if writes[..given.len()]
-                .iter()
-                .any(|write| if write.is_output { write.name == *attribute } else { is_key(&write.name) })
-            {
+            if writes[..set.len()].iter().any(|write| gives(write, attribute, *slot)) {
                 continue;
             }
             let is_feedback = leaf.operation.is_some() && attribute.starts_with("feedback");
@@ -187,7 +194,7 @@ impl Options {
         for &status in may {
             let (own, given) =
                 if status == Status::Running { (&[][..], &[][..]) } else { (&results[..], &given[..]) };
-            for (reply, has_results) in Self::replies(leaf, status, !own.is_empty()) {
+            for (reply, has_results) in Self::replies(leaf, status, !own.is_empty(), is_narrowed) {
                 let sure = [
                     given,
                     if has_results { own } else { &[] },
@@ -203,13 +210,16 @@ impl Options {
     }
 
     /// The replies that give `status` and that the tree can tell apart, each with whether it brings results.
-    fn replies(leaf: &StandIn, status: Status, has_results: bool) -> Vec<(Reply, bool)> {
+    /// Results that are narrowed to some values do not cover the defaults that a leaf without an answer writes.
+    fn replies(leaf: &StandIn, status: Status, has_results: bool, is_narrowed: bool) -> Vec<(Reply, bool)> {
         use Reply::*;
         let failures: &[_] = match leaf.operation {
             Some(RosOperation::Action) if leaf.tells_outcome => {
                 &[Aborted, Failed, Cancelled, Rejected, TimedOut, Lost]
             }
             Some(RosOperation::Service) if leaf.tells_outcome => &[Failed, TimedOut, Lost],
+            Some(RosOperation::Action) if is_narrowed => &[Aborted, TimedOut],
+            Some(RosOperation::Service) if is_narrowed => &[Failed, TimedOut],
             Some(RosOperation::Action) => &[Aborted],
             _ => &[Failed],
         };

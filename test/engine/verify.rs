@@ -201,3 +201,21 @@ fn the_command_gives_verdicts_exit_codes_and_runs_that_sim_replays() {
         assert!(ran.code == 1 && ran.err.contains(cause), "{ran:?}");
     }
 }
+
+#[test]
+fn set_gives_a_ros_leafs_outputs_only_if_an_answer_comes() {
+    let rule = [r#"never: "failed('L') && x != 1""#];
+    for leaf in [
+        r#"RosSubscribe topic="t" msg.data="{x}""#,
+        r#"RosService service="s" response.data="{x}""#,
+        r#"RosAction action="a" result.data="{x}""#,
+    ] {
+        let xml = format!(r#"<Sequence><Script code="x := 5"/><{leaf} name="L" type="a/B"/></Sequence>"#);
+        assert_eq!(verdicts(&xml, "L: {set: {x: [1]}}", &rule), "v", "{leaf}");
+        assert_eq!(
+            verdicts(&xml, "L: {set: {x: [1]}}", &[r#"never: "succeeded('L') && x != 1""#]),
+            "p",
+            "{leaf}"
+        );
+    }
+}
