@@ -112,8 +112,7 @@ impl Folder {
             .env("AMENT_PREFIX_PATH", prefixes)
             .output()
             .unwrap();
-        let [out, err] = [output.stdout, output.stderr].map(|bytes| String::from_utf8(bytes).unwrap());
-        Ran { code: output.status.code().expect("it was not killed"), out, err }
+        Ran::from(output)
     }
 }
 
@@ -122,6 +121,13 @@ pub struct Ran {
     pub code: i32,
     pub out: String,
     pub err: String,
+}
+
+impl From<std::process::Output> for Ran {
+    fn from(output: std::process::Output) -> Self {
+        let [out, err] = [output.stdout, output.stderr].map(|bytes| String::from_utf8(bytes).unwrap());
+        Self { code: output.status.code().expect("it was not killed"), out, err }
+    }
 }
 
 /// A folder of other people's files, which lies beside the checkout where it is available.

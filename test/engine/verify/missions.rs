@@ -8,10 +8,16 @@ fn own(path: &str) -> String {
     format!("{}/{path}", env!("CARGO_MANIFEST_DIR"))
 }
 
+/// Without ROS, since the missions' interfaces need not be installed.
 fn verify(folder: &Folder, tree: &str, rules: &str, more: &[&str]) -> Ran {
-    folder.run(
-        &[&["verify", tree, "--rules", &own(rules), "--runs", "runs", "--max-time", "900"], more].concat(),
-    )
+    let output = Command::new(env!("CARGO_BIN_EXE_bt_exec"))
+        .args(["verify", tree, "--rules", &own(rules), "--runs", "runs", "--max-time", "900"])
+        .args(more)
+        .current_dir(folder.path())
+        .env_remove("AMENT_PREFIX_PATH")
+        .output()
+        .unwrap();
+    Ran::from(output)
 }
 
 #[test]
