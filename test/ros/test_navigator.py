@@ -199,6 +199,12 @@ def test_every_abort_says_why(navigator, world, tmp_path):
     assert "rejected" in reason(1)
 
 
+def test_a_malformed_goal_does_not_wait_for_a_transform(navigator):
+    node = navigator(TREE, {"transform_tolerance": 1000.0})
+    assert node.send(pose(1, "")).wait() == "aborted"
+    assert node.send(pose(float("inf"))).wait() == "aborted"
+
+
 def test_the_result_has_the_error_code_of_its_own_goal(navigator, world):
     tree = f'<Fallback>{TREE}<ScriptCondition name="worth a try" code="false"/></Fallback>'
     node, result = navigator(tree), {"error_code": 105, "error_msg": "no progress"}

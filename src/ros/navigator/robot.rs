@@ -83,6 +83,12 @@ impl Robot {
 
     /// A stamped pose, or a list of them, in the global frame. It waits a little for TF, which must know the robot too.
     pub async fn locate(&self, target: &Value) -> Result<Value, String> {
+        let poses = match target {
+            Value::List(poses) => &poses[..],
+            pose => std::slice::from_ref(pose),
+        };
+        // No transform can mend these faults.
+        poses.iter().try_for_each(|pose| read(pose).map(drop))?;
         let deadline = self.transforms.connected().max(Instant::now() + self.patience);
         loop {
             let located = self.pose().and_then(|_| match target {
@@ -99,12 +105,8 @@ impl Robot {
     }
 
     fn global(&self, pose: &Value) -> Result<Value, String> {
-        let geometry = Geometry::from_value(pose).map_err(|cause| cause.to_string())?;
-        let frame = geometry.frame().ok_or("the goal's pose has no frame_id")?;
-        if !(geometry.isometry.translation.is_finite() && geometry.isometry.rotation.is_finite()) {
-            return Err("the goal's pose has a coordinate that is not finite".into());
-        }
-        if *frame == self.global_frame {
+        let (geometry, frame) = read(pose)?;
+        if frame == self.global_frame {
             return Ok(pose.clone());
         }
         let stamp = Duration::new(
@@ -112,7 +114,7 @@ impl Robot {
             number(pose, ".header.stamp.nanosec") as u32,
         );
         let found =
-            self.transforms.lookup(&self.global_frame, frame, stamp, Duration::MAX).map_err(|cause| {
+            self.transforms.lookup(&self.global_frame, &frame, stamp, Duration::MAX).map_err(|cause| {
                 format!(
                     "the goal cannot be transformed from `{frame:.100}` into `{}`: {cause}",
                     self.global_frame
@@ -121,4 +123,14 @@ impl Robot {
         let header = Some(header(self.global_frame.clone(), found.stamp.as_nanos() as i64));
         Ok(Geometry { header, ..geometry.transformed(found.isometry) }.into())
     }
+}
+
+/// A goal's pose, and its frame.
+fn read(pose: &Value) -> Result<(Geometry, Text), String> {
+    let geometry = Geometry::from_value(pose).map_err(|cause| cause.to_string())?;
+    let frame = geometry.frame().ok_or("the goal's pose has no frame_id")?.clone();
+    if !(geometry.isometry.translation.is_finite() && geometry.isometry.rotation.is_finite()) {
+        return Err("the goal's pose has a coordinate that is not finite".into());
+    }
+    Ok((geometry, frame))
 }
