@@ -31,7 +31,7 @@ pub use value::{Message, Shape, Text, Value};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use scope::Scopes;
+use scope::ScopeTable;
 
 /// The names that manifests give to values.
 pub(crate) type Constants = rustc_hash::FxHashMap<Text, Value>;
@@ -80,10 +80,10 @@ impl Declared {
 }
 
 /// An entry's value, its declared type, and whether the value is untyped text.
-pub(crate) type Content = (Option<Value>, Option<Declared>, bool);
+pub(crate) type EntryContent = (Option<Value>, Option<Declared>, bool);
 
 #[derive(Debug, Default)]
-struct Entry {
+struct StoredEntry {
     value: Option<Value>,
     declared: Option<Declared>,
     /// For a key that names a part of another entry, the way there.
@@ -102,8 +102,8 @@ struct Entry {
 /// All entries of a tree and its subtrees.
 #[derive(Debug, Default)]
 pub struct Blackboard {
-    entries: Vec<Entry>,
-    scopes: Scopes,
+    entries: Vec<StoredEntry>,
+    scopes: ScopeTable,
     /// What scripts can read besides the entries.
     pub surroundings: Surroundings,
     /// Whether keys are being resolved for a stand-in that does not look at their values.
@@ -116,7 +116,7 @@ impl Blackboard {
     pub fn resolve(&mut self, scope: Scope, key: &str) -> Slot {
         let slot = self.scopes.resolve(scope, key);
         if self.entries.len() < self.scopes.slots() {
-            self.entries.push(Entry::default());
+            self.entries.push(StoredEntry::default());
             let (owner, key) = self.scopes.owner(slot).clone();
             let is_outsiders = std::mem::take(&mut self.is_outsiders);
             self.entries[slot.0 as usize].path = self.path(owner, &key).map(Box::new);
@@ -154,19 +154,19 @@ impl Blackboard {
             (_, Ok(float)) if float.is_finite() => (Value::Float(float), Type::Float),
             _ => (Value::Text(text.clone()), Type::Any),
         };
-        self.entries.push(Entry {
+        self.entries.push(StoredEntry {
             is_untyped: declared == Type::Any,
             value: Some(value),
             declared: Some(Declared::Literal(declared)),
             writes: 1,
-            ..Entry::default()
+            ..StoredEntry::default()
         });
         slot
     }
 
     /// Adds an entry that no key leads to, for a node's own use.
     pub(crate) fn add_private(&mut self, scope: Scope, name: &str) -> Slot {
-        self.entries.push(Entry::default());
+        self.entries.push(StoredEntry::default());
         self.scopes.add_unbound(scope, name.into())
     }
 
@@ -376,14 +376,14 @@ impl Blackboard {
     }
 
     /// All of an entry that a run can change, but for its count of writes.
-    pub(crate) fn content(&self, index: usize) -> Content {
+    pub(crate) fn content(&self, index: usize) -> EntryContent {
         let entry = &self.entries[index];
         (entry.value.clone(), entry.declared, entry.is_untyped)
     }
 
     /// Whether the entry plainly has this content. A list or a message must be the very same one.
     #[inline]
-    pub(crate) fn holds(&self, index: usize, (value, declared, is_untyped): &Content) -> bool {
+    pub(crate) fn holds(&self, index: usize, (value, declared, is_untyped): &EntryContent) -> bool {
         let entry = &self.entries[index];
         let is_same = match (&entry.value, value) {
             (Some(Value::Float(own)), Some(Value::Float(other))) => own.to_bits() == other.to_bits(),
@@ -395,7 +395,7 @@ impl Blackboard {
     }
 
     /// Puts back what [`content`](Self::content) gave. That counts as a write.
-    pub(crate) fn restore(&mut self, index: usize, (value, declared, is_untyped): Content) {
+    pub(crate) fn restore(&mut self, index: usize, (value, declared, is_untyped): EntryContent) {
         let entry = &mut self.entries[index];
         (entry.value, entry.declared, entry.writes) = (value, declared, entry.writes + 1);
         (entry.is_untyped, entry.size) = (is_untyped, 0);

@@ -118,9 +118,9 @@ impl<'a> Loader<'a> {
         self.load_for(Purpose::Run, tree)
     }
 
-    /// Loads a tree in which `stand_ins` replace every leaf that is not built in.
-    pub fn rehearse(&self, tree: &str, stand_ins: &dyn StandIns) -> Result<Loaded, Diagnostics> {
-        self.load_for(Purpose::Rehearse(stand_ins), tree)
+    /// Loads a tree in which `stubs` replace every leaf that is not built in.
+    pub fn rehearse(&self, tree: &str, stubs: &dyn StandIns) -> Result<Loaded, Diagnostics> {
+        self.load_for(Purpose::Rehearse(stubs), tree)
     }
 
     /// Lists every fault and warning. Nodes need only be declared, and with `allow_unknown` not even that.

@@ -18,12 +18,12 @@ use crate::sim::steps::Span;
 use crate::sim::{Event, LeafEvent, Length, Move, Outcomes, Sim, names};
 use crate::tree::{NodeId, Outline, Shown, Status};
 use crate::yaml::Error;
+pub use expect::Deviation;
 use expect::Expectation;
-pub use expect::Mismatch;
 
 /// What a file says of the tree that it tests. Paths are already relative to the working directory.
 #[derive(Default)]
-pub struct Subject {
+pub struct TestedTree {
     pub tree: Option<String>,
     pub main: Option<String>,
     pub nodes: Vec<String>,
@@ -37,7 +37,7 @@ pub struct Subject {
 /// A file of scenarios.
 pub struct Suite {
     file: File,
-    pub subject: Subject,
+    pub subject: TestedTree,
     /// What all its scenarios start from.
     shared: Setting,
     pub scenarios: Vec<Scenario>,
@@ -132,7 +132,7 @@ impl Trial<'_> {
         &mut self,
         reached: &mut Reached,
         mut observe: impl FnMut(&Sim, Move, Option<Status>, &[LeafEvent]) -> Result<(), E>,
-    ) -> Result<Vec<Mismatch>, E> {
+    ) -> Result<Vec<Deviation>, E> {
         let Self { scenario, max_ticks, sim, judge } = self;
         let length = match scenario.stop {
             Some(Span::Ticks(ticks)) => Length::Until((*max_ticks).min(ticks as u64), None),
@@ -169,14 +169,14 @@ impl Trial<'_> {
             let got = format!(
                 "it was still running after {ticks} ticks; `stop` ends a run, and `max_ticks` allows more"
             );
-            return Ok(vec![Mismatch::new("the end", "the run ends", got)]);
+            return Ok(vec![Deviation::new("the end", "the run ends", got)]);
         }
         let mut mismatches = scenario.expectation.compare(sim, &ending, &calls);
         let broken = judge.broken().into_iter();
         mismatches
-            .extend(broken.map(|(name, how)| Mismatch::new(format!("the rule `{name}`"), "it holds", how)));
+            .extend(broken.map(|(name, how)| Deviation::new(format!("the rule `{name}`"), "it holds", how)));
         for leaf in sim.unanswered().filter(|leaf| was_ticked[leaf.node.index()]) {
-            mismatches.push(Mismatch::new(
+            mismatches.push(Deviation::new(
                 outline.locate(leaf.node),
                 "an answer under `leaves`",
                 "none, though it was ticked",
@@ -185,7 +185,7 @@ impl Trial<'_> {
         for name in
             scenario.setting.leaves.names().filter(|name| !ticked().any(|node| sim.is_named(node, name)))
         {
-            mismatches.push(Mismatch::new(
+            mismatches.push(Deviation::new(
                 format!("`{name}`"),
                 "it is ticked, since this scenario scripts it",
                 "it never was",

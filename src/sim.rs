@@ -4,7 +4,7 @@
 //!
 //! - Implement [`World`], and load with [`Sim::with_world`]. It is asked a [`Question`] wherever the other side has a
 //!   choice. A [`Reply`] without data decides a leaf's condition by itself, and [`Answer::set`] writes entries.
-//!   [`Sim::stand_ins`] lists the leaves, with the entries that each reads and writes.
+//!   [`Sim::stubs`] lists the leaves, with the entries that each reads and writes.
 //! - Choose each tick's time with [`Sim::tick_at`]. Time may stand still, and [`Sim::next_timer`] says when it next
 //!   matters, be it for a Timeout, a `wait`, a halt that gets stuck or a cleanup that runs out of time.
 //! - [`Sim::stop`] halts the tree. After that, or once the root has finished, the run goes on by
@@ -14,7 +14,7 @@
 //! - To hand a run to a user, take its steps once more in a new `Sim` that records, and write its
 //!   [`transcript`](Sim::transcript). `bt_exec sim --replay FILE` plays that, and `--record` makes a recording of it.
 
-mod cast;
+mod context;
 pub(crate) mod fields;
 pub(crate) mod file;
 mod letters;
@@ -22,12 +22,12 @@ mod load;
 pub(crate) mod names;
 mod outcomes;
 mod play;
-mod played;
 mod replay;
 mod scripted;
-mod stage;
-mod stand_in;
 pub(crate) mod steps;
+mod stub;
+mod stub_leaves;
+mod stubbing;
 mod transform;
 mod workers;
 mod world;
@@ -35,11 +35,11 @@ mod world;
 use std::sync::Arc;
 use std::time::Duration;
 
+pub use context::{Event, LeafEvent, Sent};
 pub use outcomes::Outcomes;
 pub use play::{Ending, Length, MAX_TICKS};
 pub use replay::{Move, Replay};
-pub use stage::{Event, LeafEvent, Sent};
-pub use stand_in::StandIn;
+pub use stub::Stub;
 pub use world::{Answer, Ask, Manner, Question, Reply, World};
 
 use crate::executor::Run;
@@ -47,7 +47,7 @@ use crate::source::Diagnostics;
 use crate::tree::{NodeId, SavedState, Status, TickError, Tree, UnknownState};
 pub use crate::worker::Memo;
 use crate::worker::Tracker;
-use stage::Stage;
+use context::SimContext;
 
 /// A run whose leaves are answered by a world.
 ///
@@ -55,9 +55,9 @@ use stage::Stage;
 pub struct Sim {
     run: Run,
     tracker: Tracker,
-    stage: Arc<Stage>,
+    context: Arc<SimContext>,
     /// In pre-order.
-    played: Vec<Arc<StandIn>>,
+    played: Vec<Arc<Stub>>,
     /// Whether a tick needs nothing but the tree.
     is_plain: bool,
     /// Whether the tracker can have anything to track: a worker, or the cleanup of a Finally.
@@ -65,7 +65,7 @@ pub struct Sim {
     warnings: Diagnostics,
     /// Each with whether it is harmless.
     unmatched: Vec<(String, bool)>,
-    /// The stand-ins that no outcome covers.
+    /// The stubs that no outcome covers.
     unscripted: Vec<NodeId>,
     /// Only a scenario needs them.
     keys_read: Vec<crate::Text>,
@@ -125,8 +125,8 @@ impl Sim {
     }
 
     fn begin(&mut self, kind: Move) {
-        if self.stage.record {
-            self.stage.transcript.lock().moved(kind, self.now);
+        if self.context.record {
+            self.context.transcript.lock().moved(kind, self.now);
         }
         if kind != Move::Stop && self.is_tracked {
             self.poll_workers();
@@ -189,7 +189,7 @@ impl Sim {
 
     /// Saves all that later steps depend on, with timers counted from the latest tick.
     pub fn save(&mut self) -> Result<SavedState, UnknownState> {
-        self.run.save(self.is_tracked, |state| self.stage.world.lock().state(state))
+        self.run.save(self.is_tracked, |state| self.context.world.lock().state(state))
     }
 
     /// Goes back to a state, as if that had been saved after a tick at `now`.
@@ -197,31 +197,31 @@ impl Sim {
     /// # Panics
     /// If another rehearsal saved the state.
     pub fn restore(&mut self, saved: &SavedState, now: Duration) -> Result<(), UnknownState> {
-        self.run.restore(saved, now, self.is_tracked, |state| self.stage.world.lock().state(state))?;
+        self.run.restore(saved, now, self.is_tracked, |state| self.context.world.lock().state(state))?;
         (self.now, self.due) = (now, now + self.period);
         self.schedule();
         Ok(())
     }
 
     /// The leaves that the world answers for, in pre-order.
-    pub fn stand_ins(&self) -> impl Iterator<Item = &StandIn> {
+    pub fn stubs(&self) -> impl Iterator<Item = &Stub> {
         self.played.iter().map(|leaf| &**leaf)
     }
 
     /// The one of those at `node`.
-    pub fn stand_in(&self, node: NodeId) -> Option<&StandIn> {
+    pub fn stub(&self, node: NodeId) -> Option<&Stub> {
         self.played.binary_search_by_key(&node, |leaf| leaf.node).ok().map(|index| &*self.played[index])
     }
 
     /// Whether `name` is the node's name, ID or path, or that of its server.
     pub(crate) fn is_named(&self, node: NodeId, name: &str) -> bool {
         names::closeness(self.run.outline(), node, name).is_some()
-            || self.stand_in(node).is_some_and(|leaf| leaf.has_server(name))
+            || self.stub(node).is_some_and(|leaf| leaf.has_server(name))
     }
 
     /// The conditions that no outcome covers, and for which no answer is usual.
-    pub(crate) fn unanswered(&self) -> impl Iterator<Item = &StandIn> {
-        let unscripted = self.unscripted.iter().filter_map(|node| self.stand_in(*node));
+    pub(crate) fn unanswered(&self) -> impl Iterator<Item = &Stub> {
+        let unscripted = self.unscripted.iter().filter_map(|node| self.stub(*node));
         unscripted.filter(|leaf| leaf.needs_answer)
     }
 
@@ -248,7 +248,7 @@ impl Sim {
 
     /// Every step and answer so far, as a file for [`Replay`]. It is of no use after a restore.
     pub fn transcript(&self) -> String {
-        self.stage.transcript.lock().json()
+        self.context.transcript.lock().json()
     }
 
     /// The time of the latest tick.
@@ -268,12 +268,12 @@ impl Sim {
 
     /// How often scripted leaves have been ticked.
     pub fn leaf_ticks(&self) -> u64 {
-        self.stage.leaf_ticks()
+        self.context.leaf_ticks()
     }
 
     /// What the scripted leaves have done since the previous call.
     pub fn take_events(&mut self) -> Vec<LeafEvent> {
-        self.stage.take_events()
+        self.context.take_events()
     }
 }
 

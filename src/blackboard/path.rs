@@ -15,11 +15,11 @@ const MAX_STEPS: usize = 64;
 #[derive(Debug)]
 pub(super) struct Path {
     pub whole: Slot,
-    steps: Vec<Step>,
+    steps: Vec<PathStep>,
 }
 
 #[derive(Debug)]
-enum Step {
+enum PathStep {
     Fixed(Value),
     /// `[i]`, where `i` is a key.
     Held(Slot),
@@ -38,10 +38,10 @@ impl Blackboard {
                 .split_at(tail.find(if is_index { [']', '['] } else { ['.', '['] }).unwrap_or(tail.len()));
             rest = after.strip_prefix(']').unwrap_or(after);
             steps.push(match (is_index, step.trim().parse(), step.strip_prefix(['\'', '"'])) {
-                (false, ..) => Step::Fixed(step.into()),
-                (_, Ok(index), _) => Step::Fixed(Value::Int(index)),
-                (_, _, Some(name)) => Step::Fixed(name.trim_end_matches(['\'', '"']).into()),
-                _ => Step::Held(self.resolve(scope, step.trim())),
+                (false, ..) => PathStep::Fixed(step.into()),
+                (_, Ok(index), _) => PathStep::Fixed(Value::Int(index)),
+                (_, _, Some(name)) => PathStep::Fixed(name.trim_end_matches(['\'', '"']).into()),
+                _ => PathStep::Held(self.resolve(scope, step.trim())),
             });
         }
         Some(Path { whole, steps })
@@ -57,15 +57,15 @@ impl Blackboard {
     pub(crate) fn as_part(&self, slot: Slot) -> Option<ValueSource> {
         let path = self.entries[slot.0 as usize].path.as_ref()?;
         Some(path.steps.iter().take(MAX_STEPS).fold(ValueSource::Key(path.whole), |whole, step| match step {
-            Step::Fixed(Value::Text(field)) => whole.part(Some(field.clone())),
+            PathStep::Fixed(Value::Text(field)) => whole.part(Some(field.clone())),
             _ => whole.part(None),
         }))
     }
 
-    fn step<'a>(&'a self, step: &'a Step) -> Result<&'a Value, EntryError> {
+    fn step<'a>(&'a self, step: &'a PathStep) -> Result<&'a Value, EntryError> {
         match step {
-            Step::Fixed(step) => Ok(step),
-            Step::Held(slot) => self.require(*slot),
+            PathStep::Fixed(step) => Ok(step),
+            PathStep::Held(slot) => self.require(*slot),
         }
     }
 
@@ -82,8 +82,8 @@ impl Blackboard {
         let mut part = self.get_within(path.whole, budget)?;
         for step in &path.steps {
             let step = match step {
-                Step::Fixed(step) => Some(step),
-                Step::Held(slot) => self.get_within(*slot, budget)?,
+                PathStep::Fixed(step) => Some(step),
+                PathStep::Held(slot) => self.get_within(*slot, budget)?,
             };
             let (Some(whole), Some(step)) = (part, step) else { return Ok(None) };
             if let Some(unknown) = [whole, step].into_iter().find(|value| value.is_unknown()) {

@@ -38,18 +38,18 @@ pub(super) fn split_path(key: &str) -> Option<(&str, &str)> {
 }
 
 #[derive(Debug)]
-pub(super) struct Scopes {
+pub(super) struct ScopeTable {
     scopes: Vec<Keys>,
     owners: Vec<(Scope, Text)>,
 }
 
-impl Default for Scopes {
+impl Default for ScopeTable {
     fn default() -> Self {
         Self { scopes: vec![Keys::default()], owners: Vec::new() }
     }
 }
 
-impl Scopes {
+impl ScopeTable {
     pub fn add(&mut self, parent: Scope, autoremap: bool) -> Scope {
         self.scopes.push(Keys { outer: autoremap.then_some(parent), ..Keys::default() });
         Scope(self.scopes.len() as u32 - 1)

@@ -18,7 +18,7 @@ pub(crate) struct Arguments {
     /// The field that each port stands for, if it stands for one.
     pub fields: Vec<(Text, Text)>,
     /// In a rehearsal, the stand-in that takes the node's place and keeps its ports.
-    pub stand_in: Option<usize>,
+    pub stub: Option<usize>,
 }
 
 impl BuildContext<'_> {

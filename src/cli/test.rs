@@ -9,7 +9,7 @@ use clap::Args;
 use super::tick_log::TickLog;
 use super::tree_arguments::{TreeArguments, TreeRequest};
 use crate::catalog::Registry;
-use crate::scenario::junit::{self, Case, Verdict};
+use crate::scenario::junit::{self, Case, CaseResult};
 use crate::scenario::{self, Reached, Suite, Trial};
 use crate::text::printable;
 
@@ -46,7 +46,7 @@ pub(super) fn main(registry: &Registry, arguments: &TestArguments) -> io::Result
                     name: name.clone(),
                     line: 1,
                     time: Duration::ZERO,
-                    verdict: Verdict::Faulty(cause),
+                    verdict: CaseResult::Faulty(cause),
                 }]
             }
         };
@@ -95,14 +95,16 @@ fn run_file(
         let (began, name) = (Instant::now(), printable(&scenario.name));
         let (verdict, account) = match suite.trial(scenario, &loader, &tree, period) {
             Ok(trial) => run(trial, &mut reached)?,
-            Err(cause) => (Verdict::Faulty(cause.clone()), cause),
+            Err(cause) => (CaseResult::Faulty(cause.clone()), cause),
         };
         let place = format!("{}:{}", printable(&path.display().to_string()), scenario.line);
         match verdict {
-            Verdict::Passed if arguments.verbose => writeln!(out, "  ok     {name}\n{}", indent(&account, 4)),
-            Verdict::Passed => writeln!(out, "  ok     {name}"),
-            Verdict::Failed(..) => writeln!(out, "  FAILED {name} ({place})\n{}", indent(&account, 4)),
-            Verdict::Faulty(_) => writeln!(out, "  ERROR  {name} ({place})\n{}", indent(&account, 4)),
+            CaseResult::Passed if arguments.verbose => {
+                writeln!(out, "  ok     {name}\n{}", indent(&account, 4))
+            }
+            CaseResult::Passed => writeln!(out, "  ok     {name}"),
+            CaseResult::Failed(..) => writeln!(out, "  FAILED {name} ({place})\n{}", indent(&account, 4)),
+            CaseResult::Faulty(_) => writeln!(out, "  ERROR  {name} ({place})\n{}", indent(&account, 4)),
         }?;
         cases.push(Case {
             name: scenario.name.to_string(),
@@ -113,7 +115,7 @@ fn run_file(
     }
     let outline = whole.run().outline();
     let all_ran =
-        arguments.only.is_none() && !cases.iter().any(|case| matches!(case.verdict, Verdict::Faulty(_)));
+        arguments.only.is_none() && !cases.iter().any(|case| matches!(case.verdict, CaseResult::Faulty(_)));
     for node in scenario::unreached(outline, &reached).into_iter().filter(|_| all_ran) {
         writeln!(out, "  no scenario reached {}", printable(&outline.locate(node)))?;
     }
@@ -121,7 +123,7 @@ fn run_file(
 }
 
 /// Also gives the mismatches and the run, in words.
-fn run(mut trial: Trial, reached: &mut Reached) -> io::Result<(Verdict, String)> {
+fn run(mut trial: Trial, reached: &mut Reached) -> io::Result<(CaseResult, String)> {
     let mut log = TickLog::new(Vec::new(), &trial.sim);
     let mismatches = trial.run(reached, |sim, step, status, events| log.step(sim, step, status, events))?;
     let log = String::from_utf8_lossy(&log.finish(&trial.sim)?).into_owned();
@@ -134,6 +136,6 @@ fn run(mut trial: Trial, reached: &mut Reached) -> io::Result<(Verdict, String)>
     let account = account.join("\n");
     let verdict = mismatches
         .first()
-        .map_or(Verdict::Passed, |first| Verdict::Failed(format!("{first:#}"), account.clone()));
+        .map_or(CaseResult::Passed, |first| CaseResult::Failed(format!("{first:#}"), account.clone()));
     Ok((verdict, account))
 }

@@ -45,7 +45,7 @@ pub(super) struct TreeRequest<'a> {
 
 impl TreeArguments {
     /// Those that a file of scenarios gives.
-    pub fn of(subject: &crate::scenario::Subject) -> Self {
+    pub fn of(subject: &crate::scenario::TestedTree) -> Self {
         Self {
             tree: subject.tree.clone(),
             main: subject.main.clone(),

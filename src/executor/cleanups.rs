@@ -10,11 +10,11 @@ struct Cleanup {
     finally: NodeId,
     /// Its entry in the tracker, which whatever replaces the branch waits for.
     entry: Finisher,
-    stage: Stage,
+    stage: CleanupPhase,
 }
 
 #[derive(Clone, Copy)]
-enum Stage {
+enum CleanupPhase {
     /// Until the first child's workers have ended.
     Waiting,
     /// It has `left` of its time as of `at`. Time in which it `is_held` by other branches' halts does not count.
@@ -44,7 +44,7 @@ impl Cleanups {
                 None,
                 Duration::MAX,
             ));
-            self.all.push(Cleanup { finally, entry, stage: Stage::Waiting });
+            self.all.push(Cleanup { finally, entry, stage: CleanupPhase::Waiting });
         }
     }
 
@@ -56,12 +56,12 @@ impl Cleanups {
             self.register(tree);
             let (finally, root) = (self.all[index].finally, tree.cleanup_root(self.all[index].finally));
             let mut stage = self.all[index].stage;
-            if matches!(stage, Stage::Waiting)
+            if matches!(stage, CleanupPhase::Waiting)
                 && (tree.is_running(root) || self.awaited_below(finally).is_none())
             {
-                stage = Stage::Running { left: self.halt_timeout, at: now, is_held: true };
+                stage = CleanupPhase::Running { left: self.halt_timeout, at: now, is_held: true };
             }
-            if let Stage::Running { left, at, is_held } = stage {
+            if let CleanupPhase::Running { left, at, is_held } = stage {
                 let left = if is_held { left } else { left.saturating_sub(now.saturating_sub(at)) };
                 let is_late = left.is_zero() && !is_held;
                 if is_late {
@@ -73,15 +73,15 @@ impl Cleanups {
                 }
                 let stepped = tree.step_cleanup(finally, is_late);
                 stage = if matches!(stepped, Ok(true)) {
-                    Stage::Running { left, at: now, is_held: false }
+                    CleanupPhase::Running { left, at: now, is_held: false }
                 } else {
-                    Stage::Ending
+                    CleanupPhase::Ending
                 };
                 result = result.and(stepped.map(drop));
                 self.register(tree);
             }
             self.all[index].stage = stage;
-            if matches!(stage, Stage::Ending) && self.awaited_below(finally).is_none() {
+            if matches!(stage, CleanupPhase::Ending) && self.awaited_below(finally).is_none() {
                 tree.end_cleanup(finally);
                 self.all.remove(index);
             } else {
@@ -97,19 +97,19 @@ impl Cleanups {
         for index in 0..self.all.len() {
             let finally = self.all[index].finally;
             let (awaited, note) = match self.all[index].stage {
-                Stage::Running { left, at, .. } => {
+                CleanupPhase::Running { left, at, .. } => {
                     let root = tree.cleanup_root(finally);
                     let is_inside = |worker: &Worker| self.is_below(worker, root);
                     let awaited =
                         self.tracker.awaited(|waiting, other| is_inside(waiting) && !is_inside(other));
-                    self.all[index].stage = Stage::Running { left, at, is_held: awaited.is_some() };
+                    self.all[index].stage = CleanupPhase::Running { left, at, is_held: awaited.is_some() };
                     (awaited, arcstr::literal!("its second child is running"))
                 }
-                Stage::Waiting => (
+                CleanupPhase::Waiting => (
                     self.awaited_below(finally),
                     arcstr::literal!("its second child waits for the first to end"),
                 ),
-                Stage::Ending => {
+                CleanupPhase::Ending => {
                     (self.awaited_below(finally), arcstr::literal!("its second child is halting"))
                 }
             };
@@ -125,20 +125,23 @@ impl Cleanups {
         let mut all: Vec<_> = self.all.iter().map(|cleanup| (cleanup.finally, cleanup.stage)).collect();
         let mut count = all.len();
         state.field(&mut count);
-        all.resize(count, (NodeId(0), Stage::Waiting));
+        all.resize(count, (NodeId(0), CleanupPhase::Waiting));
         for (finally, stage) in &mut all {
             state.field(&mut finally.0);
             let (mut index, mut left, mut is_held) = match *stage {
-                Stage::Waiting => (0u32, Duration::ZERO, false),
-                Stage::Running { left, is_held, .. } => (1, left, is_held),
-                Stage::Ending => (2, Duration::ZERO, false),
+                CleanupPhase::Waiting => (0u32, Duration::ZERO, false),
+                CleanupPhase::Running { left, is_held, .. } => (1, left, is_held),
+                CleanupPhase::Ending => (2, Duration::ZERO, false),
             };
             state.field(&mut index);
             state.field(&mut is_held);
             state.holder = *finally;
             state.countdown(&mut left, is_held);
-            *stage = [Stage::Waiting, Stage::Running { left, at: state.now(), is_held }, Stage::Ending]
-                [index as usize];
+            *stage = [
+                CleanupPhase::Waiting,
+                CleanupPhase::Running { left, at: state.now(), is_held },
+                CleanupPhase::Ending,
+            ][index as usize];
         }
         if state.is_restoring() {
             let cleanup = |(finally, stage)| {
@@ -155,7 +158,7 @@ impl Cleanups {
     /// When the first running cleanup is out of time.
     pub fn deadline(&self) -> Option<Duration> {
         let deadline = |cleanup: &Cleanup| match cleanup.stage {
-            Stage::Running { left, at, is_held: false } => at.checked_add(left),
+            CleanupPhase::Running { left, at, is_held: false } => at.checked_add(left),
             _ => None,
         };
         self.all.iter().filter_map(deadline).min()

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 
-use super::definition::{Definition, Library, Role, Sharing};
+use super::definition::{Definition, Role, Sharing, TreeSet};
 use super::lint::{self, BranchSummary};
 use super::purpose::{Purpose, Replaced};
 use super::size::Sizes;
@@ -50,7 +50,7 @@ impl Loaded {
 
 /// Builds the main tree, and the others only to find their faults.
 pub(super) fn build(
-    library: &Library,
+    library: &TreeSet,
     catalog: &Catalog,
     entries: &[(Text, Value)],
     supplied: &[(Text, ValueSource)],
@@ -87,7 +87,7 @@ pub(super) fn build(
 }
 
 struct TreeBuilder<'a> {
-    library: &'a Library<'a>,
+    library: &'a TreeSet<'a>,
     purpose: Purpose<'a>,
     context: BuildContext<'a>,
     /// For the scope of each use of a template, the scope that the use is written in.
@@ -99,7 +99,7 @@ struct TreeBuilder<'a> {
 
 impl<'a> TreeBuilder<'a> {
     fn new(
-        library: &'a Library,
+        library: &'a TreeSet,
         catalog: &Catalog,
         purpose: Purpose<'a>,
         is_main: bool,
@@ -175,7 +175,7 @@ impl<'a> TreeBuilder<'a> {
         let blackboard = &mut self.context.blackboard;
         blackboard.is_outsiders = match definition.role {
             Role::Node(kind) => definition.has_stand_in() && !matches!(kind.body, Body::Builder(_)),
-            role => matches!(role, Role::StandIn(_)),
+            role => matches!(role, Role::Stub(_)),
         };
         let entry = |(port, value): &(Text, Text)| {
             let slot = blackboard.resolve(scope, key_of(port, value)?);
@@ -198,7 +198,7 @@ impl<'a> TreeBuilder<'a> {
                 Built::placeholder()
             }),
             (Role::SubTree(..), _) => Built::node(MapResult::<true, false>),
-            (Role::StandIn(index), Purpose::Rehearse(stand_ins)) => {
+            (Role::Stub(index), Purpose::Rehearse(stubs)) => {
                 self.touch_keys(definition, scope);
                 let Definition { id, name, attributes, place, category, .. } = definition;
                 let node = CheckedElement {
@@ -212,7 +212,7 @@ impl<'a> TreeBuilder<'a> {
                 };
                 let replaced =
                     Replaced { is_declared: false, category: *category, is_worker: None, fields: &[] };
-                stand_ins.build(index, &replaced, &mut Spec::new(node, scope, &mut self.context))
+                stubs.build(index, &replaced, &mut Spec::new(node, scope, &mut self.context))
             }
             _ => {
                 self.touch_keys(definition, scope);
@@ -270,9 +270,8 @@ impl<'a> TreeBuilder<'a> {
         let (id, ports) = (&kind.id, &kind.ports);
         let (children, place, outline) = (children.len(), *place, &self.infos);
         let node = CheckedElement { id, ports, name, attributes, children, place, outline };
-        let stand_in =
-            arguments.as_ref().and_then(|arguments| Some((arguments.stand_in?, &arguments.fields)));
-        if let (Some((index, fields)), Purpose::Rehearse(stand_ins)) = (stand_in, self.purpose) {
+        let stub = arguments.as_ref().and_then(|arguments| Some((arguments.stub?, &arguments.fields)));
+        if let (Some((index, fields)), Purpose::Rehearse(stubs)) = (stub, self.purpose) {
             self.context.bind_locals(arguments.as_deref(), scope);
             let spec = &mut Spec::new(node, scope, &mut self.context);
             // The real node finds the faults, and says what the warnings need to know.
@@ -283,7 +282,7 @@ impl<'a> TreeBuilder<'a> {
                 let is_worker = real.as_ref().map(|real| real.latency == Latency::Worker).or(is_whole);
                 let replaced =
                     Replaced { is_declared: true, category: definition.category, is_worker, fields };
-                let behavior = stand_ins.build(index, &replaced, spec).behavior;
+                let behavior = stubs.build(index, &replaced, spec).behavior;
                 Built { behavior, ..real.unwrap_or_else(Built::placeholder) }
             });
             self.context.locals.clear();

@@ -36,7 +36,7 @@ pub(super) enum Role<'a> {
     /// An instance of the tree with this index.
     SubTree(u32, Sharing),
     /// A leaf that the stand-in with this index replaces.
-    StandIn(usize),
+    Stub(usize),
     /// Unknown or faulty, so nothing can be said of its ports.
     Opaque,
 }
@@ -68,7 +68,7 @@ impl Definition<'_> {
 
     /// Whether a stand-in with its ports takes its place.
     pub fn has_stand_in(&self) -> bool {
-        self.arguments.as_ref().is_some_and(|arguments| arguments.stand_in.is_some())
+        self.arguments.as_ref().is_some_and(|arguments| arguments.stub.is_some())
     }
 
     pub fn attribute(&self, name: &str) -> Option<&Attribute> {
@@ -77,7 +77,7 @@ impl Definition<'_> {
 }
 
 /// All the trees of a load.
-pub(super) struct Library<'a> {
+pub(super) struct TreeSet<'a> {
     pub ids: IndexSet<Text>,
     /// The root of each tree, unless the tree is malformed.
     pub roots: Vec<Option<Definition<'a>>>,
@@ -94,7 +94,7 @@ pub(super) fn define<'a>(
     purpose: Purpose,
     allow_unknown: bool,
     faults: &mut Faults,
-) -> Library<'a> {
+) -> TreeSet<'a> {
     let Document { trees, main, subtree_ports, searched } = document;
     let (ids, mut sources): (IndexSet<_>, Vec<_>) =
         trees.into_iter().map(|(id, tree)| (id, Some(tree))).unzip();
@@ -139,7 +139,7 @@ pub(super) fn define<'a>(
     let checked = catalog.kinds().filter(|_| matches!(purpose, Purpose::Check));
     let samples = checked.filter_map(|kind| definer.sample(kind)).collect();
     faults.lenient = false;
-    Library { ids, roots, main, unused, samples }
+    TreeSet { ids, roots, main, unused, samples }
 }
 
 /// Adds the names and IDs of the leaves in `tree` to `names`.
@@ -298,25 +298,25 @@ impl<'a> Definer<'a, '_> {
         let is_rehearsed =
             matches!(self.purpose, Purpose::Rehearse(_)) && category.is_leaf() && element.children.is_empty();
         let is_template = kind.is_some_and(|kind| matches!(kind.body, Body::Template(_)));
-        if let (Purpose::Rehearse(stand_ins), Some(kind)) = (self.purpose, kind)
+        if let (Purpose::Rehearse(stubs), Some(kind)) = (self.purpose, kind)
             && let Some(category) = self.library_leaf(kind, element)
-            && let Some(index) = stand_ins.find_whole(&Candidate { id, name, category, is_built_in: false })
+            && let Some(index) = stubs.find_whole(&Candidate { id, name, category, is_built_in: false })
         {
             let is_complete =
                 attributes::check(kind, element, self.is_format3, &self.catalog.constants, self.faults);
-            arguments.get_or_insert_default().stand_in = Some(index);
+            arguments.get_or_insert_default().stub = Some(index);
             return (if is_complete { Role::Node(kind) } else { Role::Opaque }, category);
         }
-        if let (true, Purpose::Rehearse(stand_ins)) = (is_rehearsed || is_template, self.purpose)
-            && let Some(index) = stand_ins.find(&Candidate { id, name, category, is_built_in })
+        if let (true, Purpose::Rehearse(stubs)) = (is_rehearsed || is_template, self.purpose)
+            && let Some(index) = stubs.find(&Candidate { id, name, category, is_built_in })
         {
-            let Some(kind) = kind.filter(|_| stand_ins.keeps_ports(index) && !is_built_in) else {
+            let Some(kind) = kind.filter(|_| stubs.keeps_ports(index) && !is_built_in) else {
                 element.children.clear();
                 self.has_stubs |= is_template;
-                return (Role::StandIn(index), if category.is_leaf() { category } else { Category::Action });
+                return (Role::Stub(index), if category.is_leaf() { category } else { Category::Action });
             };
             let role = self.known(kind, element, arguments).map_err(|fault| self.faults.error(fault));
-            arguments.get_or_insert_default().stand_in = Some(index);
+            arguments.get_or_insert_default().stub = Some(index);
             return (role.unwrap_or(Role::Opaque), category);
         }
         let role = match kind {
@@ -412,11 +412,11 @@ impl<'a> Definer<'a, '_> {
             [id.as_str(), name].map(|name| if self.leaves.contains(name) { "" } else { name });
         let mut candidate =
             Candidate { id: own_id, name: own_name, category: Category::SubTree, is_built_in: true };
-        if let Purpose::Rehearse(stand_ins) = self.purpose
-            && let Some(index) = stand_ins.find(&candidate)
+        if let Purpose::Rehearse(stubs) = self.purpose
+            && let Some(index) = stubs.find(&candidate)
         {
             self.has_stubs |= self.ids.contains(id);
-            return Role::StandIn(index);
+            return Role::Stub(index);
         }
         let Some(tree) = self.ids.get_index_of(id) else {
             let fault =
@@ -427,9 +427,9 @@ impl<'a> Definer<'a, '_> {
                 true => self.faults.warn(fault),
                 false => self.faults.error(fault),
             }
-            let Purpose::Rehearse(stand_ins) = self.purpose else { return Role::Opaque };
+            let Purpose::Rehearse(stubs) = self.purpose else { return Role::Opaque };
             (candidate.id, candidate.name, candidate.is_built_in) = (id, name, false);
-            return stand_ins.find(&candidate).map_or(Role::Opaque, Role::StandIn);
+            return stubs.find(&candidate).map_or(Role::Opaque, Role::Stub);
         };
         self.reached.push(tree);
         for attribute in element.attributes.iter_mut().filter(|attribute| is_port(&attribute.name)) {

@@ -1,6 +1,6 @@
 //! How large a tree is once its subtrees are expanded, found without expanding them.
 
-use super::definition::{Definition, Library, Role};
+use super::definition::{Definition, Role, TreeSet};
 use crate::source::{Fault, limits};
 
 #[derive(Clone, Copy, Default)]
@@ -18,12 +18,12 @@ enum Visit {
 }
 
 pub(super) struct Sizes<'a> {
-    library: &'a Library<'a>,
+    library: &'a TreeSet<'a>,
     visits: Vec<Visit>,
 }
 
 impl<'a> Sizes<'a> {
-    pub fn new(library: &'a Library) -> Self {
+    pub fn new(library: &'a TreeSet) -> Self {
         Self { library, visits: vec![Visit::Pending; library.roots.len()] }
     }
 

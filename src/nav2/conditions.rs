@@ -18,12 +18,12 @@ pub(super) fn kinds() -> [Kind; 4] {
         })
         .describe("Succeeds at first, and if the goal has changed since its last tick"),
         Kind::action("TimeExpired", [seconds()], |spec| {
-            let timer = Timer { period: spec.input("seconds")?, due: Duration::ZERO };
+            let timer = PeriodTimer { period: spec.input("seconds")?, due: Duration::ZERO };
             Ok(Built::leaf(TimeExpired { timer, continuity: Continuity::new(spec) }))
         })
         .describe("Succeeds once in each period"),
         Kind::action("PathExpiringTimer", [seconds(), Port::input::<Value>("path").optional()], |spec| {
-            let timer = Timer { period: spec.input("seconds")?, due: Duration::ZERO };
+            let timer = PeriodTimer { period: spec.input("seconds")?, due: Duration::ZERO };
             let path = spec.optional("path")?;
             Ok(Built::leaf(PathExpiringTimer { timer, path, seen: Seen::default(), has_started: false }))
         })
@@ -67,12 +67,12 @@ impl Leaf for GlobalUpdatedGoal {
     }
 }
 
-struct Timer {
+struct PeriodTimer {
     period: Input<Duration>,
     due: Duration,
 }
 
-impl Timer {
+impl PeriodTimer {
     /// SUCCESS if it is due. Then, and with `restart`, it starts again.
     fn poll(&mut self, restart: bool, cx: &mut LeafContext) -> Result<Status, Failure> {
         let is_due = !restart && cx.now() >= self.due;
@@ -85,7 +85,7 @@ impl Timer {
 }
 
 struct TimeExpired {
-    timer: Timer,
+    timer: PeriodTimer,
     continuity: Continuity,
 }
 
@@ -102,7 +102,7 @@ impl Leaf for TimeExpired {
 }
 
 struct PathExpiringTimer {
-    timer: Timer,
+    timer: PeriodTimer,
     path: Option<Input<Value>>,
     seen: Seen,
     has_started: bool,

@@ -5,7 +5,7 @@ use crate::blackboard::Text;
 use crate::tree::Tree;
 use crate::yaml::Error;
 
-struct Case {
+struct RuleState {
     rule: Rule,
     monitor: Monitor,
     memory: Memory,
@@ -14,13 +14,13 @@ struct Case {
 }
 
 /// Follows one run of a tree, and says which rules it breaks.
-pub struct Judge(Vec<Case>);
+pub struct Judge(Vec<RuleState>);
 
 impl Judge {
     /// Binds the rules to a tree that has not been ticked. An error's offset is in the text that the rules came from.
     pub fn new(rules: &[Rule], tree: &mut Tree) -> Result<Self, Error> {
         let case = |rule: &Rule| {
-            Ok(Case {
+            Ok(RuleState {
                 rule: rule.clone(),
                 monitor: Monitor::new(rule, tree)?,
                 memory: Memory::default(),
@@ -42,7 +42,7 @@ impl Judge {
 
     /// The name of each rule that the run has broken so far, with a sentence that says how.
     pub fn broken(&self) -> Vec<(Text, String)> {
-        let broken = |Case { rule, settled, .. }: &Case| {
+        let broken = |RuleState { rule, settled, .. }: &RuleState| {
             let how = match (settled, &rule.claim) {
                 (Some(Err(cause)), _) => format!("it cannot be judged: {cause}"),
                 (None, Claim::Possible(_)) => "it was true in no tick".to_owned(),

@@ -1,6 +1,6 @@
 //! The calls that a scenario expects, in order.
 
-use super::expect::Mismatch;
+use super::expect::Deviation;
 use super::matching::difference;
 use crate::blackboard::{Text, Value};
 use crate::sim::file::{self, Named};
@@ -11,14 +11,14 @@ use crate::yaml::{Error, Yaml};
 /// Stands for any number of calls.
 const GAP: &str = "...";
 
-pub(super) struct Call {
+pub(super) struct ExpectedCall {
     name: Text,
     is_cancel: bool,
     values: Vec<Named>,
     offset: usize,
 }
 
-impl Call {
+impl ExpectedCall {
     /// Reads `Drive`, `Drive: {x: 1}`, `cancel Drive` or `...`.
     pub fn read(node: &Yaml) -> Result<Self, Error> {
         let (name, values) = match node.entries() {
@@ -51,7 +51,7 @@ impl Call {
     pub fn check(&self, sim: &Sim) -> Result<(), Error> {
         let (outline, name) = (sim.run().outline(), &self.name);
         let message = match names::nodes(outline, name).next() {
-            _ if name == GAP || sim.stand_ins().any(|leaf| leaf.is_call() && self.is_of(sim, leaf.node)) => {
+            _ if name == GAP || sim.stubs().any(|leaf| leaf.is_call() && self.is_of(sim, leaf.node)) => {
                 return Ok(());
             }
             Some(_) => format!("`{name}` makes no calls: it is a condition, is built in or plays letters"),
@@ -62,7 +62,7 @@ impl Call {
 
     /// `Err(None)` if it is another call altogether, and otherwise the value that differs.
     fn compare(&self, sim: &Sim, got: &LeafEvent) -> Result<(), Option<String>> {
-        let leaf = sim.stand_in(got.node).filter(|_| self.is_of(sim, got.node)).ok_or(None)?;
+        let leaf = sim.stub(got.node).filter(|_| self.is_of(sim, got.node)).ok_or(None)?;
         match &got.event {
             Event::Sent(sent) if !self.is_cancel => {
                 // A port of the subtree or template around the leaf stands for the field that it feeds.
@@ -100,7 +100,7 @@ fn show(LeafEvent { leaf, event, .. }: &LeafEvent) -> String {
 }
 
 /// The first place at which the calls cannot be the expected ones. Cancels count only if one is expected.
-pub(super) fn compare(expected: &[Call], got: &[LeafEvent], sim: &Sim) -> Option<Mismatch> {
+pub(super) fn compare(expected: &[ExpectedCall], got: &[LeafEvent], sim: &Sim) -> Option<Deviation> {
     let has_cancels = expected.iter().any(|call| call.is_cancel);
     let got: Vec<_> = got.iter().filter(|call| has_cancels || call.event != Event::Cancelled).collect();
     // How many of the calls the expected ones so far can account for, in rising order.
@@ -119,7 +119,7 @@ pub(super) fn compare(expected: &[Call], got: &[LeafEvent], sim: &Sim) -> Option
                 (None, Some(_)) if counts.len() > 1 => (counts[0], "no such call from here on".into()),
                 (None, Some(other)) => (counts[0], show(other)),
             };
-            return Some(Mismatch::new(
+            return Some(Deviation::new(
                 format!("call {}", at + 1),
                 call.show(),
                 found + &place(got.get(at).map(|it| it.node), sim),
@@ -129,7 +129,7 @@ pub(super) fn compare(expected: &[Call], got: &[LeafEvent], sim: &Sim) -> Option
     }
     let last = *counts.last()?;
     let extra = got.get(last)?;
-    Some(Mismatch::new(
+    Some(Deviation::new(
         format!("call {}", last + 1),
         "no more calls",
         show(extra) + &place(Some(extra.node), sim),

@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use super::calls::{self, Call};
+use super::calls::{self, ExpectedCall};
 use super::matching::difference;
 use crate::blackboard::Text;
 use crate::sim::file::{self, Named};
@@ -13,20 +13,20 @@ use crate::yaml::{Error, Yaml};
 const STATUSES: [&str; 4] = ["SUCCESS", "FAILURE", "STOPPED", "ERROR"];
 
 /// One thing that was not as expected.
-pub struct Mismatch {
+pub struct Deviation {
     what: String,
     expected: String,
     got: String,
 }
 
-impl Mismatch {
+impl Deviation {
     pub(super) fn new(what: impl Into<String>, expected: impl Into<String>, got: impl Into<String>) -> Self {
         Self { what: what.into(), expected: expected.into(), got: got.into() }
     }
 }
 
 /// Three lines or, with `{:#}`, one.
-impl fmt::Display for Mismatch {
+impl fmt::Display for Deviation {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         let [what, expected, got] = [&self.what, &self.expected, &self.got].map(|text| printable(text));
         match f.alternate() {
@@ -41,7 +41,7 @@ pub(super) struct Expectation {
     pub status: Option<&'static str>,
     /// A part of the reason for a failure or an error.
     reason: Option<Text>,
-    calls: Option<Vec<Call>>,
+    calls: Option<Vec<ExpectedCall>>,
     blackboard: Vec<Named>,
     /// The leaves whose workers are left behind, each with the offset of its name.
     left: Vec<(Text, usize)>,
@@ -66,7 +66,7 @@ impl Expectation {
             match key.name.as_str() {
                 "status" => expectation.status = Some(status(value)?),
                 "reason" => expectation.reason = Some(file::text(value)?.clone()),
-                "calls" => expectation.calls = Some(items.map(Call::read).collect::<Result<_, _>>()?),
+                "calls" => expectation.calls = Some(items.map(ExpectedCall::read).collect::<Result<_, _>>()?),
                 "blackboard" => expectation.blackboard = Named::all(value)?,
                 "left" => expectation.left = items.map(name).collect::<Result<_, Error>>()?,
                 other => {
@@ -85,8 +85,7 @@ impl Expectation {
     pub fn check(&self, sim: &mut Sim) -> Result<(), Error> {
         self.calls.iter().flatten().try_for_each(|call| call.check(sim))?;
         let outline = sim.run().outline();
-        let is_unknown =
-            |(name, _): &&(Text, usize)| !sim.stand_ins().any(|leaf| sim.is_named(leaf.node, name));
+        let is_unknown = |(name, _): &&(Text, usize)| !sim.stubs().any(|leaf| sim.is_named(leaf.node, name));
         if let Some((name, offset)) = self.left.iter().find(is_unknown) {
             return Err(Error { offset: *offset, message: names::unmatched(outline, name) });
         }
@@ -95,12 +94,12 @@ impl Expectation {
             .try_for_each(|one| names::scopes(outline, &one.name).map(drop).map_err(|cause| one.error(cause)))
     }
 
-    pub fn compare(&self, sim: &mut Sim, ending: &Ending, calls: &[LeafEvent]) -> Vec<Mismatch> {
+    pub fn compare(&self, sim: &mut Sim, ending: &Ending, calls: &[LeafEvent]) -> Vec<Deviation> {
         let mut all = Vec::new();
         let status = if ending.last.is_err() { "ERROR" } else { ending.state().as_str() };
         let cause = ending.cause.as_ref().map(|(_, cause)| cause.as_str());
         if let Some(expected) = self.status.filter(|expected| *expected != status) {
-            all.push(Mismatch::new(
+            all.push(Deviation::new(
                 "the status",
                 expected,
                 cause.map_or(status.into(), |cause| format!("{status}: {cause}")),
@@ -109,7 +108,7 @@ impl Expectation {
         if let Some(part) =
             self.reason.as_ref().filter(|part| !cause.is_some_and(|cause| cause.contains(part.as_str())))
         {
-            all.push(Mismatch::new("the reason", format!("one that has `{part}`"), cause.unwrap_or("none")));
+            all.push(Deviation::new("the reason", format!("one that has `{part}`"), cause.unwrap_or("none")));
         }
         all.extend(self.calls.as_ref().and_then(|expected| calls::compare(expected, calls, sim)));
         let outline = sim.run().outline().clone();
@@ -118,7 +117,7 @@ impl Expectation {
             let slots = names::slots(&outline, blackboard, name);
             let differs = slots.into_iter().find_map(|slot| difference(name, value, blackboard.get(slot)));
             all.extend(
-                differs.map(|got| Mismatch::new(format!("the entry `{name}`"), value.abridged(500), got)),
+                differs.map(|got| Deviation::new(format!("the entry `{name}`"), value.abridged(500), got)),
             );
         }
         let live = sim.live();
@@ -129,7 +128,7 @@ impl Expectation {
             let list =
                 |items: Vec<String>| if items.is_empty() { "nothing".into() } else { items.join("; ") };
             let expected = list(self.left.iter().map(|(name, _)| name.to_string()).collect());
-            all.push(Mismatch::new("left behind", expected, list(sim.run().halted())));
+            all.push(Deviation::new("left behind", expected, list(sim.run().halted())));
         }
         all
     }

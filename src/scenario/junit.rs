@@ -8,10 +8,10 @@ pub struct Case {
     pub name: String,
     pub line: usize,
     pub time: Duration,
-    pub verdict: Verdict,
+    pub verdict: CaseResult,
 }
 
-pub enum Verdict {
+pub enum CaseResult {
     Passed,
     /// With one line, and with the whole account.
     Failed(String, String),
@@ -33,9 +33,9 @@ fn escape(text: &str) -> String {
 pub fn counts<'a>(cases: impl IntoIterator<Item = &'a Case>) -> [usize; 3] {
     cases.into_iter().fold([0; 3], |mut counts, case| {
         counts[match case.verdict {
-            Verdict::Passed => 0,
-            Verdict::Failed(..) => 1,
-            Verdict::Faulty(_) => 2,
+            CaseResult::Passed => 0,
+            CaseResult::Failed(..) => 1,
+            CaseResult::Faulty(_) => 2,
         }] += 1;
         counts
     })
@@ -54,11 +54,11 @@ pub fn write(files: &[(String, Vec<Case>)]) -> String {
         let _ = writeln!(xml, r#"  <testsuite name="{file}" {}>"#, totals(counts(cases)));
         for Case { name, line, time, verdict } in cases {
             let body = match verdict {
-                Verdict::Passed => String::new(),
-                Verdict::Failed(line, all) => {
+                CaseResult::Passed => String::new(),
+                CaseResult::Failed(line, all) => {
                     format!(r#"<failure message="{}">{}</failure>"#, escape(line), escape(all))
                 }
-                Verdict::Faulty(all) => {
+                CaseResult::Faulty(all) => {
                     format!(
                         r#"<error message="{}">{}</error>"#,
                         escape(all.lines().next().unwrap_or_default()),

@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use super::expect::Expectation;
-use super::{Scenario, Setting, Subject, Suite};
+use super::{Scenario, Setting, Suite, TestedTree};
 use crate::blackboard::FromValue;
 use crate::rules::Rule;
 use crate::sim::Outcomes;
@@ -25,7 +25,8 @@ impl Suite {
     }
 
     fn of(top: &Yaml, file: &File, folder: &Path) -> Result<Self, Error> {
-        let (mut subject, mut shared, mut scenarios) = (Subject::default(), Setting::default(), Vec::new());
+        let (mut subject, mut shared, mut scenarios) =
+            (TestedTree::default(), Setting::default(), Vec::new());
         let locate = |node: &Yaml| {
             let name = file::text(node)?.as_str();
             let is_path = !name.starts_with("package://") && !name.trim_start().starts_with('<');

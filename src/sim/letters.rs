@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::stage::{Event, Stage};
+use super::context::{Event, SimContext};
 use crate::blackboard::{Text, Value};
 use crate::catalog::Built;
 use crate::tree::{Failure, Leaf, LeafContext, State, Status};
@@ -26,9 +26,14 @@ pub(super) fn parse(text: &str) -> Option<Letters> {
     letters.chars().zip(1..).map(step).collect::<Option<Letters>>().filter(|steps| !steps.is_empty())
 }
 
-pub(super) fn build(letters: &Letters, writes: &[(Text, Value)], stage: &Arc<Stage>, name: &Text) -> Built {
-    let leaf = LetterLeaf { steps: letters.clone(), position: 0, stage: stage.clone() };
-    if !stage.record && writes.is_empty() {
+pub(super) fn build(
+    letters: &Letters,
+    writes: &[(Text, Value)],
+    context: &Arc<SimContext>,
+    name: &Text,
+) -> Built {
+    let leaf = LetterLeaf { steps: letters.clone(), position: 0, context: context.clone() };
+    if !context.record && writes.is_empty() {
         return Built::leaf(leaf);
     }
     Built::leaf(LoggedLeaf { leaf, writes: writes.to_vec(), name: name.clone() })
@@ -38,14 +43,14 @@ pub(super) fn build(letters: &Letters, writes: &[(Text, Value)], stage: &Arc<Sta
 struct LetterLeaf {
     steps: Letters,
     position: usize,
-    stage: Arc<Stage>,
+    context: Arc<SimContext>,
 }
 
 impl Leaf for LetterLeaf {
     fn tick(&mut self, _: &mut LeafContext) -> Result<Status, Failure> {
         let (status, next) = self.steps.get(self.position).copied().unwrap_or((Status::Failure, 0));
         self.position = next as usize;
-        self.stage.count_tick();
+        self.context.count_tick();
         Ok(status)
     }
 
@@ -64,15 +69,15 @@ struct LoggedLeaf {
 impl Leaf for LoggedLeaf {
     fn tick(&mut self, cx: &mut LeafContext) -> Result<Status, Failure> {
         let status = self.leaf.tick(cx)?;
-        self.leaf.stage.log(&self.name, cx.node(), Event::Ticked(status));
+        self.leaf.context.log(&self.name, cx.node(), Event::Ticked(status));
         if status.is_finished() {
-            super::played::write(&self.writes, cx)?;
+            super::stub_leaves::write(&self.writes, cx)?;
         }
         Ok(status)
     }
 
     fn halt(&mut self, cx: &mut LeafContext) {
-        self.leaf.stage.log(&self.name, cx.node(), Event::Halted);
+        self.leaf.context.log(&self.name, cx.node(), Event::Halted);
     }
 
     fn state(&mut self, state: &mut State) {

@@ -5,10 +5,10 @@ use std::time::Duration;
 
 use rustc_hash::FxHashSet;
 
-use super::cast::Cast;
-use super::outcomes::{Outcomes, Script};
+use super::context::SimContext;
+use super::outcomes::{AnswerList, Outcomes};
 use super::scripted::Scripted;
-use super::stage::Stage;
+use super::stubbing::Stubbing;
 use super::world::World;
 use super::{Sim, names};
 use crate::blackboard::Scope;
@@ -31,15 +31,15 @@ impl Sim {
     ) -> Result<Self, Diagnostics> {
         let written = outcomes.written();
         let loader = loader.clone().supplied_keys(written.iter().map(|(key, _)| key.clone()));
-        let stage = Stage::new(Box::new(Scripted::new(outcomes)), record);
-        let (mut sim, mut used) = Self::cast(&loader, tree, outcomes, stage, period)?;
+        let context = SimContext::new(Box::new(Scripted::new(outcomes)), record);
+        let (mut sim, mut used) = Self::stubbing(&loader, tree, outcomes, context, period)?;
         let (outline, blame) = (sim.run.outline().clone(), |error| outcomes.file.diagnostics(&error));
         let has_scripted_leaf =
             !used.is_empty() || !sim.played.is_empty() || outcomes.scripts.contains_key("*");
-        used.retain(|index| matches!(outcomes.scripts[*index].script, Script::Letters { .. }));
+        used.retain(|index| matches!(outcomes.scripts[*index].script, AnswerList::Letters { .. }));
         let (world, unscripted) =
-            Scripted::bind(outcomes, &outline, sim.stand_ins(), &mut used).map_err(blame)?;
-        *sim.stage.world.lock() = Box::new(world);
+            Scripted::bind(outcomes, &outline, sim.stubs(), &mut used).map_err(blame)?;
+        *sim.context.world.lock() = Box::new(world);
         for (index, (name, outcome)) in outcomes.scripts.iter().enumerate() {
             if !used.contains(&index) && name != "*" && !outcome.is_optional {
                 let message = match names::nodes(&outline, name).next() {
@@ -80,10 +80,10 @@ impl Sim {
         period: Duration,
         record: bool,
     ) -> Result<Self, Diagnostics> {
-        let (seed, mut stage) = (world.seed(), Stage::new(Box::new(world), record));
-        let transcript = stage.transcript.get_mut();
+        let (seed, mut context) = (world.seed(), SimContext::new(Box::new(world), record));
+        let transcript = context.transcript.get_mut();
         (transcript.is_kept, transcript.seed) = (true, seed);
-        let mut sim = Self::cast(loader, tree, &Outcomes::default(), stage, period)?.0;
+        let mut sim = Self::stubbing(loader, tree, &Outcomes::default(), context, period)?.0;
         sim.tree_mut().blackboard_mut().surroundings.seed = seed;
         Ok(sim)
     }
@@ -100,26 +100,31 @@ impl Sim {
 
     /// Says where else an unmatched name may be, since the outline lacks the nodes of a stubbed subtree.
     fn stub_hint(&self, name: &str) -> String {
-        let stub = self.stand_ins().find(|leaf| leaf.category == Category::SubTree);
+        let stub = self.stubs().find(|leaf| leaf.category == Category::SubTree);
         stub.filter(|_| names::near(self.run.outline(), name).is_none())
             .map(|stub| format!("; `{}` is stubbed whole, so no node in it runs", stub.name))
             .unwrap_or_default()
     }
 
     /// Also gives the outcomes whose names some element has.
-    fn cast(
+    fn stubbing(
         loader: &Loader,
         tree: &str,
         outcomes: &Outcomes,
-        stage: Stage,
+        context: SimContext,
         period: Duration,
     ) -> Result<(Self, FxHashSet<usize>), Diagnostics> {
-        let stage = Arc::new(stage);
+        let context = Arc::new(context);
         let timeouts = loader.timeouts;
-        let cast =
-            Cast { outcomes, stage: &stage, timeouts, named: Default::default(), played: Default::default() };
-        let mut loaded = loader.rehearse(tree, &cast)?;
-        let (named, played) = (cast.named.into_inner(), cast.played.into_inner());
+        let stubbing = Stubbing {
+            outcomes,
+            context: &context,
+            timeouts,
+            named: Default::default(),
+            played: Default::default(),
+        };
+        let mut loaded = loader.rehearse(tree, &stubbing)?;
+        let (named, played) = (stubbing.named.into_inner(), stubbing.played.into_inner());
         let blackboard = loaded.tree.blackboard_mut();
         let inner = blackboard.entries().filter(|(scope, key, _)| *scope == Scope::ROOT && key.contains('/'));
         for (key, value) in inner.map(|(_, key, value)| (key.clone(), value.clone())).collect::<Vec<_>>() {
@@ -139,12 +144,12 @@ impl Sim {
             is_tracked,
             warnings: std::mem::take(&mut loaded.warnings),
             run: Run::tracked_by(tracker.clone(), loaded, timeouts.halt),
-            is_plain: played.is_empty() && !stage.record,
+            is_plain: played.is_empty() && !context.record,
             unmatched: Vec::new(),
             unscripted: Vec::new(),
             tracker,
             played,
-            stage,
+            context,
             period,
             now: zero,
             next: zero,

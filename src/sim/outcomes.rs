@@ -12,7 +12,7 @@ use crate::blackboard::{Text, Value};
 use crate::yaml::{Error, Yaml};
 
 #[derive(Clone)]
-pub(super) enum Script {
+pub(super) enum AnswerList {
     /// With the entries that the leaf writes whenever it finishes.
     Letters { letters: Letters, writes: Vec<(Text, Value)> },
     /// One for each call. The last is repeated.
@@ -20,10 +20,10 @@ pub(super) enum Script {
 }
 
 #[derive(Clone)]
-pub(super) struct Outcome {
+pub(super) struct LeafScript {
     /// Of its name.
     pub offset: usize,
-    pub script: Script,
+    pub script: AnswerList,
     /// Whether its name need not match a node.
     pub is_optional: bool,
 }
@@ -31,7 +31,7 @@ pub(super) struct Outcome {
 /// What each leaf does, by its name, ID, path or server. `*` covers all others that are not built in.
 #[derive(Clone, Default)]
 pub struct Outcomes {
-    pub(super) scripts: IndexMap<Text, Outcome, FxBuildHasher>,
+    pub(super) scripts: IndexMap<Text, LeafScript, FxBuildHasher>,
     pub(super) file: File,
     /// Whether a leaf that nothing names gets the usual answer, if it has one.
     pub(super) has_defaults: bool,
@@ -54,7 +54,7 @@ impl Outcomes {
         let scripts = file::entries(node)?.iter().map(|(leaf, node)| {
             Ok((
                 leaf.name.clone(),
-                Outcome { offset: leaf.offset, script: Script::read(node)?, is_optional: false },
+                LeafScript { offset: leaf.offset, script: AnswerList::read(node)?, is_optional: false },
             ))
         });
         Ok(Self { scripts: scripts.collect::<Result<_, _>>()?, file: file.clone(), has_defaults: false })
@@ -76,12 +76,12 @@ impl Outcomes {
 
     /// Every key that a script writes, with the offset at which to blame it.
     pub(crate) fn written(&self) -> Vec<(Text, usize)> {
-        let keys = |outcome: &Outcome| -> Vec<_> {
+        let keys = |outcome: &LeafScript| -> Vec<_> {
             match &outcome.script {
-                Script::Letters { writes, .. } => {
+                AnswerList::Letters { writes, .. } => {
                     writes.iter().map(|(key, _)| (key.clone(), outcome.offset)).collect()
                 }
-                Script::Answers(steps) => steps
+                AnswerList::Answers(steps) => steps
                     .iter()
                     .flat_map(|step| &step.set)
                     .map(|one| (one.name.clone(), one.offset))
@@ -92,7 +92,7 @@ impl Outcomes {
     }
 }
 
-impl Script {
+impl AnswerList {
     /// Reads letters such as `RRS`, a mapping with `play` and `set`, an answer, or a list of answers.
     fn read(node: &Yaml) -> Result<Self, Error> {
         let entries = node.entries().unwrap_or_default();

@@ -12,7 +12,7 @@ use parking_lot::Mutex;
 use serde_json::json;
 
 use super::file::{self, File};
-use super::stand_in::StandIn;
+use super::stub::Stub;
 use super::world::{Answer, Ask, Manner, Question, Reply, World};
 use crate::blackboard::{Text, Value};
 use crate::load::Candidate;
@@ -47,7 +47,7 @@ pub(super) struct Transcript {
 }
 
 impl Transcript {
-    pub fn cast(&mut self, candidate: &Candidate, manner: Manner) {
+    pub fn stubbing(&mut self, candidate: &Candidate, manner: Manner) {
         self.played.insert((candidate.id.into(), candidate.name.into(), manner));
     }
 
@@ -55,7 +55,7 @@ impl Transcript {
         self.steps.extend(self.is_kept.then(|| (step, now, Vec::new())));
     }
 
-    pub fn answered(&mut self, leaf: &StandIn, answer: &Answer) {
+    pub fn answered(&mut self, leaf: &Stub, answer: &Answer) {
         if let Some((.., answers)) = self.steps.last_mut() {
             answers.push((leaf.node.0, leaf.name.clone(), answer.clone()));
         }

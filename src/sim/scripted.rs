@@ -5,9 +5,9 @@ use std::time::Duration;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::file::Named;
-use super::outcomes::{Outcomes, Script};
-use super::stand_in::StandIn;
+use super::outcomes::{AnswerList, Outcomes};
 use super::steps::{Span, Step};
+use super::stub::Stub;
 use super::world::{Answer, Ask, Manner, Question, Reply, World};
 use super::{fields, names};
 use crate::blackboard::{Text, Value};
@@ -23,13 +23,13 @@ pub(super) struct Scripted {
     /// The last part of each name that has answers.
     names: FxHashMap<Text, Manner>,
     plays_others: bool,
-    leaves: FxHashMap<NodeId, Bound>,
+    leaves: FxHashMap<NodeId, LeafAnswers>,
     /// For each list, the answer that is next, and how often that has been given.
     cursors: Vec<(usize, usize)>,
 }
 
 /// One leaf's answers, each with its data in that leaf's types.
-struct Bound {
+struct LeafAnswers {
     list: usize,
     steps: Vec<(Step, Answer)>,
 }
@@ -39,7 +39,7 @@ impl Scripted {
     pub fn new(outcomes: &Outcomes) -> Self {
         let mut names = FxHashMap::default();
         for (name, outcome) in &outcomes.scripts {
-            let Script::Answers(steps) = &outcome.script else { continue };
+            let AnswerList::Answers(steps) = &outcome.script else { continue };
             let lasts =
                 |step: &Step| step.takes.or(step.halt_takes).is_some() || step.reply == Reply::Running;
             for name in
@@ -61,7 +61,7 @@ impl Scripted {
     pub fn bind<'a>(
         outcomes: &Outcomes,
         outline: &Outline,
-        played: impl Iterator<Item = &'a StandIn>,
+        played: impl Iterator<Item = &'a Stub>,
         used: &mut FxHashSet<usize>,
     ) -> Result<(Self, Vec<NodeId>), Error> {
         let mut world = Self { cursors: vec![(0, 0); outcomes.scripts.len()], ..Self::default() };
@@ -69,7 +69,7 @@ impl Scripted {
         for leaf in played {
             let mut best: Option<(usize, usize, &Vec<Step>)> = None;
             for (list, (name, outcome)) in outcomes.scripts.iter().enumerate() {
-                let Script::Answers(steps) = &outcome.script else { continue };
+                let AnswerList::Answers(steps) = &outcome.script else { continue };
                 let is_server = leaf.has_server(name) && leaf.operation != Some(RosOperation::Publish);
                 let rank = names::closeness(outline, leaf.node, name)
                     .map(|rank| rank + 2)
@@ -88,16 +88,17 @@ impl Scripted {
                 continue;
             };
             let bind = |step: &Step| Ok((step.clone(), answer(step, leaf, rank > 0)?));
-            world
-                .leaves
-                .insert(leaf.node, Bound { list, steps: steps.iter().map(bind).collect::<Result<_, _>>()? });
+            world.leaves.insert(
+                leaf.node,
+                LeafAnswers { list, steps: steps.iter().map(bind).collect::<Result<_, _>>()? },
+            );
         }
         Ok((world, unscripted))
     }
 }
 
 /// What `step` has `leaf` told at its end. If it `names` the leaf, it must be something that the leaf can be told.
-fn answer(step: &Step, leaf: &StandIn, names: bool) -> Result<Answer, Error> {
+fn answer(step: &Step, leaf: &Stub, names: bool) -> Result<Answer, Error> {
     use Reply::*;
     let impossible: &[Reply] = match leaf.operation {
         Some(RosOperation::Service) => &[Aborted, Cancelled, Rejected, Silent],
@@ -151,7 +152,7 @@ fn answer(step: &Step, leaf: &StandIn, names: bool) -> Result<Answer, Error> {
     Ok(Answer { reply: step.reply, data, outputs: Vec::new(), set: Named::pairs(&step.set) })
 }
 
-impl Bound {
+impl LeafAnswers {
     /// The index of the answer to a call at `now`, if there is one. It moves `cursor` on.
     fn next(&self, cursor: &mut (usize, usize), consumes: bool, now: Duration) -> Option<usize> {
         let is_due =

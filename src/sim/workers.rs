@@ -3,8 +3,8 @@
 use std::sync::atomic::Ordering;
 
 use super::Sim;
-use super::stage::Event;
-use super::stand_in::StandIn;
+use super::context::Event;
+use super::stub::Stub;
 use super::world::{Question, Reply};
 use crate::blackboard::Value;
 use crate::catalog::RosOperation;
@@ -28,13 +28,13 @@ impl Sim {
             if journal.is_empty() {
                 return;
             }
-            self.stage.is_root_running.store(self.run.tree().is_running(NodeId(0)), Ordering::Relaxed);
+            self.context.is_root_running.store(self.run.tree().is_running(NodeId(0)), Ordering::Relaxed);
             for (transition, node, job) in &journal {
-                let Some(leaf) = self.stand_in(*node) else { continue };
+                let Some(leaf) = self.stub(*node) else { continue };
                 if *transition == Transition::Launched {
                     self.launch(leaf, job);
                 } else {
-                    self.stage.log(&leaf.name, *node, Event::Cancelled);
+                    self.context.log(&leaf.name, *node, Event::Cancelled);
                 }
             }
             for (_, node, job) in journal.iter().filter(|(transition, ..)| *transition == Transition::Halted)
@@ -45,21 +45,21 @@ impl Sim {
         }
     }
 
-    fn launch(&self, leaf: &StandIn, job: &Job) {
+    fn launch(&self, leaf: &Stub, job: &Job) {
         let read = job.exchange(|exchange| exchange.request.clone()).unwrap_or_else(|| Value::mapping([]));
-        if let Err(cause) = self.stage.send(leaf, &read, self.now) {
+        if let Err(cause) = self.context.send(leaf, &read, self.now) {
             return job.end(Err(cause.into()));
         }
-        job.exchange(|exchange| self.stage.ask(leaf, Question::Launch, self.now, &mut exchange.memo));
+        job.exchange(|exchange| self.context.ask(leaf, Question::Launch, self.now, &mut exchange.memo));
         if leaf.operation == Some(RosOperation::Service) {
             job.enter(Phase::Unconfirmed);
         }
     }
 
     fn ask(&self, node: NodeId, job: &Job, question: Question, is_awaited: bool) {
-        let Some(leaf) = self.stand_in(node) else { return };
+        let Some(leaf) = self.stub(node) else { return };
         let answer = job.exchange(|exchange| {
-            let answer = self.stage.ask(leaf, question, self.now, &mut exchange.memo);
+            let answer = self.context.ask(leaf, question, self.now, &mut exchange.memo);
             if answer.reply.is_end() || !answer.is_bare() {
                 exchange.answer = Some(answer.to_value());
             }
@@ -69,7 +69,7 @@ impl Sim {
             (true, is_working) => {
                 job.end(Ok(()));
                 if !is_working {
-                    self.stage.log(&leaf.name, node, Event::Ended);
+                    self.context.log(&leaf.name, node, Event::Ended);
                 }
             }
             (false, false) if is_awaited && leaf.operation == Some(RosOperation::Action) => {

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use super::stand_in::StandIn;
+use super::stub::Stub;
 use crate::blackboard::{Text, Value};
 use crate::load::Candidate;
 use crate::tree::State;
@@ -39,7 +39,7 @@ pub enum Manner {
 /// One question about one leaf.
 pub struct Ask<'a> {
     /// The leaf.
-    pub leaf: &'a StandIn,
+    pub leaf: &'a Stub,
     /// What is to be decided.
     pub question: Question,
     /// The time of the tick.
@@ -122,7 +122,7 @@ impl Reply {
 pub struct Answer {
     /// How the call stands.
     pub reply: Reply,
-    /// A record of output ports, such as `{result: {...}}`, as [`StandIn::data`] makes it.
+    /// A record of output ports, such as `{result: {...}}`, as [`Stub::data`] makes it.
     pub data: Option<Value>,
     /// Values for its outputs, by attribute, which its condition does not see.
     pub outputs: Vec<(Text, Value)>,

@@ -8,7 +8,7 @@ use rustc_hash::FxBuildHasher;
 
 use super::timers::{Timer, Timers};
 use super::{NodeId, Status};
-use crate::blackboard::{Blackboard, Content, Slot, Text, Value};
+use crate::blackboard::{Blackboard, EntryContent, Slot, Text, Value};
 
 /// The strings, lists, messages and timers in a tree's saved states, which hold only an index for each.
 #[derive(Default)]
@@ -17,7 +17,7 @@ pub(super) struct Tables {
     /// Only while the tree is explored.
     pub timers: Option<Timers>,
     /// The entries as they were when that began. Most stay so, and then take one bit.
-    pub first_entries: Vec<Content>,
+    pub first_entries: Vec<EntryContent>,
     key: Vec<u8>,
 }
 

@@ -8,7 +8,7 @@ use std::time::Duration;
 use indexmap::IndexSet;
 use rustc_hash::FxBuildHasher;
 
-use super::zone::{Source, Zone};
+use super::zone::{TimerOrigin, Zone};
 use crate::choice::{self, Mark};
 use crate::tree::Timers;
 
@@ -30,7 +30,7 @@ pub(super) struct Timing {
     /// For each that was running, whether it had expired.
     pub expired: Vec<bool>,
     /// Those that run afterwards, each with whether it wakes the tree.
-    pub next: Vec<(Source, bool)>,
+    pub next: Vec<(TimerOrigin, bool)>,
     /// Whether the next tick comes [`PROMPTLY`].
     pub is_prompt: bool,
 }
@@ -97,14 +97,14 @@ impl Clocks {
         }
         for timer in &timers.running {
             let source = match Timers::restored_index(timer.left) {
-                _ if timer.is_paused => Source::Paused,
-                Some(index) => Source::Kept(index),
-                None => Source::Set(timer.left),
+                _ if timer.is_paused => TimerOrigin::Paused,
+                Some(index) => TimerOrigin::Kept(index),
+                None => TimerOrigin::Set(timer.left),
             };
             self.latest.next.push((source, !timer.is_paused && (timer.is_owners || wakes(timer.left))));
         }
         for &(node, timer) in &timers.holders {
-            if matches!(self.latest.next[timer].0, Source::Set(_)) {
+            if matches!(self.latest.next[timer].0, TimerOrigin::Set(_)) {
                 choice::mark(Mark::Sets(node));
             }
         }
@@ -140,10 +140,10 @@ pub(super) fn schedule(steps: &[(bool, Timing)], gap: Duration) -> Option<Vec<Du
                 i128::from(!has_expired) * 1000 - length,
             )));
         }
-        let timer = |&(source, wakes): &(Source, bool)| match source {
-            Source::Kept(index) => (timers.get(index).and_then(|(timer, _)| *timer), wakes),
-            Source::Set(length) => (Some((step, nanoseconds(length))), wakes),
-            Source::Paused => (None, wakes),
+        let timer = |&(source, wakes): &(TimerOrigin, bool)| match source {
+            TimerOrigin::Kept(index) => (timers.get(index).and_then(|(timer, _)| *timer), wakes),
+            TimerOrigin::Set(length) => (Some((step, nanoseconds(length))), wakes),
+            TimerOrigin::Paused => (None, wakes),
         };
         timers = timing.next.iter().map(timer).collect();
     }

@@ -19,7 +19,7 @@ fn renewal(mark: &Mark) -> Option<Mark> {
 }
 
 /// Vertices, and the labels that no fair cycle among them has.
-struct Part {
+struct Subgraph {
     vertices: Vec<u32>,
     banned: FxHashSet<u32>,
 }
@@ -39,12 +39,14 @@ pub(super) fn fair_cycle(product: &Product, branches: &Branches) -> Option<Vec<(
         return None;
     }
     let mut finder = Finder { product, branches, ranks: vec![DONE; product.vertices.len()] };
-    let mut parts =
-        vec![Part { vertices: (0..product.vertices.len() as u32).collect(), banned: FxHashSet::default() }];
-    let mut best: Option<(u32, Part)> = None;
+    let mut parts = vec![Subgraph {
+        vertices: (0..product.vertices.len() as u32).collect(),
+        banned: FxHashSet::default(),
+    }];
+    let mut best: Option<(u32, Subgraph)> = None;
     while let Some(part) = parts.pop() {
         for vertices in finder.components(&part) {
-            let mut component = Part { vertices, banned: part.banned.clone() };
+            let mut component = Subgraph { vertices, banned: part.banned.clone() };
             let labels: FxHashSet<_> = finder.inner_edges(&component).map(|edge| edge.label).collect();
             let marks: FxHashSet<_> = labels.iter().flat_map(|&label| finder.marks(label)).collect();
             let is_unfair = |label: &u32| {
@@ -77,19 +79,19 @@ impl<'a> Finder<'a> {
     }
 
     /// Those of `vertex` that stay within a component.
-    fn edges_within(&self, vertex: u32, part: &Part) -> impl Iterator<Item = &'a Edge> {
+    fn edges_within(&self, vertex: u32, part: &Subgraph) -> impl Iterator<Item = &'a Edge> {
         let stays = |edge: &&Edge| {
             !part.banned.contains(&edge.label) && part.vertices.binary_search(&edge.to).is_ok()
         };
         self.edges(vertex).iter().filter(stays)
     }
 
-    fn inner_edges(&self, part: &Part) -> impl Iterator<Item = &'a Edge> {
+    fn inner_edges(&self, part: &Subgraph) -> impl Iterator<Item = &'a Edge> {
         part.vertices.iter().flat_map(|&vertex| self.edges_within(vertex, part))
     }
 
     /// The strongly connected components that may have a cycle, each in order.
-    fn components(&mut self, part: &Part) -> Vec<Vec<u32>> {
+    fn components(&mut self, part: &Subgraph) -> Vec<Vec<u32>> {
         part.vertices.iter().for_each(|&vertex| self.ranks[vertex as usize] = 0);
         // Each call has its vertex, its next edge, and the lowest rank that it has reached.
         let (mut components, mut open, mut calls) = (Vec::new(), Vec::new(), Vec::<(u32, usize, u32)>::new());
@@ -130,7 +132,7 @@ impl<'a> Finder<'a> {
     }
 
     /// Goes round from `entry`, and round again through each renewal that is still missing.
-    fn cycle(&self, entry: u32, component: &Part) -> Option<Vec<(u32, u32)>> {
+    fn cycle(&self, entry: u32, component: &Subgraph) -> Option<Vec<(u32, u32)>> {
         let mut way = self.way(entry, component, |edge| edge.to == entry)?;
         loop {
             let marks: FxHashSet<_> = way.iter().flat_map(|(_, edge)| self.marks(edge.label)).collect();
@@ -148,7 +150,12 @@ impl<'a> Finder<'a> {
     }
 
     /// A shortest way from `start` through an edge that is `wanted`.
-    fn way(&self, start: u32, component: &Part, wanted: impl Fn(&Edge) -> bool) -> Option<Vec<(u32, Edge)>> {
+    fn way(
+        &self,
+        start: u32,
+        component: &Subgraph,
+        wanted: impl Fn(&Edge) -> bool,
+    ) -> Option<Vec<(u32, Edge)>> {
         let (mut parents, mut queue) = (FxHashMap::from_iter([(start, None)]), VecDeque::from([start]));
         while let Some(vertex) = queue.pop_front() {
             for &edge in self.edges_within(vertex, component) {

@@ -1,29 +1,29 @@
 //! What is looked for in every tree, and how it is told.
 
-use super::graph::Graph;
-use super::machine::Fault;
-use super::watcher::Goal;
+use super::graph::StateGraph;
+use super::machine::RunFault;
+use super::watcher::Query;
 use super::{Example, Finding};
 use crate::blackboard::Slot;
 use crate::choice::Mark;
 use crate::sim::Sim;
 use crate::tree::NodeId;
 
-fn marks(graph: &Graph) -> impl Iterator<Item = Mark> {
+fn marks(graph: &StateGraph) -> impl Iterator<Item = Mark> {
     graph.branches.labels.iter().flatten().copied()
 }
 
 /// The faults that some step of the graph has.
-pub(super) fn suspected(graph: &Graph) -> impl Iterator<Item = Goal> {
+pub(super) fn suspected(graph: &StateGraph) -> impl Iterator<Item = Query> {
     marks(graph).filter_map(|mark| match mark {
-        Mark::Unset(slot) => Some(Goal::Unset(slot)),
-        Mark::Fault(index) => Some(Goal::Fault(graph.states.machine.faults[index as usize].clone())),
+        Mark::Unset(slot) => Some(Query::Unset(slot)),
+        Mark::Fault(index) => Some(Query::Fault(graph.states.machine.faults[index as usize].clone())),
         _ => None,
     })
 }
 
 /// What a graph with every run in it lacks.
-pub(super) fn absences(graph: &Graph) -> Vec<Finding> {
+pub(super) fn absences(graph: &StateGraph) -> Vec<Finding> {
     let run = graph.states.machine.sim.run();
     let (outline, reached) = (run.outline(), run.tree().reached());
     let warning = |kind, message| Finding { kind, is_error: false, message, example: None };
@@ -42,16 +42,16 @@ pub(super) fn absences(graph: &Graph) -> Vec<Finding> {
 }
 
 /// `None` for a rule.
-pub(super) fn describe(goal: &Goal, example: Option<Example>, sim: &Sim) -> Option<Finding> {
+pub(super) fn describe(goal: &Query, example: Option<Example>, sim: &Sim) -> Option<Finding> {
     let outline = sim.run().outline();
     let (kind, message) = match goal {
-        Goal::Rule(_) => return None,
-        Goal::Hang => ("can_hang", "the tree can run for ever, even if every action ends".into()),
-        Goal::Unset(slot) => {
+        Query::Rule(_) => return None,
+        Query::Hang => ("can_hang", "the tree can run for ever, even if every action ends".into()),
+        Query::Unset(slot) => {
             let key = sim.run().tree().blackboard().key(Slot(*slot));
             ("unset_key", format!("`{key}` can be read while it has no value"))
         }
-        Goal::Fault(Fault::Error(node)) => {
+        Query::Fault(RunFault::Error(node)) => {
             let cause = example.iter().flat_map(|example| &example.error).map(|error| format!(": {error}"));
             (
                 "script_error",
@@ -62,10 +62,10 @@ pub(super) fn describe(goal: &Goal, example: Option<Example>, sim: &Sim) -> Opti
                 ),
             )
         }
-        Goal::Fault(Fault::TwoGoals(one, other, server)) => {
+        Query::Fault(RunFault::TwoGoals(one, other, server)) => {
             let (one, other) = (outline.locate(*one), outline.locate(*other));
             ("two_goals", format!("{one} and {other} can have goals on `{server}` at once"))
         }
     };
-    Some(Finding { kind, is_error: *goal != Goal::Hang, message, example })
+    Some(Finding { kind, is_error: *goal != Query::Hang, message, example })
 }

@@ -4,7 +4,7 @@ use indexmap::IndexSet;
 use rustc_hash::FxBuildHasher;
 
 use super::limits::Meter;
-use super::machine::{Key, Machine, Phase};
+use super::machine::{Machine, RunPhase, StateKey};
 use crate::choice::Branches;
 
 #[derive(Clone, Copy)]
@@ -12,7 +12,7 @@ pub(super) struct StateInfo {
     /// The first of its branches, which are a tick and, unless the run has ended, a stop. `None` until it is explored.
     pub first: Option<u32>,
     pub view: u32,
-    pub phase: Phase,
+    pub phase: RunPhase,
     is_idle: bool,
     /// The latest step that has led to it.
     step: u32,
@@ -21,11 +21,11 @@ pub(super) struct StateInfo {
 pub(super) struct States {
     pub machine: Machine,
     /// In the order in which they were found, which is that of their distance from the first.
-    pub keys: IndexSet<Key, FxBuildHasher>,
+    pub keys: IndexSet<StateKey, FxBuildHasher>,
     pub infos: Vec<StateInfo>,
 }
 
-pub(super) struct Graph {
+pub(super) struct StateGraph {
     pub states: States,
     pub branches: Branches,
     /// How many states have been explored.
@@ -36,7 +36,7 @@ pub(super) struct Graph {
 
 impl States {
     /// Without a `view`, the state is the one that the machine is in.
-    fn add(&mut self, key: Key, view: Option<u32>) -> u32 {
+    fn add(&mut self, key: StateKey, view: Option<u32>) -> u32 {
         let phase = key.phase;
         let (index, is_new) = self.keys.insert_full(key);
         if is_new {
@@ -53,9 +53,9 @@ impl States {
     }
 }
 
-impl Graph {
+impl StateGraph {
     pub fn new(mut machine: Machine) -> Self {
-        let first = machine.save(Phase::default());
+        let first = machine.save(RunPhase::default());
         let mut states = States { machine, keys: IndexSet::default(), infos: Vec::new() };
         let gap = first.map(|key| states.add(key, None)).err();
         let mut branches = Branches::default();
@@ -96,7 +96,7 @@ impl Graph {
         let key = self.states.keys[index].clone();
         self.step(&key, first, false, meter)?;
         if may_stop && is_idle {
-            let end = self.states.add(Key::stopped(view), Some(view));
+            let end = self.states.add(StateKey::stopped(view), Some(view));
             self.branches.end(first + 1, end);
         } else if may_stop {
             self.step(&key, first + 1, true, meter)?;
@@ -105,7 +105,7 @@ impl Graph {
     }
 
     /// Finds every way through one step. If most of them lead to the same few states, it starts again and merges them.
-    fn step(&mut self, from: &Key, branch: u32, is_stop: bool, meter: &mut Meter) -> Result<(), String> {
+    fn step(&mut self, from: &StateKey, branch: u32, is_stop: bool, meter: &mut Meter) -> Result<(), String> {
         let Self { states, branches, .. } = self;
         let (count, mut merges) = (branches.len(), branches.merges.shares);
         loop {

@@ -11,12 +11,12 @@ use super::Problem;
 use super::clocks::Clocks;
 use super::samples::Samples;
 use super::views::Views;
-use super::world::{AnyAnswer, Cast, Options, Shared};
+use super::world::{AnyAnswer, Options, StubPolicy, WorldState};
 use crate::blackboard::{Slot, Text};
 use crate::catalog::RosOperation;
 use crate::choice::{self, Mark};
 use crate::rules::Monitor;
-use crate::sim::{Move, Sim, StandIn, World};
+use crate::sim::{Move, Sim, Stub, World};
 use crate::tree::{Input, NodeId, SavedState, Status, TickError};
 
 /// The time of every tick.
@@ -24,7 +24,7 @@ const NOW: Duration = Duration::from_secs(1000);
 
 /// How far a run has come.
 #[derive(Clone, Copy, Default, PartialEq, Eq, Hash)]
-pub(super) struct Phase {
+pub(super) struct RunPhase {
     /// There has been a tick, before which no stop counts.
     pub has_begun: bool,
     /// The root is not ticked again.
@@ -34,7 +34,7 @@ pub(super) struct Phase {
     pub is_over: bool,
 }
 
-impl Phase {
+impl RunPhase {
     pub fn next_move(self, is_stop: bool) -> Move {
         match (is_stop, self.has_ended) {
             (true, _) => Move::Stop,
@@ -66,14 +66,14 @@ impl Phase {
 
 /// Something that must not happen, whatever the rules.
 #[derive(Clone, PartialEq, Eq, Hash)]
-pub(super) enum Fault {
+pub(super) enum RunFault {
     /// An error in this node ends the run.
     Error(NodeId),
     /// These leaves both have a goal on this server.
     TwoGoals(NodeId, NodeId, Text),
 }
 
-impl Fault {
+impl RunFault {
     /// Those of the step that has just been taken. `senders` are the [leaves that send goals](senders).
     pub fn after(sim: &Sim, error: Option<&TickError>, senders: &[(NodeId, Input<Text>)]) -> Vec<Self> {
         // A key without a value is reported as that.
@@ -84,7 +84,7 @@ impl Fault {
         }
         let (tree, live) = (sim.run().tree(), sim.live());
         let goal = |(node, server): &(NodeId, Input<Text>)| {
-            let is_live = if sim.stand_in(*node)?.is_worker {
+            let is_live = if sim.stub(*node)?.is_worker {
                 live.iter().any(|(other, _)| other == node)
             } else {
                 tree.is_running(*node)
@@ -107,12 +107,12 @@ fn server_name(name: &Text) -> Text {
 /// names that in `server_name`, as Nav2's do.
 pub(super) fn senders(sim: &Sim) -> Vec<(NodeId, Input<Text>)> {
     let server =
-        |leaf: &StandIn| match (leaf.operation, leaf.inputs.iter().find(|(port, _)| port == "server_name")) {
+        |leaf: &Stub| match (leaf.operation, leaf.inputs.iter().find(|(port, _)| port == "server_name")) {
             (Some(RosOperation::Action), _) => leaf.server.clone(),
             (None, Some((_, Input::Literal(name)))) => Some(Input::Literal(name.to_string().into())),
             _ => None,
         };
-    let all: Vec<_> = sim.stand_ins().filter_map(|leaf| Some((leaf.node, server(leaf)?))).collect();
+    let all: Vec<_> = sim.stubs().filter_map(|leaf| Some((leaf.node, server(leaf)?))).collect();
     let may_meet = |one: &Input<Text>, other: &Input<Text>| {
         one.literal().zip(other.literal()).is_none_or(|(one, other)| server_name(one) == server_name(other))
     };
@@ -124,29 +124,29 @@ pub(super) fn senders(sim: &Sim) -> Vec<(NodeId, Input<Text>)> {
 
 /// A state. Of a run that is over, only the view counts, which then takes the place of the timers.
 #[derive(Clone, PartialEq, Eq, Hash)]
-pub(super) struct Key {
+pub(super) struct StateKey {
     saved: SavedState,
     timers: u32,
-    pub phase: Phase,
+    pub phase: RunPhase,
 }
 
-impl Key {
+impl StateKey {
     /// Of a run that a stop has ended without changing anything.
     pub fn stopped(view: u32) -> Self {
         Self {
             saved: SavedState::default(),
             timers: view,
-            phase: Phase { has_begun: true, has_ended: true, is_stopped: true, is_over: true },
+            phase: RunPhase { has_begun: true, has_ended: true, is_stopped: true, is_over: true },
         }
     }
 }
 
 pub(super) struct Machine {
     pub sim: Sim,
-    pub shared: Arc<Mutex<Shared>>,
+    pub shared: Arc<Mutex<WorldState>>,
     pub clocks: Clocks,
     pub views: Views,
-    pub faults: IndexSet<Fault, FxBuildHasher>,
+    pub faults: IndexSet<RunFault, FxBuildHasher>,
     /// What the errors have said.
     pub causes: FxHashSet<Text>,
     repeat: bool,
@@ -174,17 +174,17 @@ impl Problem<'_> {
 impl Machine {
     /// Also gives a monitor for each rule.
     pub fn new(problem: &Problem, is_exact: bool, samples: &Samples) -> Result<(Self, Vec<Monitor>), String> {
-        let shared = Arc::<Mutex<Shared>>::default();
-        let mut sim =
-            problem.load(AnyAnswer { cast: Cast::new(problem.rules), shared: shared.clone() }, false)?;
+        let shared = Arc::<Mutex<WorldState>>::default();
+        let mut sim = problem
+            .load(AnyAnswer { policy: StubPolicy::new(problem.rules), shared: shared.clone() }, false)?;
         let monitors = problem.rules.rules.iter().map(|rule| Monitor::new(rule, sim.tree_mut()));
         let monitors = monitors.collect::<Result<Vec<_>, _>>().map_err(|cause| problem.blame(cause))?;
         let options = Options::of_all(problem.rules, &sim, samples).map_err(|cause| problem.blame(cause))?;
-        *shared.lock() = Shared { hides_halts: Options::hide_halts(&options, &sim), options, log: None };
+        *shared.lock() = WorldState { hides_halts: Options::hide_halts(&options, &sim), options, log: None };
         sim.tree_mut().explore();
-        let outputs = sim.stand_ins().flat_map(|leaf| &leaf.outputs).map(|(_, slot)| *slot);
+        let outputs = sim.stubs().flat_map(|leaf| &leaf.outputs).map(|(_, slot)| *slot);
         let opaque = outputs.filter(|&slot| sim.run().tree().blackboard().is_opaque(slot)).collect();
-        let has_workers = sim.stand_ins().any(|leaf| leaf.is_worker);
+        let has_workers = sim.stubs().any(|leaf| leaf.is_worker);
         let machine = Self {
             has_workers,
             senders: senders(&sim),
@@ -201,7 +201,7 @@ impl Machine {
     }
 
     /// Gives the state after a tick, or after a stop. It is `None` if the step has been [merged](choice::is_merged).
-    pub fn step(&mut self, from: &Key, is_stop: bool) -> Result<Option<Key>, String> {
+    pub fn step(&mut self, from: &StateKey, is_stop: bool) -> Result<Option<StateKey>, String> {
         self.clocks.begin(from.timers, is_stop, self.sim.tree_mut().timers());
         self.sim.restore(&from.saved, NOW).map_err(unknown_state)?;
         let mut phase = from.phase;
@@ -213,16 +213,16 @@ impl Machine {
             choice::mark(Mark::Finishes(status == Status::Success));
         }
         self.causes.extend(result.as_ref().err().map(|error| error.cause.clone()));
-        for fault in Fault::after(&self.sim, result.as_ref().err(), &self.senders) {
+        for fault in RunFault::after(&self.sim, result.as_ref().err(), &self.senders) {
             choice::mark(Mark::Fault(self.faults.insert_full(fault).0 as u32));
         }
         self.save(phase).map(Some)
     }
 
-    pub fn save(&mut self, phase: Phase) -> Result<Key, String> {
+    pub fn save(&mut self, phase: RunPhase) -> Result<StateKey, String> {
         if phase.is_over {
             self.clocks.latest.next.clear();
-            return Ok(Key { saved: SavedState::default(), timers: self.view(), phase });
+            return Ok(StateKey { saved: SavedState::default(), timers: self.view(), phase });
         }
         let (saved, sim) = (self.sim.save().map_err(unknown_state)?, &self.sim);
         let tree = sim.run().tree();
@@ -235,7 +235,7 @@ impl Machine {
         let timers = tree
             .saved_timers()
             .map_or(0, |timers| self.clocks.end(timers, |left| tree.wakes_at(NOW + left), is_prompt));
-        Ok(Key { saved, timers, phase })
+        Ok(StateKey { saved, timers, phase })
     }
 
     /// Fails if a step has looked up, by a name that it worked out, an output that was taken not to matter.

@@ -3,12 +3,12 @@
 use indexmap::IndexMap;
 use rustc_hash::FxHashSet;
 
-use super::graph::Graph;
+use super::graph::StateGraph;
 use super::limits::Meter;
 use super::machine::Machine;
 use super::samples::Samples;
 use super::search::search;
-use super::watcher::{Goal, Watcher};
+use super::watcher::{Query, Watcher};
 use super::{Example, Finding, Problem, Report, Verdict, findings, witness};
 use crate::blackboard::{Text, UnknownUses};
 use crate::choice::Mark;
@@ -17,7 +17,7 @@ use crate::rules::{Claim, Monitor};
 /// The sizes at which a growing graph is searched. Once every rule is decided, it grows no further than the third.
 const ROUNDS: [usize; 4] = [1 << 12, 1 << 15, 1 << 18, usize::MAX];
 
-enum Answer {
+enum QueryState {
     /// With why it is undecided, and whether a path has been found that no real run was seen to take.
     Open(String, bool),
     Found(Example),
@@ -27,7 +27,7 @@ enum Answer {
 struct Verifier<'a> {
     problem: &'a Problem<'a>,
     meter: Meter<'a>,
-    goals: IndexMap<Goal, Answer>,
+    goals: IndexMap<Query, QueryState>,
     /// What the errors in the first graph say.
     causes: FxHashSet<Text>,
     absences: Vec<Finding>,
@@ -35,8 +35,8 @@ struct Verifier<'a> {
 }
 
 pub(super) fn verify<'a>(problem: &'a Problem<'a>, meter: Meter<'a>) -> Result<Report, String> {
-    let goals = (0..problem.rules.rules.len()).map(Goal::Rule).chain([Goal::Hang]);
-    let goals = goals.map(|goal| (goal, Answer::Open(String::new(), false))).collect();
+    let goals = (0..problem.rules.rules.len()).map(Query::Rule).chain([Query::Hang]);
+    let goals = goals.map(|goal| (goal, QueryState::Open(String::new(), false))).collect();
     UnknownUses::clear();
     let mut verifier =
         Verifier { problem, meter, goals, causes: FxHashSet::default(), absences: Vec::new(), states: 0 };
@@ -58,19 +58,19 @@ pub(super) fn verify<'a>(problem: &'a Problem<'a>, meter: Meter<'a>) -> Result<R
     let (mut rules, mut found) = (Vec::new(), Vec::new());
     for (goal, answer) in verifier.goals {
         match (&goal, answer) {
-            (Goal::Rule(index), answer) => {
+            (Query::Rule(index), answer) => {
                 let rule = &problem.rules.rules[*index];
                 rules.push((rule.clone(), verdict(answer, matches!(rule.claim, Claim::Possible(_)))));
             }
-            (_, Answer::Found(example)) => {
+            (_, QueryState::Found(example)) => {
                 found.extend(findings::describe(&goal, Some(example), &machine.sim))
             }
-            (_, Answer::Open(cause, _)) => {
+            (_, QueryState::Open(cause, _)) => {
                 let doubt = findings::describe(&goal, None, &machine.sim).map(|finding| finding.message);
                 incomplete =
                     incomplete.or(doubt.map(|doubt| format!("it is undecided whether {doubt}: {cause}")));
             }
-            (_, Answer::Absent) => {}
+            (_, QueryState::Absent) => {}
         }
     }
     found.extend(verifier.absences);
@@ -79,23 +79,23 @@ pub(super) fn verify<'a>(problem: &'a Problem<'a>, meter: Meter<'a>) -> Result<R
     Ok(Report { rules, findings: found, incomplete, states: verifier.states, warnings })
 }
 
-fn verdict(answer: Answer, is_possible: bool) -> Verdict {
+fn verdict(answer: QueryState, is_possible: bool) -> Verdict {
     match (answer, is_possible) {
-        (Answer::Open(cause, _), _) => Verdict::Undecided(cause),
-        (Answer::Found(example), true) => Verdict::Proved(Some(example)),
-        (Answer::Found(example), false) => Verdict::Violated(Some(example)),
-        (Answer::Absent, true) => Verdict::Violated(None),
-        (Answer::Absent, false) => Verdict::Proved(None),
+        (QueryState::Open(cause, _), _) => Verdict::Undecided(cause),
+        (QueryState::Found(example), true) => Verdict::Proved(Some(example)),
+        (QueryState::Found(example), false) => Verdict::Violated(Some(example)),
+        (QueryState::Absent, true) => Verdict::Violated(None),
+        (QueryState::Absent, false) => Verdict::Proved(None),
     }
 }
 
 impl Verifier<'_> {
     fn is_open(&self) -> bool {
-        self.goals.values().any(|answer| matches!(answer, Answer::Open(..)))
+        self.goals.values().any(|answer| matches!(answer, QueryState::Open(..)))
     }
 
     fn has_unreal_paths(&self) -> bool {
-        self.goals.values().any(|answer| matches!(answer, Answer::Open(_, true)))
+        self.goals.values().any(|answer| matches!(answer, QueryState::Open(_, true)))
     }
 
     /// Builds and searches one graph. With `samples` it lacks runs, and so proves nothing. Gives its machine, and why
@@ -108,7 +108,7 @@ impl Verifier<'_> {
     ) -> Result<(Machine, Option<String>), String> {
         let (machine, mut monitors) =
             Machine::new(self.problem, is_exact, samples.unwrap_or(&Samples::default()))?;
-        let (mut graph, mut gap) = (Graph::new(machine), None);
+        let (mut graph, mut gap) = (StateGraph::new(machine), None);
         for (round, size) in ROUNDS.into_iter().enumerate() {
             graph.grow(size, &mut self.meter);
             self.states = self.states.max(graph.len());
@@ -116,7 +116,7 @@ impl Verifier<'_> {
                 self.causes.clone_from(&graph.states.machine.causes);
             }
             for goal in findings::suspected(&graph).filter(|_| is_first || UnknownUses::needed().is_some()) {
-                self.goals.entry(goal).or_insert(Answer::Open(String::new(), false));
+                self.goals.entry(goal).or_insert(QueryState::Open(String::new(), false));
             }
             gap = match (&graph.gap, UnknownUses::needed()) {
                 (Some(gap), _) if gap.contains("--max") => Some(format!("{gap}; {FEWER_STATES}")),
@@ -134,9 +134,9 @@ impl Verifier<'_> {
             if gap.is_none() && samples.is_none() {
                 self.absences = findings::absences(&graph);
             }
-            let is_open = |(goal, answer): (&Goal, &Answer)| {
-                matches!(answer, Answer::Open(..))
-                    && (matches!(goal, Goal::Rule(_)) || self.problem.rules.rules.is_empty())
+            let is_open = |(goal, answer): (&Query, &QueryState)| {
+                matches!(answer, QueryState::Open(..))
+                    && (matches!(goal, Query::Rule(_)) || self.problem.rules.rules.is_empty())
             };
             let is_enough = match is_first {
                 true => round >= 2 && !self.problem.rules.rules.is_empty(),
@@ -152,38 +152,38 @@ impl Verifier<'_> {
     fn pursue(
         &mut self,
         index: usize,
-        graph: &mut Graph,
+        graph: &mut StateGraph,
         monitors: &mut [Monitor],
         gap: Option<&str>,
         may_prove: bool,
     ) {
-        let Some((goal, answer @ Answer::Open(..))) = self.goals.get_index_mut(index) else { return };
+        let Some((goal, answer @ QueryState::Open(..))) = self.goals.get_index_mut(index) else { return };
         let machine = &graph.states.machine;
         let mut watcher = match goal {
-            Goal::Rule(index) => Watcher::rule(&mut monitors[*index], &machine.views),
-            Goal::Unset(slot) => Watcher::Mark(Mark::Unset(*slot)),
-            Goal::Fault(fault) => Watcher::Mark(Mark::Fault(
+            Query::Rule(index) => Watcher::rule(&mut monitors[*index], &machine.views),
+            Query::Unset(slot) => Watcher::Mark(Mark::Unset(*slot)),
+            Query::Fault(fault) => Watcher::Mark(Mark::Fault(
                 machine.faults.get_index_of(fault).map_or(u32::MAX, |index| index as u32),
             )),
-            Goal::Hang => Watcher::Hang,
+            Query::Hang => Watcher::Hang,
         };
-        let found = if *goal == Goal::Hang && graph.is_instant() {
+        let found = if *goal == Query::Hang && graph.is_instant() {
             Ok(None)
         } else {
             search(graph, &mut watcher, &mut self.meter)
         };
-        let is_unreal = matches!(answer, Answer::Open(_, true));
+        let is_unreal = matches!(answer, QueryState::Open(_, true));
         *answer = match (found, gap) {
             (Ok(Some(path)), _) => {
                 match witness::realize(self.problem, &mut graph.states, goal, &path, &self.causes) {
-                    Some(example) => Answer::Found(example),
-                    None => Answer::Open(unreal(), true),
+                    Some(example) => QueryState::Found(example),
+                    None => QueryState::Open(unreal(), true),
                 }
             }
             _ if !may_prove => return,
-            (Ok(None), None) => Answer::Absent,
-            (Ok(None), Some(gap)) => Answer::Open(gap.to_owned(), is_unreal),
-            (Err(cause), _) => Answer::Open(cause, is_unreal),
+            (Ok(None), None) => QueryState::Absent,
+            (Ok(None), Some(gap)) => QueryState::Open(gap.to_owned(), is_unreal),
+            (Err(cause), _) => QueryState::Open(cause, is_unreal),
         };
     }
 }

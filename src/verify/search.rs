@@ -6,7 +6,7 @@ use std::ops::Range;
 use rustc_hash::FxHashMap;
 
 use super::cycles;
-use super::graph::Graph;
+use super::graph::StateGraph;
 use super::limits::Meter;
 use super::watcher::Watcher;
 use crate::choice::{Mark, Target};
@@ -14,15 +14,15 @@ use crate::rules::Memory;
 
 /// One tick or stop of a path.
 #[derive(Clone)]
-pub(super) struct Step {
+pub(super) struct TraceStep {
     pub from: u32,
     pub is_stop: bool,
     /// The option that it takes at each choice.
     pub options: Vec<u32>,
 }
 
-pub(super) struct Path {
-    pub steps: Vec<Step>,
+pub(super) struct Trace {
+    pub steps: Vec<TraceStep>,
     /// The steps from this one on are repeated for ever.
     pub repeats_from: Option<usize>,
 }
@@ -89,12 +89,12 @@ impl Product {
         way
     }
 
-    fn steps(&self, way: &[(u32, u32)]) -> Vec<Step> {
-        let mut steps = Vec::<Step>::new();
+    fn steps(&self, way: &[(u32, u32)]) -> Vec<TraceStep> {
+        let mut steps = Vec::<TraceStep>::new();
         for &(vertex, option) in way {
             match (self.vertices[vertex as usize].place, steps.last_mut()) {
                 (Target::End(from), _) => {
-                    steps.push(Step { from, is_stop: option == 1, options: Vec::new() })
+                    steps.push(TraceStep { from, is_stop: option == 1, options: Vec::new() })
                 }
                 (_, step) => step.into_iter().for_each(|step| step.options.push(option)),
             }
@@ -105,10 +105,10 @@ impl Product {
 
 /// `None` if the part of the graph that has been explored has no such path.
 pub(super) fn search(
-    graph: &Graph,
+    graph: &StateGraph,
     watcher: &mut Watcher,
     meter: &mut Meter,
-) -> Result<Option<Path>, String> {
+) -> Result<Option<Trace>, String> {
     let (infos, labels) = (&graph.states.infos, &graph.branches.labels);
     let label_bits: Vec<_> = labels
         .iter()
@@ -147,7 +147,7 @@ pub(super) fn search(
             };
             for &(next, is_wanted) in &results {
                 if is_wanted {
-                    return Ok(Some(Path {
+                    return Ok(Some(Trace {
                         steps: product.steps(&product.way_to((at, option))),
                         repeats_from: None,
                     }));
@@ -164,6 +164,6 @@ pub(super) fn search(
         let mut steps = product.steps(&product.way_to(product.vertices[cycle[0].0 as usize].parent));
         let repeats_from = Some(steps.len());
         steps.extend(product.steps(&cycle));
-        Path { steps, repeats_from }
+        Trace { steps, repeats_from }
     }))
 }

@@ -3,7 +3,7 @@
 use rustc_hash::FxHashMap;
 
 use super::Example;
-use super::machine::Phase;
+use super::machine::RunPhase;
 use crate::blackboard::{Scope, Text, Value};
 use crate::rules::Monitor;
 use crate::sim::{self, Move, Sim};
@@ -27,7 +27,7 @@ impl Story {
         let events =
             monitor.into_iter().flat_map(Monitor::events).flat_map(|(_, nodes)| nodes.iter().copied());
         let mut named: Vec<_> = events.chain(monitor.into_iter().flat_map(Monitor::running_nodes)).collect();
-        named.retain(|&node| sim.stand_in(node).is_none());
+        named.retain(|&node| sim.stub(node).is_none());
         named.sort();
         named.dedup();
         named.iter().for_each(|&node| sim.tree_mut().observe_events(node));
@@ -45,7 +45,7 @@ impl Story {
         sim: &mut Sim,
         kind: Move,
         result: &Result<Option<Status>, TickError>,
-        phase: Phase,
+        phase: RunPhase,
         has_expiry: bool,
     ) {
         let mut parts = Vec::from_iter(has_expiry.then(|| "a timer expires".to_owned()));

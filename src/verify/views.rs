@@ -7,7 +7,7 @@ use crate::blackboard::{Slot, Value};
 use crate::rules::{Facts, Monitor};
 use crate::tree::{Event, NodeId, Tree};
 
-struct View {
+struct RuleView {
     /// Each with whether it is untyped text.
     values: Box<[(Option<Value>, bool)]>,
     running: Box<[bool]>,
@@ -18,7 +18,7 @@ pub(super) struct Views {
     keys: IndexSet<Slot, FxBuildHasher>,
     nodes: IndexSet<NodeId, FxBuildHasher>,
     /// By bytes that only an equal view has.
-    all: IndexMap<Vec<u8>, View, FxBuildHasher>,
+    all: IndexMap<Vec<u8>, RuleView, FxBuildHasher>,
     bytes: Vec<u8>,
 }
 
@@ -42,7 +42,7 @@ impl Views {
             let running = bytes[..nodes.len()].iter().map(|&byte| byte == 1).collect();
             all.insert_full(
                 bytes.clone(),
-                View { values: keys.iter().map(|&slot| tree.key(slot)).collect(), running },
+                RuleView { values: keys.iter().map(|&slot| tree.key(slot)).collect(), running },
             )
             .0
         }) as u32
@@ -50,17 +50,17 @@ impl Views {
 
     /// `events` has a bit for each of the rule's [events](Monitor::events).
     pub fn facts(&self, view: u32, events: u64) -> impl Facts {
-        Seen { views: self, view: &self.all[view as usize], events }
+        ViewFacts { views: self, view: &self.all[view as usize], events }
     }
 }
 
-struct Seen<'a> {
+struct ViewFacts<'a> {
     views: &'a Views,
-    view: &'a View,
+    view: &'a RuleView,
     events: u64,
 }
 
-impl Facts for Seen<'_> {
+impl Facts for ViewFacts<'_> {
     fn key(&self, slot: Slot) -> (Option<Value>, bool) {
         self.views.keys.get_index_of(&slot).map_or((None, false), |index| self.view.values[index].clone())
     }

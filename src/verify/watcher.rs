@@ -5,19 +5,19 @@ use std::ops::Range;
 use rustc_hash::FxHashMap;
 
 use super::graph::StateInfo;
-use super::machine::Phase;
+use super::machine::RunPhase;
 use super::views::Views;
 use crate::choice::{Branches, Mark};
 use crate::rules::{Memory, Monitor};
 
 /// A kind of run to look for.
 #[derive(Clone, PartialEq, Eq, Hash)]
-pub(super) enum Goal {
+pub(super) enum Query {
     /// One that settles the rule with this index.
     Rule(usize),
     /// One that reads this entry while it has no value.
     Unset(u32),
-    Fault(super::machine::Fault),
+    Fault(super::machine::RunFault),
     /// One in which the root never finishes.
     Hang,
 }
@@ -32,7 +32,7 @@ pub(super) struct RuleWatcher<'a> {
     monitor: &'a mut Monitor,
     views: &'a Views,
     /// Where in `results` the steps that have been judged lie.
-    known: FxHashMap<(u32, Phase, Memory, u64), Range<usize>>,
+    known: FxHashMap<(u32, RunPhase, Memory, u64), Range<usize>>,
     results: Vec<(Memory, bool)>,
     /// The ways in which a rule that tests an unknown value can go.
     ways: Branches,
@@ -108,7 +108,7 @@ impl RuleWatcher<'_> {
         ways.truncate(0);
         let (start, root, mut count) = (results.len(), ways.add(1), 0);
         ways.explore(root, false, || {
-            let (mut memory, Phase { is_stopped, is_over, .. }) = (memory, state.phase);
+            let (mut memory, RunPhase { is_stopped, is_over, .. }) = (memory, state.phase);
             let is_settled =
                 monitor.step(&views.facts(state.view, bits), &mut memory, is_stopped, is_over)?;
             results

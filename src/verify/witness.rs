@@ -9,12 +9,12 @@ use rustc_hash::FxHashSet;
 
 use super::clocks::{PROMPTLY, Timing, schedule};
 use super::graph::States;
-use super::machine::{Fault, Phase, senders};
+use super::machine::{RunFault, RunPhase, senders};
 use super::samples::Samples;
-use super::search::Path;
+use super::search::Trace;
 use super::story::Story;
-use super::watcher::Goal;
-use super::world::Cast;
+use super::watcher::Query;
+use super::world::StubPolicy;
 use super::{Example, Problem};
 use crate::blackboard::{Blackboard, Text, UnknownUses, Value};
 use crate::choice::{self, Mark};
@@ -42,15 +42,15 @@ struct Filling {
 }
 
 /// Gives a path's answers.
-struct Scripted {
-    cast: Cast,
+struct TraceAnswers {
+    policy: StubPolicy,
     answers: Answers,
     filling: Filling,
 }
 
-impl World for Scripted {
+impl World for TraceAnswers {
     fn plays(&self, candidate: &Candidate) -> Option<Manner> {
-        self.cast.plays(candidate)
+        self.policy.plays(candidate)
     }
 
     fn seed(&self) -> Option<u64> {
@@ -80,9 +80,9 @@ impl World for Scripted {
 }
 
 /// A path's steps, with a cycle written out.
-struct Plan<'a> {
+struct UnrolledTrace<'a> {
     problem: &'a Problem<'a>,
-    goal: &'a Goal,
+    goal: &'a Query,
     /// The errors that do not depend on the type of an unknown value.
     causes: &'a FxHashSet<Text>,
     timings: Vec<(bool, Timing)>,
@@ -95,13 +95,13 @@ struct Plan<'a> {
 pub(super) fn realize(
     problem: &Problem,
     states: &mut States,
-    goal: &Goal,
-    path: &Path,
+    goal: &Query,
+    path: &Trace,
     causes: &FxHashSet<Text>,
 ) -> Option<Example> {
     let cycle = &path.steps[path.repeats_from.unwrap_or(path.steps.len())..];
     let (timings, answers) = Default::default();
-    let mut plan = Plan {
+    let mut plan = UnrolledTrace {
         problem,
         goal,
         causes,
@@ -144,16 +144,17 @@ fn entries(board: &Blackboard) -> Vec<Value> {
     board.entries().map(|(.., value)| value.clone()).collect()
 }
 
-impl Plan<'_> {
+impl UnrolledTrace<'_> {
     /// The run, if it is one that the goal wants.
     fn run(&self, times: &[Duration], filling: Filling) -> Option<Example> {
         let (problem, goal, answers) = (self.problem, self.goal, Answers::default());
-        let world = Scripted { cast: Cast::new(problem.rules), answers: answers.clone(), filling };
+        let world =
+            TraceAnswers { policy: StubPolicy::new(problem.rules), answers: answers.clone(), filling };
         let mut sim = problem.load(world, true).ok()?;
-        let rule = if let Goal::Rule(index) = goal { Some(&problem.rules.rules[*index]) } else { None };
+        let rule = if let Query::Rule(index) = goal { Some(&problem.rules.rules[*index]) } else { None };
         let mut monitor = rule.map(|rule| Monitor::new(rule, sim.tree_mut())).transpose().ok()?;
         let (mut story, mut phase, mut memory) =
-            (Story::new(&mut sim, monitor.as_ref()), Phase::default(), Memory::default());
+            (Story::new(&mut sim, monitor.as_ref()), RunPhase::default(), Memory::default());
         let mut before_round = Vec::new();
         for (index, ((is_stop, timing), &now)) in self.timings.iter().zip(times).enumerate() {
             if self.cycle.is_some_and(|(_, length)| index + length == times.len()) {
@@ -177,9 +178,9 @@ impl Plan<'_> {
                 (_, Some(monitor)) => {
                     monitor.step(sim.run().tree(), &mut memory, phase.is_stopped, phase.is_over).ok()?
                 }
-                (Goal::Unset(slot), _) => marks.contains(&Mark::Unset(*slot)),
-                (Goal::Fault(fault), _) => {
-                    Fault::after(&sim, result.as_ref().err(), &senders(&sim)).contains(fault)
+                (Query::Unset(slot), _) => marks.contains(&Mark::Unset(*slot)),
+                (Query::Fault(fault), _) => {
+                    RunFault::after(&sim, result.as_ref().err(), &senders(&sim)).contains(fault)
                 }
                 _ => {
                     memory.waited = matches!(result, Ok(None | Some(Status::Running))).into();

@@ -11,15 +11,15 @@ use crate::blackboard::{Scope, Slot, Text, Value};
 use crate::catalog::RosOperation;
 use crate::choice::{self, Mark};
 use crate::load::Candidate;
-use crate::sim::{Answer, Ask, Manner, Question, Reply, Sim, StandIn, World, names};
+use crate::sim::{Answer, Ask, Manner, Question, Reply, Sim, Stub, World, names};
 use crate::tree::{Category, Input, NodeId, NodeInfo, Status};
 use crate::yaml::Error;
 
 /// Which elements are played: all leaves that are not built in, and whatever an assumption names.
 #[derive(Clone)]
-pub(super) struct Cast(Arc<FxHashSet<Text>>);
+pub(super) struct StubPolicy(Arc<FxHashSet<Text>>);
 
-impl Cast {
+impl StubPolicy {
     pub fn new(file: &RulesFile) -> Self {
         let whole = file.leaves.iter().map(|leaf| leaf.name.clone());
         Self(Arc::new(whole.collect()))
@@ -51,7 +51,7 @@ pub(super) struct Options {
 
 /// What the search shares with its world.
 #[derive(Default)]
-pub(super) struct Shared {
+pub(super) struct WorldState {
     /// By node.
     pub options: Vec<Options>,
     /// Whether a slow halt can only keep a worker waiting, which looks the same as that worker's own RUNNING.
@@ -61,17 +61,17 @@ pub(super) struct Shared {
 }
 
 pub(super) struct AnyAnswer {
-    pub cast: Cast,
-    pub shared: Arc<Mutex<Shared>>,
+    pub policy: StubPolicy,
+    pub shared: Arc<Mutex<WorldState>>,
 }
 
 impl World for AnyAnswer {
     fn plays(&self, candidate: &Candidate) -> Option<Manner> {
-        self.cast.plays(candidate)
+        self.policy.plays(candidate)
     }
 
     fn answer(&mut self, Ask { leaf, question, now, is_root_running, memo }: Ask) -> Answer {
-        let Shared { options, hides_halts, log } = &mut *self.shared.lock();
+        let WorldState { options, hides_halts, log } = &mut *self.shared.lock();
         let options = &options[leaf.node.index()];
         let answer = match question {
             Question::Launch => {
@@ -109,8 +109,8 @@ impl Options {
         let mut is_used = vec![false; file.leaves.len()];
         let key =
             |(_, input): &(Text, Input<Value>)| if let Input::Key(slot) = input { Some(*slot) } else { None };
-        let read: FxHashSet<_> = sim.stand_ins().flat_map(|leaf| &leaf.inputs).filter_map(key).collect();
-        for leaf in sim.stand_ins() {
+        let read: FxHashSet<_> = sim.stubs().flat_map(|leaf| &leaf.inputs).filter_map(key).collect();
+        for leaf in sim.stubs() {
             let rank = |(index, one): (usize, &Assumption)| {
                 let closeness =
                     names::closeness(&outline, leaf.node, &one.name).map(|closeness| closeness + 1);
@@ -136,7 +136,7 @@ impl Options {
     }
 
     fn new(
-        leaf: &StandIn,
+        leaf: &Stub,
         assumed: Option<&Assumption>,
         samples: &Samples,
         sim: &Sim,
@@ -211,7 +211,7 @@ impl Options {
 
     /// The replies that give `status` and that the tree can tell apart, each with whether it brings results.
     /// Results that are narrowed to some values do not cover the defaults that a leaf without an answer writes.
-    fn replies(leaf: &StandIn, status: Status, has_results: bool, is_narrowed: bool) -> Vec<(Reply, bool)> {
+    fn replies(leaf: &Stub, status: Status, has_results: bool, is_narrowed: bool) -> Vec<(Reply, bool)> {
         use Reply::*;
         let failures: &[_] = match leaf.operation {
             Some(RosOperation::Action) if leaf.tells_outcome => {
@@ -240,13 +240,13 @@ impl Options {
         }
     }
 
-    /// See [`Shared::hides_halts`].
+    /// See [`WorldState::hides_halts`].
     pub fn hide_halts(all: &[Self], sim: &Sim) -> bool {
         let sees_halts = |info: &NodeInfo| {
             info.id == "Finally" || info.attributes.iter().any(|(name, _)| name == "urgent")
         };
         !sim.run().outline().nodes.iter().any(sees_halts)
-            && sim.stand_ins().all(|leaf| !leaf.is_worker || all[leaf.node.index()].may_run)
+            && sim.stubs().all(|leaf| !leaf.is_worker || all[leaf.node.index()].may_run)
     }
 
     /// Whether the leaf's worker ends as soon as it is launched.

@@ -3,23 +3,23 @@
 use std::time::Duration;
 
 /// Twice a number of nanoseconds, plus 1 if the bound itself is included.
-type Bound = i64;
+type DifferenceBound = i64;
 
-const NONE: Bound = Bound::MAX;
-const UP_TO_ZERO: Bound = 1;
-const BELOW_ZERO: Bound = 0;
+const NONE: DifferenceBound = DifferenceBound::MAX;
+const UP_TO_ZERO: DifferenceBound = 1;
+const BELOW_ZERO: DifferenceBound = 0;
 
-fn sum(a: Bound, b: Bound) -> Bound {
+fn sum(a: DifferenceBound, b: DifferenceBound) -> DifferenceBound {
     if a == NONE || b == NONE { NONE } else { (a & !1).saturating_add(b & !1) | (a & b & 1) }
 }
 
-fn up_to(nanoseconds: i64) -> Bound {
+fn up_to(nanoseconds: i64) -> DifferenceBound {
     nanoseconds * 2 + 1
 }
 
 /// Where a timer of the next zone comes from.
 #[derive(Clone, Copy, PartialEq)]
-pub(super) enum Source {
+pub(super) enum TimerOrigin {
     /// The timer with this index.
     Kept(usize),
     /// It has just been set.
@@ -33,7 +33,7 @@ pub(super) enum Source {
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub(super) struct Zone {
     size: usize,
-    bounds: Vec<Bound>,
+    bounds: Vec<DifferenceBound>,
 }
 
 impl Default for Zone {
@@ -44,7 +44,7 @@ impl Default for Zone {
 
 impl Zone {
     /// The two timers and the bound which say that `timer` has expired, or that it has not.
-    fn condition(timer: usize, has_expired: bool) -> (usize, usize, Bound) {
+    fn condition(timer: usize, has_expired: bool) -> (usize, usize, DifferenceBound) {
         if has_expired { (timer + 1, 0, UP_TO_ZERO) } else { (0, timer + 1, BELOW_ZERO) }
     }
 
@@ -59,7 +59,7 @@ impl Zone {
         self.tighten(a, b, bound);
     }
 
-    fn tighten(&mut self, a: usize, b: usize, bound: Bound) {
+    fn tighten(&mut self, a: usize, b: usize, bound: DifferenceBound) {
         let Self { size, ref mut bounds } = *self;
         for (from, to) in (0..size).flat_map(|from| (0..size).map(move |to| (from, to))) {
             let through = sum(sum(bounds[from * size + a], bound), bounds[b * size + to]);
@@ -68,13 +68,13 @@ impl Zone {
     }
 
     /// The zone at the next tick, which comes within `limit`, and no later than the expiry of a timer that wakes the tree.
-    pub fn next(&self, timers: &[(Source, bool)], limit: Option<Duration>) -> Self {
+    pub fn next(&self, timers: &[(TimerOrigin, bool)], limit: Option<Duration>) -> Self {
         // Each is one of the old timers, and an offset from it.
         let base = |index: usize| match index.checked_sub(1).map(|timer| timers[timer].0) {
             None => Some((0, 0)),
-            Some(Source::Kept(timer)) => Some((timer + 1, 0)),
-            Some(Source::Set(left)) => Some((0, left.as_nanos() as i64)),
-            Some(Source::Paused) => None,
+            Some(TimerOrigin::Kept(timer)) => Some((timer + 1, 0)),
+            Some(TimerOrigin::Set(left)) => Some((0, left.as_nanos() as i64)),
+            Some(TimerOrigin::Paused) => None,
         };
         let size = timers.len() + 1;
         let bound = |at: usize| match (at / size, at % size) {

@@ -14,7 +14,7 @@ pub type Outcome = Result<(), Failure>;
 
 /// What a worker has to tell its leaf.
 #[derive(Default)]
-pub(super) struct Report {
+pub(super) struct WorkerReport {
     /// The leaf's result. The first one stands.
     pub outcome: Option<Outcome>,
     /// Written with the result.
@@ -26,7 +26,7 @@ pub(super) struct Report {
     pub exchange: Option<Box<Exchange>>,
 }
 
-pub(super) type Mailbox = mailbox::Mailbox<Report>;
+pub(super) type Mailbox = mailbox::Mailbox<WorkerReport>;
 
 /// A running worker's link to its leaf. Once the leaf is halted, whatever is sent through it is discarded.
 #[derive(Clone)]
@@ -102,7 +102,12 @@ impl Job {
         self.wakeup.wake();
     }
 
-    fn put(&self, port: Output, value: Value, list: impl FnOnce(&mut Report) -> &mut Vec<(Output, Value)>) {
+    fn put(
+        &self,
+        port: Output,
+        value: Value,
+        list: impl FnOnce(&mut WorkerReport) -> &mut Vec<(Output, Value)>,
+    ) {
         // Freed after the lock is released, since it may be large.
         let mut replaced = None;
         self.mailbox.post(None, |report| {

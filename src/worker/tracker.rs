@@ -24,7 +24,7 @@ pub(crate) struct Tracker(Arc<Shared>);
 
 #[derive(Default)]
 struct Shared {
-    state: Mutex<State>,
+    state: Mutex<TrackerState>,
     /// Whether a worker is waiting or halted. It lets a steady tick skip the lock.
     unsettled: AtomicBool,
     halts: AtomicU64,
@@ -32,7 +32,7 @@ struct Shared {
 }
 
 #[derive(Default)]
-struct State {
+struct TrackerState {
     waiting: Vec<Waiting>,
     /// By the address of the mailbox.
     running: FxHashMap<usize, Worker>,
@@ -42,7 +42,7 @@ struct State {
     rehearsal: Option<Rehearsal>,
 }
 
-impl State {
+impl TrackerState {
     fn now(&self) -> Instant {
         self.rehearsal.as_ref().map_or_else(Instant::now, |rehearsal| rehearsal.now)
     }
@@ -216,7 +216,7 @@ impl Tracker {
         Job { mailbox: worker.mailbox.clone(), wakeup: self.0.wakeup.clone() }
     }
 
-    fn add_halted(&self, state: &mut State, worker: Worker) {
+    fn add_halted(&self, state: &mut TrackerState, worker: Worker) {
         state.note(Transition::Halted, &worker);
         state.halted.push(Halted::new(worker, state.now()));
         state.revision += 1;
@@ -224,9 +224,9 @@ impl Tracker {
         self.0.unsettled.store(true, Ordering::Release);
     }
 
-    fn refreshed(&self) -> MutexGuard<'_, State> {
+    fn refreshed(&self) -> MutexGuard<'_, TrackerState> {
         let mut state = self.0.state.lock();
-        let (now, State { halted, revision, .. }) = (state.now(), &mut *state);
+        let (now, TrackerState { halted, revision, .. }) = (state.now(), &mut *state);
         halted.retain_mut(|halted| {
             let (before, is_live) = (halted.state, halted.refresh(now));
             *revision += u64::from(!is_live || halted.state != before);
@@ -240,7 +240,7 @@ impl Tracker {
         state
     }
 
-    fn note_if_settled(&self, state: &State) {
+    fn note_if_settled(&self, state: &TrackerState) {
         self.0.unsettled.store(!state.waiting.is_empty() || !state.halted.is_empty(), Ordering::Release);
     }
 

@@ -84,10 +84,10 @@ struct TfLookup {
     /// From then on it does not wait to connect, since a guard that is RUNNING halts what it guards.
     has_answered: bool,
     /// It stays as it is during a wait, or TF might never catch up with the newest stamp.
-    query: Option<Query>,
+    query: Option<TfQuery>,
 }
 
-struct Query {
+struct TfQuery {
     target: Text,
     source: Text,
     time: Duration,
@@ -96,7 +96,7 @@ struct Query {
 }
 
 impl TfLookup {
-    fn query(&self, cx: &LeafContext) -> Result<Query, Failure> {
+    fn query(&self, cx: &LeafContext) -> Result<TfQuery, Failure> {
         let (source, stamp, geometry) = match &self.subject {
             LookupTarget::Frame { name, .. } => (cx.get(name)?, Duration::ZERO, None),
             LookupTarget::Pose { pose, .. } => {
@@ -107,7 +107,7 @@ impl TfLookup {
         let start = Instant::now();
         let connected = if self.has_answered { start } else { self.transforms.connected() };
         let deadline = connected.max(start + cx.get(&self.wait)?);
-        Ok(Query { target: cx.get(&self.target)?, source, time, geometry, deadline })
+        Ok(TfQuery { target: cx.get(&self.target)?, source, time, geometry, deadline })
     }
 }
 

@@ -91,7 +91,7 @@ struct Requester {
 }
 
 /// A server, and its client once that has been needed.
-struct Target {
+struct LeafServer {
     written: Text,
     name: Name,
     client: OnceLock<LeafClient>,
@@ -106,7 +106,7 @@ struct RequestLeaf {
     requester: Arc<Requester>,
     name: Input<Text>,
     /// The latest one.
-    target: Option<Arc<Target>>,
+    target: Option<Arc<LeafServer>>,
     template: Arc<MessageTemplate>,
     test: Option<Test>,
     outcome: Output,
@@ -119,7 +119,7 @@ struct RequestLeaf {
 }
 
 impl RequestLeaf {
-    fn work(&mut self, target: Arc<Target>, draft: Draft) -> Work {
+    fn work(&mut self, target: Arc<LeafServer>, draft: Draft) -> Work {
         (self.sent, self.attempt) = (self.updates.then(|| draft.clone()), Arc::default());
         let (requester, attempt) = (self.requester.clone(), self.attempt.clone());
         let server = target.name.as_text().clone();
@@ -206,15 +206,15 @@ impl Action for RequestLeaf {
 }
 
 impl Requester {
-    fn target(&self, written: Text) -> rcl::Result<Arc<Target>> {
+    fn target(&self, written: Text) -> rcl::Result<Arc<LeafServer>> {
         let name = match self.protocol {
             Protocol::Action(..) => self.ros.node.topic_name(&written)?,
             Protocol::Service(_) => self.ros.node.service_name(&written)?,
         };
-        Ok(Arc::new(Target { written, name, client: OnceLock::new() }))
+        Ok(Arc::new(LeafServer { written, name, client: OnceLock::new() }))
     }
 
-    fn client<'a>(&self, target: &'a Target) -> rcl::Result<&'a LeafClient> {
+    fn client<'a>(&self, target: &'a LeafServer) -> rcl::Result<&'a LeafClient> {
         if let Some(client) = target.client.get() {
             return Ok(client);
         }
@@ -227,7 +227,7 @@ impl Requester {
 
     async fn exchange(
         &self,
-        target: &Target,
+        target: &LeafServer,
         draft: Draft,
         reporter: &Reporter<'_>,
     ) -> Result<(GoalStatus, Native), NoAnswer> {
@@ -242,7 +242,7 @@ impl Requester {
         }
     }
 
-    async fn perform(&self, target: &Target, draft: Draft, attempt: &Attempt, job: Job) -> Outcome {
+    async fn perform(&self, target: &LeafServer, draft: Draft, attempt: &Attempt, job: Job) -> Outcome {
         let feedback = if let Protocol::Action(_, reader) = &self.protocol { Some(reader) } else { None };
         let build = |draft: &Draft| draft.build((self.ros.clock)());
         let reporter = Reporter { attempt, job: &job, feedback, build: &build };

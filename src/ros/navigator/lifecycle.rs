@@ -37,9 +37,9 @@ pub enum LifecycleTransition {
 }
 
 /// A transition from one state, with its ID.
-type Edge = (u8, NavigatorState, LifecycleTransition);
+type LifecycleEdge = (u8, NavigatorState, LifecycleTransition);
 
-const EDGES: [Edge; 7] = [
+const EDGES: [LifecycleEdge; 7] = [
     (1, NavigatorState::Unconfigured, LifecycleTransition::Configure),
     (2, NavigatorState::Inactive, LifecycleTransition::Cleanup),
     (3, NavigatorState::Inactive, LifecycleTransition::Activate),
@@ -109,7 +109,7 @@ impl LifecycleTransition {
 type StateStep = (u8, &'static str, NavigatorState, NavigatorState);
 
 /// The step into a transition, and those out of it on success and on failure.
-fn steps((id, from, transition): Edge) -> [StateStep; 3] {
+fn steps((id, from, transition): LifecycleEdge) -> [StateStep; 3] {
     let (label, during, target, success) = transition.facts();
     [
         (id, label, from, during),
@@ -129,7 +129,7 @@ fn describe((id, label, from, to): StateStep) -> [(&'static str, Value); 3] {
 /// A transition that is under way.
 pub struct StateChange {
     pub transition: LifecycleTransition,
-    edge: Edge,
+    edge: LifecycleEdge,
     asker: Option<RequestId>,
 }
 
@@ -229,7 +229,7 @@ impl Lifecycle {
                 requests.recv().await.expect("the node keeps a sender");
             let state = *self.shared.state.lock();
             let is_meant =
-                |edge: &Edge| if label.is_empty() { edge.0 == id } else { edge.2.label() == label };
+                |edge: &LifecycleEdge| if label.is_empty() { edge.0 == id } else { edge.2.label() == label };
             if let Some(edge) = EDGES.into_iter().find(|edge| edge.1 == state && is_meant(edge)) {
                 self.shared.take(steps(edge)[0]);
                 return StateChange { transition: edge.2, edge, asker };

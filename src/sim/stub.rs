@@ -13,7 +13,7 @@ use crate::tree::{Category, Input, NodeId};
 const SETTINGS: [&str; 3] = ["urgent", "halt_timeout", "server_timeout"];
 
 /// One instance of a leaf, or of a stubbed subtree, that the world answers for.
-pub struct StandIn {
+pub struct Stub {
     /// Its place in the tree.
     pub node: NodeId,
     /// Its name, or else its ID.
@@ -71,7 +71,7 @@ pub(super) fn setting<T: crate::blackboard::FromValue>(spec: &mut Spec, port: &s
     spec.constant(port).ok().flatten()
 }
 
-impl StandIn {
+impl Stub {
     pub(super) fn new(
         node: NodeId,
         replaced: &Replaced,

@@ -7,7 +7,7 @@ use std::time::Duration;
 use parking_lot::Mutex;
 
 use super::replay::Transcript;
-use super::stand_in::StandIn;
+use super::stub::Stub;
 use super::world::{Answer, Ask, Question, World};
 use crate::blackboard::{Text, Value};
 use crate::tree::{NodeId, Status};
@@ -68,7 +68,7 @@ impl fmt::Display for LeafEvent {
     }
 }
 
-pub(super) struct Stage {
+pub(super) struct SimContext {
     /// Whether events and the transcript are kept.
     pub record: bool,
     pub world: Mutex<Box<dyn World>>,
@@ -79,7 +79,7 @@ pub(super) struct Stage {
     events: Mutex<Vec<LeafEvent>>,
 }
 
-impl Stage {
+impl SimContext {
     pub fn new(world: Box<dyn World>, record: bool) -> Self {
         let (transcript, is_root_running, leaf_ticks, events) = Default::default();
         Self { record, world: Mutex::new(world), transcript, is_root_running, leaf_ticks, events }
@@ -105,7 +105,7 @@ impl Stage {
         std::mem::take(&mut self.events.lock())
     }
 
-    pub fn ask(&self, leaf: &StandIn, question: Question, now: Duration, memo: &mut Memo) -> Answer {
+    pub fn ask(&self, leaf: &Stub, question: Question, now: Duration, memo: &mut Memo) -> Answer {
         let answer = self.world.lock().answer(Ask {
             leaf,
             question,
@@ -120,8 +120,8 @@ impl Stage {
     }
 
     /// Makes the message of what `leaf` has read, and logs it. It fails if a value does not fit its field.
-    pub fn send(&self, leaf: &StandIn, read: &Value, now: Duration) -> Result<(), String> {
-        if self.record || leaf.interface(super::stand_in::message_ports(leaf.operation).0).is_some() {
+    pub fn send(&self, leaf: &Stub, read: &Value, now: Duration) -> Result<(), String> {
+        if self.record || leaf.interface(super::stub::message_ports(leaf.operation).0).is_some() {
             let message = leaf.message(read, now)?;
             let sent = Sent { given: leaf.given(read, &message), message };
             self.log(&leaf.name, leaf.node, Event::Sent(sent));

@@ -3,8 +3,8 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use super::stage::{Event, Stage};
-use super::stand_in::{StandIn, message_ports, setting};
+use super::context::{Event, SimContext};
+use super::stub::{Stub, message_ports, setting};
 use super::world::{Answer, Question, Reply};
 use super::{fields, names};
 use crate::blackboard::{Scope, Text, Value};
@@ -14,13 +14,13 @@ use crate::choice::{self, Mark};
 use crate::tree::{Condition, Failure, Input, Leaf, LeafContext, Output, State, Status};
 use crate::worker::{Action, Host, Job, Memo, Outcome, Phase, Update, Work, WorkerLeaf};
 
-pub(super) fn build(leaf: Arc<StandIn>, stage: Arc<Stage>, spec: &mut Spec) -> Built {
+pub(super) fn build(leaf: Arc<Stub>, context: Arc<SimContext>, spec: &mut Spec) -> Built {
     let condition = leaf.operation.and_then(|operation| {
         let (backend, name) = (spec.backend(), setting::<Text>(spec, "type")?);
         let constant = |constant: &str| backend.constant(operation, name.trim(), constant);
         spec.condition("condition", message_ports(leaf.operation).1, constant).ok()?
     });
-    let judge = Judge { leaf: leaf.clone(), stage, condition };
+    let judge = AnswerTest { leaf: leaf.clone(), context, condition };
     if !leaf.is_worker {
         let waits = leaf.operation.is_some() || leaf.is_transform;
         let wait = setting(spec, "wait").filter(|wait: &Duration| waits && !wait.is_zero());
@@ -56,13 +56,13 @@ pub(super) fn write(entries: &[(Text, Value)], cx: &mut LeafContext) -> Result<(
     Ok(())
 }
 
-struct Judge {
-    leaf: Arc<StandIn>,
-    stage: Arc<Stage>,
+struct AnswerTest {
+    leaf: Arc<Stub>,
+    context: Arc<SimContext>,
     condition: Option<Condition>,
 }
 
-impl Judge {
+impl AnswerTest {
     fn server(&self, cx: &LeafContext) -> Text {
         let name = self.leaf.server.as_ref().and_then(|name| cx.get(name).ok());
         name.map_or(self.leaf.name.clone(), |name| {
@@ -150,19 +150,19 @@ impl Judge {
     }
 
     fn logged(&self, result: Result<Status, Failure>) -> Result<Status, Failure> {
-        self.stage.count_tick();
+        self.context.count_tick();
         self.log(Event::Ticked(*result.as_ref().unwrap_or(&Status::Failure)));
         result
     }
 
     fn log(&self, event: Event) {
-        self.stage.log(&self.leaf.name, self.leaf.node, event);
+        self.context.log(&self.leaf.name, self.leaf.node, event);
     }
 }
 
 /// A leaf that is answered within its tick: a topic's, a condition or a stubbed subtree.
 struct Direct {
-    judge: Judge,
+    judge: AnswerTest,
     /// How long it stays RUNNING instead of failing, and until when.
     wait: Option<Duration>,
     deadline: Option<Duration>,
@@ -171,17 +171,17 @@ struct Direct {
 
 impl Direct {
     fn step(&mut self, cx: &mut LeafContext) -> Result<Status, Failure> {
-        let (Judge { leaf, stage, .. }, now) = (&self.judge, cx.now());
+        let (AnswerTest { leaf, context, .. }, now) = (&self.judge, cx.now());
         if cx.previous() != Some(Status::Running) {
             (self.memo, self.deadline) = (Memo::default(), self.wait.map(|wait| now.saturating_add(wait)));
-            if leaf.is_call() && (stage.record || leaf.operation.is_some() || !leaf.inputs.is_empty()) {
-                stage.send(leaf, &leaf.read(cx.blackboard())?, now)?;
+            if leaf.is_call() && (context.record || leaf.operation.is_some() || !leaf.inputs.is_empty()) {
+                context.send(leaf, &leaf.read(cx.blackboard())?, now)?;
             }
         }
         if leaf.operation == Some(RosOperation::Publish) {
             return Ok(Status::Success);
         }
-        let mut answer = stage.ask(leaf, Question::Tick, now, &mut self.memo);
+        let mut answer = context.ask(leaf, Question::Tick, now, &mut self.memo);
         let found = answer
             .data
             .as_ref()
@@ -234,7 +234,7 @@ impl Leaf for Direct {
 
 /// The action of a worker whose other side is the world's.
 struct Request {
-    judge: Judge,
+    judge: AnswerTest,
     outcome: Output,
     updates: bool,
     update_if: Option<Condition>,

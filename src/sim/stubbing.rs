@@ -1,15 +1,15 @@
-//! Gives each leaf its stand-in as a tree loads.
+//! Gives each leaf its stub as a tree loads.
 
 use std::cell::RefCell;
 use std::sync::Arc;
 
 use rustc_hash::FxHashSet;
 
-use super::outcomes::{Outcomes, Script};
-use super::stage::Stage;
-use super::stand_in::StandIn;
+use super::context::SimContext;
+use super::outcomes::{AnswerList, Outcomes};
+use super::stub::Stub;
 use super::world::Manner;
-use super::{letters, played};
+use super::{letters, stub_leaves};
 use crate::catalog::{Built, Spec};
 use crate::load::{Candidate, DefaultTimeouts, Replaced, StandIns};
 use crate::tree::Category;
@@ -19,26 +19,26 @@ const NATURAL: usize = usize::MAX;
 const WORKER: usize = NATURAL - Manner::Worker as usize;
 const DIRECT: usize = NATURAL - Manner::Direct as usize;
 
-pub(super) struct Cast<'a> {
+pub(super) struct Stubbing<'a> {
     pub outcomes: &'a Outcomes,
-    pub stage: &'a Arc<Stage>,
+    pub context: &'a Arc<SimContext>,
     pub timeouts: DefaultTimeouts,
     /// The outcomes whose names some element has.
     pub named: RefCell<FxHashSet<usize>>,
     /// In pre-order.
-    pub played: RefCell<Vec<Arc<StandIn>>>,
+    pub played: RefCell<Vec<Arc<Stub>>>,
 }
 
-impl StandIns for Cast<'_> {
+impl StandIns for Stubbing<'_> {
     fn find(&self, candidate: &Candidate) -> Option<usize> {
         let scripts = &self.outcomes.scripts;
         let named = [candidate.name, candidate.id].map(|name| scripts.get_index_of(name));
         self.named.borrow_mut().extend(named.into_iter().flatten());
-        let is_letters = |index: &usize| matches!(scripts[*index].script, Script::Letters { .. });
+        let is_letters = |index: &usize| matches!(scripts[*index].script, AnswerList::Letters { .. });
         named[0].or(named[1]).filter(is_letters).or_else(|| {
-            let manner = self.stage.world.lock().plays(candidate);
-            if let Some(manner) = manner.filter(|_| self.stage.record) {
-                self.stage.transcript.lock().cast(candidate, manner);
+            let manner = self.context.world.lock().plays(candidate);
+            if let Some(manner) = manner.filter(|_| self.context.record) {
+                self.context.transcript.lock().stubbing(candidate, manner);
             }
             let manner = manner.map(|manner| NATURAL - manner as usize);
             manner.or_else(|| {
@@ -48,7 +48,7 @@ impl StandIns for Cast<'_> {
     }
 
     fn find_whole(&self, candidate: &Candidate) -> Option<usize> {
-        let is_direct = self.stage.world.lock().plays(candidate) == Some(Manner::Direct);
+        let is_direct = self.context.world.lock().plays(candidate) == Some(Manner::Direct);
         is_direct.then(|| self.find(candidate))?
     }
 
@@ -58,16 +58,16 @@ impl StandIns for Cast<'_> {
 
     fn build(&self, index: usize, replaced: &Replaced, spec: &mut Spec) -> Built {
         if let Some((_, outcome)) = self.outcomes.scripts.get_index(index)
-            && let Script::Letters { letters, writes } = &outcome.script
+            && let AnswerList::Letters { letters, writes } = &outcome.script
         {
-            return letters::build(letters, writes, self.stage, spec.name());
+            return letters::build(letters, writes, self.context, spec.name());
         }
         let Some(node) = spec.node_id() else { return Built::placeholder() };
         let is_modelled_action = replaced.category == Category::Action && replaced.is_declared;
         let is_worker =
             replaced.is_worker.unwrap_or(index == WORKER || (index == NATURAL && is_modelled_action));
-        let leaf = Arc::new(StandIn::new(node, replaced, is_worker, self.timeouts, spec));
+        let leaf = Arc::new(Stub::new(node, replaced, is_worker, self.timeouts, spec));
         self.played.borrow_mut().push(leaf.clone());
-        played::build(leaf, self.stage.clone(), spec)
+        stub_leaves::build(leaf, self.context.clone(), spec)
     }
 }
