@@ -106,7 +106,7 @@ pub struct Blackboard {
     scopes: ScopeTable,
     /// What scripts can read besides the entries.
     pub surroundings: Surroundings,
-    /// Whether keys are being resolved for a stand-in that does not look at their values.
+    /// Whether keys are being resolved for a stub that does not look at their values.
     pub(crate) is_outsiders: bool,
     pub(crate) constants: Arc<Constants>,
 }
@@ -126,7 +126,7 @@ impl Blackboard {
         slot
     }
 
-    /// Whether only such stand-ins can reach the entry, so that its value changes nothing.
+    /// Whether only such stubs can reach the entry, so that its value changes nothing.
     pub(crate) fn is_opaque(&self, slot: Slot) -> bool {
         !self.entries[slot.0 as usize].is_wanted && self.whole(slot).is_none()
     }

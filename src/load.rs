@@ -16,7 +16,7 @@ mod unknown;
 mod unsent;
 
 pub use build::Loaded;
-pub use purpose::{Candidate, Replaced, StandIns};
+pub use purpose::{Candidate, Replaced, Stubs};
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -119,7 +119,7 @@ impl<'a> Loader<'a> {
     }
 
     /// Loads a tree in which `stubs` replace every leaf that is not built in.
-    pub fn rehearse(&self, tree: &str, stubs: &dyn StandIns) -> Result<Loaded, Diagnostics> {
+    pub fn rehearse(&self, tree: &str, stubs: &dyn Stubs) -> Result<Loaded, Diagnostics> {
         self.load_for(Purpose::Rehearse(stubs), tree)
     }
 
@@ -162,7 +162,7 @@ impl<'a> Loader<'a> {
                 let library = definition::define(document, &catalog, purpose, allow_unknown, &mut faults);
                 build::build(&library, &catalog, &entries, &self.supplied, purpose, &mut faults)
             });
-        // Which keys a stand-in or an unknown node would read is not known.
+        // Which keys a stub or an unknown node would read is not known.
         let is_whole = !(allow_unknown || faults.has_errors() || matches!(purpose, Purpose::Rehearse(_)));
         if let (true, Some(caller), Some(loaded)) = (is_whole, &self.caller, &loaded) {
             caller.unknown_keys(loaded).iter().for_each(|cause| faults.malformed(Fault::at(None, cause)));

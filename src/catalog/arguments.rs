@@ -17,7 +17,7 @@ pub(crate) struct Arguments {
     pub units: Vec<(Text, &'static str)>,
     /// The field that each port stands for, if it stands for one.
     pub fields: Vec<(Text, Text)>,
-    /// In a rehearsal, the stand-in that takes the node's place and keeps its ports.
+    /// In a rehearsal, the stub that takes the node's place and keeps its ports.
     pub stub: Option<usize>,
 }
 

@@ -35,7 +35,7 @@ pub(super) enum Role<'a> {
     Node(&'a Kind),
     /// An instance of the tree with this index.
     SubTree(u32, Sharing),
-    /// A leaf that the stand-in with this index replaces.
+    /// A leaf that the stub with this index replaces.
     Stub(usize),
     /// Unknown or faulty, so nothing can be said of its ports.
     Opaque,
@@ -66,7 +66,7 @@ impl Definition<'_> {
         matches!(self.role, Role::Node(Kind { body: Body::Template(_), .. })) && !self.has_stand_in()
     }
 
-    /// Whether a stand-in with its ports takes its place.
+    /// Whether a stub with its ports takes its place.
     pub fn has_stand_in(&self) -> bool {
         self.arguments.as_ref().is_some_and(|arguments| arguments.stub.is_some())
     }

@@ -6,7 +6,7 @@ use crate::tree::action::Always;
 use crate::tree::control::{Sequence, SequenceMode};
 use crate::tree::{Category, Status};
 
-/// An element that a stand-in could replace: a leaf, a subtree or a use of a template.
+/// An element that a stub could replace: a leaf, a subtree or a use of a template.
 pub struct Candidate<'a> {
     /// Its ID. For a subtree it is empty if a leaf has the same name or ID, and so is `name`.
     pub id: &'a str,
@@ -18,7 +18,7 @@ pub struct Candidate<'a> {
     pub is_built_in: bool,
 }
 
-/// One node that a stand-in replaces.
+/// One node that a stub replaces.
 pub struct Replaced<'a> {
     /// Its class.
     pub category: Category,
@@ -31,8 +31,8 @@ pub struct Replaced<'a> {
 }
 
 /// Supplies leaves that stand in for the real ones.
-pub trait StandIns {
-    /// The index of the stand-in for this element, if it has one.
+pub trait Stubs {
+    /// The index of the stub for this element, if it has one.
     fn find(&self, candidate: &Candidate) -> Option<usize>;
 
     /// The same for a library's node that is a piece of tree around ROS leaves, if it is to count as one leaf.
@@ -40,12 +40,12 @@ pub trait StandIns {
         None
     }
 
-    /// Whether that stand-in uses the leaf's ports, which are then checked as for a run.
+    /// Whether that stub uses the leaf's ports, which are then checked as for a run.
     fn keeps_ports(&self, _index: usize) -> bool {
         false
     }
 
-    /// An instance of the stand-in with this index.
+    /// An instance of the stub with this index.
     fn build(&self, index: usize, node: &Replaced, spec: &mut Spec) -> Built;
 }
 
@@ -54,7 +54,7 @@ pub trait StandIns {
 pub(super) enum Purpose<'a> {
     Run,
     Check,
-    Rehearse(&'a dyn StandIns),
+    Rehearse(&'a dyn Stubs),
 }
 
 impl Purpose<'_> {

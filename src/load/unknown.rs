@@ -25,7 +25,7 @@ fn misfit(kind: &Kind, element: &Element) -> Option<String> {
         .or_else(|| (!kind.children.contains(&count)).then(|| format!("cannot have {count} children")))
 }
 
-/// Whether there is nothing to check or to rehearse for a node that has no stand-in. A rehearsal says what it does instead.
+/// Whether there is nothing to check or to rehearse for a node that has no stub. A rehearsal says what it does instead.
 pub(super) fn is_passed_over(
     id: &str,
     kind: Option<&Kind>,

@@ -32,7 +32,7 @@ impl Sim {
         let written = outcomes.written();
         let loader = loader.clone().supplied_keys(written.iter().map(|(key, _)| key.clone()));
         let context = SimContext::new(Box::new(Scripted::new(outcomes)), record);
-        let (mut sim, mut used) = Self::stubbing(&loader, tree, outcomes, context, period)?;
+        let (mut sim, mut used) = Self::with_stubs(&loader, tree, outcomes, context, period)?;
         let (outline, blame) = (sim.run.outline().clone(), |error| outcomes.file.diagnostics(&error));
         let has_scripted_leaf =
             !used.is_empty() || !sim.played.is_empty() || outcomes.scripts.contains_key("*");
@@ -83,7 +83,7 @@ impl Sim {
         let (seed, mut context) = (world.seed(), SimContext::new(Box::new(world), record));
         let transcript = context.transcript.get_mut();
         (transcript.is_kept, transcript.seed) = (true, seed);
-        let mut sim = Self::stubbing(loader, tree, &Outcomes::default(), context, period)?.0;
+        let mut sim = Self::with_stubs(loader, tree, &Outcomes::default(), context, period)?.0;
         sim.tree_mut().blackboard_mut().surroundings.seed = seed;
         Ok(sim)
     }
@@ -107,7 +107,7 @@ impl Sim {
     }
 
     /// Also gives the outcomes whose names some element has.
-    fn stubbing(
+    fn with_stubs(
         loader: &Loader,
         tree: &str,
         outcomes: &Outcomes,

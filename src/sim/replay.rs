@@ -47,7 +47,7 @@ pub(super) struct Transcript {
 }
 
 impl Transcript {
-    pub fn stubbing(&mut self, candidate: &Candidate, manner: Manner) {
+    pub fn note_stub(&mut self, candidate: &Candidate, manner: Manner) {
         self.played.insert((candidate.id.into(), candidate.name.into(), manner));
     }
 

@@ -11,7 +11,7 @@ use super::stub::Stub;
 use super::world::Manner;
 use super::{letters, stub_leaves};
 use crate::catalog::{Built, Spec};
-use crate::load::{Candidate, DefaultTimeouts, Replaced, StandIns};
+use crate::load::{Candidate, DefaultTimeouts, Replaced, Stubs};
 use crate::tree::Category;
 
 /// The indices of the manners. The others are those of outcomes that are letters.
@@ -29,7 +29,7 @@ pub(super) struct Stubbing<'a> {
     pub played: RefCell<Vec<Arc<Stub>>>,
 }
 
-impl StandIns for Stubbing<'_> {
+impl Stubs for Stubbing<'_> {
     fn find(&self, candidate: &Candidate) -> Option<usize> {
         let scripts = &self.outcomes.scripts;
         let named = [candidate.name, candidate.id].map(|name| scripts.get_index_of(name));
@@ -38,7 +38,7 @@ impl StandIns for Stubbing<'_> {
         named[0].or(named[1]).filter(is_letters).or_else(|| {
             let manner = self.context.world.lock().plays(candidate);
             if let Some(manner) = manner.filter(|_| self.context.record) {
-                self.context.transcript.lock().stubbing(candidate, manner);
+                self.context.transcript.lock().note_stub(candidate, manner);
             }
             let manner = manner.map(|manner| NATURAL - manner as usize);
             manner.or_else(|| {

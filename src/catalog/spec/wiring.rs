@@ -1,4 +1,4 @@
-//! How a node is connected, for a stand-in that takes its place.
+//! How a node is connected, for a stub that takes its place.
 
 use super::{Binding, Spec};
 use crate::blackboard::{Text, Value};
