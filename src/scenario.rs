@@ -15,7 +15,7 @@ use crate::load::Loader;
 use crate::rules::{Judge, Rule};
 use crate::sim::file::{File, Named};
 use crate::sim::steps::Span;
-use crate::sim::{Event, LeafEvent, Length, Move, Outcomes, Sim, names};
+use crate::sim::{LeafEvent, LeafEventKind, Length, Move, Outcomes, Sim, names};
 use crate::tree::{NodeId, Outline, Shown, Status};
 use crate::yaml::Error;
 pub use expect::Deviation;
@@ -147,7 +147,9 @@ impl Trial<'_> {
             let events = sim.take_events();
             observe(sim, step, status, &events)?;
             calls.extend(
-                events.into_iter().filter(|one| matches!(one.event, Event::Sent(_) | Event::Cancelled)),
+                events
+                    .into_iter()
+                    .filter(|one| matches!(one.event, LeafEventKind::Sent(_) | LeafEventKind::Cancelled)),
             );
             sim.run().tree().observe(&mut states, &mut notes);
             for (state, was_ticked) in states.iter().zip(&mut was_ticked) {

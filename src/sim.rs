@@ -35,7 +35,7 @@ mod world;
 use std::sync::Arc;
 use std::time::Duration;
 
-pub use context::{Event, LeafEvent, Sent};
+pub use context::{LeafEvent, LeafEventKind, Sent};
 pub use outcomes::Outcomes;
 pub use play::{Ending, Length, MAX_TICKS};
 pub use replay::{Move, Replay};

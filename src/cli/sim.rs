@@ -12,7 +12,7 @@ use super::tree_arguments::{TreeArguments, TreeRequest};
 use crate::blackboard::{FromValue, Scope, Value};
 use crate::catalog::Registry;
 use crate::executor::{RunState, Snapshot};
-use crate::sim::{Ending, Event, LeafEvent, Length, MAX_TICKS, Move, Outcomes, Replay, Sim};
+use crate::sim::{Ending, LeafEvent, LeafEventKind, Length, MAX_TICKS, Move, Outcomes, Replay, Sim};
 use crate::source::Severity;
 use crate::text::printable;
 use crate::tree::Status;
@@ -173,7 +173,7 @@ fn as_json(mut player: Player, out: &mut impl Write) -> io::Result<Ending> {
     let ending = player.play(|sim, _, status| {
         let events = sim.take_events();
         for LeafEvent { leaf, node, event } in &events {
-            if let Event::Sent(sent) = event {
+            if let LeafEventKind::Sent(sent) = event {
                 let (path, tick) = (sim.run().outline().path(*node), sim.run().tree().ticks());
                 calls.push(json!({"tick": tick, "leaf": leaf, "path": path, "sent": sent.message}));
             }

@@ -6,7 +6,7 @@ use rustc_hash::FxHashMap;
 
 use super::logged::Logged;
 use crate::blackboard::{Scope, Text, Value};
-use crate::sim::{Event, LeafEvent, Move, Sim};
+use crate::sim::{LeafEvent, LeafEventKind, Move, Sim};
 use crate::text::printable;
 use crate::tree::Status;
 
@@ -70,7 +70,7 @@ impl<W: Write> TickLog<W> {
     }
 
     fn changes(&mut self, sim: &Sim, step: Move, events: &[LeafEvent]) -> String {
-        let has_failed = |one: &LeafEvent| one.event == Event::Ticked(Status::Failure);
+        let has_failed = |one: &LeafEvent| one.event == LeafEventKind::Ticked(Status::Failure);
         let mut reasons = Vec::new();
         // The run's own reason does not say why a cleanup failed after it.
         if step != Move::Tick && events.iter().any(has_failed) {
@@ -94,11 +94,11 @@ impl<W: Write> TickLog<W> {
 
 fn describe(LeafEvent { leaf, event, .. }: &LeafEvent) -> String {
     match event {
-        Event::Ticked(status) => format!("{leaf} {status}"),
-        Event::Halted => format!("{leaf} halted"),
-        Event::Sent(sent) if sent.given.is_empty() => format!("{leaf} sent"),
-        Event::Sent(sent) => format!("{leaf} sent {sent}"),
-        Event::Cancelled => format!("{leaf} told to stop"),
-        Event::Ended => format!("{leaf} ended"),
+        LeafEventKind::Ticked(status) => format!("{leaf} {status}"),
+        LeafEventKind::Halted => format!("{leaf} halted"),
+        LeafEventKind::Sent(sent) if sent.given.is_empty() => format!("{leaf} sent"),
+        LeafEventKind::Sent(sent) => format!("{leaf} sent {sent}"),
+        LeafEventKind::Cancelled => format!("{leaf} told to stop"),
+        LeafEventKind::Ended => format!("{leaf} ended"),
     }
 }

@@ -4,7 +4,7 @@ use super::expect::Deviation;
 use super::matching::difference;
 use crate::blackboard::{Text, Value};
 use crate::sim::file::{self, Named};
-use crate::sim::{Event, LeafEvent, Sim, fields, names};
+use crate::sim::{LeafEvent, LeafEventKind, Sim, fields, names};
 use crate::tree::{Category, NodeId};
 use crate::yaml::{Error, Yaml};
 
@@ -64,7 +64,7 @@ impl ExpectedCall {
     fn compare(&self, sim: &Sim, got: &LeafEvent) -> Result<(), Option<String>> {
         let leaf = sim.stub(got.node).filter(|_| self.is_of(sim, got.node)).ok_or(None)?;
         match &got.event {
-            Event::Sent(sent) if !self.is_cancel => {
+            LeafEventKind::Sent(sent) if !self.is_cancel => {
                 // A port of the subtree or template around the leaf stands for the field that it feeds.
                 let written = &sim.run().outline().nodes[got.node.index()].attributes;
                 let attribute = |name: &Text| {
@@ -77,7 +77,7 @@ impl ExpectedCall {
                 };
                 self.values.iter().find_map(differs).map_or(Ok(()), |difference| Err(Some(difference)))
             }
-            Event::Cancelled if self.is_cancel => Ok(()),
+            LeafEventKind::Cancelled if self.is_cancel => Ok(()),
             _ => Err(None),
         }
     }
@@ -93,8 +93,8 @@ impl ExpectedCall {
 
 fn show(LeafEvent { leaf, event, .. }: &LeafEvent) -> String {
     match event {
-        Event::Sent(sent) if sent.given.is_empty() => leaf.to_string(),
-        Event::Sent(sent) => format!("{leaf} {sent}"),
+        LeafEventKind::Sent(sent) if sent.given.is_empty() => leaf.to_string(),
+        LeafEventKind::Sent(sent) => format!("{leaf} {sent}"),
         _ => format!("cancel {leaf}"),
     }
 }
@@ -102,7 +102,8 @@ fn show(LeafEvent { leaf, event, .. }: &LeafEvent) -> String {
 /// The first place at which the calls cannot be the expected ones. Cancels count only if one is expected.
 pub(super) fn compare(expected: &[ExpectedCall], got: &[LeafEvent], sim: &Sim) -> Option<Deviation> {
     let has_cancels = expected.iter().any(|call| call.is_cancel);
-    let got: Vec<_> = got.iter().filter(|call| has_cancels || call.event != Event::Cancelled).collect();
+    let got: Vec<_> =
+        got.iter().filter(|call| has_cancels || call.event != LeafEventKind::Cancelled).collect();
     // How many of the calls the expected ones so far can account for, in rising order.
     let mut counts = vec![0];
     for call in expected {

@@ -21,12 +21,12 @@ pub struct LeafEvent {
     /// Its place in the tree.
     pub node: NodeId,
     /// What happened.
-    pub event: Event,
+    pub event: LeafEventKind,
 }
 
 /// What a [`LeafEvent`] is.
 #[derive(Clone, Debug, PartialEq)]
-pub enum Event {
+pub enum LeafEventKind {
     /// The leaf was ticked, and gave this.
     Ticked(Status),
     /// The leaf was halted.
@@ -58,11 +58,11 @@ impl fmt::Display for Sent {
 impl fmt::Display for LeafEvent {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let word = match self.event {
-            Event::Ticked(status) => &status.as_str()[..1],
-            Event::Halted => "halt",
-            Event::Sent(_) => "send",
-            Event::Cancelled => "cancel",
-            Event::Ended => "end",
+            LeafEventKind::Ticked(status) => &status.as_str()[..1],
+            LeafEventKind::Halted => "halt",
+            LeafEventKind::Sent(_) => "send",
+            LeafEventKind::Cancelled => "cancel",
+            LeafEventKind::Ended => "end",
         };
         write!(f, "{}:{word}", self.leaf)
     }
@@ -95,7 +95,7 @@ impl SimContext {
         self.leaf_ticks.store(self.leaf_ticks() + 1, Ordering::Relaxed);
     }
 
-    pub fn log(&self, leaf: &Text, node: NodeId, event: Event) {
+    pub fn log(&self, leaf: &Text, node: NodeId, event: LeafEventKind) {
         if self.record {
             self.events.lock().push(LeafEvent { leaf: leaf.clone(), node, event });
         }
@@ -124,7 +124,7 @@ impl SimContext {
         if self.record || leaf.interface(super::stub::message_ports(leaf.operation).0).is_some() {
             let message = leaf.message(read, now)?;
             let sent = Sent { given: leaf.given(read, &message), message };
-            self.log(&leaf.name, leaf.node, Event::Sent(sent));
+            self.log(&leaf.name, leaf.node, LeafEventKind::Sent(sent));
         }
         Ok(())
     }

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::context::{Event, SimContext};
+use super::context::{LeafEventKind, SimContext};
 use crate::blackboard::{Text, Value};
 use crate::catalog::Built;
 use crate::tree::{Failure, Leaf, LeafContext, State, Status};
@@ -69,7 +69,7 @@ struct LoggedLeaf {
 impl Leaf for LoggedLeaf {
     fn tick(&mut self, cx: &mut LeafContext) -> Result<Status, Failure> {
         let status = self.leaf.tick(cx)?;
-        self.leaf.context.log(&self.name, cx.node(), Event::Ticked(status));
+        self.leaf.context.log(&self.name, cx.node(), LeafEventKind::Ticked(status));
         if status.is_finished() {
             super::stub_leaves::write(&self.writes, cx)?;
         }
@@ -77,7 +77,7 @@ impl Leaf for LoggedLeaf {
     }
 
     fn halt(&mut self, cx: &mut LeafContext) {
-        self.leaf.context.log(&self.name, cx.node(), Event::Halted);
+        self.leaf.context.log(&self.name, cx.node(), LeafEventKind::Halted);
     }
 
     fn state(&mut self, state: &mut State) {

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use super::context::{Event, SimContext};
+use super::context::{LeafEventKind, SimContext};
 use super::stub::{Stub, message_ports, setting};
 use super::world::{Answer, Question, Reply};
 use super::{fields, names};
@@ -151,11 +151,11 @@ impl AnswerTest {
 
     fn logged(&self, result: Result<Status, Failure>) -> Result<Status, Failure> {
         self.context.count_tick();
-        self.log(Event::Ticked(*result.as_ref().unwrap_or(&Status::Failure)));
+        self.log(LeafEventKind::Ticked(*result.as_ref().unwrap_or(&Status::Failure)));
         result
     }
 
-    fn log(&self, event: Event) {
+    fn log(&self, event: LeafEventKind) {
         self.context.log(&self.leaf.name, self.leaf.node, event);
     }
 }
@@ -217,7 +217,7 @@ impl Leaf for Direct {
     }
 
     fn halt(&mut self, _: &mut LeafContext) {
-        self.judge.log(Event::Halted);
+        self.judge.log(LeafEventKind::Halted);
     }
 
     fn state(&mut self, state: &mut State) {
@@ -317,7 +317,7 @@ impl Leaf for Working {
 
     fn halt(&mut self, cx: &mut LeafContext) {
         self.0.halt(cx);
-        self.0.parts().0.judge.log(Event::Halted);
+        self.0.parts().0.judge.log(LeafEventKind::Halted);
     }
 
     fn state(&mut self, state: &mut State) {

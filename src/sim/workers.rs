@@ -3,7 +3,7 @@
 use std::sync::atomic::Ordering;
 
 use super::Sim;
-use super::context::Event;
+use super::context::LeafEventKind;
 use super::stub::Stub;
 use super::world::{Question, Reply};
 use crate::blackboard::Value;
@@ -34,7 +34,7 @@ impl Sim {
                 if *transition == Transition::Launched {
                     self.launch(leaf, job);
                 } else {
-                    self.context.log(&leaf.name, *node, Event::Cancelled);
+                    self.context.log(&leaf.name, *node, LeafEventKind::Cancelled);
                 }
             }
             for (_, node, job) in journal.iter().filter(|(transition, ..)| *transition == Transition::Halted)
@@ -69,7 +69,7 @@ impl Sim {
             (true, is_working) => {
                 job.end(Ok(()));
                 if !is_working {
-                    self.context.log(&leaf.name, node, Event::Ended);
+                    self.context.log(&leaf.name, node, LeafEventKind::Ended);
                 }
             }
             (false, false) if is_awaited && leaf.operation == Some(RosOperation::Action) => {

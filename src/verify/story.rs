@@ -52,22 +52,22 @@ impl Story {
         for sim::LeafEvent { leaf, node, event } in sim.take_events() {
             let mut set_running = |is_running| self.running.insert(node, is_running) == Some(true);
             let verb = match event {
-                sim::Event::Ticked(Status::Running) => {
+                sim::LeafEventKind::Ticked(Status::Running) => {
                     if set_running(true) {
                         "goes on"
                     } else {
                         "starts"
                     }
                 }
-                sim::Event::Ticked(status) => {
+                sim::LeafEventKind::Ticked(status) => {
                     set_running(false);
                     if status == Status::Success { "succeeds" } else { "fails" }
                 }
-                sim::Event::Halted => {
+                sim::LeafEventKind::Halted => {
                     set_running(false);
                     "is halted"
                 }
-                sim::Event::Ended => "has stopped",
+                sim::LeafEventKind::Ended => "has stopped",
                 _ => continue,
             };
             parts.push(format!("{leaf} {verb}"));

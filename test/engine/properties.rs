@@ -159,7 +159,9 @@ pub const OUTCOMES: &str = "{A: RRS*, B: SFRRF*, C: R, D: SSF*}";
 fn check_running(sim: &mut Sim, running: &mut HashSet<bt_exec::Text>) -> Result<(), TestCaseError> {
     for event in sim.take_events() {
         running.remove(&event.leaf);
-        running.extend((event.event == bt_exec::sim::Event::Ticked(Status::Running)).then_some(event.leaf));
+        running.extend(
+            (event.event == bt_exec::sim::LeafEventKind::Ticked(Status::Running)).then_some(event.leaf),
+        );
     }
     let snapshot = sim.run().snapshot();
     for (info, node) in snapshot.outline.nodes.iter().zip(&snapshot.nodes) {

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use bt_exec::load::Candidate;
-use bt_exec::sim::{Answer, Ask, Event, Length, Manner, Reply, Sim, World};
+use bt_exec::sim::{Answer, Ask, LeafEventKind, Length, Manner, Reply, Sim, World};
 use bt_exec::{Loader, Registry, Status, Value};
 
 use crate::support::{Folder, assert_says, document, document_with, entry, sim};
@@ -24,10 +24,12 @@ fn expand(xml: &str) -> String {
 fn story(xml: &str, outcomes: &str) -> (String, Sim) {
     let (mut sim, mut story) = (sim(&expand(xml), outcomes), String::new());
     let ending = sim.play(Length::Until(10_000, None), |sim, _, _| {
-        for one in
-            sim.take_events().iter().filter(|one| !matches!(one.event, Event::Ticked(_) | Event::Halted))
+        for one in sim
+            .take_events()
+            .iter()
+            .filter(|one| !matches!(one.event, LeafEventKind::Ticked(_) | LeafEventKind::Halted))
         {
-            let values = if let Event::Sent(sent) = &one.event {
+            let values = if let LeafEventKind::Sent(sent) = &one.event {
                 sent.to_string().replace("{}", "")
             } else {
                 String::new()
