@@ -49,7 +49,8 @@ Figures = dict[str, list[float]]
 @contextmanager
 def running(command: Sequence[object]) -> Iterator[subprocess.Popen[bytes]]:
     words = [str(word) for word in command]
-    with subprocess.Popen(words, stdout=sys.stderr, start_new_session=True) as process:
+    # A session of its own would get its own share of the CPU from Linux, whatever the busy loops do.
+    with subprocess.Popen(words, stdout=sys.stderr, preexec_fn=os.setpgrp) as process:
         try:
             yield process
         finally:
@@ -219,6 +220,7 @@ def failed_goals(operator: Operator, count: int, loops: int) -> int:
         place = RADIUS * math.cos(angle), RADIUS * math.sin(angle), angle + math.pi / 2
         status = operator.result(operator.send(*place)[1]).status
         operator.is_left_driving()
+        print(f"goal {step} has ended with the status {status}", file=sys.stderr)
         return bool(status == GoalStatus.STATUS_SUCCEEDED)
 
     visit(0)
