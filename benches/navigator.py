@@ -49,7 +49,7 @@ Figures = dict[str, list[float]]
 @contextmanager
 def running(command: Sequence[object]) -> Iterator[subprocess.Popen[bytes]]:
     words = [str(word) for word in command]
-    # A session of its own would get its own share of the CPU from Linux, whatever the busy loops do.
+    # Linux would give a new session its own share of the CPU, whatever the busy loops do.
     with subprocess.Popen(words, stdout=sys.stderr, preexec_fn=os.setpgrp) as process:
         try:
             yield process
