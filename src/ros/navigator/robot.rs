@@ -88,14 +88,14 @@ impl Robot {
             pose => std::slice::from_ref(pose),
         };
         // No transform can mend these faults.
-        poses.iter().try_for_each(|pose| read(pose).map(drop))?;
+        let poses = poses.iter().map(GoalPose::read).collect::<Result<Vec<_>, _>>()?;
         let deadline = self.transforms.connected().max(Instant::now() + self.patience);
         loop {
             let located = self.pose().and_then(|_| match target {
-                Value::List(poses) => {
+                Value::List(_) => {
                     poses.iter().map(|pose| self.global(pose)).collect::<Result<Vec<_>, _>>().map(Value::from)
                 }
-                pose => self.global(pose),
+                _ => self.global(&poses[0]),
             });
             if located.is_ok() || Instant::now() >= deadline {
                 return located;
@@ -104,9 +104,9 @@ impl Robot {
         }
     }
 
-    fn global(&self, pose: &Value) -> Result<Value, String> {
-        let (geometry, frame) = read(pose)?;
-        if frame == self.global_frame {
+    fn global(&self, goal: &GoalPose) -> Result<Value, String> {
+        let &GoalPose { pose, ref geometry, ref frame } = goal;
+        if *frame == self.global_frame {
             return Ok(pose.clone());
         }
         let stamp = Duration::new(
@@ -114,23 +114,31 @@ impl Robot {
             number(pose, ".header.stamp.nanosec") as u32,
         );
         let found =
-            self.transforms.lookup(&self.global_frame, &frame, stamp, Duration::MAX).map_err(|cause| {
+            self.transforms.lookup(&self.global_frame, frame, stamp, Duration::MAX).map_err(|cause| {
                 format!(
                     "the goal cannot be transformed from `{frame:.100}` into `{}`: {cause}",
                     self.global_frame
                 )
             })?;
         let header = Some(header(self.global_frame.clone(), found.stamp.as_nanos() as i64));
-        Ok(Geometry { header, ..geometry.transformed(found.isometry) }.into())
+        Ok(Geometry { header, ..geometry.clone().transformed(found.isometry) }.into())
     }
 }
 
-/// A goal's pose, and its frame.
-fn read(pose: &Value) -> Result<(Geometry, Text), String> {
-    let geometry = Geometry::from_value(pose).map_err(|cause| cause.to_string())?;
-    let frame = geometry.frame().ok_or("the goal's pose has no frame_id")?.clone();
-    if !(geometry.isometry.translation.is_finite() && geometry.isometry.rotation.is_finite()) {
-        return Err("the goal's pose has a coordinate that is not finite".into());
+/// A finite pose that has a frame.
+struct GoalPose<'a> {
+    pose: &'a Value,
+    geometry: Geometry,
+    frame: Text,
+}
+
+impl<'a> GoalPose<'a> {
+    fn read(pose: &'a Value) -> Result<Self, String> {
+        let geometry = Geometry::from_value(pose).map_err(|cause| cause.to_string())?;
+        let frame = geometry.frame().ok_or("the goal's pose has no frame_id")?.clone();
+        if !(geometry.isometry.translation.is_finite() && geometry.isometry.rotation.is_finite()) {
+            return Err("the goal's pose has a coordinate that is not finite".into());
+        }
+        Ok(Self { pose, geometry, frame })
     }
-    Ok((geometry, frame))
 }
