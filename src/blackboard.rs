@@ -3,6 +3,7 @@
 //! A key is resolved to a [`Slot`] once, when the tree loads, so a remapped key costs what a local one does.
 
 mod convert;
+mod excerpt;
 mod key_type;
 mod limits;
 mod part;
@@ -15,6 +16,7 @@ mod value;
 
 pub(crate) use convert::exact_integer;
 pub use convert::{FromValue, Mismatch, Type};
+pub use excerpt::Excerpt;
 pub(crate) use key_type::{KeyType, Layout, Need, ValueSource};
 pub(crate) use limits::Budget;
 pub use limits::Limit;
@@ -364,6 +366,12 @@ impl Blackboard {
             let (scope, key) = self.scopes.owner(Slot(index));
             Some((*scope, key, entry.value.as_ref().filter(|_| !self.scopes.is_hidden(*scope))?))
         })
+    }
+
+    /// The scope and key of the slot with this index, and its value, unless [`entries`](Self::entries) hides it.
+    pub(crate) fn shown_entry(&self, index: usize) -> Option<(Scope, &Text, Option<&Value>)> {
+        let (scope, key) = self.scopes.owner(Slot(index as u32));
+        (!self.scopes.is_hidden(*scope)).then(|| (*scope, key, self.entries[index].value.as_ref()))
     }
 
     pub(crate) fn slots(&self) -> usize {

@@ -2,6 +2,7 @@
 //! Nothing here knows of ROS.
 
 mod amendment;
+mod changes;
 mod cleanups;
 mod clock;
 mod commands;
@@ -20,11 +21,12 @@ use tokio::sync::{broadcast, oneshot};
 pub use clock::SimClock;
 pub use commands::{Permit, Refusal, Settings, StopReport};
 pub use run::Run;
-pub use snapshot::{Entry, RunState, Snapshot};
+pub use snapshot::{Entry, EntryChange, RunState, Snapshot};
 
 use crate::blackboard::{Text, Value};
 use crate::load::Loaded;
 use crate::tree::Outline;
+pub use crate::worker::{EventKind, RunEvent};
 use crate::worker::{Halted, Tracker};
 use amendment::Amend;
 use commands::{Command, Commands};
@@ -50,7 +52,8 @@ impl Drop for ExecutorInner {
 impl Executor {
     /// Starts the tick thread.
     pub fn new() -> std::io::Result<Self> {
-        let (tracker, subscribers) = (Tracker::default(), Arc::<Subscribers>::default());
+        let tracker = Tracker::default();
+        let subscribers = Arc::new(Subscribers::new(tracker.events().clone()));
         let commands = Commands::new(tracker.wakeup().clone());
         let thread = TickThread::new(commands.clone(), subscribers.clone(), tracker.clone());
         std::thread::Builder::new()
@@ -128,7 +131,13 @@ impl Executor {
     /// is a receiver. One that falls 4096 behind loses the oldest, and never delays a tick. While 8 states of
     /// the blackboard wait for it, it gets each long value as the start of its text.
     pub fn subscribe(&self) -> broadcast::Receiver<Arc<Snapshot>> {
-        self.0.subscribers.subscribe()
+        self.0.subscribers.subscribe(false)
+    }
+
+    /// Like [`subscribe`](Self::subscribe). While there is such a receiver, snapshots also have the messages of calls
+    /// among their `events`, and have `changes`. While 4 MiB of those wait for a receiver, it gets no more of their values.
+    pub fn subscribe_in_detail(&self) -> broadcast::Receiver<Arc<Snapshot>> {
+        self.0.subscribers.subscribe(true)
     }
 
     /// The newest snapshot. A run's first and last are always taken, whether or not anyone subscribes.

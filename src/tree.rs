@@ -160,6 +160,16 @@ impl Tree {
         &self.context.replaced
     }
 
+    /// Shows `visit` the results of the latest tick that are not among [those](Self::replaced), with their notes.
+    pub(crate) fn last_results(&self, mut visit: impl FnMut(NodeId, Shown, Option<&Text>)) {
+        let mut observe = |node: &Node| {
+            if let Some(status) = node.new_result(self.context.tick) {
+                visit(node.id(), status.into(), self.context.note_on(node, status.into()));
+            }
+        };
+        self.nodes.iter().for_each(|root| root.walk(&mut observe));
+    }
+
     /// The nodes from the root down to the one that made it fail.
     pub fn failure_trail(&self) -> Vec<NodeId> {
         node::failure_trail(&self.nodes[0], &self.context)

@@ -9,6 +9,7 @@
 // Only the ROS leaves use all of it.
 #![cfg_attr(not(feature = "ros"), allow(dead_code, unused_imports))]
 
+mod events;
 mod exchange;
 mod halted;
 mod job;
@@ -18,6 +19,8 @@ mod tracker;
 mod wakeup;
 mod work;
 
+pub(crate) use events::EventLog;
+pub use events::{EventKind, RunEvent};
 pub use exchange::Memo;
 pub(crate) use halted::{HaltState, Halted, Owner, Worker};
 pub(crate) use job::Finisher;

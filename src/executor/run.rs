@@ -12,7 +12,7 @@ use crate::catalog::KeyUse;
 use crate::load::Loaded;
 use crate::runtime;
 use crate::tree::{NodeId, Outline, Shown, Status, TickError, Tree};
-use crate::worker::{HaltState, Halted, Host, Owner, Tracker};
+use crate::worker::{HaltState, Halted, Host, Owner, RunEvent, Tracker};
 
 /// A tree that its owner ticks. [`Executor`](super::Executor) does that on a thread, at a rate.
 ///
@@ -112,6 +112,16 @@ impl Run {
         let mut snapshot = self.tree_snapshot();
         self.add_halted(&mut snapshot);
         snapshot
+    }
+
+    /// Has the executor's next snapshot carry `event` to every subscriber, with the tick and the time of this call.
+    pub fn add_event(&self, event: RunEvent) {
+        self.tracker.events().add(&self.outline, RunEvent { tick: self.tree.ticks(), ..event });
+    }
+
+    /// Whether a viewer wants each change of an entry.
+    pub(super) fn is_detailed(&self) -> bool {
+        self.tracker.events().is_detailed()
     }
 
     /// The node that made the root fail, and its path, place and reason in one sentence.
@@ -256,9 +266,22 @@ impl Run {
     pub(super) fn observe(&self, snapshot: &mut Snapshot) {
         (snapshot.tick, snapshot.time) = (self.tree.ticks(), SystemTime::now());
         self.tree.observe(&mut snapshot.nodes, &mut snapshot.notes);
-        self.tree.replaced().clone_into(&mut snapshot.replaced);
-        snapshot.replaced.sort_by_key(|(node, ..)| *node);
-        snapshot.replaced.dedup_by_key(|(node, ..)| *node);
+        let Snapshot { replaced, repeated, .. } = snapshot;
+        self.tree.replaced().clone_into(replaced);
+        repeated.clear();
+        if replaced.is_empty() {
+            return;
+        }
+        replaced.sort_by_key(|(node, ..)| *node);
+        replaced.dedup_by(|later, first| {
+            repeated.extend((later.0 == first.0).then(|| later.clone()));
+            later.0 == first.0
+        });
+        self.tree.last_results(|node, shown, note| {
+            if replaced.binary_search_by_key(&node, |(node, ..)| *node).is_ok() {
+                repeated.push((node, shown, note.cloned()));
+            }
+        });
     }
 
     pub(super) fn add_halted(&self, snapshot: &mut Snapshot) {

@@ -5,7 +5,7 @@ use std::time::{Duration, SystemTime};
 
 use crate::blackboard::{Scope, Text, Value};
 use crate::tree::{NodeId, NodeState, Outline, Shown};
-use crate::worker::{HaltState, Halted};
+use crate::worker::{HaltState, Halted, RunEvent};
 
 /// Where a run stands.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -46,6 +46,21 @@ pub struct Entry {
     pub value: Value,
 }
 
+/// An entry that has been written or unset since the snapshot before.
+#[derive(Clone, Debug, PartialEq)]
+pub struct EntryChange {
+    /// The scope that owns it.
+    pub scope: Scope,
+    /// Its key in that scope.
+    pub key: Text,
+    /// Its value now. It is `None` if it has none, or if the value is too large to be taken at every tick.
+    pub value: Option<Value>,
+    /// Whether it has no value.
+    pub is_unset: bool,
+    /// The least that `value` takes as JSON.
+    pub(crate) bytes: usize,
+}
+
 /// A run, after one tick. While a run joins its last workers, and after its end, snapshots repeat its last `tick`.
 #[derive(Clone, Debug)]
 pub struct Snapshot {
@@ -76,6 +91,15 @@ pub struct Snapshot {
     /// The first result, with its note, of each node in a branch that this tick finished and then started again, as a
     /// retry does. Sorted by node. Where the branch did not get as far again, `nodes` still shows the same result.
     pub replaced: Vec<(NodeId, Shown, Option<Text>)>,
+    /// Every further result that those nodes reached in this tick, the last one included.
+    pub repeated: Vec<(NodeId, Shown, Option<Text>)>,
+    /// What has happened since the snapshot before. Each subscriber gets each event once, and
+    /// [`latest`](super::Executor::latest) has none.
+    pub events: Vec<RunEvent>,
+    /// Empty unless a viewer has [asked for detail](super::Executor::subscribe_in_detail).
+    pub changes: Vec<EntryChange>,
+    /// Whether the long values in `blackboard` are only the start of their text, since the subscriber is behind.
+    pub is_abridged: bool,
     /// The entries, at most 0.1 s old, and current in a run's last snapshot. It is the same `Arc` until they change.
     pub blackboard: Arc<Vec<Entry>>,
 }
@@ -97,6 +121,10 @@ impl Snapshot {
             elapsed: Duration::ZERO,
             notes: Vec::new(),
             replaced: Vec::new(),
+            repeated: Vec::new(),
+            events: Vec::new(),
+            changes: Vec::new(),
+            is_abridged: false,
             blackboard: Arc::default(),
         }
     }

@@ -8,8 +8,11 @@ use arc_swap::ArcSwapOption;
 use parking_lot::Mutex;
 use tokio::sync::broadcast;
 
+use super::changes::WriteCounts;
 use super::run::Run;
 use super::snapshot::{Entry, Snapshot};
+use crate::blackboard::Excerpt;
+use crate::worker::EventLog;
 
 /// How far a viewer may fall behind. It holds a whole burst of early ticks.
 const BACKLOG: usize = 4096;
@@ -17,9 +20,11 @@ const BACKLOG: usize = 4096;
 const WHOLE_BLACKBOARDS: usize = 8;
 /// The bytes of text that are left of such a value. Viewers show less.
 const ABRIDGED: usize = 512;
+/// How many bytes of events and changes may wait for one viewer. Later ones lose their values.
+const DETAIL_BYTES: usize = 4 << 20;
 
-#[derive(Default)]
 pub(super) struct Subscribers {
+    events: EventLog,
     all: Mutex<Vec<Subscriber>>,
     latest: ArcSwapOption<Snapshot>,
 }
@@ -27,7 +32,11 @@ pub(super) struct Subscribers {
 /// Each has a queue of its own, so that one that stalls costs the others nothing.
 struct Subscriber {
     sender: broadcast::Sender<Arc<Snapshot>>,
+    wants_detail: bool,
     sent: usize,
+    /// The snapshots with events or changes that may be in the queue: the number of each, and the bytes of their values.
+    details: VecDeque<(usize, usize)>,
+    detail_bytes: usize,
     /// The whole blackboards that may be in the queue, each with the number of the last snapshot that has it.
     whole: Vec<(Weak<Vec<Entry>>, usize)>,
     /// The latest blackboard that was abridged, and the outcome.
@@ -35,45 +44,95 @@ struct Subscriber {
 }
 
 impl Subscribers {
-    pub fn subscribe(&self) -> broadcast::Receiver<Arc<Snapshot>> {
-        let ((sender, receiver), (sent, whole, abridged)) = (broadcast::channel(BACKLOG), Default::default());
-        self.all.lock().push(Subscriber { sender, sent, whole, abridged });
+    pub fn new(events: EventLog) -> Self {
+        Self { events, all: Mutex::default(), latest: ArcSwapOption::empty() }
+    }
+
+    pub fn subscribe(&self, wants_detail: bool) -> broadcast::Receiver<Arc<Snapshot>> {
+        let (sender, receiver) = broadcast::channel(BACKLOG);
+        let (sent, details, detail_bytes, whole, abridged) = Default::default();
+        let mut all = self.all.lock();
+        all.push(Subscriber { sender, wants_detail, sent, details, detail_bytes, whole, abridged });
+        self.forget_departed(&mut all);
         receiver
     }
 
+    fn forget_departed(&self, all: &mut Vec<Subscriber>) {
+        all.retain(|one| one.sender.receiver_count() > 0);
+        self.events.set_detailed(all.iter().any(|one| one.wants_detail));
+    }
+
     pub fn is_watched(&self) -> bool {
-        self.all.lock().iter().any(|one| one.sender.receiver_count() > 0)
+        let mut all = self.all.lock();
+        if !all.is_empty() {
+            self.forget_departed(&mut all);
+        }
+        !all.is_empty()
     }
 
     pub fn latest(&self) -> Option<Arc<Snapshot>> {
         self.latest.load_full()
     }
 
-    pub fn publish(&self, snapshot: Arc<Snapshot>) {
+    /// Adds the events that have come since the last call. Only the viewers hold them, so it is they who free them.
+    pub fn publish(&self, mut snapshot: Arc<Snapshot>) {
         self.latest.store(Some(snapshot.clone()));
-        self.all.lock().retain_mut(|one| one.send(&snapshot));
+        let events = self.events.take(&snapshot.outline, snapshot.tick, snapshot.elapsed);
+        if !events.is_empty() {
+            Arc::make_mut(&mut snapshot).events = events;
+        }
+        self.all.lock().iter_mut().for_each(|one| one.send(snapshot.clone()));
     }
 }
 
 impl Subscriber {
-    /// Returns whether the viewer is still there.
-    fn send(&mut self, snapshot: &Arc<Snapshot>) -> bool {
-        let entries = Arc::downgrade(&snapshot.blackboard);
+    fn send(&mut self, mut snapshot: Arc<Snapshot>) {
         self.sent += 1;
+        self.limit_blackboards(&mut snapshot);
+        self.limit_details(&mut snapshot);
+        // A viewer that has just left is forgotten later.
+        let _ = self.sender.send(snapshot);
+    }
+
+    /// The number of the oldest snapshot that the viewer has not read.
+    fn unread(&self) -> usize {
+        self.sent - self.sender.len()
+    }
+
+    fn limit_blackboards(&mut self, snapshot: &mut Arc<Snapshot>) {
+        let entries = Arc::downgrade(&snapshot.blackboard);
         if self.whole.pop_if(|(latest, _)| latest.ptr_eq(&entries)).is_none() {
-            let unread = self.sent - self.sender.len();
+            let unread = self.unread();
             self.whole.retain(|(_, last)| *last >= unread);
         }
         if self.whole.len() < WHOLE_BLACKBOARDS {
-            self.whole.push((entries, self.sent));
-            return self.sender.send(snapshot.clone()).is_ok();
+            return self.whole.push((entries, self.sent));
         }
         if !self.abridged.0.ptr_eq(&entries) {
             self.abridged = (entries, Arc::new(snapshot.blackboard.iter().map(abridge).collect()));
         }
-        self.sender
-            .send(Arc::new(Snapshot { blackboard: self.abridged.1.clone(), ..(**snapshot).clone() }))
-            .is_ok()
+        let snapshot = Arc::make_mut(snapshot);
+        (snapshot.blackboard, snapshot.is_abridged) = (self.abridged.1.clone(), true);
+    }
+
+    fn limit_details(&mut self, snapshot: &mut Arc<Snapshot>) {
+        let values = snapshot.events.iter().filter_map(|event| Some(event.value.as_ref()?.bytes));
+        let bytes = values.chain(snapshot.changes.iter().map(|change| change.bytes)).sum();
+        if bytes == 0 {
+            return;
+        }
+        let unread = self.unread();
+        while let Some(&(_, read)) = self.details.front().filter(|(number, _)| *number < unread) {
+            self.detail_bytes -= read;
+            self.details.pop_front();
+        }
+        if self.detail_bytes < DETAIL_BYTES && self.details.len() < BACKLOG {
+            self.detail_bytes += bytes;
+            return self.details.push_back((self.sent, bytes));
+        }
+        let Snapshot { events, changes, .. } = Arc::make_mut(snapshot);
+        events.iter_mut().flat_map(|event| &mut event.value).for_each(|value| *value = Excerpt::missing());
+        changes.iter_mut().for_each(|change| (change.value, change.bytes) = (None, 0));
     }
 }
 
@@ -89,6 +148,7 @@ pub(super) struct SnapshotPool {
     blackboard: Arc<Vec<Entry>>,
     /// When the entries were last looked at, and the blackboard's revision then.
     looked: Option<(Duration, u64)>,
+    writes: WriteCounts,
 }
 
 impl SnapshotPool {
@@ -119,6 +179,10 @@ impl SnapshotPool {
         let snapshot = Arc::make_mut(&mut shared);
         run.observe(snapshot);
         (snapshot.elapsed, snapshot.blackboard) = (elapsed, self.blackboard.clone());
+        snapshot.changes.clear();
+        if run.is_detailed() {
+            self.writes.find_changes(run.tree().blackboard(), &mut snapshot.changes);
+        }
         describe(snapshot);
         run.add_halted(snapshot);
         self.taken.push_back(shared.clone());

@@ -131,7 +131,7 @@ impl GoalUpdater {
 
 impl Behavior for GoalUpdater {
     fn tick(&mut self, this: ThisNode, mut children: Children, cx: &mut TickContext) -> TickResult {
-        cx.unlogged(|cx| children.tick_and_reset(0, cx))?;
+        children.tick_optional(0, cx)?;
         match self.choose(&mut cx.leaf_context(this)) {
             Ok(()) => children.tick_and_reset(1, cx),
             Err(failure) => Ok(judged(Err(failure), this, cx)),
@@ -163,7 +163,7 @@ impl Selector {
 
 impl Behavior for Selector {
     fn tick(&mut self, this: ThisNode, mut children: Children, cx: &mut TickContext) -> TickResult {
-        Ok(match cx.unlogged(|cx| children.tick_and_reset(0, cx))? {
+        Ok(match children.tick_optional(0, cx)? {
             Status::Running => Status::Running,
             _ => judged(self.select(&mut cx.leaf_context(this)), this, cx),
         })

@@ -12,7 +12,7 @@ mod write;
 
 pub use constants::{constant_name, constant_within};
 pub use path::FieldPath;
-pub use read::{read, summary};
+pub use read::{excerpt, read, summary};
 pub use selection::Selection;
 
 use super::rcl::MessageType;

@@ -161,12 +161,9 @@ impl TickContext {
         status
     }
 
-    /// Keeps the failures in `tick` out of the log, for a child that fails in ordinary use. Viewers still show them.
-    pub(crate) fn unlogged<T>(&mut self, tick: impl FnOnce(&mut Self) -> T) -> T {
-        let before = self.failures.len();
-        let result = tick(self);
-        self.failures.truncate(before);
-        result
+    /// Makes what `node` has said of its failure a note on its being skipped.
+    pub(super) fn excuse(&mut self, node: NodeId) {
+        self.notes[node.index()].iter_mut().for_each(|note| note.status = Status::Skipped);
     }
 
     /// What `node` said in its latest tick, if it said it of the status `shown`.

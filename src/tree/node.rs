@@ -3,12 +3,15 @@
 use super::{Behavior, NodeId, NodeState, Shown, State, Status, ThisNode, TickContext, TickResult};
 use crate::blackboard::Text;
 
+/// Marks a node whose latest result is among those that its tick has [replaced](Children::remember_results).
+const REMEMBERED: u64 = 1 << 63;
+
 pub(crate) struct Node {
     pub(super) behavior: Box<dyn Behavior>,
     pub children: Box<[Node]>,
     id: NodeId,
-    /// The tick that last reached it, wrapped.
-    ticked: u32,
+    /// The tick that last reached it, with [`REMEMBERED`]. One field keeps that to one store in a tick.
+    ticked: u64,
     /// Its status, until the parent resets it to IDLE, which is `None`.
     status: Option<Status>,
     latest: Option<Status>,
@@ -52,7 +55,12 @@ impl Node {
     }
 
     pub(super) fn last_tick(&self) -> u32 {
-        self.ticked
+        self.ticked as u32
+    }
+
+    /// The result that it has reached in `tick`, unless that has been remembered.
+    pub(super) fn new_result(&self, tick: u64) -> Option<Status> {
+        self.latest.filter(|status| self.ticked == tick && status.is_finished())
     }
 
     pub(super) fn state(&self, tick: u64) -> NodeState {
@@ -61,7 +69,7 @@ impl Node {
             (Some(Status::Running), None) => Shown::Halted,
             (Some(latest), _) => latest.into(),
         };
-        NodeState { shown, ticked: self.latest.is_some() && self.ticked == tick as u32 }
+        NodeState { shown, ticked: self.latest.is_some() && self.last_tick() == tick as u32 }
     }
 }
 
@@ -96,7 +104,7 @@ impl Children<'_> {
     #[inline(always)]
     pub fn tick(&mut self, index: usize, cx: &mut TickContext) -> TickResult {
         let node = &mut self.0[index];
-        node.ticked = cx.tick as u32;
+        node.ticked = cx.tick;
         let status = node
             .behavior
             .tick(node.this(), Children(&mut node.children), cx)
@@ -111,6 +119,19 @@ impl Children<'_> {
         let status = self.tick(index, cx)?;
         if status.is_finished() {
             self.0[index].status = None;
+        }
+        Ok(status)
+    }
+
+    /// [`tick_and_reset`](Self::tick_and_reset) for a child that fails in ordinary use, such as by having no message.
+    /// Its failure is not logged, and viewers show it as SKIPPED.
+    pub fn tick_optional(&mut self, index: usize, cx: &mut TickContext) -> TickResult {
+        let logged = cx.failures.len();
+        let status = self.tick_and_reset(index, cx)?;
+        if status == Status::Failure {
+            cx.failures.truncate(logged);
+            cx.excuse(self.0[index].id);
+            self.0[index].latest = Some(Status::Skipped);
         }
         Ok(status)
     }
@@ -140,8 +161,9 @@ impl Children<'_> {
     /// before it ticks a child for the second time in one tick.
     pub fn remember_results(&mut self, cx: &mut TickContext) {
         let tick = cx.tick as u32;
-        for node in self.0.iter_mut().filter(|node| node.ticked == tick) {
-            if let Some(status) = node.latest.filter(|status| status.is_finished()) {
+        for node in self.0.iter_mut().filter(|node| node.last_tick() == tick) {
+            if let Some(status) = node.new_result(cx.tick) {
+                node.ticked |= REMEMBERED;
                 let note = cx.note_on(node, status.into()).cloned();
                 cx.replaced.push((node.id, status.into(), note));
             }
@@ -158,7 +180,7 @@ impl Children<'_> {
         while reason.is_none() {
             let failed = last_of(nodes, tick, |node| node.latest == Some(Status::Failure));
             let Some(node) = failed else { break };
-            (reason, nodes, tick) = (cx.note_on(node, Shown::Failure), &node.children, node.ticked);
+            (reason, nodes, tick) = (cx.note_on(node, Shown::Failure), &node.children, node.last_tick());
         }
         reason.cloned().unwrap_or(arcstr::literal!("returned FAILURE"))
     }
@@ -225,7 +247,7 @@ impl Children<'_> {
     pub(super) fn restored(&mut self, cx: &mut TickContext) {
         for node in self.0.iter_mut().filter(|node| !node.forgets || node.is_running()) {
             if cx.exploration.is_none() {
-                (node.latest, node.ticked) = (node.status, (cx.tick as u32).wrapping_sub(1));
+                (node.latest, node.ticked) = (node.status, cx.tick.wrapping_sub(1));
             }
             if node.status == Some(Status::Running) {
                 let now = cx.now;
@@ -249,7 +271,7 @@ pub(super) fn find_mut(siblings: &mut [Node], id: NodeId) -> &mut Node {
 
 /// Of the `nodes` that are `wanted`, the one that was ticked last, up to `tick`.
 fn last_of(nodes: &[Node], tick: u32, wanted: impl Fn(&Node) -> bool) -> Option<&Node> {
-    nodes.iter().rev().filter(|node| wanted(node)).min_by_key(|node| tick.wrapping_sub(node.ticked))
+    nodes.iter().rev().filter(|node| wanted(node)).min_by_key(|node| tick.wrapping_sub(node.last_tick()))
 }
 
 /// Follows failures down from `node`, taking at each level the child that failed last, until a node has a reason
@@ -261,12 +283,12 @@ pub(super) fn failure_trail(mut node: &Node, cx: &TickContext) -> Vec<NodeId> {
         if cx.note_on(node, Shown::Failure).is_some() {
             wanted = Shown::Halted;
         }
-        let age = |child: &Node| node.ticked.wrapping_sub(child.ticked);
+        let age = |child: &Node| node.last_tick().wrapping_sub(child.last_tick());
         // Halted just now, not in an earlier pass through this branch.
         let is_cause = |child: &Node| {
             child.state(cx.tick).shown == wanted && (wanted == Shown::Failure || age(child) <= 1)
         };
-        match last_of(&node.children, node.ticked, is_cause) {
+        match last_of(&node.children, node.last_tick(), is_cause) {
             Some(child) => node = child,
             None => return trail,
         }

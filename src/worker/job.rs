@@ -3,11 +3,12 @@
 use std::sync::Arc;
 use std::time::Duration;
 
+use super::events::{EventKind, EventLog, RunEvent};
 use super::exchange::Exchange;
 use super::mailbox::{self, Phase};
 use super::wakeup::Wakeup;
-use crate::blackboard::{Text, Value};
-use crate::tree::{Failure, Output};
+use crate::blackboard::{Excerpt, Text, Value};
+use crate::tree::{Failure, NodeId, Outline, Output};
 
 /// How a worker ends: `Ok` is SUCCESS, and an error is FAILURE with its reason.
 pub type Outcome = Result<(), Failure>;
@@ -33,6 +34,8 @@ pub(super) type Mailbox = mailbox::Mailbox<WorkerReport>;
 pub struct Job {
     pub(super) mailbox: Arc<Mailbox>,
     pub(super) wakeup: Wakeup,
+    /// Where the events of a leaf's launched worker go.
+    pub(super) events: Option<(EventLog, Arc<Outline>, NodeId)>,
 }
 
 impl Job {
@@ -65,6 +68,15 @@ impl Job {
     pub fn note(&self, text: impl Into<Text>) {
         let text = text.into();
         self.mailbox.post(None, |report| report.note = Some(text));
+    }
+
+    /// Tells recordings and live viewers what the worker has sent or got, even after a halt. `describe` gives the
+    /// event's text and value, and is called only while there is such a viewer.
+    pub fn add_event(&self, kind: EventKind, describe: impl FnOnce() -> (Text, Option<Excerpt>)) {
+        if let Some((log, outline, node)) = self.events.as_ref().filter(|(log, ..)| log.is_detailed()) {
+            let (text, value) = describe();
+            log.add(outline, RunEvent::new(Some(*node), kind, text, value));
+        }
     }
 
     /// Fails the leaf now, while the worker goes on to undo what it began. The leaf then halts the worker, which

@@ -9,6 +9,7 @@ use std::time::Instant;
 use parking_lot::{Mutex, MutexGuard};
 use rustc_hash::FxHashMap;
 
+use super::events::EventLog;
 use super::halted::{HaltState, Halted, Owner, Worker};
 use super::job::{Finisher, Job, Mailbox};
 use super::mailbox::Phase;
@@ -29,6 +30,7 @@ struct Shared {
     unsettled: AtomicBool,
     halts: AtomicU64,
     wakeup: Wakeup,
+    events: EventLog,
 }
 
 #[derive(Default)]
@@ -71,6 +73,11 @@ impl Tracker {
     /// Is woken whenever a worker has a result, ends or changes its phase.
     pub fn wakeup(&self) -> &Wakeup {
         &self.0.wakeup
+    }
+
+    /// What its workers, and whoever ticks their tree, have to tell viewers.
+    pub fn events(&self) -> &EventLog {
+        &self.0.events
     }
 
     /// Whether any worker is waiting or halted.
@@ -179,8 +186,12 @@ impl Tracker {
                     job.mailbox.launch();
                     job.mailbox.post(None, |report| report.note = None);
                     state.note(Transition::Launched, worker);
+                    let events = match &worker.owner {
+                        Owner::Leaf(outline, node) => Some((self.0.events.clone(), outline.clone(), *node)),
+                        _ => None,
+                    };
                     state.running.insert(key(&job.mailbox), waiting.worker);
-                    ready.push((waiting.work, job));
+                    ready.push((waiting.work, Job { events, ..job }));
                 }
             }
         }
@@ -213,7 +224,7 @@ impl Tracker {
     }
 
     pub(super) fn job(&self, worker: &Worker) -> Job {
-        Job { mailbox: worker.mailbox.clone(), wakeup: self.0.wakeup.clone() }
+        Job { mailbox: worker.mailbox.clone(), wakeup: self.0.wakeup.clone(), events: None }
     }
 
     fn add_halted(&self, state: &mut TrackerState, worker: Worker) {

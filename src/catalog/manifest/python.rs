@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use super::NodeDeclaration;
 use super::ports::check;
-use crate::blackboard::{Text, Value};
+use crate::blackboard::{Excerpt, Text, Value};
 use crate::catalog::built::Built;
 use crate::catalog::kind::Kind;
 use crate::catalog::port::{Direction, Port};
@@ -14,7 +14,7 @@ use crate::catalog::spec::Spec;
 use crate::python::{Function, ImportError, Signature};
 use crate::source::{Fault, Faults, Place};
 use crate::tree::{Failure, Input, LeafContext, Output};
-use crate::worker::{Action, Host, Work};
+use crate::worker::{Action, EventKind, Host, Work};
 
 /// The argument that gets an event, and no port's value.
 const HALT: &str = "halt";
@@ -136,7 +136,14 @@ impl Action for PythonLeaf {
         let (function, outputs) = (self.function.clone(), self.outputs.clone());
         let halt_timeout = self.halt_timeout.unwrap_or(cx.host::<Host>()?.halt_timeout);
         Ok(Work::threaded(move |job| {
-            for (name, value) in function.call(&Value::mapping(inputs), job, halt_timeout)? {
+            let inputs = Value::mapping(inputs);
+            job.add_event(EventKind::Request, || (function.name.clone(), Some(Excerpt::of(inputs.clone()))));
+            let reply = function.call(&inputs, job, halt_timeout);
+            job.add_event(EventKind::Reply, || match &reply {
+                Ok(values) => ("answered".into(), Some(Excerpt::of(Value::mapping(values.clone())))),
+                Err(failure) => (failure.reason().clone(), None),
+            });
+            for (name, value) in reply? {
                 if let Some((_, output)) = outputs.iter().find(|(port, _)| *port == name) {
                     job.output(*output, value);
                 }

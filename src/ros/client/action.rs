@@ -10,11 +10,12 @@ use super::follow::{SentGoal, follow};
 use super::goal::{Channel, End, Goal};
 use super::goal_table::GoalTable;
 use super::orphans::Orphans;
-use super::progress::{NoAnswer, NoAnswerCause, Progress};
+use super::progress::{NoAnswer, NoAnswerCause, Progress, describe_end};
 use super::timing::{NAV2_HANDOVER, NAV2_PARKING, Timeouts, seconds};
 use super::window::Window;
+use crate::ros::message::excerpt;
 use crate::ros::rcl::{self, ActionType, GoalClient, GoalStatus, GraphWatcher, Name, Native, Node};
-use crate::worker::Job;
+use crate::worker::{EventKind, Job};
 
 /// The client of one action.
 pub struct ActionClient {
@@ -81,6 +82,7 @@ impl ActionClient {
         let may_be_parked = nav2_end().is_some_and(|ended| now < ended + NAV2_PARKING);
         let tracked = self.table.track(id, job, |servers| Goal::new(servers, timeouts, may_be_parked, now));
         let tracked = tracked.ok_or("the goal's ID is in use")?;
+        job.add_event(EventKind::Goal, || (self.name().as_text().clone(), Some(excerpt(goal.view()))));
         {
             let mut state = tracked.entry.goal.lock();
             let sent = self.client.send_goal(id, goal);
@@ -92,7 +94,7 @@ impl ActionClient {
         // The last feedback was sent before the result, but comes by another thread.
         self.client.drain_feedback();
         tracked.entry.feedback.lock().iter().for_each(|feedback| progress.feedback(feedback));
-        match ending {
+        let end = match ending {
             (End::Terminal(status), Some(result)) => Ok((status, result)),
             (End::Terminal(status), None) => Err(NoAnswerCause::TimedOut.because(format!(
                 "{} reports the goal as {}, but did not deliver its result within {}",
@@ -105,7 +107,16 @@ impl ActionClient {
             }
             (End::Unknown, _) => Err(NoAnswerCause::Lost
                 .because(format!("the goal is unknown to {}, which may have restarted", self.server()))),
-        }
+        };
+        let word = |status| match status {
+            GoalStatus::Succeeded => "succeeded",
+            GoalStatus::Canceled => "cancelled",
+            _ => "aborted",
+        };
+        job.add_event(EventKind::Result, || {
+            describe_end(end.as_ref().map(|(status, result)| (word(*status), result)))
+        });
+        end
     }
 }
 

@@ -1,5 +1,7 @@
 //! What a client tells a leaf of its request.
 
+use crate::blackboard::{Excerpt, Text};
+use crate::ros::message::excerpt;
 use crate::ros::rcl::Native;
 
 /// Why a request has no answer.
@@ -28,6 +30,14 @@ impl NoAnswerCause {
 impl<T: Into<String>> From<T> for NoAnswer {
     fn from(reason: T) -> Self {
         Self { cause: NoAnswerCause::Other, reason: reason.into() }
+    }
+}
+
+/// The text and the value of the event for a request's end. An answer comes with a word for it.
+pub(super) fn describe_end(end: Result<(&str, &Native), &NoAnswer>) -> (Text, Option<Excerpt>) {
+    match end {
+        Ok((word, answer)) => (word.into(), Some(excerpt(answer.view()))),
+        Err(failure) => (failure.reason.as_str().into(), None),
     }
 }
 

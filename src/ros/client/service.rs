@@ -8,11 +8,12 @@ use tokio::sync::{oneshot, watch};
 use tokio::time::{Instant, sleep_until, timeout};
 
 use super::connect::{Connection, connect};
-use super::progress::{NoAnswer, NoAnswerCause};
+use super::progress::{NoAnswer, NoAnswerCause, describe_end};
 use super::timing::{LOSS_GRACE, Timeouts, after, seconds};
 use super::window::Window;
+use crate::ros::message::excerpt;
 use crate::ros::rcl::{self, Client, GraphWatcher, Name, Native, Node, ServiceType};
-use crate::worker::{Job, Phase};
+use crate::worker::{EventKind, Job, Phase};
 
 /// The client of one service.
 pub struct ServiceClient {
@@ -79,6 +80,7 @@ impl ServiceClient {
             number
         };
         job.enter(Phase::Unconfirmed);
+        job.add_event(EventKind::Request, || (self.name.as_text().clone(), Some(excerpt(request.view()))));
         job.note(format!("waiting for the reply of {}", self.name));
         let outcome = tokio::select! {
             biased;
@@ -95,6 +97,7 @@ impl ServiceClient {
         if outcome.is_ok() {
             place.answered();
         }
+        job.add_event(EventKind::Reply, || describe_end(outcome.as_ref().map(|reply| ("answered", reply))));
         if job.is_halted() {
             match &outcome {
                 Ok(_) => tracing::info!("dropped the reply of {} to a halted call", self.name),
