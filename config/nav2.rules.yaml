@@ -3,9 +3,9 @@
 leaves:
   # A new goal can come at any time.
   GoalUpdated: {may: SF}
-  ControllerSelector: {may: S}
-  PlannerSelector: {may: S}
+  ControllerSelector: {may: RS}
+  PlannerSelector: {may: RS}
 rules:
-  never_follows_and_backs_up: {never: "running('FollowPath') && running('BackUp')"}
+  never_follows_and_backs_up: {never: "live('FollowPath') && live('BackUp')"}
   plans_before_it_follows: {never: "started('FollowPath') && !ever(succeeded('ComputePathToPose'))"}
   new_goal_ends_a_recovery: {whenever: "succeeded('GoalUpdated')", then: "!running('RecoveryActions')", within: 0}

@@ -30,6 +30,8 @@ pub(crate) enum Mark {
     Unset(u32),
     /// Another fault, by an index of the explorer's.
     Fault(u32),
+    /// A value that this leaf sends is taken not to fit its field.
+    Misfit(u32),
     /// No real run comes this way.
     Impossible,
 }

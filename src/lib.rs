@@ -28,6 +28,7 @@ pub mod cli;
 pub mod executor;
 pub mod geometry;
 pub mod load;
+mod names;
 pub mod nav2;
 mod python;
 #[cfg(feature = "ros")]

@@ -139,6 +139,11 @@ impl<'a> Loader<'a> {
         self.describe(xsd::write)
     }
 
+    /// The ID of each kind of node that a tree can use, one to a line.
+    pub(crate) fn node_ids(&self) -> Result<String, Diagnostics> {
+        self.describe(|catalog| catalog.kinds().flat_map(|kind| [&kind.id, "\n"]).collect())
+    }
+
     fn describe(&self, write: fn(&Catalog) -> String) -> Result<String, Diagnostics> {
         let mut faults = Faults::default();
         let catalog = Catalog::read(self.registry, &self.node_files, &mut faults);

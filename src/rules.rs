@@ -9,6 +9,7 @@ mod terms;
 
 pub use judge::Judge;
 pub(crate) use monitor::{Facts, Memory, Monitor};
+pub(crate) use terms::Activity;
 
 use crate::blackboard::Text;
 use crate::yaml::{self, Content, Error, Yaml};
@@ -46,6 +47,14 @@ impl Rule {
     /// Parses a mapping from names to rules, in YAML.
     pub fn parse_all(text: &str) -> Result<Vec<Self>, Error> {
         Self::read_all(&yaml::parse(text, yaml::LOAD_BYTES)?)
+    }
+
+    /// The text of each of its scripts.
+    pub(crate) fn scripts(&self) -> Vec<&Text> {
+        match &self.claim {
+            Claim::Never(phrase) | Claim::AtEnd(phrase) | Claim::Possible(phrase) => vec![&phrase.text],
+            Claim::Whenever { cause, then, .. } => vec![&cause.text, &then.text],
+        }
     }
 
     /// Reads a mapping from names to rules.

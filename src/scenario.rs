@@ -12,10 +12,11 @@ use rustc_hash::FxHashSet;
 
 use crate::blackboard::{Text, Value};
 use crate::load::Loader;
+use crate::names;
 use crate::rules::{Judge, Rule};
 use crate::sim::file::{File, Named};
 use crate::sim::steps::Span;
-use crate::sim::{LeafEvent, LeafEventKind, Length, Move, Outcomes, Sim, names};
+use crate::sim::{LeafEvent, LeafEventKind, Length, Move, Outcomes, Sim};
 use crate::tree::{NodeId, Outline, Shown, Status};
 use crate::yaml::Error;
 pub use expect::Deviation;

@@ -19,7 +19,6 @@ pub(crate) mod fields;
 pub(crate) mod file;
 mod letters;
 mod load;
-pub(crate) mod names;
 mod outcomes;
 mod play;
 mod replay;
@@ -43,6 +42,7 @@ pub use stub::Stub;
 pub use world::{Answer, Ask, Manner, Question, Reply, World};
 
 use crate::executor::Run;
+use crate::names;
 use crate::source::Diagnostics;
 use crate::tree::{NodeId, SavedState, Status, TickError, Tree, UnknownState};
 pub use crate::worker::Memo;

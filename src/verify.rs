@@ -20,6 +20,7 @@ mod samples;
 mod search;
 mod story;
 mod views;
+mod warnings;
 mod watcher;
 mod witness;
 mod world;

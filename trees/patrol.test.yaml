@@ -8,7 +8,7 @@ leaves:
   paused: {response.current_state.label: active}
 
 rules:
-  one_motion_at_a_time: {never: "running('NavigateToPose') && running('BackUp')"}
+  one_motion_at_a_time: {never: "live('NavigateToPose') && live('BackUp')"}
 
 scenarios:
   goes round, and round again:

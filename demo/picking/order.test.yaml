@@ -17,7 +17,7 @@ leaves:
   Stow: {in_tote: 0}
 
 rules:
-  drives_with_the_arm_in: {never: "running('Drive') && since(started('Pick'), succeeded('Stow'))"}
+  drives_with_the_arm_in: {never: "live('Drive') && since(started('Pick'), succeeded('Stow'))"}
 
 scenarios:
   picks the best detection:

@@ -5,8 +5,8 @@ leaves:
   Detect: {set: {found: [[], [{score: 1, pose: {}}]]}}
   TransformPose: {may: SF, set: {result: [{position: {x: 1, y: 0, z: 0}, orientation: {x: 0, y: 0, z: 0, w: 1}}]}}
 rules:
-  arm_is_in: {never: "running('Drive') && since(started('Pick'), succeeded('Stow'))"}
-  one_motion_at_a_time: {never: "running('Drive') && running('Pick')"}
+  arm_is_in: {never: "live('Drive') && since(started('Pick'), succeeded('Stow'))"}
+  one_motion_at_a_time: {never: "live('Drive') && live('Pick')"}
   looks_before_it_picks: {never: "started('Pick') && !since(succeeded('Detect'), started('Drive'))"}
   low_battery_stops_the_arm: {whenever: "started('charge')", then: "!running('Pick')", within: 0}
   can_pick: {possible: "succeeded('Pick')"}

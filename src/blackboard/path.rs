@@ -87,7 +87,7 @@ impl Blackboard {
             };
             let (Some(whole), Some(step)) = (part, step) else { return Ok(None) };
             if let Some(unknown) = [whole, step].into_iter().find(|value| value.is_unknown()) {
-                return Ok(Some(unknown));
+                return Ok(Some(unknown.unknown_part()));
             }
             budget.spend(1).and_then(|()| budget.scan(step))?;
             part = match whole.child(step, budget) {
@@ -115,7 +115,7 @@ impl Blackboard {
         }
         let new = if let Change::Put(new) | Change::Append(new) = &change { Some(new) } else { None };
         let mut involved = self.own_value(root).into_iter().chain(new).chain(&*steps);
-        if let Some(unknown) = involved.find(|value| value.is_unknown()).cloned() {
+        if let Some(unknown) = involved.find(|value| value.is_unknown()).map(Value::unknown_part).cloned() {
             // No value is partly unknown.
             self.store(root, unknown);
             return Ok(());

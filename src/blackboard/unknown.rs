@@ -109,6 +109,30 @@ impl Value {
         Self::Message(Arc::new(Message { shape: SHAPE.clone(), values: vec![origin.into()] }))
     }
 
+    /// A list of this many items, of which nothing is known but that they come from this unknown value.
+    pub(crate) fn unknown_list(&self, length: usize) -> Self {
+        let item = self.unknown_part().clone();
+        let origin = item.origin().cloned().unwrap_or_default();
+        let values = vec![origin.into(), Self::Int(length as i64), item];
+        Self::Message(Arc::new(Message { shape: SHAPE.clone(), values }))
+    }
+
+    /// The length of an [unknown list](Self::unknown_list).
+    pub(crate) fn unknown_length(&self) -> Option<usize> {
+        match self {
+            Self::Message(message) if self.is_unknown() => match message.values.get(1)? {
+                Self::Int(length) => Some(*length as usize),
+                _ => None,
+            },
+            _ => None,
+        }
+    }
+
+    /// What stands for a part of this unknown value, or for anything else that is made from it.
+    pub(crate) fn unknown_part(&self) -> &Self {
+        if let Self::Message(message) = self { message.values.get(2).unwrap_or(self) } else { self }
+    }
+
     #[inline]
     pub(crate) fn is_unknown(&self) -> bool {
         self.origin().is_some()
@@ -119,7 +143,7 @@ impl Value {
     pub(crate) fn origin(&self) -> Option<&Text> {
         let Self::Message(message) = self else { return None };
         match message.values.as_slice() {
-            [Self::Text(origin)] if Arc::ptr_eq(&message.shape, &SHAPE) => Some(origin),
+            [Self::Text(origin), ..] if Arc::ptr_eq(&message.shape, &SHAPE) => Some(origin),
             _ => None,
         }
     }

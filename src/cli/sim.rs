@@ -207,10 +207,8 @@ fn as_json(mut player: Player, out: &mut impl Write) -> io::Result<Ending> {
 
 fn as_tick_log(mut player: Player, out: &mut impl Write) -> io::Result<Ending> {
     let mut tick_log = TickLog::new(out, player.sim);
-    let mut is_over = false;
     let ending = player.play(|sim, step, status| {
         let events = sim.take_events();
-        is_over = status != Some(Status::Running) && !sim.is_halting();
         tick_log.step(sim, step, status, &events)
     })?;
     let out = tick_log.finish(player.sim)?;
@@ -227,7 +225,7 @@ fn as_tick_log(mut player: Player, out: &mut impl Write) -> io::Result<Ending> {
             None if last == Some(Status::Running) && matches!(player.length, Length::Until(..)) => {
                 writeln!(out, "; --ticks sets a longer run")
             }
-            None if matches!(player.length, Length::Replay(_)) && !is_over => {
+            None if ending.is_cut_off => {
                 writeln!(out, "; the replay ends before the run does")
             }
             None => writeln!(out),

@@ -95,6 +95,7 @@ impl<W: Write> TickLog<W> {
 fn describe(LeafEvent { leaf, event, .. }: &LeafEvent) -> String {
     match event {
         LeafEventKind::Ticked(status) => format!("{leaf} {status}"),
+        LeafEventKind::Connecting => format!("{leaf} connecting"),
         LeafEventKind::Halted => format!("{leaf} halted"),
         LeafEventKind::Sent(sent) if sent.given.is_empty() => format!("{leaf} sent"),
         LeafEventKind::Sent(sent) => format!("{leaf} sent {sent}"),

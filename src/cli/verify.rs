@@ -131,7 +131,7 @@ fn as_json(report: &Report, runs: &mut Runs, out: &mut impl Write) -> io::Result
     writeln!(
         out,
         "{}",
-        json!({"rules": rules, "states": report.states, "findings": findings, "incomplete": report.incomplete})
+        json!({"rules": rules, "states": report.states, "findings": findings, "incomplete": report.incomplete, "assumed_to_halt": report.assumed_to_halt})
     )
 }
 
@@ -168,6 +168,11 @@ fn as_text(report: &Report, runs: &mut Runs, out: &mut impl Write) -> io::Result
         writeln!(out, "There may be more to find, since {}.", printable(cause))?;
     }
     let count = |word| report.rules.iter().filter(|(_, verdict)| verdict.word() == word).count();
+    if count("proved") > 0 && !report.assumed_to_halt.is_empty() {
+        let names = printable(&report.assumed_to_halt.join(", ")).into_owned();
+        writeln!(out, "The proofs assume that a halted goal ends within its halt_timeout, for {names}.")?;
+        writeln!(out, "`may_get_stuck: true` under `leaves` drops that assumption.")?;
+    }
     let counts = ["proved", "violated", "undecided"].map(|word| format!("{} {word}", count(word)));
     let counts = if report.rules.is_empty() { "No rules".into() } else { counts.join(", ") };
     writeln!(out, "{counts}; {} states", report.states)?;

@@ -210,8 +210,13 @@ impl<'a> TreeBuilder<'a> {
                     place: *place,
                     outline: &self.infos,
                 };
-                let replaced =
-                    Replaced { is_declared: false, category: *category, is_worker: None, fields: &[] };
+                let replaced = Replaced {
+                    is_declared: false,
+                    category: *category,
+                    is_worker: None,
+                    is_whole: false,
+                    fields: &[],
+                };
                 stubs.build(index, &replaced, &mut Spec::new(node, scope, &mut self.context))
             }
             _ => {
@@ -280,8 +285,13 @@ impl<'a> TreeBuilder<'a> {
                 let is_whole =
                     matches!(kind.body, Body::Template(_)).then_some(definition.category == Category::Action);
                 let is_worker = real.as_ref().map(|real| real.latency == Latency::Worker).or(is_whole);
-                let replaced =
-                    Replaced { is_declared: true, category: definition.category, is_worker, fields };
+                let replaced = Replaced {
+                    is_declared: true,
+                    category: definition.category,
+                    is_worker,
+                    is_whole: is_whole.is_some(),
+                    fields,
+                };
                 let behavior = stubs.build(index, &replaced, spec).behavior;
                 Built { behavior, ..real.unwrap_or_else(Built::placeholder) }
             });

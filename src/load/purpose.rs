@@ -24,6 +24,8 @@ pub struct Replaced<'a> {
     pub category: Category,
     /// Whether the real node is a worker, if there is one to tell.
     pub is_worker: Option<bool>,
+    /// Whether it is a library's piece of tree around ROS leaves, which counts as one leaf.
+    pub is_whole: bool,
     /// Whether its ports are known.
     pub is_declared: bool,
     /// The field that each of a manifest's ports stands for.

@@ -1,10 +1,11 @@
 //! One rule, bound to one tree.
 
-use super::terms::{Term, Terms};
+use super::terms::{Activity, Term, Terms};
 use super::{Claim, Phrase, Rule};
 use crate::blackboard::{Blackboard, Slot, Value};
 use crate::script::Script;
 use crate::tree::{Event, NodeId, Tree};
+use crate::worker::Host;
 use crate::yaml::Error;
 
 /// All that a rule remembers of the ticks so far.
@@ -22,7 +23,7 @@ pub(crate) trait Facts {
     /// An entry's value, and whether that is untyped text.
     fn key(&self, slot: Slot) -> (Option<Value>, bool);
 
-    fn is_running(&self, node: NodeId) -> bool;
+    fn is(&self, activity: Activity, node: NodeId) -> bool;
 
     /// Whether `event` has happened to any of `nodes`. `index` is their place among the rule's [events](Monitor::events).
     fn has_happened(&self, index: usize, event: Event, nodes: &[NodeId]) -> bool;
@@ -33,8 +34,13 @@ impl Facts for Tree {
         (self.blackboard().get(slot).cloned(), self.blackboard().is_untyped(slot))
     }
 
-    fn is_running(&self, node: NodeId) -> bool {
-        self.is_running(node)
+    fn is(&self, activity: Activity, node: NodeId) -> bool {
+        match activity {
+            Activity::Running => self.is_running(node),
+            Activity::Live => self.host().is_some_and(|Host { tracker, outline, .. }| {
+                tracker.has_live(|leaf| outline.is_within(leaf, node))
+            }),
+        }
     }
 
     fn has_happened(&self, _: usize, event: Event, nodes: &[NodeId]) -> bool {
@@ -45,6 +51,8 @@ impl Facts for Tree {
 pub(crate) struct Monitor {
     claim: Claim<Script>,
     terms: Terms,
+    /// Whether the cause of a `whenever` has been true in any step that it has judged.
+    pub was_caused: bool,
 }
 
 impl Monitor {
@@ -67,7 +75,7 @@ impl Monitor {
                 Claim::Whenever { cause: compile(cause)?, then: compile(then)?, within: *within }
             }
         };
-        Ok(Self { claim, terms })
+        Ok(Self { claim, terms, was_caused: false })
     }
 
     fn terms(&self) -> impl Iterator<Item = &Term> {
@@ -79,9 +87,12 @@ impl Monitor {
         self.terms().filter_map(|term| if let Term::Key(slot) = term { Some(*slot) } else { None })
     }
 
-    /// The nodes of which it asks whether they are running.
-    pub fn running_nodes(&self) -> impl Iterator<Item = NodeId> {
-        self.terms().flat_map(|term| if let Term::Running(nodes) = term { &nodes[..] } else { &[] }).copied()
+    /// The activities that it asks about, each with its node.
+    pub fn activities(&self) -> impl Iterator<Item = (Activity, NodeId)> {
+        let asked = self.terms().filter_map(|term| {
+            if let Term::Is(activity, nodes) = term { Some((*activity, nodes)) } else { None }
+        });
+        asked.flat_map(|(activity, nodes)| nodes.iter().map(move |node| (activity, *node)))
     }
 
     /// The events that it asks about, of which there are 64 at most.
@@ -115,7 +126,7 @@ impl Monitor {
                     board.restore(slot.0 as usize, (value, None, is_untyped));
                     continue;
                 }
-                Term::Running(nodes) => nodes.iter().any(|&node| facts.is_running(node)),
+                Term::Is(activity, nodes) => nodes.iter().any(|&node| facts.is(*activity, node)),
                 Term::Happened(event, nodes) => {
                     events += 1;
                     facts.has_happened(events - 1, *event, nodes)
@@ -134,8 +145,9 @@ impl Monitor {
             Claim::Never(script) | Claim::Possible(script) => holds(script, board),
             Claim::AtEnd(script) => Ok(is_over && !holds(script, board)?),
             Claim::Whenever { cause, then, within } => {
-                let is_open =
-                    !is_stopped && (memory.waited > 0 || holds(cause, board)?) && !holds(then, board)?;
+                let is_owed = !is_stopped && (memory.waited > 0 || holds(cause, board)?);
+                let is_open = is_owed && !holds(then, board)?;
+                self.was_caused |= is_owed;
                 memory.waited =
                     if is_open { within.map_or(1, |_| memory.waited.saturating_add(1)) } else { 0 };
                 Ok(is_open && (is_over || within.is_some_and(|ticks| memory.waited > ticks)))

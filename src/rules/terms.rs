@@ -3,14 +3,23 @@
 use rustc_hash::FxHashMap;
 
 use crate::blackboard::{Blackboard, Scope, Slot, Text, Value};
+use crate::names;
 use crate::script::{Names, Script};
 use crate::text::nearest;
 use crate::tree::{Event, NodeId, Tree};
 
+/// What a node can be doing after a tick.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub(crate) enum Activity {
+    Running,
+    /// A worker of its own, or of a node below it, has been launched and has not ended.
+    Live,
+}
+
 pub(super) enum Term {
     /// An entry of the tree.
     Key(Slot),
-    Running(Vec<NodeId>),
+    Is(Activity, Vec<NodeId>),
     Happened(Event, Vec<NodeId>),
     /// Whether `set` has been true, and `reset` has not been in a later tick. `bit` remembers it.
     Since {
@@ -64,7 +73,7 @@ struct Binder<'a> {
 }
 
 impl Binder<'_> {
-    /// The nodes that have `argument` as their name, their ID, their path or the end of it.
+    /// The nodes that the quoted name in `argument` means.
     fn nodes(&self, function: &str, argument: &str) -> Result<Vec<NodeId>, String> {
         let unquoted =
             |quote| argument.strip_prefix(quote)?.strip_suffix(quote).filter(|name| !name.contains(quote));
@@ -72,23 +81,8 @@ impl Binder<'_> {
             format!("`{function}` takes a node's name in quotes, as in `{function}('Dock')`")
         })?;
         let outline = self.tree.outline();
-        let is_path = |node| {
-            let path = outline.path(node);
-            path.strip_suffix(name).is_some_and(|above| above.is_empty() || above.ends_with('/'))
-        };
-        let is_named = |node: &NodeId| {
-            let info = &outline.nodes[node.index()];
-            info.name == name || info.id == name || (name.contains(['/', '#']) && is_path(*node))
-        };
-        let nodes: Vec<_> = (0..outline.nodes.len() as u32).map(NodeId).filter(is_named).collect();
-        if nodes.is_empty() {
-            let names = outline.nodes.iter().flat_map(|node| [node.name.as_str(), node.id.as_str()]);
-            return Err(format!(
-                "no node has the name, ID or path `{name:.60}`{}",
-                hint(nearest(name, names))
-            ));
-        }
-        Ok(nodes)
+        let nodes: Vec<_> = names::nodes(outline, name).collect();
+        if nodes.is_empty() { Err(names::unmatched(outline, name)) } else { Ok(nodes) }
     }
 
     fn since(&mut self, set: &str, reset: Option<&str>) -> Result<Term, String> {
@@ -131,7 +125,8 @@ impl Names for Binder<'_> {
     }
 
     fn has_function(&self, name: &str) -> bool {
-        matches!(name, "running" | "ever" | "since") || EVENTS.iter().any(|(event, _)| *event == name)
+        matches!(name, "running" | "live" | "ever" | "since")
+            || EVENTS.iter().any(|(event, _)| *event == name)
     }
 
     fn call(&mut self, name: &str, arguments: &[&str]) -> Result<Slot, String> {
@@ -143,7 +138,8 @@ impl Names for Binder<'_> {
             ("ever", [set], _) => self.since(set, None)?,
             ("since", [set, reset], _) => self.since(set, Some(reset))?,
             ("since", ..) => return Err("`since` takes two arguments".into()),
-            ("running", [node], _) => Term::Running(self.nodes(name, node)?),
+            ("running", [node], _) => Term::Is(Activity::Running, self.nodes(name, node)?),
+            ("live", [node], _) => Term::Is(Activity::Live, self.nodes(name, node)?),
             (_, [node], Some(&(_, event))) => {
                 if self.terms.all.iter().filter(|(_, term)| matches!(term, Term::Happened(..))).count() == 64
                 {

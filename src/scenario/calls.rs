@@ -3,8 +3,9 @@
 use super::expect::Deviation;
 use super::matching::difference;
 use crate::blackboard::{Text, Value};
+use crate::names;
 use crate::sim::file::{self, Named};
-use crate::sim::{LeafEvent, LeafEventKind, Sim, fields, names};
+use crate::sim::{LeafEvent, LeafEventKind, Sim, fields};
 use crate::tree::{Category, NodeId};
 use crate::yaml::{Error, Yaml};
 

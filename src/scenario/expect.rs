@@ -5,8 +5,9 @@ use std::fmt;
 use super::calls::{self, ExpectedCall};
 use super::matching::difference;
 use crate::blackboard::Text;
+use crate::names;
 use crate::sim::file::{self, Named};
-use crate::sim::{Ending, LeafEvent, Sim, names};
+use crate::sim::{Ending, LeafEvent, Sim};
 use crate::text::printable;
 use crate::yaml::{Error, Yaml};
 

@@ -37,7 +37,8 @@ impl Expr {
 }
 
 impl ScriptError {
-    fn is_unset(&self) -> bool {
+    /// Whether it is that of reading an entry that has no value.
+    pub(crate) fn is_unset(&self) -> bool {
         match &*self.0 {
             Cause::Call(_, cause) => cause.is_unset(),
             cause => matches!(cause, Cause::Entry(EntryError::Unset(_))),

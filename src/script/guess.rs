@@ -2,12 +2,15 @@
 //! result is unknown. An unknown value is taken to be of the type that its use needs.
 
 use super::eval::{Env, is_true};
-use super::expr::{Assignment, Expr, Unary};
+use super::expr::{Arithmetic, Assignment, Expr, Unary};
 use super::{Cause, Result};
 use crate::blackboard::{Blackboard, Slot, UnknownUses, Value, guess};
 
 /// The functions that can fail on arguments of the right types.
 const PARTIAL: [&str; 7] = ["min", "max", "min_by", "max_by", "number", "clamp", "random"];
+
+/// The longest unknown list that keeps its length, so that one which grows for ever has an end of states.
+const MAX_KEPT_LENGTH: usize = 16;
 
 impl Expr {
     /// The expressions directly inside it.
@@ -37,16 +40,43 @@ impl Expr {
         }
     }
 
-    /// The first unknown value that it mentions.
+    /// The length of the list that it gives, if that is plain without evaluating it.
+    fn list_length(&self, board: &Blackboard) -> Option<usize> {
+        let held = |slot| board.get(slot).and_then(|value| value.length().or(value.unknown_length()));
+        match self {
+            Self::List(items) => Some(items.len()),
+            Self::Constant(value) => value.length(),
+            Self::Key(slot) => held(*slot),
+            Self::Arithmetic(Arithmetic::Add, sides) => {
+                Some(sides[0].list_length(board)? + sides[1].list_length(board)?)
+            }
+            Self::Assign(Assignment::Update(Arithmetic::Add), slot, more) => {
+                Some(held(*slot)? + more.list_length(board)?)
+            }
+            _ => None,
+        }
+    }
+
+    /// The result of `len(key)`, for an unknown list that has kept its length.
+    fn kept_length(&self, board: &Blackboard) -> Option<usize> {
+        let Self::Call(call) = self else { return None };
+        match (call.0.name(), call.1.as_slice()) {
+            ("len", [Self::Key(slot)]) => board.get(*slot)?.unknown_length(),
+            _ => None,
+        }
+    }
+
+    /// The first unknown value that it depends on.
     fn unknown(&self, board: &Blackboard) -> Option<Value> {
         match self {
             Self::Call(call) if matches!(call.0.name(), "now" | "random") => {
                 Some(Value::unknown(arcstr::format!("{}()", call.0.name())))
             }
+            _ if self.kept_length(board).is_some() => None,
             Self::Key(slot) | Self::Pi(slot) | Self::Assign(Assignment::Update(_), slot, _)
                 if board.get(*slot).is_some_and(Value::is_unknown) =>
             {
-                board.get(*slot).cloned()
+                board.get(*slot).map(Value::unknown_part).cloned()
             }
             other => other.operands().iter().find_map(|operand| operand.unknown(board)),
         }
@@ -55,6 +85,9 @@ impl Expr {
     /// Its value, if that depends on anything unknown.
     #[cold]
     pub(super) fn guess(&self, env: &mut Env) -> Option<Result<Value>> {
+        if let Some(length) = self.kept_length(env.board) {
+            return Some(Ok(Value::Int(length as i64)));
+        }
         match self {
             Self::Key(_) | Self::Pi(_) | Self::Lambda(..) => None,
             _ => self.unknown(env.board).map(|unknown| self.guess_from(unknown, env)),
@@ -67,6 +100,7 @@ impl Expr {
             Some("random()") => env.board.surroundings.used.random = true,
             _ => {}
         }
+        let length = self.list_length(env.board).filter(|length| *length <= MAX_KEPT_LENGTH);
         let truth = |holds: bool| Value::Float(holds.into());
         match self {
             Self::Logic(logic, sides) => return logic.evaluate(sides, env).map(Value::Float),
@@ -105,6 +139,9 @@ impl Expr {
         {
             UnknownUses::is_list(list);
         }
+        // An operand may have assigned to a list.
+        let length = length.filter(|_| length == self.list_length(env.board));
+        let unknown = length.map_or(unknown.clone(), |length| unknown.unknown_list(length));
         let may_fail = match self {
             Self::Compare(..) => return Ok(truth(guess())),
             Self::Assign(_, slot, _) | Self::AssignPart(_, slot, _) => {

@@ -29,6 +29,8 @@ pub struct LeafEvent {
 pub enum LeafEventKind {
     /// The leaf was ticked, and gave this.
     Ticked(Status),
+    /// The leaf is about to give RUNNING, since its topic has not connected.
+    Connecting,
     /// The leaf was halted.
     Halted,
     /// A worker was launched, a message was published, or another action was started.
@@ -59,6 +61,7 @@ impl fmt::Display for LeafEvent {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let word = match self.event {
             LeafEventKind::Ticked(status) => &status.as_str()[..1],
+            LeafEventKind::Connecting => "connect",
             LeafEventKind::Halted => "halt",
             LeafEventKind::Sent(_) => "send",
             LeafEventKind::Cancelled => "cancel",
@@ -119,13 +122,25 @@ impl SimContext {
         answer
     }
 
-    /// Makes the message of what `leaf` has read, and logs it. It fails if a value does not fit its field.
-    pub fn send(&self, leaf: &Stub, read: &Value, now: Duration) -> Result<(), String> {
-        if self.record || leaf.interface(super::stub::message_ports(leaf.operation).0).is_some() {
-            let message = leaf.message(read, now)?;
-            let sent = Sent { given: leaf.given(read, &message), message };
-            self.log(&leaf.name, leaf.node, LeafEventKind::Sent(sent));
+    /// Has the world decide whether what `leaf` has read fits its fields, where no type can.
+    pub fn guess_fit(&self, leaf: &Stub, read: &Value) -> Result<(), String> {
+        let misfits = leaf.has_unchecked(read) && self.world.lock().misfits(leaf);
+        if misfits { Err("a value does not fit its field".into()) } else { Ok(()) }
+    }
+
+    /// Makes the message of what `leaf` has read, if it is to be logged or can be checked. It fails if a value does not
+    /// fit its field.
+    pub fn compose(&self, leaf: &Stub, read: &Value, now: Duration) -> Result<Option<LeafEventKind>, String> {
+        if !self.record && leaf.interface(super::stub::message_ports(leaf.operation).0).is_none() {
+            return Ok(None);
         }
+        let message = leaf.message(read, now)?;
+        Ok(Some(LeafEventKind::Sent(Sent { given: leaf.given(read, &message), message })))
+    }
+
+    /// [Composes](Self::compose) the message, and logs it.
+    pub fn send(&self, leaf: &Stub, read: &Value, now: Duration) -> Result<(), String> {
+        self.compose(leaf, read, now)?.into_iter().for_each(|sent| self.log(&leaf.name, leaf.node, sent));
         Ok(())
     }
 }

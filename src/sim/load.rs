@@ -5,15 +5,16 @@ use std::time::Duration;
 
 use rustc_hash::FxHashSet;
 
+use super::Sim;
 use super::context::SimContext;
 use super::outcomes::{AnswerList, Outcomes};
 use super::scripted::Scripted;
 use super::stubbing::Stubbing;
 use super::world::World;
-use super::{Sim, names};
 use crate::blackboard::Scope;
 use crate::executor::Run;
 use crate::load::Loader;
+use crate::names;
 use crate::source::{Diagnostic, Diagnostics, Severity};
 use crate::tree::Category;
 use crate::worker::Tracker;

@@ -26,12 +26,15 @@ pub struct Ending {
     pub last: Result<Option<Status>, TickError>,
     /// The node that made the run fail, and why.
     pub cause: Option<(NodeId, String)>,
+    /// Whether it is that of a replay which ends before the run does.
+    pub is_cut_off: bool,
 }
 
 impl Ending {
     /// As an executor would show it.
     pub fn state(&self) -> RunState {
         match self.last {
+            Ok(_) if self.is_cut_off => RunState::Running,
             Ok(Some(Status::Success | Status::Skipped)) => RunState::Success,
             Ok(Some(Status::Running) | None) => RunState::Stopped,
             Ok(Some(Status::Failure)) | Err(_) => RunState::Failure,
@@ -48,7 +51,7 @@ impl Sim {
         length: Length,
         mut observe: impl FnMut(&mut Self, Move, Option<Status>) -> Result<(), E>,
     ) -> Result<Ending, E> {
-        let mut ending = Ending { last: Ok(None), cause: None };
+        let mut ending = Ending { last: Ok(None), cause: None, is_cut_off: false };
         let (ticks, until) = match length {
             Length::Until(ticks, until) => (ticks, until),
             Length::Ticks(ticks) => (ticks, None),
@@ -57,6 +60,7 @@ impl Sim {
                     self.take(step, now, &mut ending, &mut observe)?;
                     self.explain(&mut ending);
                 }
+                ending.is_cut_off = self.run.tree().is_running(NodeId(0)) || self.is_halting();
                 return Ok(ending);
             }
         };
@@ -110,7 +114,7 @@ impl Sim {
         };
         let status = result.as_ref().ok().copied().flatten();
         if ending.last.is_ok() && !matches!(result, Ok(None)) {
-            *ending = Ending { last: result, cause: None };
+            (ending.last, ending.cause) = (result, None);
         }
         observe(self, step, status)
     }

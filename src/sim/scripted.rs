@@ -4,15 +4,16 @@ use std::time::Duration;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::fields;
 use super::file::Named;
 use super::outcomes::{AnswerList, Outcomes};
 use super::steps::{Span, Step};
 use super::stub::Stub;
 use super::world::{Answer, Ask, Manner, Question, Reply, World};
-use super::{fields, names};
 use crate::blackboard::{Text, Value};
 use crate::catalog::RosOperation;
 use crate::load::Candidate;
+use crate::names;
 use crate::tree::{NodeId, Outline, State};
 use crate::worker::Memo;
 use crate::yaml::Error;
@@ -196,6 +197,9 @@ impl World for Scripted {
     }
 
     fn answer(&mut self, Ask { leaf, question, now, memo, .. }: Ask) -> Answer {
+        if question == Question::Connect {
+            return Reply::Silent.into();
+        }
         let usual = || Answer::from(if leaf.is_call() { Reply::Succeeded } else { Reply::Silent });
         let Some(bound) = self.leaves.get(&leaf.node) else { return usual() };
         let (cursor, is_first) = (&mut self.cursors[bound.list], memo.index == 0);

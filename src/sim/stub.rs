@@ -24,6 +24,14 @@ pub struct Stub {
     pub operation: Option<RosOperation>,
     /// Whether it is launched and halted by the halting rules.
     pub is_worker: bool,
+    /// Whether that is so of the real node too. Of a subtree or a leaf without code, it is not known.
+    pub is_known: bool,
+    /// Whether its ports are declared.
+    pub is_declared: bool,
+    /// Whether it is RUNNING while its topic connects, before its first result.
+    pub connects: bool,
+    /// Whether it has a `wait` whose length only the run decides.
+    pub has_open_wait: bool,
     /// Its action, service or topic.
     pub server: Option<Input<Text>>,
     /// How long it waits for its server.
@@ -127,6 +135,7 @@ impl Stub {
             replaced.fields.iter().any(|(port, field)| port == name && fields::split(field).0 != sent)
         };
         let names = ["action", "service", "topic"].into_iter().filter(|_| operation.is_some());
+        let consumes = operation.is_some() && setting(spec, "consume") == Some(true);
         Self {
             node,
             name: spec.name().clone(),
@@ -139,7 +148,11 @@ impl Stub {
             .max(setting(spec, "min_server_timeout").unwrap_or_default()),
             halt_timeout: setting(spec, "halt_timeout").unwrap_or(timeouts.halt),
             tells_outcome: operation.is_some() && is_worker && spec.has("outcome"),
-            consumes: operation.is_some() && setting(spec, "consume") == Some(true),
+            consumes,
+            is_known: replaced.is_worker.is_some(),
+            is_declared: replaced.is_declared,
+            connects: !is_worker && !consumes && (operation.is_some() || is_transform || replaced.is_whole),
+            has_open_wait: is_transform && spec.has("wait") && setting::<Duration>(spec, "wait").is_none(),
             max_age: setting(spec, "max_age"),
             locals: spec.locals().iter().filter(|(name, _)| !is_output(name)).cloned().collect(),
             aliases: replaced.fields.to_vec(),
@@ -184,6 +197,21 @@ impl Stub {
     pub(crate) fn default(&self, attribute: &str) -> Option<Value> {
         let (port, path) = fields::split(attribute);
         self.interface(port)?.default(path)
+    }
+
+    /// Whether an answer can have this value for an output, as far as an installed type says.
+    pub(crate) fn can_give(&self, attribute: &str, value: &Value) -> bool {
+        let (port, path) = fields::split(attribute);
+        let part = [(path.into(), value.clone())];
+        self.interface(port).is_none_or(|interface| interface.fill(&part, Duration::ZERO).is_ok())
+    }
+
+    /// Whether it has [read](Self::read) a key's value that is unknown, or whose field's type is not installed.
+    pub(super) fn has_unchecked(&self, read: &Value) -> bool {
+        let Value::Message(read) = read else { return false };
+        let is_typed = self.interface(message_ports(self.operation).0).is_some();
+        let keys = self.inputs.iter().filter(|(_, input)| input.literal().is_none());
+        keys.filter_map(|(attribute, _)| read.get(attribute)).any(|value| !is_typed || value.is_unknown())
     }
 
     /// The attribute that a name stands for: itself, unless it begins with a port of the manifest.

@@ -4,13 +4,14 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use super::context::{LeafEventKind, SimContext};
+use super::fields;
 use super::stub::{Stub, message_ports, setting};
 use super::world::{Answer, Question, Reply};
-use super::{fields, names};
 use crate::blackboard::{Scope, Text, Value};
 use crate::catalog::answer::{BadAnswer, explanation};
 use crate::catalog::{Built, RosOperation, Spec};
 use crate::choice::{self, Mark};
+use crate::names;
 use crate::tree::{Condition, Failure, Input, Leaf, LeafContext, Output, State, Status};
 use crate::worker::{Action, Host, Job, Memo, Outcome, Phase, Update, Work, WorkerLeaf};
 
@@ -24,7 +25,13 @@ pub(super) fn build(leaf: Arc<Stub>, context: Arc<SimContext>, spec: &mut Spec) 
     if !leaf.is_worker {
         let waits = leaf.operation.is_some() || leaf.is_transform;
         let wait = setting(spec, "wait").filter(|wait: &Duration| waits && !wait.is_zero());
-        return Built::leaf(Direct { judge, wait, deadline: None, memo: Memo::default() });
+        return Built::leaf(Direct {
+            judge,
+            wait,
+            deadline: None,
+            memo: Memo::default(),
+            is_connected: false,
+        });
     }
     let is_ros = leaf.operation.is_some();
     let outcome = if is_ros { spec.output("outcome") } else { Output::default() };
@@ -167,20 +174,54 @@ struct Direct {
     wait: Option<Duration>,
     deadline: Option<Duration>,
     memo: Memo,
+    is_connected: bool,
 }
 
 impl Direct {
+    /// Whether it has to wait for its topic, which it does only before its first result, and never during a halt.
+    fn is_connecting(&mut self, cx: &LeafContext) -> bool {
+        let AnswerTest { leaf, context, .. } = &self.judge;
+        if !leaf.connects || self.is_connected {
+            return false;
+        }
+        let reply = match cx.is_halting() {
+            true => Reply::Succeeded,
+            false => context.ask(leaf, Question::Connect, cx.now(), &mut Memo::default()).reply,
+        };
+        if reply == Reply::Running {
+            self.judge.log(LeafEventKind::Connecting);
+        }
+        self.is_connected = reply.is_end();
+        reply == Reply::Running
+    }
+
+    fn publish(&mut self, cx: &mut LeafContext) -> Result<Status, Failure> {
+        let AnswerTest { leaf, context, .. } = &self.judge;
+        let read = leaf.read(cx.blackboard())?;
+        context.guess_fit(leaf, &read)?;
+        let sent = context.compose(leaf, &read, cx.now())?;
+        if self.is_connecting(cx) {
+            return Ok(Status::Running);
+        }
+        sent.into_iter().for_each(|sent| self.judge.log(sent));
+        Ok(Status::Success)
+    }
+
     fn step(&mut self, cx: &mut LeafContext) -> Result<Status, Failure> {
         let (AnswerTest { leaf, context, .. }, now) = (&self.judge, cx.now());
+        if leaf.operation == Some(RosOperation::Publish) {
+            return self.publish(cx);
+        }
         if cx.previous() != Some(Status::Running) {
             (self.memo, self.deadline) = (Memo::default(), self.wait.map(|wait| now.saturating_add(wait)));
             if leaf.is_call() && (context.record || leaf.operation.is_some() || !leaf.inputs.is_empty()) {
                 context.send(leaf, &leaf.read(cx.blackboard())?, now)?;
             }
         }
-        if leaf.operation == Some(RosOperation::Publish) {
-            return Ok(Status::Success);
+        if self.is_connecting(cx) {
+            return Ok(Status::Running);
         }
+        let AnswerTest { leaf, context, .. } = &self.judge;
         let mut answer = context.ask(leaf, Question::Tick, now, &mut self.memo);
         let found = answer
             .data
@@ -221,6 +262,9 @@ impl Leaf for Direct {
     }
 
     fn state(&mut self, state: &mut State) {
+        if self.judge.leaf.connects {
+            state.field(&mut self.is_connected);
+        }
         if state.is_running() {
             state.field(&mut self.memo);
             state.optional_timer(&mut self.deadline);
@@ -228,7 +272,7 @@ impl Leaf for Direct {
     }
 
     fn forgets(&self) -> bool {
-        true
+        !self.judge.leaf.connects
     }
 }
 

@@ -47,7 +47,9 @@ impl Sim {
 
     fn launch(&self, leaf: &Stub, job: &Job) {
         let read = job.exchange(|exchange| exchange.request.clone()).unwrap_or_else(|| Value::mapping([]));
-        if let Err(cause) = self.context.send(leaf, &read, self.now) {
+        // Only by its outcome can the tree tell a misfit from any other failure.
+        let fits = if leaf.tells_outcome { self.context.guess_fit(leaf, &read) } else { Ok(()) };
+        if let Err(cause) = fits.and_then(|()| self.context.send(leaf, &read, self.now)) {
             return job.end(Err(cause.into()));
         }
         job.exchange(|exchange| self.context.ask(leaf, Question::Launch, self.now, &mut exchange.memo));

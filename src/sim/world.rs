@@ -16,6 +16,11 @@ pub trait World: Send + 'static {
     /// Gives one answer. From equal states, the same questions come in the same order.
     fn answer(&mut self, ask: Ask) -> Answer;
 
+    /// Whether to refuse a message with a value that cannot be checked, since it or its field's type is unknown.
+    fn misfits(&mut self, _leaf: &Stub) -> bool {
+        false
+    }
+
     /// Decides the numbers that scripts get from `random`.
     fn seed(&self) -> Option<u64> {
         None
@@ -53,6 +58,9 @@ pub struct Ask<'a> {
 /// A point at which the world has a choice.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Question {
+    /// A leaf that [connects](Stub::connects) is being ticked before its first result: is its topic there?
+    /// `Running` has it wait. After `Silent` it goes on but asks again, which adds nothing to a saved state.
+    Connect,
     /// A leaf that is no worker is being ticked.
     Tick,
     /// A worker has been launched. This only informs: the answer is ignored.

@@ -29,7 +29,7 @@ impl Leaf for RunScript {
     #[inline]
     fn tick(&mut self, cx: &mut LeafContext) -> Result<Status, Failure> {
         let script = self.0.script(cx.blackboard())?;
-        script.run(cx.blackboard()).map_err(|cause| Failure::fatal(script.blame(&cause)))?;
+        script.run(cx.blackboard()).map_err(|cause| Failure::of_script(script, &cause))?;
         Ok(Status::Success)
     }
 
@@ -75,16 +75,16 @@ pub(crate) struct SetBlackboard {
 impl Leaf for SetBlackboard {
     #[inline]
     fn tick(&mut self, cx: &mut LeafContext) -> Result<Status, Failure> {
-        let slot = self.output_key.resolve(cx.blackboard()).map_err(Failure::fatal)?;
+        let slot = self.output_key.resolve(cx.blackboard()).map_err(Failure::of_entry)?;
         let value = cx.get(&self.value).map_err(|cause| match self.value {
             Input::Key(source) if cx.blackboard().exists(source) => cause.into(),
-            _ => Failure::fatal(cause),
+            _ => Failure::of_entry(cause),
         })?;
         match self.value {
             Input::Key(source) if !cx.blackboard().is_untyped(source) => cx.set(slot.into(), value),
             _ => cx.blackboard().set_untyped(slot, value).map(|replaced| cx.discard(replaced)),
         }
-        .map_err(Failure::fatal)?;
+        .map_err(Failure::of_entry)?;
         Ok(Status::Success)
     }
 
@@ -101,7 +101,7 @@ pub(crate) struct UnsetBlackboard(pub EntryName);
 impl Leaf for UnsetBlackboard {
     #[inline]
     fn tick(&mut self, cx: &mut LeafContext) -> Result<Status, Failure> {
-        let slot = self.0.resolve(cx.blackboard()).map_err(Failure::fatal)?;
+        let slot = self.0.resolve(cx.blackboard()).map_err(Failure::of_entry)?;
         cx.blackboard().unset(slot);
         Ok(Status::Success)
     }
@@ -139,7 +139,7 @@ impl Leaf for Sleep {
     #[inline]
     fn tick(&mut self, cx: &mut LeafContext) -> Result<Status, Failure> {
         if cx.previous().is_none() {
-            self.end = cx.now() + cx.get(&self.msec).map_err(Failure::fatal)?.0;
+            self.end = cx.now() + cx.get(&self.msec).map_err(Failure::of_entry)?.0;
         }
         if cx.now() >= self.end {
             return Ok(Status::Success);

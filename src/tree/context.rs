@@ -6,7 +6,7 @@ use std::time::Duration;
 use super::events::Events;
 use super::explore::Exploration;
 use super::halts::Halts;
-use super::{Input, LeafContext, Node, NodeId, Output, Shown, Status, ThisNode};
+use super::{Failure, Input, LeafContext, Node, NodeId, Output, Shown, Status, ThisNode};
 use crate::blackboard::{Blackboard, FromValue, Text, Value};
 
 /// A fault that ends a run, such as a script's error.
@@ -17,6 +17,8 @@ pub struct TickError {
     pub node: NodeId,
     /// What went wrong.
     pub cause: Text,
+    /// Whether that is the read of a key that has no value.
+    pub(crate) is_unset: bool,
 }
 
 /// The sign that an error has ended the run. A node passes it up with `?`.
@@ -133,7 +135,7 @@ impl TickContext {
     /// Reads an input port. A missing or bad value ends the run.
     #[inline]
     pub fn read<T: FromValue>(&mut self, this: ThisNode, input: &Input<T>) -> Result<T, Abort> {
-        input.get(&self.blackboard).map_err(|cause| self.abort(this, cause))
+        input.get(&self.blackboard).map_err(|cause| self.abort_with(this, Failure::of_entry(cause)))
     }
 
     /// Writes an output port, unless the XML leaves it out. A value of the wrong type ends the run.
@@ -181,10 +183,15 @@ impl TickContext {
     /// Ends the run with an error, and halts the tree once this tick has returned. The first error is kept.
     #[cold]
     pub fn abort(&mut self, this: ThisNode, cause: impl Display) -> Abort {
-        let cause = arcstr::format!("{cause}");
+        self.abort_with(this, cause.into())
+    }
+
+    #[cold]
+    pub(super) fn abort_with(&mut self, this: ThisNode, failure: Failure) -> Abort {
+        let (cause, is_unset) = (failure.reason().clone(), failure.is_unset);
         self.notes[this.id.index()] =
             Some(Note { text: cause.clone(), tick: self.tick as u32, status: Status::Failure });
-        self.error.get_or_insert(TickError { node: this.id, cause });
+        self.error.get_or_insert(TickError { node: this.id, cause, is_unset });
         Abort(())
     }
 

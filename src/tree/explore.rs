@@ -30,6 +30,11 @@ impl Tree {
         Children(&mut self.nodes).find_forgetful();
     }
 
+    /// What the tree's owner has given it for its leaves.
+    pub(crate) fn host<T: std::any::Any>(&self) -> Option<&T> {
+        self.context.host.downcast_ref()
+    }
+
     pub(crate) fn timers(&mut self) -> &mut Timers {
         self.saves.tables.timers.get_or_insert_default()
     }

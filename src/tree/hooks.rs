@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use super::{Abort, Behavior, Children, State, Status, ThisNode, TickContext, TickResult};
+use super::{Abort, Behavior, Children, Failure, State, Status, ThisNode, TickContext, TickResult};
 use crate::blackboard::{Text, Value};
 use crate::script::Script;
 
@@ -67,8 +67,9 @@ impl Hooked {
         for (hook, script) in
             self.before.iter().filter(|(hook, _)| !this.was_running() || *hook == Hook::While)
         {
-            let number =
-                script.number(&mut cx.blackboard).map_err(|cause| cx.abort(this, script.blame(&cause)))?;
+            let number = script
+                .number(&mut cx.blackboard)
+                .map_err(|cause| cx.abort_with(this, Failure::of_script(script, &cause)))?;
             if number.is_nan() {
                 return Ok(Some(Self::undecided(*hook, script, this, cx)));
             }
@@ -121,7 +122,9 @@ impl Hooked {
     #[inline]
     fn run(&self, wanted: impl Fn(Hook) -> bool, this: ThisNode, cx: &mut TickContext) -> Result<(), Abort> {
         self.after.iter().filter(|(hook, _)| wanted(*hook)).try_for_each(|(_, script)| {
-            script.run(&mut cx.blackboard).map_err(|cause| cx.abort(this, script.blame(&cause)))
+            script
+                .run(&mut cx.blackboard)
+                .map_err(|cause| cx.abort_with(this, Failure::of_script(script, &cause)))
         })
     }
 }

@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use super::{Behavior, Children, Input, NodeId, Output, State, Status, ThisNode, TickContext, TickResult};
 use crate::blackboard::{Blackboard, EntryError, FromValue, Text, Value};
-use crate::script::Script;
+use crate::script::{Script, ScriptError};
 
 /// A node without children, called on the tick thread. It must not block.
 ///
@@ -36,6 +36,7 @@ pub trait Leaf: Send + 'static {
 pub struct Failure {
     reason: Text,
     fatal: bool,
+    pub(super) is_unset: bool,
 }
 
 impl Failure {
@@ -43,6 +44,18 @@ impl Failure {
     #[cold]
     pub fn fatal(cause: impl Display) -> Self {
         Self { fatal: true, ..cause.into() }
+    }
+
+    /// The [fatal](Self::fatal) error of a script.
+    #[cold]
+    pub(super) fn of_script(script: &Script, cause: &ScriptError) -> Self {
+        Self { is_unset: cause.is_unset(), ..Self::fatal(script.blame(cause)) }
+    }
+
+    /// The same for an entry.
+    #[cold]
+    pub(super) fn of_entry(cause: EntryError) -> Self {
+        Self { is_unset: matches!(cause, EntryError::Unset(_)), ..Self::fatal(cause) }
     }
 
     /// The reason, as it is shown.
@@ -54,7 +67,7 @@ impl Failure {
 impl<E: Display> From<E> for Failure {
     #[cold]
     fn from(cause: E) -> Self {
-        Self { reason: arcstr::format!("{cause}"), fatal: false }
+        Self { reason: arcstr::format!("{cause}"), fatal: false, is_unset: false }
     }
 }
 
@@ -132,7 +145,7 @@ impl LeafContext<'_> {
     /// Evaluates a condition. An error in it is [fatal](Failure::fatal).
     #[inline]
     pub fn test(&mut self, script: &Script) -> Result<bool, Failure> {
-        script.test(&mut self.cx.blackboard).map_err(|cause| Failure::fatal(script.blame(&cause)))
+        script.test(&mut self.cx.blackboard).map_err(|cause| Failure::of_script(script, &cause))
     }
 
     /// Returns `status`, with a text that viewers show beside it: why the leaf failed, or what it is doing.
@@ -174,7 +187,7 @@ impl<L: Leaf> Behavior for LeafNode<L> {
 #[cold]
 fn fail(this: ThisNode, failure: Failure, cx: &mut TickContext) -> TickResult {
     if failure.fatal {
-        Err(cx.abort(this, failure.reason))
+        Err(cx.abort_with(this, failure))
     } else {
         Ok(cx.explain(this, Status::Failure, &failure.reason))
     }

@@ -130,8 +130,10 @@ impl Code {
     /// Evaluates it for a node with children. An error ends the run.
     #[inline]
     pub fn test(&mut self, this: ThisNode, cx: &mut TickContext) -> Result<bool, Abort> {
-        let script = self.script(&mut cx.blackboard).map_err(|cause| cx.abort(this, cause.reason()))?;
-        script.test(&mut cx.blackboard).map_err(|cause| cx.abort(this, script.blame(&cause)))
+        let script = self.script(&mut cx.blackboard).map_err(|cause| cx.abort_with(this, cause))?;
+        script
+            .test(&mut cx.blackboard)
+            .map_err(|cause| cx.abort_with(this, Failure::of_script(script, &cause)))
     }
 
     /// The reason to give when the script is false.
@@ -149,7 +151,7 @@ impl Code {
         compiled: &'a mut Option<Script>,
         blackboard: &mut Blackboard,
     ) -> Result<&'a Script, Failure> {
-        let text: Text = blackboard.read(holder).map_err(Failure::fatal)?;
+        let text: Text = blackboard.read(holder).map_err(Failure::of_entry)?;
         let script = match compiled.take() {
             Some(script) if *script.text() == text => script,
             _ => Script::compile(&text, &mut (blackboard, scope))

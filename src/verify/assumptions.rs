@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use crate::blackboard::{Text, Value};
+use crate::blackboard::{FromValue, Text, Value};
 use crate::rules::Rule;
 use crate::sim::file::{self, File};
 use crate::tree::Status;
@@ -14,6 +14,8 @@ pub(super) struct Assumption {
     pub name: Text,
     pub offset: usize,
     pub may: Option<Vec<Status>>,
+    /// Whether its halted goal may outlast its `halt_timeout`.
+    pub may_get_stuck: bool,
     /// Each output or key that it writes when it finishes, with the values that it may give it.
     pub set: Vec<(Text, Vec<Value>)>,
 }
@@ -58,18 +60,30 @@ impl Assumption {
     fn read_all(leaves: &Yaml) -> Result<Vec<Self>, Error> {
         let mut all = Vec::new();
         for (leaf, parts) in file::entries(leaves)? {
-            let mut one = Self { name: leaf.name.clone(), offset: leaf.offset, may: None, set: Vec::new() };
+            let mut one = Self {
+                name: leaf.name.clone(),
+                offset: leaf.offset,
+                may: None,
+                may_get_stuck: false,
+                set: Vec::new(),
+            };
             for (key, value) in
                 parts.entries().ok_or_else(|| parts.error("expected a mapping such as `{may: RS}`"))?
             {
                 match key.name.as_str() {
                     "may" => one.may = Some(statuses(value)?),
+                    "may_get_stuck" => {
+                        one.may_get_stuck =
+                            bool::from_value(&value.value()?).map_err(|cause| value.error(cause))?
+                    }
                     "set" => {
                         for (key, list) in file::entries(value)? {
                             one.set.push((key.name.clone(), values(list)?));
                         }
                     }
-                    other => return Err(key.error(file::unknown("key", other, &["may", "set"]))),
+                    other => {
+                        return Err(key.error(file::unknown("key", other, &["may", "may_get_stuck", "set"])));
+                    }
                 }
             }
             all.push(one);

@@ -4,7 +4,7 @@ use super::graph::StateGraph;
 use super::machine::RunFault;
 use super::watcher::Query;
 use super::{Example, Finding};
-use crate::blackboard::Slot;
+use crate::blackboard::{Slot, Text};
 use crate::choice::Mark;
 use crate::sim::Sim;
 use crate::tree::NodeId;
@@ -20,6 +20,14 @@ pub(super) fn suspected(graph: &StateGraph) -> impl Iterator<Item = Query> {
         Mark::Fault(index) => Some(Query::Fault(graph.states.machine.faults[index as usize].clone())),
         _ => None,
     })
+}
+
+/// The names of the leaves that have been taken to send a value that does not fit.
+pub(super) fn misfits(graph: &StateGraph) -> Vec<Text> {
+    let nodes = &graph.states.machine.sim.run().outline().nodes;
+    let name =
+        |mark| if let Mark::Misfit(node) = mark { Some(nodes[node as usize].name.clone()) } else { None };
+    marks(graph).filter_map(name).collect::<indexmap::IndexSet<_>>().into_iter().collect()
 }
 
 /// What a graph with every run in it lacks.
@@ -39,6 +47,13 @@ pub(super) fn absences(graph: &StateGraph) -> Vec<Finding> {
         findings.push(warning("never_succeeds", "the tree can never succeed".into()));
     }
     findings
+}
+
+/// For a `whenever` that has been proved, and whose `cause` no run makes true.
+pub(super) fn never_applies(rule: &Text, cause: &Text) -> Finding {
+    let message =
+        format!("the rule `{rule}` holds only because `{cause}` is never true, unless a stop has come");
+    Finding { kind: "never_applies", is_error: false, message, example: None }
 }
 
 /// `None` for a rule.

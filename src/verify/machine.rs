@@ -77,7 +77,7 @@ impl RunFault {
     /// Those of the step that has just been taken. `senders` are the [leaves that send goals](senders).
     pub fn after(sim: &Sim, error: Option<&TickError>, senders: &[(NodeId, Input<Text>)]) -> Vec<Self> {
         // A key without a value is reported as that.
-        let error = error.filter(|error| !error.cause.contains("` has no value"));
+        let error = error.filter(|error| !error.is_unset);
         let mut faults = Vec::from_iter(error.map(|error| Self::Error(error.node)));
         if senders.is_empty() {
             return faults;
@@ -180,7 +180,8 @@ impl Machine {
         let monitors = problem.rules.rules.iter().map(|rule| Monitor::new(rule, sim.tree_mut()));
         let monitors = monitors.collect::<Result<Vec<_>, _>>().map_err(|cause| problem.blame(cause))?;
         let options = Options::of_all(problem.rules, &sim, samples).map_err(|cause| problem.blame(cause))?;
-        *shared.lock() = WorldState { hides_halts: Options::hide_halts(&options, &sim), options, log: None };
+        *shared.lock() =
+            WorldState { hides_halts: Options::hide_halts(&options, &sim, &monitors), options, log: None };
         sim.tree_mut().explore();
         let outputs = sim.stubs().flat_map(|leaf| &leaf.outputs).map(|(_, slot)| *slot);
         let opaque = outputs.filter(|&slot| sim.run().tree().blackboard().is_opaque(slot)).collect();
@@ -252,6 +253,15 @@ impl Machine {
     /// Whether a tick depends on nothing but the nodes and the blackboard.
     pub fn is_all_tree(&self) -> bool {
         !self.has_workers && !self.clocks.is_exact
+    }
+
+    /// The names of the leaves whose halted goals `may` get stuck, or of those whose goals are assumed not to.
+    pub fn goals_that_get_stuck(&self, may: bool) -> Vec<Text> {
+        let options = &self.shared.lock().options;
+        let is_meant =
+            |leaf: &&Stub| Options::has_goal(leaf) && options[leaf.node.index()].may_get_stuck == may;
+        let names: IndexSet<_> = self.sim.stubs().filter(is_meant).map(|leaf| leaf.name.clone()).collect();
+        names.into_iter().collect()
     }
 
     pub fn view(&mut self) -> u32 {

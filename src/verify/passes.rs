@@ -9,7 +9,8 @@ use super::machine::Machine;
 use super::samples::Samples;
 use super::search::search;
 use super::watcher::{Query, Watcher};
-use super::{Example, Finding, Problem, Report, Verdict, findings, witness};
+use super::world::Options;
+use super::{Example, Finding, Problem, Report, Verdict, findings, warnings, witness};
 use crate::blackboard::{Text, UnknownUses};
 use crate::choice::Mark;
 use crate::rules::{Claim, Monitor};
@@ -21,7 +22,8 @@ enum QueryState {
     /// With why it is undecided, and whether a path has been found that no real run was seen to take.
     Open(String, bool),
     Found(Example),
-    Absent,
+    /// With whether the cause of a `whenever` can be true.
+    Absent(bool),
 }
 
 struct Verifier<'a> {
@@ -60,6 +62,9 @@ pub(super) fn verify<'a>(problem: &'a Problem<'a>, meter: Meter<'a>) -> Result<R
         match (&goal, answer) {
             (Query::Rule(index), answer) => {
                 let rule = &problem.rules.rules[*index];
+                if let (Claim::Whenever { cause, .. }, QueryState::Absent(false)) = (&rule.claim, &answer) {
+                    found.push(findings::never_applies(&rule.name, &cause.text));
+                }
                 rules.push((rule.clone(), verdict(answer, matches!(rule.claim, Claim::Possible(_)))));
             }
             (_, QueryState::Found(example)) => {
@@ -70,13 +75,14 @@ pub(super) fn verify<'a>(problem: &'a Problem<'a>, meter: Meter<'a>) -> Result<R
                 incomplete =
                     incomplete.or(doubt.map(|doubt| format!("it is undecided whether {doubt}: {cause}")));
             }
-            (_, QueryState::Absent) => {}
+            (_, QueryState::Absent(_)) => {}
         }
     }
     found.extend(verifier.absences);
     found.sort_by_key(|finding| !finding.is_error);
-    let warnings = machine.sim.warnings().0.iter().map(ToString::to_string).collect();
-    Ok(Report { rules, findings: found, incomplete, states: verifier.states, warnings })
+    let (warnings, assumed_to_halt) =
+        (warnings::all(problem, &machine.sim), machine.goals_that_get_stuck(false));
+    Ok(Report { rules, findings: found, incomplete, assumed_to_halt, states: verifier.states, warnings })
 }
 
 fn verdict(answer: QueryState, is_possible: bool) -> Verdict {
@@ -84,8 +90,8 @@ fn verdict(answer: QueryState, is_possible: bool) -> Verdict {
         (QueryState::Open(cause, _), _) => Verdict::Undecided(cause),
         (QueryState::Found(example), true) => Verdict::Proved(Some(example)),
         (QueryState::Found(example), false) => Verdict::Violated(Some(example)),
-        (QueryState::Absent, true) => Verdict::Violated(None),
-        (QueryState::Absent, false) => Verdict::Proved(None),
+        (QueryState::Absent(_), true) => Verdict::Violated(None),
+        (QueryState::Absent(_), false) => Verdict::Proved(None),
     }
 }
 
@@ -108,6 +114,8 @@ impl Verifier<'_> {
     ) -> Result<(Machine, Option<String>), String> {
         let (machine, mut monitors) =
             Machine::new(self.problem, is_exact, samples.unwrap_or(&Samples::default()))?;
+        // A silent server puts off getting stuck, which only timers without lengths allow for.
+        let may_prove = samples.is_none() && (!is_exact || machine.goals_that_get_stuck(true).is_empty());
         let (mut graph, mut gap) = (StateGraph::new(machine), None);
         for (round, size) in ROUNDS.into_iter().enumerate() {
             graph.grow(size, &mut self.meter);
@@ -129,9 +137,9 @@ impl Verifier<'_> {
                 }
             };
             for index in 0..self.goals.len() {
-                self.pursue(index, &mut graph, &mut monitors, gap.as_deref(), samples.is_none());
+                self.pursue(index, &mut graph, &mut monitors, gap.as_deref(), may_prove);
             }
-            if gap.is_none() && samples.is_none() {
+            if gap.is_none() && may_prove {
                 self.absences = findings::absences(&graph);
             }
             let is_open = |(goal, answer): (&Query, &QueryState)| {
@@ -158,34 +166,57 @@ impl Verifier<'_> {
         may_prove: bool,
     ) {
         let Some((goal, answer @ QueryState::Open(..))) = self.goals.get_index_mut(index) else { return };
-        let machine = &graph.states.machine;
-        let mut watcher = match goal {
-            Query::Rule(index) => Watcher::rule(&mut monitors[*index], &machine.views),
-            Query::Unset(slot) => Watcher::Mark(Mark::Unset(*slot)),
-            Query::Fault(fault) => Watcher::Mark(Mark::Fault(
-                machine.faults.get_index_of(fault).map_or(u32::MAX, |index| index as u32),
-            )),
-            Query::Hang => Watcher::Hang,
+        let (machine, misfits) = (&graph.states.machine, findings::misfits(graph));
+        if let Query::Rule(index) = goal
+            && let Some(cause) =
+                Options::hidden_goal(&machine.shared.lock().options, &machine.sim, &monitors[*index])
+        {
+            *answer = QueryState::Open(cause, false);
+            return;
+        }
+        let mut find = |is_barred| {
+            let machine = &graph.states.machine;
+            let mut watcher = match goal {
+                Query::Rule(index) => Watcher::rule(&mut monitors[*index], &machine.views),
+                Query::Unset(slot) => Watcher::Mark(Mark::Unset(*slot)),
+                Query::Fault(fault) => Watcher::Mark(Mark::Fault(
+                    machine.faults.get_index_of(fault).map_or(u32::MAX, |index| index as u32),
+                )),
+                Query::Hang if graph.is_instant() => return Ok(None),
+                Query::Hang => Watcher::Hang,
+            };
+            let path = search(graph, &mut watcher, is_barred, &mut self.meter)?;
+            Ok(path.map(|path| witness::realize(self.problem, &mut graph.states, goal, &path, &self.causes)))
         };
-        let found = if *goal == Query::Hang && graph.is_instant() {
-            Ok(None)
-        } else {
-            search(graph, &mut watcher, &mut self.meter)
-        };
+        let mut found = find(|_| false);
+        // A misfit that no value was seen to cause must not hide a run that needs none.
+        let mut needs_misfit = false;
+        if matches!(found, Ok(Some(None))) && !misfits.is_empty() {
+            match find(|mark| matches!(mark, Mark::Misfit(_))) {
+                Ok(None) => needs_misfit = true,
+                other => found = other,
+            }
+        }
         let is_unreal = matches!(answer, QueryState::Open(_, true));
         *answer = match (found, gap) {
-            (Ok(Some(path)), _) => {
-                match witness::realize(self.problem, &mut graph.states, goal, &path, &self.causes) {
-                    Some(example) => QueryState::Found(example),
-                    None => QueryState::Open(unreal(), true),
-                }
-            }
+            (Ok(Some(Some(example))), _) => QueryState::Found(example),
+            (Ok(Some(None)), _) if needs_misfit => QueryState::Open(unchecked(&misfits), true),
+            (Ok(Some(None)), _) => QueryState::Open(unreal(), true),
             _ if !may_prove => return,
-            (Ok(None), None) => QueryState::Absent,
+            (Ok(None), None) => {
+                QueryState::Absent(matches!(goal, Query::Rule(index) if monitors[*index].was_caused))
+            }
             (Ok(None), Some(gap)) => QueryState::Open(gap.to_owned(), is_unreal),
             (Err(cause), _) => QueryState::Open(cause, is_unreal),
         };
     }
+}
+
+fn unchecked(leaves: &[Text]) -> String {
+    format!(
+        "a value that `{}` sends may not fit its field; give the value with `set` and install the message's type, or assume that it fits with a `may` that has no F",
+        leaves[..leaves.len().min(3)].join("` or `")
+    )
 }
 
 const FEWER_STATES: &str = "raise it, or make fewer states: narrow `may` and `set`, name a subtree under `leaves`, or bound a key that counts";

@@ -1,5 +1,6 @@
 //! What a verification has found.
 
+use crate::blackboard::Text;
 use crate::rules::Rule;
 use crate::tree::TickError;
 
@@ -49,7 +50,7 @@ impl Verdict {
 /// Something that is looked for in every tree.
 #[derive(Clone, Debug)]
 pub struct Finding {
-    /// `never_runs`, `never_succeeds`, `can_hang`, `unset_key`, `script_error` or `two_goals`.
+    /// `never_runs`, `never_succeeds`, `never_applies`, `can_hang`, `unset_key`, `script_error` or `two_goals`.
     pub kind: &'static str,
     /// Whether no tree is meant to be like that.
     pub is_error: bool,
@@ -68,8 +69,10 @@ pub struct Report {
     pub findings: Vec<Finding>,
     /// Why there may be more to find, if there may.
     pub incomplete: Option<String>,
+    /// The leaves whose halted goals are assumed to end within their `halt_timeout`.
+    pub assumed_to_halt: Vec<Text>,
     /// How many states the largest search had.
     pub states: usize,
-    /// What the load found legal, but likely wrong.
+    /// What is legal, but likely wrong.
     pub warnings: Vec<String>,
 }

@@ -103,16 +103,21 @@ impl Product {
     }
 }
 
-/// `None` if the part of the graph that has been explored has no such path.
+/// `None` if the part of the graph that has been explored has no such path. It takes no branch with a mark that
+/// `is_barred`.
 pub(super) fn search(
     graph: &StateGraph,
     watcher: &mut Watcher,
+    is_barred: fn(&Mark) -> bool,
     meter: &mut Meter,
 ) -> Result<Option<Trace>, String> {
     let (infos, labels) = (&graph.states.infos, &graph.branches.labels);
     let label_bits: Vec<_> = labels
         .iter()
-        .map(|marks| (!marks.contains(&Mark::Impossible)).then(|| watcher.bits(marks)))
+        .map(|marks| {
+            (!marks.iter().any(|mark| *mark == Mark::Impossible || is_barred(mark)))
+                .then(|| watcher.bits(marks))
+        })
         .collect();
     let mut product = Product { firsts: vec![u32::MAX; infos.len()], ..Product::default() };
     let (wants_cycles, mut results) = (watcher.wants_cycles(), Vec::new());

@@ -5,7 +5,7 @@ use rustc_hash::FxHashMap;
 use super::Example;
 use super::machine::RunPhase;
 use crate::blackboard::{Scope, Text, Value};
-use crate::rules::Monitor;
+use crate::rules::{Activity, Facts, Monitor};
 use crate::sim::{self, Move, Sim};
 use crate::tree::{Event, NodeId, Status, TickError, Tree};
 
@@ -26,7 +26,8 @@ impl Story {
     pub fn new(sim: &mut Sim, monitor: Option<&Monitor>) -> Self {
         let events =
             monitor.into_iter().flat_map(Monitor::events).flat_map(|(_, nodes)| nodes.iter().copied());
-        let mut named: Vec<_> = events.chain(monitor.into_iter().flat_map(Monitor::running_nodes)).collect();
+        let active = monitor.into_iter().flat_map(Monitor::activities).map(|(_, node)| node);
+        let mut named: Vec<_> = events.chain(active).collect();
         named.retain(|&node| sim.stub(node).is_none());
         named.sort();
         named.dedup();
@@ -49,9 +50,18 @@ impl Story {
         has_expiry: bool,
     ) {
         let mut parts = Vec::from_iter(has_expiry.then(|| "a timer expires".to_owned()));
+        let (mut connecting, mut cancelled) = (None, Vec::new());
         for sim::LeafEvent { leaf, node, event } in sim.take_events() {
             let mut set_running = |is_running| self.running.insert(node, is_running) == Some(true);
             let verb = match event {
+                sim::LeafEventKind::Connecting => {
+                    connecting = Some(node);
+                    continue;
+                }
+                sim::LeafEventKind::Ticked(_) if connecting.take() == Some(node) => {
+                    set_running(true);
+                    "waits for its topic to connect"
+                }
                 sim::LeafEventKind::Ticked(Status::Running) => {
                     if set_running(true) {
                         "goes on"
@@ -67,12 +77,20 @@ impl Story {
                     set_running(false);
                     "is halted"
                 }
+                sim::LeafEventKind::Cancelled => {
+                    cancelled.push(node);
+                    continue;
+                }
                 sim::LeafEventKind::Ended => "has stopped",
                 _ => continue,
             };
             parts.push(format!("{leaf} {verb}"));
         }
         let (tree, outline) = (sim.run().tree(), sim.run().outline());
+        cancelled.retain(|&node| tree.is(Activity::Live, node));
+        parts.extend(
+            cancelled.iter().map(|node| format!("{} has yet to stop", outline.nodes[node.index()].name)),
+        );
         for &node in &self.named {
             let verbs = [
                 (Event::Halted, "is halted"),

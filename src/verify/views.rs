@@ -4,19 +4,19 @@ use indexmap::{IndexMap, IndexSet};
 use rustc_hash::FxBuildHasher;
 
 use crate::blackboard::{Slot, Value};
-use crate::rules::{Facts, Monitor};
+use crate::rules::{Activity, Facts, Monitor};
 use crate::tree::{Event, NodeId, Tree};
 
 struct RuleView {
     /// Each with whether it is untyped text.
     values: Box<[(Option<Value>, bool)]>,
-    running: Box<[bool]>,
+    activities: Box<[bool]>,
 }
 
 #[derive(Default)]
 pub(super) struct Views {
     keys: IndexSet<Slot, FxBuildHasher>,
-    nodes: IndexSet<NodeId, FxBuildHasher>,
+    activities: IndexSet<(Activity, NodeId), FxBuildHasher>,
     /// By bytes that only an equal view has.
     all: IndexMap<Vec<u8>, RuleView, FxBuildHasher>,
     bytes: Vec<u8>,
@@ -25,24 +25,24 @@ pub(super) struct Views {
 impl Views {
     pub fn new(monitors: &[Monitor]) -> Self {
         let keys = monitors.iter().flat_map(Monitor::keys).collect();
-        Self { keys, nodes: monitors.iter().flat_map(Monitor::running_nodes).collect(), ..Self::default() }
+        Self { keys, activities: monitors.iter().flat_map(Monitor::activities).collect(), ..Self::default() }
     }
 
     /// The index of the tree's present view.
     pub fn look(&mut self, tree: &Tree) -> u32 {
-        let Self { keys, nodes, all, bytes } = self;
+        let Self { keys, activities, all, bytes } = self;
         let board = tree.blackboard();
         bytes.clear();
-        bytes.extend(nodes.iter().map(|&node| u8::from(tree.is_running(node))));
+        bytes.extend(activities.iter().map(|&(activity, node)| u8::from(tree.is(activity, node))));
         for &slot in &*keys {
             bytes.push(board.get(slot).map_or(2, |_| board.is_untyped(slot).into()));
             board.get(slot).inspect(|value| value.identify(bytes));
         }
         all.get_index_of(bytes).unwrap_or_else(|| {
-            let running = bytes[..nodes.len()].iter().map(|&byte| byte == 1).collect();
+            let activities = bytes[..activities.len()].iter().map(|&byte| byte == 1).collect();
             all.insert_full(
                 bytes.clone(),
-                RuleView { values: keys.iter().map(|&slot| tree.key(slot)).collect(), running },
+                RuleView { values: keys.iter().map(|&slot| tree.key(slot)).collect(), activities },
             )
             .0
         }) as u32
@@ -65,8 +65,8 @@ impl Facts for ViewFacts<'_> {
         self.views.keys.get_index_of(&slot).map_or((None, false), |index| self.view.values[index].clone())
     }
 
-    fn is_running(&self, node: NodeId) -> bool {
-        self.views.nodes.get_index_of(&node).is_some_and(|index| self.view.running[index])
+    fn is(&self, activity: Activity, node: NodeId) -> bool {
+        self.views.activities.get_index_of(&(activity, node)).is_some_and(|index| self.view.activities[index])
     }
 
     fn has_happened(&self, index: usize, _: Event, _: &[NodeId]) -> bool {

@@ -38,6 +38,8 @@ struct Filling {
     filler: Value,
     /// Which of its samples each value gets.
     sample: Option<(Arc<Samples>, usize)>,
+    /// For a value that has no sample, in place of its type's default.
+    outlier: Option<Value>,
     seed: Option<u64>,
 }
 
@@ -72,6 +74,8 @@ impl World for TraceAnswers {
                 .sample
                 .as_ref()
                 .and_then(|(samples, index)| samples.get(value.origin()?, *index));
+            let sample =
+                sample.or(self.filling.outlier.clone()).filter(|value| leaf.can_give(attribute, value));
             *value =
                 sample.or_else(|| leaf.default(attribute)).unwrap_or_else(|| self.filling.filler.clone());
         }
@@ -122,7 +126,7 @@ pub(super) fn realize(
     let times = gaps.into_iter().find_map(|gap| schedule(&plan.timings, gap))?;
     let uses = machine.sim.run().tree().blackboard().surroundings.used;
     let (plain, samples) = (
-        Filling { filler: Value::Int(0), sample: None, seed: None },
+        Filling { filler: Value::Int(0), sample: None, outlier: None, seed: None },
         Arc::new(UnknownUses::look(Samples::new)),
     );
     let sampled =
@@ -130,11 +134,13 @@ pub(super) fn realize(
     let seeded =
         (1..=SEEDS).filter(|_| uses.random).map(|seed| Filling { seed: Some(seed), ..plain.clone() });
     let records = Filling { filler: Value::mapping([]), ..plain.clone() };
+    // Few fields take both.
+    let outliers = [-1, 1 << 40].map(|number| Filling { outlier: Some(Value::Int(number)), ..plain.clone() });
     let slow = [1, 60, 3600, 86_400].into_iter().filter(|_| uses.clock);
     let mut slow = slow
         .map(Duration::from_secs)
         .filter_map(|gap| Some(Vec::from_iter(schedule(&plan.timings, gap)?.iter().map(|time| *time + gap))));
-    let mut fillings = [plain.clone(), records].into_iter().chain(sampled).chain(seeded);
+    let mut fillings = [plain.clone(), records].into_iter().chain(sampled).chain(outliers).chain(seeded);
     fillings
         .find_map(|filling| plan.run(&times, filling))
         .or_else(|| slow.find_map(|times| plan.run(&times, plain.clone())))

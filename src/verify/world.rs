@@ -11,7 +11,9 @@ use crate::blackboard::{Scope, Slot, Text, Value};
 use crate::catalog::RosOperation;
 use crate::choice::{self, Mark};
 use crate::load::Candidate;
-use crate::sim::{Answer, Ask, Manner, Question, Reply, Sim, Stub, World, names};
+use crate::names;
+use crate::rules::{Activity, Monitor};
+use crate::sim::{Answer, Ask, Manner, Question, Reply, Sim, Stub, World};
 use crate::tree::{Category, Input, NodeId, NodeInfo, Status};
 use crate::yaml::Error;
 
@@ -47,6 +49,8 @@ pub(super) struct Options {
     writes: Vec<Write>,
     may_run: bool,
     may_end: bool,
+    may_fail: bool,
+    pub may_get_stuck: bool,
 }
 
 /// What the search shares with its world.
@@ -70,6 +74,14 @@ impl World for AnyAnswer {
         self.policy.plays(candidate)
     }
 
+    fn misfits(&mut self, leaf: &Stub) -> bool {
+        let misfits = self.shared.lock().options[leaf.node.index()].may_fail && choice::choose(2) == 1;
+        if misfits {
+            choice::mark(Mark::Misfit(leaf.node.0));
+        }
+        misfits
+    }
+
     fn answer(&mut self, Ask { leaf, question, now, is_root_running, memo }: Ask) -> Answer {
         let WorldState { options, hides_halts, log } = &mut *self.shared.lock();
         let options = &options[leaf.node.index()];
@@ -77,6 +89,13 @@ impl World for AnyAnswer {
             Question::Launch => {
                 choice::mark(Mark::Begins(leaf.node.0));
                 return Answer::default();
+            }
+            Question::Connect if !options.may_run => Reply::Silent.into(),
+            Question::Connect if !options.may_end => Reply::Running.into(),
+            Question::Connect if choice::choose(2) == 0 => Reply::Succeeded.into(),
+            Question::Connect => {
+                choice::mark(Mark::Lasts(leaf.node.0));
+                Reply::Running.into()
             }
             Question::Tick | Question::Working => {
                 let answer = options.choose();
@@ -88,7 +107,9 @@ impl World for AnyAnswer {
                 }
                 answer
             }
-            // It ends in time. One that did not would only fail the leaves that wait for it, as they may anyway.
+            Question::Halt | Question::Halting if options.may_get_stuck => {
+                [Reply::Cancelled, Reply::Running][choice::choose(2)].into()
+            }
             Question::Halt | Question::Halting => {
                 let due = *memo.due.get_or_insert(now.saturating_add(leaf.halt_timeout));
                 let is_hidden = question == Question::Halt && is_root_running && *hides_halts;
@@ -183,15 +204,18 @@ impl Options {
             }
             let values = samples
                 .values(arcstr::format!("`{}` of `{}`", board.key(*slot), leaf.name), |value| {
-                    board.converted(*slot, value.clone()).is_ok()
+                    board.converted(*slot, value.clone()).is_ok() && leaf.can_give(attribute, value)
                 });
             writes.push(Write { name: attribute.clone(), is_output: true, values });
         }
         let usual = [Status::Success, Status::Failure, Status::Running];
-        let usual = &usual[..if leaf.category == Category::Condition { 2 } else { 3 }];
+        let is_instant = leaf.category == Category::Condition && !leaf.connects;
+        let usual = &usual[..if is_instant { 2 } else { 3 }];
         let may = assumed.and_then(|assumed| assumed.may.as_deref()).unwrap_or(usual);
         let mut replies = Vec::new();
-        for &status in may {
+        let may_end = may != [Status::Running];
+        let only_connects = leaf.connects && !leaf.has_open_wait && may_end;
+        for &status in may.iter().filter(|&&status| status != Status::Running || !only_connects) {
             let (own, given) =
                 if status == Status::Running { (&[][..], &[][..]) } else { (&results[..], &given[..]) };
             for (reply, has_results) in Self::replies(leaf, status, !own.is_empty(), is_narrowed) {
@@ -206,7 +230,14 @@ impl Options {
                 replies.extend((!more.is_empty()).then(|| (reply, [more, sure].concat())));
             }
         }
-        Self { replies, writes, may_run: may.contains(&Status::Running), may_end: may != [Status::Running] }
+        let [may_run, may_fail] = [Status::Running, Status::Failure].map(|status| may.contains(&status));
+        let may_get_stuck = Self::has_goal(leaf) && assumed.is_some_and(|assumed| assumed.may_get_stuck);
+        Self { replies, writes, may_run, may_end, may_fail, may_get_stuck }
+    }
+
+    /// Whether its worker could get stuck. A halted service call is only given up.
+    pub fn has_goal(leaf: &Stub) -> bool {
+        leaf.is_worker && leaf.operation != Some(RosOperation::Service)
     }
 
     /// The replies that give `status` and that the tree can tell apart, each with whether it brings results.
@@ -241,12 +272,30 @@ impl Options {
     }
 
     /// See [`WorldState::hides_halts`].
-    pub fn hide_halts(all: &[Self], sim: &Sim) -> bool {
+    pub fn hide_halts(all: &[Self], sim: &Sim, monitors: &[Monitor]) -> bool {
         let sees_halts = |info: &NodeInfo| {
             info.id == "Finally" || info.attributes.iter().any(|(name, _)| name == "urgent")
         };
         !sim.run().outline().nodes.iter().any(sees_halts)
+            && monitors.iter().flat_map(Monitor::activities).all(|(activity, _)| activity != Activity::Live)
+            && !all.iter().any(|options| options.may_get_stuck)
             && sim.stubs().all(|leaf| !leaf.is_worker || all[leaf.node.index()].may_run)
+    }
+
+    /// Why a rule cannot be judged, if it asks whether a leaf is live whose workers are not known.
+    pub fn hidden_goal(all: &[Self], sim: &Sim, monitor: &Monitor) -> Option<String> {
+        let outline = sim.run().outline();
+        let is_asked = |leaf: &&Stub| {
+            monitor
+                .activities()
+                .any(|(activity, node)| activity == Activity::Live && outline.is_within(leaf.node, node))
+        };
+        let leaf =
+            sim.stubs().filter(|leaf| !leaf.is_known && all[leaf.node.index()].may_run).find(is_asked)?;
+        Some(format!(
+            "it is not known what goals {} has; declare that leaf in a manifest, or let that subtree run",
+            outline.locate(leaf.node)
+        ))
     }
 
     /// Whether the leaf's worker ends as soon as it is launched.

@@ -44,6 +44,26 @@ fn events_last_one_tick_and_since_remembers() {
 }
 
 #[test]
+fn a_halted_goal_is_live_until_it_ends() {
+    let tree = |urgent| {
+        format!(
+            r#"<Fallback><Timeout msec="15"><A/></Timeout><RosAction name="B" action="b" type="a/B" urgent="{urgent}"/></Fallback>"#
+        )
+    };
+    let play = "{A: {outcome: running, halt_takes: 3 ticks}, B: {takes: 2 ticks}}";
+    let rules = r#"{running: {never: "running('A') && running('B')"}, live: {never: "live('Timeout') && live('B')"}}"#;
+    assert_eq!(broken(&tree(true), play, 20, rules).unwrap(), ["live"]);
+    assert_eq!(broken(&tree(false), play, 20, rules).unwrap(), [""; 0]);
+}
+
+#[test]
+fn a_path_may_skip_ancestors_as_it_may_under_leaves() {
+    let tree = r#"<Sequence name="top"><ForceSuccess><A/></ForceSuccess><A/></Sequence>"#;
+    let rules = r#"{deep: {never: "running('top/A') && !running('ForceSuccess')"}, early: {never: "running('top/A')"}}"#;
+    assert_eq!(broken(tree, "{A: RS}", 1, rules).unwrap(), ["early"]);
+}
+
+#[test]
 fn a_test_of_a_key_without_a_value_is_false() {
     let rules = r#"{a: {never: "n > 1"}, b: {never: "n > 1 || running('A')"}, c: {at_end: "n == 1"}}"#;
     assert_eq!(broken(STEPS, PLAY, 9, rules).unwrap(), ["b"]);

@@ -2,6 +2,8 @@
 
 mod brute_force;
 mod missions;
+mod ros_leaves;
+mod warnings;
 
 use bt_exec::verify::{Limits, Problem, Report, RulesFile, Verdict};
 use bt_exec::{Kind, Loader, Registry};
@@ -11,6 +13,8 @@ use crate::support::{Folder, document};
 fn report(xml: &str, rules: &str, repeat: bool) -> Report {
     let (mut registry, rules) = (Registry::new(), RulesFile::parse(rules).unwrap());
     registry.threaded("Work", [], |_| Ok(()));
+    registry.set_ros_backend(ros_leaves::Types);
+    bt_exec::nav2::add_nodes(&mut registry);
     let limits = Limits { states: 5000, ..Limits::default() };
     Problem { loader: &Loader::new(&registry), tree: &document(xml), rules: &rules, repeat, limits }
         .verify(&|_, _| {})
@@ -106,6 +110,20 @@ fn what_is_unknown_goes_both_ways_and_only_real_runs_count() {
 }
 
 #[test]
+fn a_list_of_unknown_values_keeps_its_length() {
+    let tree = |code: &str| {
+        format!(
+            r#"<Sequence><A out="{{x}}"/><Script code="l := []; l += [x]; l = l + [{{a: x}}]"/><ScriptCondition name="test" code="{code}"/></Sequence>"#
+        )
+    };
+    let rule = [r#"never: "failed('test')""#];
+    assert_eq!(verdicts(&tree("len(l) == 2"), "", &rule), "p");
+    for code in ["m := l[0]; len(m) == 2", "m := filter(l, i -> i == 7); len(m) == 2"] {
+        assert_ne!(verdicts(&tree(code), "", &rule), "p", "{code}");
+    }
+}
+
+#[test]
 fn faults_are_found_without_rules() {
     assert_eq!(findings("<Sequence><A/><B/></Sequence>"), [""; 0]);
     assert_eq!(
@@ -120,6 +138,9 @@ fn faults_are_found_without_rules() {
         ),
         ["script_error"]
     );
+    let quoting =
+        r#"<Sequence><Script code="l := [1]"/><Script code="l[1] + '`l` has no value'"/></Sequence>"#;
+    assert_eq!(findings(quoting)[0], "script_error");
     let goal = r#"<RosAction action="spin" type="nav2_msgs/action/Spin"/>"#;
     assert_eq!(findings(&format!("<Parallel>{goal}{goal}</Parallel>")), ["two_goals"]);
     assert_eq!(findings(&format!("<Sequence>{goal}{goal}</Sequence>")), [""; 0]);

@@ -64,6 +64,12 @@ impl Tracker {
         all.filter(|(_, job, _)| job.phase() != Phase::Ended).collect()
     }
 
+    /// Whether one of those is a `wanted` leaf's, and may be at work. A halted call is not, once it is overdue.
+    pub fn has_live(&self, wanted: impl Fn(NodeId) -> bool) -> bool {
+        let is_given_up = |halt| matches!(halt, Some(HaltState::Unconfirmed | HaltState::Detached));
+        self.launched().into_iter().any(|(node, _, halt)| wanted(node) && !is_given_up(halt))
+    }
+
     fn of_leaf(&self, worker: &Worker) -> Option<(NodeId, Job)> {
         if let Owner::Leaf(_, node) = worker.owner { Some((node, self.job(worker))) } else { None }
     }

@@ -32,6 +32,10 @@ const LEAVES: &[&str] = &[
     r#"SetBlackboard output_key="v" value="1""#,
     r#"UnsetBlackboard key="v""#,
     r#"WasEntryUpdated entry="v""#,
+    r#"Work urgent="true""#,
+    r#"RosSubscribe topic="t" type="a/B" max_age="1""#,
+    r#"RosPublish topic="t" type="a/Small" msg.data="{@sent}""#,
+    r#"RosAction action="a" type="a/Small" goal.data="{@sent}" outcome="{@how}""#,
     "AlwaysSuccess",
     "AlwaysFailure",
 ];
@@ -45,7 +49,14 @@ const RULES: &str = r#"
   r5: {whenever: "failed('Y')", then: "started('X')"}
   r6: {whenever: "started('Y')", then: "!running('Y')"}
   r7: {at_end: "ever(started('X')) || t < 2"}
-  r8: {never: "succeeded('Body')"}"#;
+  r8: {never: "succeeded('Body')"}
+  r9: {never: "running('X') && !ever(started('Y'))"}
+  r10: {never: "how == 'error'"}"#;
+
+/// These keep `verify` from hiding slow halts, so only some trees get them.
+const LIVE_RULES: &str = r#"
+  l0: {never: "live('X') && !running('X') && live('Y')"}
+  l1: {at_end: "!live('Body')"}"#;
 
 /// The options of one run, each with how many there were. Past the end it takes the first, or any.
 #[derive(Default)]
@@ -53,6 +64,7 @@ struct Odometer {
     digits: Vec<(usize, usize)>,
     position: usize,
     random: Option<fastrand::Rng>,
+    may_get_stuck: bool,
 }
 
 #[derive(Clone, Default)]
@@ -60,7 +72,7 @@ struct Enumerated(Arc<Mutex<Odometer>>);
 
 impl Enumerated {
     fn choose(&self, count: usize) -> usize {
-        let Odometer { digits, position, random } = &mut *self.0.lock().unwrap();
+        let Odometer { digits, position, random, .. } = &mut *self.0.lock().unwrap();
         if *position == digits.len() {
             digits.push((random.as_mut().map_or(0, |random| random.usize(..count)), count));
         }
@@ -82,8 +94,14 @@ impl World for Enumerated {
     }
 
     fn answer(&mut self, Ask { leaf, question, now, memo, .. }: Ask) -> Answer {
+        let may_get_stuck = self.0.lock().unwrap().may_get_stuck;
         let reply = match question {
             Question::Launch => Reply::Running,
+            _ if leaf.name == "source" => Reply::Succeeded,
+            Question::Connect => [Reply::Succeeded, Reply::Running][self.choose(2)],
+            Question::Halt | Question::Halting if may_get_stuck => {
+                [Reply::Cancelled, Reply::Running, Reply::Running][self.choose(3)]
+            }
             Question::Halt | Question::Halting => {
                 let is_due = now >= *memo.due.get_or_insert(now + leaf.halt_timeout);
                 if is_due || self.choose(2) == 0 { Reply::Cancelled } else { Reply::Running }
@@ -105,6 +123,7 @@ impl World for Enumerated {
 fn registry() -> Registry {
     let mut registry = Registry::new();
     registry.threaded("Work", [], |_| Ok(()));
+    registry.set_ros_backend(super::ros_leaves::Types);
     registry.instant("A", [], |_| Ok(true));
     registry.instant("Read", [bt_exec::Port::output::<i64>("out")], |_| Ok(true));
     registry.add(bt_exec::Kind::action("Check", [], |_| Ok(bt_exec::Built::placeholder())).as_condition());
@@ -139,8 +158,9 @@ fn judge(
 }
 
 /// For each rule, the length of the shortest run that was seen to break it.
-fn brute_force(loader: &Loader, xml: &str, rules: &[Rule]) -> Vec<Option<usize>> {
+fn brute_force(loader: &Loader, xml: &str, rules: &[Rule], may_get_stuck: bool) -> Vec<Option<usize>> {
     let (world, mut shortest) = (Enumerated::default(), vec![None; rules.len()]);
+    world.0.lock().unwrap().may_get_stuck = may_get_stuck;
     let mut sim = Sim::with_world(loader, xml, world.clone(), PERIOD, false).unwrap();
     let start = sim.save().unwrap();
     for run in 0..2 * RUNS {
@@ -172,20 +192,23 @@ proptest! {
         xml in trees(LEAVES, &["RecoveryNode", "Finally", "Finally"], 3),
         x in select(&["n1", "n2", "n3"][..]),
         y in select(&["n1", "n2", "n4", "Body"][..]),
+        asks_live: bool,
+        may_get_stuck in prop::bool::weighted(0.3),
     ) {
         let (registry, folder) = (registry(), Folder::new());
         let loader = Loader::new(&registry);
         let named = |name| if xml.contains(&format!("'{name}'")) { name } else { "Body" };
-        let text = RULES.replace('X', named(x)).replace('Y', named(y));
-        let (rules, file) = (Rule::parse_all(&text).unwrap(), RulesFile::parse(&format!("rules:{text}")).unwrap());
+        let xml = xml.replacen("<RunOnce>", r#"<RunOnce><Sequence><Read name="source" out="{sent}" _post="how := ''"/>"#, 1).replacen("</RunOnce>", "</Sequence></RunOnce>", 1);
+        let text = [RULES, if asks_live { LIVE_RULES } else { "" }].concat().replace('X', named(x)).replace('Y', named(y));
+        let (rules, file) = (Rule::parse_all(&text).unwrap(), RulesFile::parse(&format!("leaves: {{source: {{may: S}}, '*': {{may_get_stuck: {may_get_stuck}}}}}\nrules:{text}")).unwrap());
         let limits = Limits { states: 3000, ..Limits::default() };
         let report = Problem { loader: &loader, tree: &xml, rules: &file, repeat: false, limits }.verify(&|_, _| {});
         let report = report.map_err(TestCaseError::fail)?;
         let is_limited = report.states >= limits.states;
-        for (index, ((rule, verdict), seen)) in report.rules.iter().zip(brute_force(&loader, &xml, &rules)).enumerate() {
+        for (index, ((rule, verdict), seen)) in report.rules.iter().zip(brute_force(&loader, &xml, &rules, may_get_stuck)).enumerate() {
             match verdict {
                 Verdict::Proved(_) => prop_assert_eq!(seen, None, "{}", rule),
-                Verdict::Undecided(cause) => prop_assert!(is_limited || cause.contains("`r` of"), "{rule}: {cause}"),
+                Verdict::Undecided(cause) => prop_assert!(is_limited || ["`r` of", "may not fit"].iter().any(|words| cause.contains(words)), "{rule}: {cause}"),
                 Verdict::Violated(example) => {
                     let example = example.as_ref().unwrap();
                     let is_finite = example.repeats_from.is_none();

@@ -47,7 +47,7 @@ fn the_picking_mission_keeps_its_rules_but_not_without_its_stow() {
         verify(&folder, &own("demo/picking/trees/order.xml"), "demo/picking/rules.yaml", &more)
     };
     let ran = run(&nodes);
-    assert_eq!(ran.code, 0, "{ran:?}");
+    assert!(ran.code == 0 && !ran.out.contains("more to find"), "{ran:?}");
     let ran = run(&nodes.replace("<Stow/>", ""));
     assert!(ran.code == 1 && ran.out.contains("violated   arm_is_in"), "{ran:?}");
 }

@@ -9,14 +9,14 @@ use crate::tree::{Category, NodeId, Outline};
 /// A path such as `dock/Drive` names the node last, and before it any of the nodes above it, in order.
 pub(crate) fn closeness(outline: &Outline, node: NodeId, name: &str) -> Option<usize> {
     let info = &outline.nodes[node.index()];
-    let Some((above, last)) = name.rsplit_once('/').filter(|_| info.name != name) else {
-        return [&info.id, &info.name].iter().rposition(|own| *own == name);
-    };
     let is = |node: NodeId, part: &str| {
         let info = &outline.nodes[node.index()];
         info.name == part
             || info.id == part
             || (part.contains('#') && outline.path(node).rsplit('/').next() == Some(part))
+    };
+    let Some((above, last)) = name.rsplit_once('/').filter(|_| info.name != name) else {
+        return is(node, name).then(|| usize::from(info.name == name || info.id != name));
     };
     let mut ancestors = std::iter::successors(info.parent, |node| outline.nodes[node.index()].parent);
     let mut parts = above.rsplit('/').filter(|part| !part.is_empty()).peekable();
