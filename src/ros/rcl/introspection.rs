@@ -7,7 +7,7 @@ use std::{fmt, ptr};
 
 use parking_lot::Mutex;
 use r2r_rcl::{
-    rosidl_message_type_support_t, rosidl_runtime_c__String,
+    rosidl_message_type_support_t, rosidl_runtime_c__String, rosidl_runtime_c__U16String,
     rosidl_typesupport_introspection_c__MessageMember as Member,
     rosidl_typesupport_introspection_c__MessageMembers as Members,
 };
@@ -17,6 +17,17 @@ use crate::blackboard::{Shape, Text};
 
 /// C has no empty structs, so rosidl gives this field to a message that has none.
 const PLACEHOLDER: &str = "structure_needs_at_least_one_member";
+
+// `describe` matches on the numbers of the types of field, so a ROS that numbers them otherwise must not build.
+const _: () = {
+    use r2r_rcl::rosidl_typesupport_introspection_c_field_types::*;
+    assert!(
+        rosidl_typesupport_introspection_c__ROS_TYPE_FLOAT as u8 == 1
+            && rosidl_typesupport_introspection_c__ROS_TYPE_BOOLEAN as u8 == 6
+            && rosidl_typesupport_introspection_c__ROS_TYPE_STRING as u8 == 16
+            && rosidl_typesupport_introspection_c__ROS_TYPE_MESSAGE as u8 == 18
+    );
+};
 
 /// A message type. Each is described once, and lives for ever.
 pub struct MessageType {
@@ -38,11 +49,17 @@ pub struct Field {
     /// What it holds.
     pub kind: FieldType,
     pub(super) offset: usize,
-    /// For a sequence: replaces the items with so many default ones.
-    pub(super) resize: Option<Resize>,
+    pub(super) sequence: Option<Sequence>,
 }
 
-pub(super) type Resize = unsafe extern "C" fn(*mut c_void, usize) -> bool;
+/// The functions of a field that is a sequence. Its struct differs between releases of ROS, and between types of item.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Sequence {
+    pub size: unsafe extern "C" fn(*const c_void) -> usize,
+    pub item: unsafe extern "C" fn(*const c_void, usize) -> *const c_void,
+    /// Replaces the items with so many default ones.
+    pub resize: unsafe extern "C" fn(*mut c_void, usize) -> bool,
+}
 
 /// The type of a field, or of an item of one.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -157,7 +174,6 @@ unsafe fn describe(
         for member in items(members.members_, members.member_count_ as usize) {
             let name = text(member.name_);
             let bound = Some(member.string_upper_bound_).filter(|bound| *bound > 0);
-            // The numbers are those of rosidl_typesupport_introspection_c/field_types.h.
             let element = match member.type_id_ {
                 1 => ItemType::Number(Number::F32),
                 2 => ItemType::Number(Number::F64),
@@ -185,7 +201,7 @@ unsafe fn describe(
                     name: name.into(),
                     kind,
                     offset: member.offset_ as usize,
-                    resize: member.resize_function,
+                    sequence: sequence(member),
                 });
             }
         }
@@ -197,6 +213,14 @@ unsafe fn describe(
         described.insert(address, ty);
         Ok(ty)
     }
+}
+
+fn sequence(member: &Member) -> Option<Sequence> {
+    Some(Sequence {
+        size: member.size_function?,
+        item: member.get_const_function?,
+        resize: member.resize_function?,
+    })
 }
 
 fn length(member: &Member) -> FieldLength {
@@ -230,7 +254,8 @@ impl ItemType {
             Self::Number(Number::I16 | Number::U16) => 2,
             Self::Number(Number::I32 | Number::U32 | Number::F32) => 4,
             Self::Number(Number::I64 | Number::U64 | Number::F64) => 8,
-            Self::String(_) | Self::WideString(_) => size_of::<rosidl_runtime_c__String>(),
+            Self::String(_) => size_of::<rosidl_runtime_c__String>(),
+            Self::WideString(_) => size_of::<rosidl_runtime_c__U16String>(),
             Self::Message(ty) => ty.members.size_of_,
         }
     }

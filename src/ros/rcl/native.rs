@@ -1,15 +1,17 @@
 //! Messages in their C layout, and access to their parts.
 //!
 //! Each access is checked against the type, and panics like a slice's index if the caller got the type wrong.
+//! No layout is assumed: offsets come from the type support, and strings' structs from the bindings.
 
 use std::alloc::{self, Layout};
 use std::ffi::c_void;
 use std::marker::PhantomData;
+use std::mem::MaybeUninit;
 use std::ptr;
 
 use r2r_rcl::*;
 
-use super::introspection::Resize;
+use super::introspection::Sequence;
 use super::{FieldLength, FieldType, ItemType, MessageType, Number, items};
 use crate::blackboard::Value;
 
@@ -49,7 +51,7 @@ impl Native {
         View {
             kind: FieldType::single(ItemType::Message(self.ty)),
             data: self.data,
-            resize: None,
+            sequence: None,
             message: PhantomData,
         }
     }
@@ -70,30 +72,22 @@ impl Drop for Native {
     fn drop(&mut self) {
         // SAFETY: `new` allocated and initialised the message.
         unsafe {
-            self.ty.members.fini_function.expect("rosidl generates a fini function")(self.data.cast());
+            finalise(self.ty, self.data);
             alloc::dealloc(self.data, layout(self.ty));
         }
     }
 }
 
+/// # Safety
+/// `data` is a message of type `ty`, which is not used again.
+unsafe fn finalise(ty: &MessageType, data: *mut u8) {
+    // SAFETY: the caller's promise.
+    unsafe { ty.members.fini_function.expect("rosidl generates a fini function")(data.cast()) }
+}
+
 fn layout(ty: &MessageType) -> Layout {
     Layout::from_size_align(ty.members.size_of_, align_of::<u128>()).expect("the size is that of a C struct")
 }
-
-/// The layout of every rosidl sequence and string.
-#[repr(C)]
-struct RawSequence {
-    data: *mut u8,
-    size: usize,
-    capacity: usize,
-}
-
-// A ROS whose sequences are laid out otherwise must not build.
-const _: () = assert!(
-    size_of::<RawSequence>() == size_of::<rosidl_runtime_c__String>()
-        && size_of::<RawSequence>() == size_of::<rosidl_runtime_c__String__Sequence>()
-        && size_of::<RawSequence>() == size_of::<rosidl_runtime_c__double__Sequence>()
-);
 
 /// A part of a message, to read.
 #[derive(Clone, Copy)]
@@ -101,7 +95,7 @@ pub struct View<'a> {
     kind: FieldType,
     /// Points to an initialised value of `kind`.
     data: *mut u8,
-    resize: Option<Resize>,
+    sequence: Option<Sequence>,
     message: PhantomData<&'a Native>,
 }
 
@@ -114,7 +108,12 @@ impl<'a> View<'a> {
     /// A field of this message.
     pub fn field(self, index: usize) -> Self {
         let field = &self.kind.message().expect("only a message has fields").fields()[index];
-        Self { kind: field.kind, data: self.data.wrapping_add(field.offset), resize: field.resize, ..self }
+        Self {
+            kind: field.kind,
+            data: self.data.wrapping_add(field.offset),
+            sequence: field.sequence,
+            ..self
+        }
     }
 
     /// The items of this list.
@@ -159,12 +158,12 @@ impl<'a> View<'a> {
                 ItemType::Number(Number::F32) => data.cast::<f32>().read().into(),
                 ItemType::Number(Number::F64) => data.cast::<f64>().read().into(),
                 ItemType::String(_) => {
-                    let string = &*data.cast::<RawSequence>();
-                    String::from_utf8_lossy(items(string.data, string.size)).as_ref().into()
+                    let string = &*data.cast::<rosidl_runtime_c__String>();
+                    String::from_utf8_lossy(items(string.data.cast(), string.size)).as_ref().into()
                 }
                 ItemType::WideString(_) => {
-                    let string = &*data.cast::<RawSequence>();
-                    String::from_utf16_lossy(items(string.data.cast(), string.size)).into()
+                    let string = &*data.cast::<rosidl_runtime_c__U16String>();
+                    String::from_utf16_lossy(items(string.data, string.size)).into()
                 }
                 ItemType::Message(ty) => panic!("{ty:?} is not a scalar"),
             }
@@ -173,14 +172,15 @@ impl<'a> View<'a> {
 
     /// The first item of this list, and the number of items.
     fn extent(self) -> (*mut u8, usize) {
-        match self.kind.length {
-            FieldLength::Single => panic!("{} is not a list", self.kind),
-            FieldLength::Fixed(size) => (self.data, size),
-            FieldLength::Bounded(_) | FieldLength::Unbounded => {
-                // SAFETY: such a list is a sequence.
-                let sequence = unsafe { &*self.data.cast::<RawSequence>() };
-                (sequence.data, sequence.size)
-            }
+        match (self.kind.length, self.sequence) {
+            (FieldLength::Fixed(size), _) => (self.data, size),
+            // SAFETY: these are the field's own functions.
+            (_, Some(Sequence { size, item, .. })) => match unsafe { size(self.data.cast()) } {
+                0 => (ptr::null_mut(), 0),
+                // SAFETY: as above, and there is a first item.
+                count => (unsafe { item(self.data.cast(), 0) }.cast_mut().cast(), count),
+            },
+            _ => panic!("{} is not a list", self.kind),
         }
     }
 
@@ -189,7 +189,7 @@ impl<'a> View<'a> {
         Self {
             kind: FieldType::single(element),
             data: first.wrapping_add(index * element.size()),
-            resize: None,
+            sequence: None,
             ..self
         }
     }
@@ -223,7 +223,7 @@ impl<'a> MessageSlot<'a> {
         if self.0.kind.length == FieldLength::Fixed(count) {
             return;
         }
-        let resize = self.0.resize.expect("only a sequence can change its length");
+        let resize = self.0.sequence.expect("only a sequence can change its length").resize;
         assert!(count <= isize::MAX as usize / self.0.kind.element.size(), "a list cannot be that long");
         // SAFETY: this is the field's own function, and its product of count and size cannot overflow.
         assert!(unsafe { resize(self.0.data.cast(), count) }, "out of memory");
@@ -235,21 +235,28 @@ impl<'a> MessageSlot<'a> {
         }
     }
 
+    /// rosidl can only replace all items, so the old ones are moved out and back.
     fn grow(&mut self, count: usize) {
-        let resize = self.0.resize.expect("only a sequence can change its length");
-        // SAFETY: the old sequence is moved out, and leaves a valid empty one. Its items, which hold no pointers
-        // to themselves, then change places with the first of the longer one, and those are freed with it.
+        assert!(self.0.sequence.is_some(), "only a sequence can change its length");
+        let ((first, length), element) = (self.0.extent(), self.0.kind.element);
+        if length == 0 {
+            return self.resize(count);
+        }
+        let mut kept = vec![MaybeUninit::<u8>::zeroed(); length * element.size()];
+        // SAFETY: items hold no pointers to themselves, so they can be moved. They leave zeros, which rosidl finalises
+        // like an empty item. The default items that they then replace are finalised first.
         unsafe {
-            let mut old = self.0.data.cast::<RawSequence>().replace(RawSequence {
-                data: ptr::null_mut(),
-                size: 0,
-                capacity: 0,
-            });
+            ptr::swap_nonoverlapping(first.cast(), kept.as_mut_ptr(), kept.len());
             self.resize(count);
-            if old.size > 0 {
-                ptr::swap_nonoverlapping(old.data, self.0.extent().0, old.size * self.0.kind.element.size());
+            for View { data, .. } in self.0.items().take(length) {
+                match element {
+                    ItemType::Bool | ItemType::Number(_) => break,
+                    ItemType::String(_) => rosidl_runtime_c__String__fini(data.cast()),
+                    ItemType::WideString(_) => rosidl_runtime_c__U16String__fini(data.cast()),
+                    ItemType::Message(ty) => finalise(ty, data),
+                }
             }
-            resize((&raw mut old).cast(), 0);
+            ptr::copy_nonoverlapping(kept.as_ptr(), self.0.extent().0.cast(), kept.len());
         }
     }
 
