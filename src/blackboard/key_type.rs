@@ -123,6 +123,7 @@ impl KeyType {
         match (self, wanted) {
             (Self::Text, _) | (Self::Number, Self::Number | Self::Text) => true,
             (Self::Number, Self::Message(wanted)) => wanted.name.starts_with("builtin_interfaces/"),
+            (Self::List(_), Self::Message(wanted)) => wanted.name == "nav_msgs/msg/Goals",
             (Self::List(item), Self::List(wanted)) => {
                 item.zip(wanted).is_none_or(|(item, wanted)| item.fits(*wanted))
             }

@@ -140,7 +140,8 @@ impl FromValue for Poses {
     const TYPE: Type = Type::Any;
 
     fn from_value(value: &Value) -> Result<Self, Mismatch> {
-        match spelled(value, poses_from) {
+        // A `nav_msgs/Goals` stands for its list.
+        match spelled(field(value, "goals").unwrap_or(value), poses_from) {
             Some(Value::List(poses)) => Ok(Self(poses)),
             _ => Err(Mismatch::new(value, "a list of poses, or nine values for each, joined by `;`")),
         }

@@ -158,6 +158,18 @@ fn writing_an_item_keeps_the_others_and_fills_the_gap_with_defaults() {
 }
 
 #[test]
+fn lists_of_numbers_and_strings_keep_their_items_as_they_grow() {
+    for (ty, field, items, expected) in [
+        ("test_msgs/UnboundedSequences", "int16_values", ["1", "3"], "[1, 0, 3]"),
+        ("test_msgs/UnboundedSequences", "string_values", ["a", "c"], "[a, '', c]"),
+        ("test_msgs/WStrings", "unbounded_sequence_of_wstrings", ["ä", "ç"], "[ä, '', ç]"),
+    ] {
+        let grown = build(ty, &[(&format!("{field}[0]"), items[0]), (&format!("{field}[2]"), items[1])]);
+        assert_eq!(get(&grown.unwrap(), field), get(&build(ty, &[(field, expected)]).unwrap(), field));
+    }
+}
+
+#[test]
 fn times_are_given_in_seconds() {
     let duration = |text| stored("builtin_interfaces/Duration", "", text);
     assert_eq!(duration("1.5"), "{sec: 1, nanosec: 500000000}");
@@ -210,6 +222,17 @@ fn a_message_fits_another_type_by_its_field_names() {
     let point = read(build("geometry_msgs/Point", &[("y", "2")]).unwrap().view());
     assert_eq!(path("geometry_msgs/Twist", "linear").unwrap().check(&point), Ok(()));
     assert!(path("geometry_msgs/Pose", "").unwrap().check(&point).is_err());
+}
+
+#[test]
+fn a_list_of_poses_fits_a_list_of_goals() {
+    let Ok(ty) = MessageType::load("nav_msgs/Goals") else {
+        return eprintln!("skipped: this ROS has no nav_msgs/Goals");
+    };
+    let poses = get(&build("nav_msgs/Path", &[("poses[1].pose.position.x", "2")]).unwrap(), "poses");
+    let mut goals = Native::new(ty);
+    path(ty.name(), "").unwrap().write(&mut goals, &poses, NOW).unwrap();
+    assert_eq!(get(&goals, "goals"), poses);
 }
 
 #[test]

@@ -11,6 +11,8 @@ use crate::yaml::TICK_BYTES;
 
 const TIME: &str = "builtin_interfaces/msg/Time";
 const DURATION: &str = "builtin_interfaces/msg/Duration";
+/// After Jazzy, Nav2's actions take this where they took a list of poses.
+const GOALS: &str = "nav_msgs/msg/Goals";
 
 pub(super) struct Writer {
     pub(super) now: Duration,
@@ -89,6 +91,9 @@ impl Writer {
         let kind = FieldType::single(ItemType::Message(ty));
         match (value, ty.name()) {
             (Value::Message(message), _) => self.fields(slot, ty, message),
+            (Value::List(_), GOALS) => {
+                self.message(slot, ty, &Value::mapping([("goals".into(), value.clone())]))
+            }
             (Value::Text(text), TIME) if text.trim() == "now" => time(slot, ty, self.now.as_nanos() as i128)
                 .ok_or_else(|| Error::new("the time does not fit a stamp")),
             (Value::Text(text), _) => self.message(slot, ty, &literal::parse(kind, text, TICK_BYTES)?),

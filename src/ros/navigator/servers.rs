@@ -129,6 +129,8 @@ async fn accept(
         let field = |name| fields.part(&format!(".{name}")).cloned().unwrap_or("".into());
         let tree = Some(field("behavior_tree").to_string()).filter(|tree| !tree.is_empty());
         let (tree, target) = (tree.unwrap_or_else(|| trees.default_of(action)), field(action.field));
+        // After Jazzy, the poses come in a `nav_msgs/Goals`.
+        let target = target.part(".goals").cloned().unwrap_or(target);
         let goal =
             Navigation { action, ty, handle, target, tree, accepted: trees.starter.clock.now(), admission };
         // The receiver outlives this task.
