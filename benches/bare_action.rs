@@ -11,7 +11,7 @@ use std::time::{Duration, Instant};
 use bt_exec::blackboard;
 use ros::rcl::{
     ActionEvents, ActionNames, ActionServer, ActionType, CancelClient, CancelReply, Context, Gid, GoalClient,
-    GoalId, GoalStatus, Native, Node,
+    GoalId, GoalStatus, Listing, Native, Node,
 };
 
 // The layer over rcl is private to the library, so it is compiled again here, with what it uses.
@@ -66,7 +66,7 @@ impl ActionEvents for Replies {
     }
 
     fn cancel_reply(&self, _: i64, _: CancelReply) {}
-    fn status(&self, _: Gid, _: &mut dyn Iterator<Item = (GoalId, GoalStatus)>) {}
+    fn status(&self, _: Gid, _: &mut dyn Iterator<Item = (GoalId, Listing)>) {}
     fn feedback(&self, _: GoalId, _: Native) {}
 }
 

@@ -26,7 +26,7 @@ use std::time::Duration;
 use r2r_rcl::*;
 
 pub use action::{
-    ActionEvents, ActionNames, ActionType, CancelClient, CancelReply, GoalClient, GoalId, GoalStatus,
+    ActionEvents, ActionNames, ActionType, CancelClient, CancelReply, GoalClient, GoalId, GoalStatus, Listing,
 };
 pub use action_server::{ActionServer, GoalRequest, ServerGoal};
 pub use context::Context;

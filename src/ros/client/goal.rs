@@ -17,7 +17,7 @@ use super::timing::{
     CANCELED_RESULT, DENIAL_SPAN, FIRST_REPEAT, LOSS_GRACE, SECOND_SERVER, SILENCE, SLOWEST_CANCEL, Timeouts,
     UNCONFIRMED_SPAN, after,
 };
-use crate::ros::rcl::{CancelReply, Gid, GoalStatus, Native};
+use crate::ros::rcl::{CancelReply, Gid, GoalStatus, Listing, Native};
 use crate::worker::Phase;
 
 #[derive(Clone, Copy, PartialEq)]
@@ -38,7 +38,7 @@ pub(super) enum GoalEvent {
     Result(i64, GoalStatus, Native),
     Feedback,
     /// What a server's status now says of the goal. `Unknown` means that it is listed no more.
-    Listed(Gid, GoalStatus),
+    Listed(Listing),
     /// The servers in the graph have changed.
     Servers(Vec<Gid>),
 }
@@ -158,9 +158,11 @@ impl Goal {
                 }
             }
             GoalEvent::Feedback => (self.may_be_parked, self.doubted) = (false, Sightings::default()),
-            GoalEvent::Listed(_, GoalStatus::Unknown) => self.probe.by(now + FIRST_REPEAT),
-            GoalEvent::Listed(server, status) => {
-                self.servers.list(server, status);
+            GoalEvent::Listed(Listing { status: GoalStatus::Unknown, .. }) => {
+                self.probe.by(now + FIRST_REPEAT)
+            }
+            GoalEvent::Listed(listing @ Listing { status, .. }) => {
+                self.servers.list(listing);
                 self.confirm(now);
                 if status.is_terminal() {
                     self.probe.by(now + FIRST_REPEAT);
@@ -177,6 +179,10 @@ impl Goal {
                     self.hasten_cancel(now);
                 }
                 self.servers.present = servers;
+                // The answers show whether the one that has left had the goal.
+                if self.servers.may_miss_holder() {
+                    self.probe.by(now);
+                }
             }
         }
         self.servers.update_reach(now);
@@ -185,6 +191,7 @@ impl Goal {
     /// A server has said that it has the goal.
     fn confirm(&mut self, now: Instant) {
         self.denied = Sightings::default();
+        self.servers.ruled_out.clear();
         if !self.is_accepted() {
             (self.phase, self.doubted) = (GoalPhase::Executing, Sightings::default());
             // The cancels so far may have overtaken the goal.
@@ -201,7 +208,9 @@ impl Goal {
         if tally.unknown + tally.terminal < servers.present.len() {
             return;
         }
-        if credible && tally.timely {
+        if self.servers.unreachable_since.is_none() && tally.timely && servers.may_miss_holder() {
+            self.servers.ruled_out = self.servers.present.clone();
+        } else if credible && tally.timely {
             self.denied.extend(now);
             self.probe.by(now + FIRST_REPEAT);
         } else if !is_answered && servers.unreachable_since.is_none() {

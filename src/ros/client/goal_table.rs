@@ -13,7 +13,7 @@ use super::timing::STATUS_WAIT;
 use super::window::Window;
 use crate::ros::rcl::{
     self, ActionEvents, ActionNames, CancelClient, CancelReply, Gid, GoalId, GoalStatus, GraphWatcher,
-    Native, Node,
+    Listing, Native, Node,
 };
 use crate::worker::Job;
 
@@ -42,7 +42,7 @@ struct TableState {
     servers: Vec<Gid>,
     first_seen: Option<Instant>,
     /// For each server, those of our goals that were live in its latest status. They are kept if it leaves.
-    live: FxHashMap<Gid, FxHashMap<GoalId, GoalStatus>>,
+    live: FxHashMap<Gid, FxHashMap<GoalId, Listing>>,
     /// When a goal last left the table.
     last_end: Option<Instant>,
 }
@@ -53,6 +53,19 @@ pub(super) struct TrackedGoal {
     /// The newest that has not been passed on.
     pub feedback: Mutex<Option<Native>>,
     pub changed: Notify,
+}
+
+impl TableState {
+    /// Forgets what the sender of `new` said of the goal under an earlier name.
+    fn forget_renamed(&mut self, id: GoalId, new: Listing) {
+        self.live.retain(|sender, live| {
+            if !self.servers.contains(sender) && live.get(&id).is_some_and(|old| old.accepted == new.accepted)
+            {
+                live.remove(&id);
+            }
+            !live.is_empty()
+        });
+    }
 }
 
 /// A goal's entry in the table, which goes when this is dropped.
@@ -110,8 +123,8 @@ impl GoalTable {
             feedback,
             changed,
         });
-        for (server, live) in &state.live {
-            live.get(&id).into_iter().for_each(|status| entry.tell(GoalEvent::Listed(*server, *status)));
+        for listing in state.live.values().filter_map(|live| live.get(&id)) {
+            entry.tell(GoalEvent::Listed(*listing));
         }
         state.goals.insert(id, entry.clone());
         Some(Tracked { table: self.clone(), id, entry })
@@ -142,11 +155,11 @@ impl GoalTable {
     }
 
     /// Passes on goals' new states, and reports the live ones that nothing follows.
-    fn report(&self, state: MutexGuard<TableState>, changes: Vec<(Gid, GoalId, GoalStatus)>) {
+    fn report(&self, state: MutexGuard<TableState>, changes: Vec<(GoalId, Listing)>) {
         let mut orphans = Vec::new();
-        for (server, id, status) in changes {
+        for (id, listing @ Listing { status, .. }) in changes {
             match state.goals.get(&id) {
-                Some(entry) => entry.tell(GoalEvent::Listed(server, status)),
+                Some(entry) => entry.tell(GoalEvent::Listed(listing)),
                 None if status != GoalStatus::Unknown && !status.is_terminal() => orphans.push(id),
                 None => {}
             }
@@ -185,14 +198,13 @@ impl GraphWatcher for GoalTable {
             return;
         }
         state.goals.values().for_each(|entry| entry.tell(GoalEvent::Servers(servers.clone())));
-        // A server that returns does not send its latched status again.
+        // With Fast DDS, a server that returns does not send its latched status again.
         let returned = state
             .live
             .iter()
             .filter(|(server, _)| servers.contains(server) && !state.servers.contains(server));
-        let changes = returned
-            .flat_map(|(server, live)| live.iter().map(|(id, status)| (*server, *id, *status)))
-            .collect();
+        let changes =
+            returned.flat_map(|(_, live)| live.iter().map(|(id, listing)| (*id, *listing))).collect();
         state.first_seen.get_or_insert_with(Instant::now);
         state.servers = servers;
         self.report(state, changes);
@@ -213,23 +225,25 @@ impl ActionEvents for GoalTable {
         self.reply((Channel::Result, request), GoalEvent::Result(request, status, result));
     }
 
-    fn status(&self, server: Gid, goals: &mut dyn Iterator<Item = (GoalId, GoalStatus)>) {
+    fn status(&self, sender: Gid, goals: &mut dyn Iterator<Item = (GoalId, Listing)>) {
         let mut state = self.state.lock();
-        let mut before = state.live.remove(&server).unwrap_or_default();
+        let mut before = state.live.remove(&sender).unwrap_or_default();
         let (mut live, mut changes) = (FxHashMap::default(), Vec::new());
-        for (id, status) in
-            goals.filter(|(id, status)| self.ids.has_mark(id) && *status != GoalStatus::Unknown)
+        for (id, listing) in
+            goals.filter(|(id, listing)| self.ids.has_mark(id) && listing.status != GoalStatus::Unknown)
         {
-            if before.remove(&id) != Some(status) {
-                changes.push((server, id, status));
+            if before.remove(&id) != Some(listing) {
+                state.forget_renamed(id, listing);
+                changes.push((id, listing));
             }
-            if !status.is_terminal() {
-                live.insert(id, status);
+            if !listing.status.is_terminal() {
+                live.insert(id, listing);
             }
         }
-        changes.extend(before.into_keys().map(|id| (server, id, GoalStatus::Unknown)));
+        changes
+            .extend(before.into_iter().map(|(id, old)| (id, Listing { status: GoalStatus::Unknown, ..old })));
         if !live.is_empty() {
-            state.live.insert(server, live);
+            state.live.insert(sender, live);
         }
         self.report(state, changes);
         self.heard.send_if_modified(|heard| !std::mem::replace(heard, true));

@@ -9,7 +9,7 @@ use super::{
     Client, Gid, MessageSlot, MessageType, Name, Native, Node, Qos, Result, ServiceType, Subscription,
     TypeName, View,
 };
-use crate::blackboard::Value;
+use crate::blackboard::{FromValue, Value};
 
 const CANCEL_TYPE: &str = "action_msgs/srv/CancelGoal";
 const STATUS_TYPE: &str = "action_msgs/msg/GoalStatusArray";
@@ -46,6 +46,25 @@ impl GoalStatus {
             Value::Int(6) => Self::Aborted,
             _ => Self::Unknown,
         }
+    }
+}
+
+/// What a server's status says of one goal.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Listing {
+    /// Who sent the status. Cyclone DDS gives a name that is not in the graph, and a new one when a server returns.
+    pub sender: Gid,
+    /// When the server accepted the goal, by its own clock, in nanoseconds.
+    pub accepted: i64,
+    pub status: GoalStatus,
+}
+
+impl Listing {
+    fn read(sender: Gid, goal: View) -> (GoalId, Self) {
+        let [seconds, nanoseconds] =
+            [0, 1].map(|part| i64::from_value(&goal.field(0).field(1).field(part).scalar()).unwrap_or(0));
+        let (accepted, status) = (seconds * 1_000_000_000 + nanoseconds, GoalStatus::read(goal.field(1)));
+        (goal_id(goal.field(0)), Self { sender, accepted, status })
     }
 }
 
@@ -141,7 +160,7 @@ pub trait ActionEvents: Send + Sync + 'static {
     /// A result came. Its status is `Unknown` if the server has no such goal.
     fn result_reply(&self, request: i64, status: GoalStatus, result: Native);
     /// A server listed the goals that it has, of all clients.
-    fn status(&self, server: Gid, goals: &mut dyn Iterator<Item = (GoalId, GoalStatus)>);
+    fn status(&self, sender: Gid, goals: &mut dyn Iterator<Item = (GoalId, Listing)>);
     /// Feedback came, for the goal of any client.
     fn feedback(&self, goal: GoalId, feedback: Native);
 }
@@ -173,10 +192,7 @@ impl CancelClient {
             let Some(to) = events.upgrade() else { return };
             for (message, origin) in messages {
                 let goals = message.view().field(0).items();
-                to.status(
-                    origin.publisher,
-                    &mut goals.map(|goal| (goal_id(goal.field(0)), GoalStatus::read(goal.field(1)))),
-                );
+                to.status(origin.publisher, &mut goals.map(|goal| Listing::read(origin.publisher, goal)));
             }
         });
         let (qos, status) = (Qos { latched: true, ..Qos::DEFAULT }, TopicType::load(STATUS_TYPE)?);

@@ -14,6 +14,7 @@ from typing import Any, Literal
 from action_msgs.msg import GoalInfo, GoalStatus, GoalStatusArray
 from action_msgs.srv import CancelGoal
 from rclpy.qos import qos_profile_action_status_default
+from rclpy.time import Time
 from unique_identifier_msgs.msg import UUID
 
 from .graph import Graph, Reply
@@ -92,7 +93,8 @@ def _status_code(goal: Goal) -> int:
 
 
 def _info(goal: Goal) -> GoalInfo:
-    return GoalInfo(goal_id=UUID(uuid=list(goal.id)))
+    stamp = Time(seconds=goal.accepted or 0).to_msg()
+    return GoalInfo(goal_id=UUID(uuid=list(goal.id)), stamp=stamp)
 
 
 class ActionServer(Records):

@@ -3,9 +3,15 @@ use GoalStatus::{Aborted, Canceled, Canceling, Executing, Succeeded, Unknown};
 use super::*;
 use crate::ros::rcl::MessageType;
 
-const A: Gid = [1; 16];
-const B: Gid = [2; 16];
+const A: Gid = [1; _];
+const B: Gid = [2; _];
+/// Names of senders that the graph never shows.
+const HANDLES: [Gid; 2] = [[8; _], [9; _]];
 const TIMEOUTS: Timeouts = Timeouts { server: Duration::from_secs(5), halt: Duration::from_secs(5) };
+
+fn listed(sender: Gid, status: GoalStatus) -> GoalEvent {
+    GoalEvent::Listed(Listing { sender, accepted: 1, status })
+}
 
 /// A goal on a fake clock, whose requests go out as they fall due.
 struct Rig {
@@ -23,7 +29,7 @@ impl Rig {
     fn executing_on(server: Gid) -> Self {
         let mut rig = Self::sent_to(&[server]);
         rig.on(GoalEvent::Reply { accepted: true });
-        rig.on(GoalEvent::Listed(server, Executing));
+        rig.on(listed(server, Executing));
         rig
     }
 
@@ -126,7 +132,7 @@ fn a_cancel_that_overtakes_its_goal_ends_nothing_and_is_repeated_on_acceptance()
 fn a_goal_that_cannot_be_cancelled_again_has_not_ended() {
     let mut rig = Rig::executing_on(A);
     rig.halt();
-    rig.on(GoalEvent::Listed(A, Canceling));
+    rig.on(listed(A, Canceling));
     rig.on(GoalEvent::Cancel(rig.latest(Channel::Cancel), CancelReply::NotCancelable));
     rig.wait(60_000);
     assert_eq!(rig.end(), None);
@@ -136,7 +142,7 @@ fn a_goal_that_cannot_be_cancelled_again_has_not_ended() {
 #[test]
 fn the_status_stands_in_for_a_lost_acceptance() {
     let mut rig = Rig::sent_to(&[A]);
-    rig.on(GoalEvent::Listed(A, Executing));
+    rig.on(listed(A, Executing));
     rig.wait(6000);
     assert_eq!((rig.trouble(), rig.count(Channel::Result)), (None, 1));
 }
@@ -144,7 +150,7 @@ fn the_status_stands_in_for_a_lost_acceptance() {
 #[test]
 fn a_missing_result_is_asked_for_again_until_the_timeout() {
     let mut rig = Rig::executing_on(A);
-    rig.on(GoalEvent::Listed(A, Aborted));
+    rig.on(listed(A, Aborted));
     rig.wait(4999);
     assert!(rig.end().is_none() && rig.count(Channel::Result) > 3);
     rig.wait(1);
@@ -203,7 +209,7 @@ fn a_server_that_rejected_the_goal_cannot_speak_for_the_one_that_has_it() {
     rig.on(GoalEvent::Reply { accepted: false });
     assert_eq!(rig.end(), None);
     rig.on(GoalEvent::Reply { accepted: true });
-    rig.on(GoalEvent::Listed(A, Executing));
+    rig.on(listed(A, Executing));
     rig.halt();
     for servers in [vec![A, B], vec![B]] {
         rig.on(GoalEvent::Servers(servers));
@@ -267,11 +273,11 @@ fn one_rejection_is_final_only_if_the_other_server_shows_no_life() {
 fn an_adopted_goal_owes_nothing_to_a_server_that_does_not_have_it() {
     let mut rig = Rig::sent_to(&[]);
     rig.goal = Goal::adopted(vec![A, B], TIMEOUTS, rig.now);
-    rig.on(GoalEvent::Listed(A, Executing));
+    rig.on(listed(A, Executing));
     rig.halt();
     rig.wait(100);
     rig.on(GoalEvent::Cancel(rig.latest(Channel::Cancel), CancelReply::UnknownGoal));
-    rig.on(GoalEvent::Listed(A, Canceled));
+    rig.on(listed(A, Canceled));
     rig.wait(50);
     assert_eq!((rig.end(), rig.count(Channel::Result)), (Some(End::Terminal(Canceled)), 0));
 }
@@ -326,4 +332,44 @@ fn a_goal_that_nav2_may_have_parked_is_unconfirmed_until_it_gives_feedback() {
     assert_eq!(rig.phase(), Phase::Unconfirmed);
     rig.on(GoalEvent::Feedback);
     assert_eq!(rig.phase(), Phase::Working);
+}
+
+#[test]
+fn a_server_that_returns_under_a_new_name_has_the_same_copy_of_the_goal() {
+    let mut rig = Rig::sent_to(&[A]);
+    rig.on(listed(HANDLES[0], Executing));
+    rig.on(listed(HANDLES[1], Executing));
+    assert_eq!(rig.trouble(), None);
+    rig.result(Succeeded);
+    assert_eq!(rig.end(), Some(End::Terminal(Succeeded)));
+}
+
+#[test]
+fn two_servers_are_told_apart_by_their_names_or_their_times_of_acceptance() {
+    for (senders, times) in [([A, B], [1, 1]), (HANDLES, [1, 2])] {
+        let mut rig = Rig::sent_to(&[A, B]);
+        for (sender, accepted) in senders.into_iter().zip(times) {
+            rig.on(GoalEvent::Listed(Listing { sender, accepted, status: Executing }));
+        }
+        assert_eq!(rig.trouble(), Some(Trouble::Duplicated));
+    }
+}
+
+#[test]
+fn denials_show_whether_an_unnamed_server_that_has_the_goal_is_the_one_that_left() {
+    let mut rig = Rig::sent_to(&[A, B]);
+    rig.on(GoalEvent::Reply { accepted: false });
+    rig.on(GoalEvent::Reply { accepted: true });
+    rig.on(listed(HANDLES[0], Executing));
+    rig.on(GoalEvent::Servers(vec![B]));
+    rig.wait(10_000);
+    assert_eq!(rig.trouble(), None, "a server that has the goal keeps its result back");
+    rig.deny_all();
+    rig.halt();
+    rig.deny_all();
+    assert_eq!((rig.trouble(), rig.end()), (Some(Trouble::Lost), None));
+    rig.on(GoalEvent::Servers(vec![A, B]));
+    rig.on(listed(HANDLES[1], Canceled));
+    rig.result(Canceled);
+    assert_eq!(rig.end(), Some(End::Terminal(Canceled)));
 }
