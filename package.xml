@@ -7,8 +7,7 @@
   <maintainer email="bt_exec@example.invalid">The bt_exec project</maintainer>
   <license file="LICENSE">Apache-2.0</license>
 
-  <!-- Cargo.toml gives the least version, which may need rustup. -->
-  <buildtool_depend>cargo</buildtool_depend>
+  <!-- Rust comes from rustup, since the cargo that rosdep would install is too old. See docs/install.md. -->
   <!-- r2r generates its bindings with bindgen. -->
   <build_depend>libclang-dev</build_depend>
 
@@ -28,10 +27,10 @@
   <depend>diagnostic_msgs</depend>
   <depend>rcl_interfaces</depend>
   <depend>rosgraph_msgs</depend>
-  <depend>service_msgs</depend>
+  <depend condition="$ROS_DISTRO != humble">service_msgs</depend>
   <depend>std_msgs</depend>
   <depend>std_srvs</depend>
-  <depend>type_description_interfaces</depend>
+  <depend condition="$ROS_DISTRO != humble">type_description_interfaces</depend>
   <depend>unique_identifier_msgs</depend>
 
   <!-- Lifecycle, and the leaves that use TF -->

@@ -45,9 +45,10 @@ impl Logger {
     ) -> Result<Self, StartUpError> {
         let name = node.trim_start_matches('/').replace('/', ".");
         let threshold = context.log_level(&name);
-        // rcl publishes only for nodes that are registered with it, and r2r's are not.
+        // rcl publishes only for nodes that are registered with it. Humble registers all, and later releases not r2r's.
         let qos = QosProfile::default().keep_last(1000).transient_local().lifespan(Duration::from_secs(10));
-        let rosout = rosout_enabled().then(|| endpoints.publisher("/rosout", qos)).transpose()?;
+        let is_ours = rosout_enabled() && !cfg!(humble);
+        let rosout = is_ours.then(|| endpoints.publisher("/rosout", qos)).transpose()?;
 
         let (entries, queue) = mpsc::sync_channel(BACKLOG);
         let logger = Self { entries, dropped: Arc::default() };

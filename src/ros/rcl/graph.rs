@@ -1,5 +1,6 @@
 //! Questions about the ROS graph, and news of its changes.
 
+use std::ffi::c_char;
 use std::sync::{Arc, Weak};
 use std::time::Instant;
 
@@ -13,7 +14,7 @@ use super::{Name, Node, Qos, Result, allocator, c_string, check, items, text};
 use crate::ros::vital;
 
 /// Identifies a publisher or a subscription.
-pub type Gid = [u8; 16];
+pub type Gid = [u8; RMW_GID_STORAGE_SIZE as usize];
 
 /// A publisher or a subscription in the graph.
 #[derive(Clone, Debug, PartialEq)]
@@ -81,25 +82,31 @@ impl Waitable for Graph {
     }
 }
 
+type EndpointQuery = unsafe extern "C" fn(
+    *const rcl_node_t,
+    *mut rcutils_allocator_t,
+    *const c_char,
+    bool,
+    *mut rcl_topic_endpoint_info_array_t,
+) -> rcl_ret_t;
+
 impl Node {
     /// The publishers of a topic.
     pub fn publishers(&self, topic: &Name) -> Result<Vec<Endpoint>> {
-        self.endpoints(topic, true)
+        self.endpoints(topic.as_text(), false, rcl_get_publishers_info_by_topic)
     }
 
     /// The subscriptions to a topic.
     pub fn subscriptions(&self, topic: &Name) -> Result<Vec<Endpoint>> {
-        self.endpoints(topic, false)
+        self.endpoints(topic.as_text(), false, rcl_get_subscriptions_info_by_topic)
     }
 
-    fn endpoints(&self, topic: &Name, publishers: bool) -> Result<Vec<Endpoint>> {
-        let query =
-            if publishers { rcl_get_publishers_info_by_topic } else { rcl_get_subscriptions_info_by_topic };
-        let topic = c_string(topic.as_text())?;
+    fn endpoints(&self, topic: &str, is_dds_name: bool, query: EndpointQuery) -> Result<Vec<Endpoint>> {
+        let topic = c_string(topic)?;
         // SAFETY: rmw's graph queries are thread-safe. The array is ours, and is freed after the last read of it.
         self.raw().with(|open| unsafe {
             let mut found = rmw_get_zero_initialized_topic_endpoint_info_array();
-            check(query(open.node, &mut allocator(), topic.as_ptr(), false, &mut found))?;
+            check(query(open.node, &mut allocator(), topic.as_ptr(), is_dds_name, &mut found))?;
             let endpoints = items(found.info_array, found.size).iter().map(|info| Endpoint {
                 gid: info.endpoint_gid,
                 type_name: text(info.topic_type),
@@ -111,7 +118,14 @@ impl Node {
         })
     }
 
+    /// How many servers a service has. Humble has no call for it, but there each has a DDS topic for its replies.
+    #[cfg(humble)]
+    pub fn count_servers(&self, service: &Name) -> Result<usize> {
+        Ok(self.endpoints(&format!("rr{service}Reply"), true, rcl_get_publishers_info_by_topic)?.len())
+    }
+
     /// How many servers a service has.
+    #[cfg(not(humble))]
     pub fn count_servers(&self, service: &Name) -> Result<usize> {
         let (service, mut count) = (c_string(service.as_text())?, 0);
         // SAFETY: as in `endpoints`.

@@ -81,7 +81,7 @@ impl<T: 'static> Waitable for Receiver<T> {
         let (receive, spare) = &mut *self.callback.lock();
         let ty = spare.ty();
         for _ in 0..DEPTH {
-            let mut id = RequestId { writer_guid: [0; 16], sequence_number: 0 };
+            let mut id = RequestId { writer_guid: [0; _], sequence_number: 0 };
             // SAFETY: the message is initialised, of the type that this entity takes, and ours alone.
             match self
                 .handle
