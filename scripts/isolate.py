@@ -9,11 +9,14 @@ import sys
 from contextlib import ExitStack
 from pathlib import Path
 
-LOOPBACK_PROFILE = Path(__file__).resolve().with_name("loopback.xml")
+FAST_DDS_PROFILE = Path(__file__).resolve().with_name("loopback.xml")
+CYCLONE_PROFILE = FAST_DDS_PROFILE.with_name("loopback-cyclone.xml")
+# The middlewares that have such a profile. The first replaces any other.
+MIDDLEWARES = ("rmw_fastrtps_cpp", "rmw_cyclonedds_cpp")
 
 # The ports of these domains lie above Linux's ephemeral range, and robots rarely use them.
 DOMAINS = range(215, 233)
-# The profile's maxInitialPeersRange: how many participants of a domain can find each other.
+# How many participants of a domain the profiles let find each other.
 PARTICIPANTS = 32
 # Settings that would add peers, or override the profile.
 UNWANTED = (
@@ -27,9 +30,15 @@ UNWANTED = (
 )
 
 
-def profile_variables(profile: Path) -> dict[str, str]:
-    """The environment that selects a Fast DDS profile, under its old and its new name."""
-    return {f"{name}_DEFAULT_PROFILES_FILE": str(profile) for name in ("FASTRTPS", "FASTDDS")}
+def profile_variables(
+    fast_dds: Path = FAST_DDS_PROFILE, cyclone: Path = CYCLONE_PROFILE
+) -> dict[str, str]:
+    """The environment that selects these profiles. Fast DDS has an old and a new name for it."""
+    return {
+        "FASTRTPS_DEFAULT_PROFILES_FILE": str(fast_dds),
+        "FASTDDS_DEFAULT_PROFILES_FILE": str(fast_dds),
+        "CYCLONEDDS_URI": f"file://{cyclone}",
+    }
 
 
 def reserve(domain: int) -> socket.socket:
@@ -53,11 +62,12 @@ def isolate() -> socket.socket:
             continue
         for name in UNWANTED:
             os.environ.pop(name, None)
+        chosen = os.environ.get("RMW_IMPLEMENTATION", "")
         os.environ.update(
-            profile_variables(LOOPBACK_PROFILE),
+            profile_variables(),
             ROS_DOMAIN_ID=str(domain),
             ROS_AUTOMATIC_DISCOVERY_RANGE="SYSTEM_DEFAULT",
-            RMW_IMPLEMENTATION="rmw_fastrtps_cpp",
+            RMW_IMPLEMENTATION=chosen if chosen in MIDDLEWARES else MIDDLEWARES[0],
             SKIP_DEFAULT_XML_FILE="1",
         )
         return lock

@@ -116,7 +116,7 @@ def action_server(graph):
 def server_process(spawn):
     """Like action_server, in a process of its own. `lease` is its DDS lease, in seconds.
 
-    With a `lease` of None it has Fast DDS's default timing.
+    With a `lease` of None it has the middleware's default timing.
     """
 
     def start(name, kind=None, script=None, lease=20, **fields):

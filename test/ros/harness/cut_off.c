@@ -23,3 +23,18 @@ ssize_t recvfrom(int socket, void *data, size_t size, int flags, __SOCKADDR_ARG 
   } while (received > 0 && cut_off());
   return received;
 }
+
+// Cyclone DDS uses these two.
+ssize_t sendmsg(int socket, const struct msghdr *message, int flags) {
+  if (!cut_off()) return REAL(sendmsg)(socket, message, flags);
+  size_t size = 0;
+  for (size_t i = 0; i < message->msg_iovlen; i++) size += message->msg_iov[i].iov_len;
+  return size;
+}
+
+// One thread reads several sockets and must not wait here. It ignores a datagram that does not begin with "RTPS".
+ssize_t recvmsg(int socket, struct msghdr *message, int flags) {
+  ssize_t received = REAL(recvmsg)(socket, message, flags);
+  if (received > 0 && cut_off()) *(char *)message->msg_iov[0].iov_base = 0;
+  return received;
+}

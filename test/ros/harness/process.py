@@ -9,7 +9,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from isolate import LOOPBACK_PROFILE, profile_variables
+from isolate import CYCLONE_PROFILE, FAST_DDS_PROFILE, profile_variables
 
 from .waiting import PATIENCE, wait_for
 
@@ -23,9 +23,12 @@ def eager_profile(folder: Path, lease: int = 20) -> dict[str, str]:
         <leaseDuration><sec>{lease}</sec></leaseDuration>
         <leaseAnnouncement><sec>0</sec><nanosec>200000000</nanosec></leaseAnnouncement>
         </discovery_config>"""
-    profile = folder / "eager.xml"
-    profile.write_text(LOOPBACK_PROFILE.read_text().replace("<builtin>", settings))
-    return profile_variables(profile)
+    fast_dds, cyclone = folder / "eager.xml", folder / "eager-cyclone.xml"
+    fast_dds.write_text(FAST_DDS_PROFILE.read_text().replace("<builtin>", settings))
+    settings = f"""<Discovery>
+        <LeaseDuration>{lease}s</LeaseDuration><SPDPInterval>200ms</SPDPInterval>"""
+    cyclone.write_text(CYCLONE_PROFILE.read_text().replace("<Discovery>", settings))
+    return profile_variables(fast_dds, cyclone)
 
 
 class Usage(NamedTuple):
@@ -40,7 +43,7 @@ class Usage(NamedTuple):
 class Process:
     """Runs in a process group of its own, with its files in `folder`.
 
-    Unless it is given a `lease`, it has Fast DDS's default timing, as on a robot.
+    Unless it is given a `lease`, it has the middleware's default timing, as on a robot.
     """
 
     def __init__(
@@ -54,7 +57,7 @@ class Process:
         self.folder = folder
         self.aborted = False
         self._log = folder / "log"
-        profile = eager_profile(folder, lease) if lease else profile_variables(LOOPBACK_PROFILE)
+        profile = eager_profile(folder, lease) if lease else profile_variables()
         with self._log.open("w") as log:
             self.process = subprocess.Popen(
                 [str(word) for word in command],
