@@ -22,6 +22,7 @@ isolated() { python3 scripts/isolate.py "$@"; }
 
 # install_once FOLDER FINGERPRINT COMMAND...
 # Runs the command to fill the folder, unless it has already finished with this fingerprint.
+# The command's output is shown only if it fails, except for lines of progress, which begin with ==>.
 install_once() {
   local folder=$1 fingerprint="$1 $2"
   shift 2
@@ -30,10 +31,19 @@ install_once() {
     flock 9
     if [[ $(cat "$folder/installed" 2>/dev/null) != "$fingerprint" ]]; then
       rm -rf "$folder"
-      "$@"
+      if ! "$@" 2>&1 | tee .ros/install.log | sed -un '/^==> /p' >&2; then
+        sed '/^==> /d' .ros/install.log >&2
+        exit 1
+      fi
       echo "$fingerprint" >"$folder/installed"
     fi
   ) 9>.ros/lock
+}
+
+# install_packages LIST FOLDER
+install_packages() {
+  say "Installing $1 into $2, once"
+  python3 -m pip install --disable-pip-version-check --no-warn-conflicts --target "$2" -r "$1"
 }
 
 # use_packages NAME
@@ -43,7 +53,7 @@ use_packages() {
   folder=$(realpath -m .ros)/$1-$(python3 -c 'import sys; print(sys.implementation.cache_tag)')
   need_module pip "pip (Debian and Ubuntu: python3-pip)"
   install_once "$folder" "$(command -v python3) $(cksum <"$list")" \
-    python3 -m pip install --disable-pip-version-check --no-warn-conflicts --target "$folder" -r "$list"
+    install_packages "$list" "$folder"
   export PYTHONPATH=$folder${PYTHONPATH:+:$PYTHONPATH} PATH=$folder/bin:$PATH
 }
 
