@@ -4,6 +4,7 @@
 
 mod convert;
 mod excerpt;
+mod fit;
 mod key_type;
 mod limits;
 mod part;

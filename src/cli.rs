@@ -13,10 +13,11 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 use std::time::Duration;
 
-use clap::{Parser, Subcommand};
+use clap::{Arg, CommandFactory, FromArgMatches, Parser, Subcommand};
 
 use crate::catalog::Registry;
 use crate::load::Loader;
+use crate::operate::Operate;
 use crate::source::Severity;
 use tree_arguments::TreeArguments;
 
@@ -56,6 +57,8 @@ enum CliCommand {
         /// The executor's node name [default: the one that is running]
         node: Option<String>,
     },
+    #[command(flatten)]
+    Operate(Operate),
     /// Cancel the goals that a dead executor has left running. The node has this done by itself when it crashes
     CancelOrphans {
         /// The executor's full node name
@@ -82,12 +85,25 @@ enum CliCommand {
 pub fn main(mut registry: Registry) -> ExitCode {
     registry.offer_library(crate::nav2::library());
     // ROS reads what follows `--ros-args` by itself.
-    let arguments =
-        CommandLine::parse_from(std::env::args_os().take_while(|argument| argument != "--ros-args"));
+    let node = Arg::new("executor")
+        .long("node")
+        .value_name("NAME")
+        .default_value("/bt_exec")
+        .help("The executor's node name");
+    let command_line = CommandLine::command().mut_subcommands(|command| {
+        if Operate::has_subcommand(command.get_name()) { command.arg(node.clone()) } else { command }
+    });
+    let matches =
+        command_line.get_matches_from(std::env::args_os().take_while(|argument| argument != "--ros-args"));
+    let arguments = CommandLine::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
     let result = match arguments.command {
         None => return ros::run(registry),
         Some(CliCommand::Navigator) => return ros::navigate(registry),
         Some(CliCommand::Watch { node }) => return ros::watch(node),
+        Some(CliCommand::Operate(command)) => {
+            let node = matches.subcommand().and_then(|(_, own)| own.get_one::<String>("executor"));
+            return ros::operate(node.map_or("", String::as_str), command);
+        }
         Some(CliCommand::CancelOrphans { node, discovery_time, server_timeout, actions }) => {
             return ros::cancel_orphans(&node, discovery_time, server_timeout, &actions);
         }

@@ -2,13 +2,17 @@
 //! Nothing here knows of ROS.
 
 mod amendment;
+mod breakpoints;
 mod changes;
 mod cleanups;
 mod clock;
 mod commands;
+mod entries;
 mod failure_log;
 mod followed;
+mod intervention;
 mod run;
+mod run_clock;
 mod schedule;
 mod snapshot;
 mod subscribers;
@@ -20,6 +24,8 @@ use tokio::sync::{broadcast, oneshot};
 
 pub use clock::SimClock;
 pub use commands::{Permit, Refusal, Settings, StopReport};
+pub use entries::Written;
+pub use intervention::{Answer, Intervention};
 pub use run::Run;
 pub use snapshot::{Entry, EntryChange, RunState, Snapshot};
 
@@ -29,7 +35,7 @@ use crate::tree::Outline;
 pub use crate::worker::{EventKind, RunEvent};
 use crate::worker::{Halted, Tracker};
 use amendment::Amend;
-use commands::{Command, Commands};
+use commands::{Command, Commands, Request};
 use subscribers::Subscribers;
 use tick_thread::TickThread;
 
@@ -88,13 +94,20 @@ impl Executor {
         drop(self.0.commands.stop(Some(number)));
     }
 
+    /// Like [`stop_run`](Self::stop_run), to make way for another run. A paused run is stopped only at its resume, so
+    /// that nothing moves behind the operator's back.
+    pub fn preempt(&self, number: u64) {
+        self.0.commands.preempt(number);
+    }
+
     /// Changes the `input` of the run that has the [permit](Permit::number) `number`, writes `others` with it, and ticks.
     /// The stage of a running PipelineSequence that reads the input starts again, and the goals that follow its
     /// outputs are updated, not halted.
     ///
     /// The future gives true once the tree works for the new input alone. If the tree cannot get there without a
     /// halt, the run ends as STOPPED, whatever its root returns, and the future gives false. So it does if the run
-    /// ends first. An amendment that comes before the last one's answer stops the run too.
+    /// ends first. An amendment that comes before the last one's answer stops the run too, and so
+    /// does one that comes during a pause, at the resume.
     pub fn amend(
         &self,
         number: u64,
@@ -106,6 +119,21 @@ impl Executor {
         async { taken_up.await.is_ok() }
     }
 
+    /// Pauses the run, or otherwise intervenes in it. Interventions are carried out between ticks, in the order of
+    /// the calls, whether or not the future is awaited. It gives an error too if a worker that was to end has not.
+    pub fn intervene(&self, intervention: Intervention) -> impl Future<Output = Answer> + Send + use<> {
+        let (reply, answer) = oneshot::channel();
+        self.0.commands.send(Command::Request(Request::Intervene(intervention, reply)));
+        async { answer.await.unwrap_or_else(|_| Err("the tick thread has failed".into())) }
+    }
+
+    /// The nodes and entries as they are now, or as the last run left them.
+    pub fn inspect(&self) -> impl Future<Output = Option<Snapshot>> + Send + use<> {
+        let (reply, snapshot) = oneshot::channel();
+        self.0.commands.send(Command::Request(Request::Inspect(reply)));
+        async { snapshot.await.ok() }
+    }
+
     /// Like [`stop`](Self::stop), and admits no run again.
     pub fn close(&self) -> impl Future<Output = StopReport> + Send + use<> {
         self.0.commands.close();
@@ -114,7 +142,7 @@ impl Executor {
 
     /// Whether a run has been admitted and has not ended.
     pub fn is_running(&self) -> bool {
-        self.0.commands.is_admitted()
+        self.0.commands.admitted().is_some()
     }
 
     /// One sentence for each worker, of any run, that is not known to have ended.

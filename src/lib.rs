@@ -30,6 +30,7 @@ pub mod geometry;
 pub mod load;
 mod names;
 pub mod nav2;
+mod operate;
 mod python;
 #[cfg(feature = "ros")]
 pub mod ros;

@@ -5,6 +5,7 @@ mod wire;
 
 use std::future::pending;
 use std::path::PathBuf;
+use std::sync::OnceLock;
 use std::time::Duration;
 
 use parking_lot::Mutex;
@@ -30,6 +31,9 @@ pub(crate) enum ImportError {
     Failed(String),
 }
 
+/// The argument in which a function gets its halt event.
+pub(crate) const HALT: &str = "halt";
+
 /// A function, with the processes that have imported it. They end with it.
 pub(crate) struct Function {
     /// `module.function`
@@ -38,13 +42,22 @@ pub(crate) struct Function {
     folder: PathBuf,
     outputs: Vec<Text>,
     idle: Mutex<Vec<Process>>,
+    /// Known once it has been imported.
+    takes_halt: OnceLock<bool>,
     /// The traceback of the latest call, which is not logged again.
     traceback: Mutex<String>,
 }
 
 impl Function {
     pub fn new(name: Text, folder: PathBuf, outputs: Vec<Text>) -> Self {
-        Self { name, folder, outputs, idle: Mutex::default(), traceback: Mutex::default() }
+        Self {
+            name,
+            folder,
+            outputs,
+            idle: Mutex::default(),
+            takes_halt: OnceLock::new(),
+            traceback: Mutex::default(),
+        }
     }
 
     /// Imports it. With `keep`, the process stays for the first call.
@@ -55,6 +68,9 @@ impl Function {
             let reply = timeout(IMPORT_TIME, process.exchange(None, pending::<()>())).await;
             let signature = reply.unwrap_or_else(|_| late()).and_then(|reply| self.read(&reply));
             let signature = signature.and_then(|reply| reply.signature.ok_or_else(String::new));
+            if let Ok(signature) = &signature {
+                self.takes_halt.get_or_init(|| signature.arguments.iter().any(|argument| argument == HALT));
+            }
             if keep && signature.is_ok() {
                 self.idle.lock().push(process);
             } else {
@@ -97,6 +113,9 @@ impl Function {
             match tokio::select! { biased; reply = talk => reply, reply = overdue => reply } {
                 Ok(reply) => {
                     self.idle.lock().push(process);
+                    if self.takes_halt.get() == Some(&false) {
+                        job.keep_result();
+                    }
                     Ok(self.read(&reply)?.outputs.into_iter().map(|(port, value)| (port, value.0)).collect())
                 }
                 Err(cause) => {

@@ -10,4 +10,4 @@ mod vital;
 
 pub use leaves::register_checks;
 pub(crate) use navigator::navigate;
-pub(crate) use node::{cancel_orphans, read_parameter_files, run, watch};
+pub(crate) use node::{cancel_orphans, operate, read_parameter_files, run, watch};

@@ -1,6 +1,7 @@
 //! Users' text in our messages.
 
 use std::borrow::Cow;
+use std::fmt;
 
 /// The one of `names` that `written` is most likely a misspelling of, if any is close.
 pub fn nearest<S: AsRef<str>>(written: &str, names: impl IntoIterator<Item = S>) -> Option<S> {
@@ -24,4 +25,25 @@ pub fn nearest<S: AsRef<str>>(written: &str, names: impl IntoIterator<Item = S>)
 pub fn printable(text: &str) -> Cow<'_, str> {
     let escape = |c: char| if c.is_control() { c.escape_default().to_string() } else { c.to_string() };
     if text.contains(char::is_control) { text.chars().map(escape).collect() } else { text.into() }
+}
+
+/// The text of `shown`, cut off with an ellipsis after `limit` bytes. The cost is bounded by `limit`.
+pub fn abridged(shown: &impl fmt::Display, limit: usize) -> String {
+    struct Bounded(String, usize);
+    impl fmt::Write for Bounded {
+        fn write_str(&mut self, part: &str) -> fmt::Result {
+            for c in part.chars() {
+                if self.0.len() >= self.1 {
+                    self.0.push('…');
+                    return Err(fmt::Error);
+                }
+                self.0.push(c);
+            }
+            Ok(())
+        }
+    }
+    let mut text = Bounded(String::new(), limit);
+    // The error only signals the cut.
+    let _ = fmt::write(&mut text, format_args!("{shown}"));
+    text.0
 }

@@ -11,7 +11,6 @@ mod groot2;
 mod live;
 mod record;
 mod report;
-mod scopes;
 mod state;
 mod task;
 #[cfg(test)]

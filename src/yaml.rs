@@ -1,11 +1,14 @@
 //! The one reader of YAML. It refuses text past its limits before that costs time or memory.
 
+mod write;
+
 use std::fmt::Display;
 use std::rc::Rc;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 use saphyr_parser::{Event, Marker, Parser, ScalarStyle, StrInput};
 
+pub use self::write::Flow;
 use crate::blackboard::{Text, Value};
 
 /// Bytes of YAML that is read at load: a file, an attribute or an argument.

@@ -118,23 +118,7 @@ impl Value {
 
     /// The value as text, cut off with an ellipsis after `limit` bytes. The cost is bounded by `limit`.
     pub fn abridged(&self, limit: usize) -> String {
-        struct Bounded(String, usize);
-        impl fmt::Write for Bounded {
-            fn write_str(&mut self, part: &str) -> fmt::Result {
-                for c in part.chars() {
-                    if self.0.len() >= self.1 {
-                        self.0.push('…');
-                        return Err(fmt::Error);
-                    }
-                    self.0.push(c);
-                }
-                Ok(())
-            }
-        }
-        let mut text = Bounded(String::new(), limit);
-        // The error only signals the cut.
-        let _ = fmt::write(&mut text, format_args!("{self}"));
-        text.0
+        crate::text::abridged(self, limit)
     }
 
     /// Whether freeing the value would take long enough to delay a tick. Looks at a bounded part of it.

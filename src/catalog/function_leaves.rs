@@ -174,6 +174,8 @@ struct FunctionAction<F> {
 impl<F: Send + Sync + 'static> Action for FunctionAction<F> {
     fn prepare(&mut self, cx: &mut LeafContext) -> Result<Work, Failure> {
         let read = |port: &BoundPort| port.input.as_ref()?.peek(cx.blackboard()).cloned();
-        Ok((self.make_work)(self.body.clone(), self.bound.clone(), self.bound.iter().map(read).collect()))
+        let inputs: Vec<_> = self.bound.iter().map(read).collect();
+        let (make_work, body, bound) = (self.make_work, self.body.clone(), self.bound.clone());
+        Ok(Work::repeatable(move || make_work(body, bound, inputs)))
     }
 }

@@ -2,7 +2,7 @@
 
 use crate::catalog::Registry;
 #[cfg(feature = "ros")]
-pub(crate) use crate::ros::{cancel_orphans, navigate, read_parameter_files, run, watch};
+pub(crate) use crate::ros::{cancel_orphans, navigate, operate, read_parameter_files, run, watch};
 #[cfg(not(feature = "ros"))]
 use std::process::ExitCode;
 
@@ -16,6 +16,11 @@ pub use run as navigate;
 
 #[cfg(not(feature = "ros"))]
 pub fn cancel_orphans(_: &str, _: std::time::Duration, _: std::time::Duration, _: &[String]) -> ExitCode {
+    watch(None)
+}
+
+#[cfg(not(feature = "ros"))]
+pub fn operate(_: &str, _: crate::operate::Operate) -> ExitCode {
     watch(None)
 }
 

@@ -84,9 +84,7 @@ impl Amendments {
 impl Plan {
     fn of(input: Slot, run: &Run) -> Option<Self> {
         let (keys, outline, tree) = (&run.keys, run.outline(), run.tree());
-        let whole = |slot| {
-            std::iter::successors(Some(slot), |&slot| tree.blackboard().whole(slot)).last().unwrap_or(slot)
-        };
+        let whole = |slot| tree.blackboard().outermost(slot);
         let info = |node: NodeId| &outline.nodes[node.index()];
         let writers: FxHashSet<_> = keys.writers.iter().map(|&(_, node)| node).collect();
         // A node that only tests an entry carries nothing of it onwards.

@@ -10,6 +10,7 @@ use tokio::sync::{oneshot, watch};
 use super::amendment::Amend;
 use super::clock::SimClock;
 use super::followed::Followed;
+use super::intervention::{Intervention, Reply};
 use super::snapshot::Snapshot;
 use crate::blackboard::{Text, Value};
 use crate::load::Loaded;
@@ -61,11 +62,20 @@ pub(super) enum Command {
     /// The reply gets what is left.
     Stop(oneshot::Sender<Vec<String>>),
     Amend(Amend),
+    Preempt,
+    Request(Request),
     Preview(Arc<Outline>),
     Exit,
 }
 
+/// What is asked of the run that is on, if one is.
+pub(super) enum Request {
+    Intervene(Intervention, Reply),
+    Inspect(oneshot::Sender<Snapshot>),
+}
+
 pub(super) struct Start {
+    pub permit: u64,
     pub loaded: Loaded,
     pub settings: Settings,
     pub ended: oneshot::Sender<Arc<Snapshot>>,
@@ -141,8 +151,10 @@ impl Commands {
         }
     }
 
-    pub fn is_admitted(&self) -> bool {
-        !matches!(self.state.lock().admission, Admission::Open)
+    /// The number of the permit whose run is loading or on.
+    pub fn admitted(&self) -> Option<u64> {
+        let state = self.state.lock();
+        (!matches!(state.admission, Admission::Open)).then_some(state.permits)
     }
 
     /// Admits runs again. `announce` is called in the same step, so whoever sees the end can start the next run.
@@ -161,6 +173,16 @@ impl Commands {
         let mut state = self.state.lock();
         if number == state.permits && matches!(state.admission, Admission::Running) {
             self.push(&mut state, Command::Amend(amend));
+        }
+    }
+
+    /// Revokes the permit `number`, or has its run stopped once that is not paused.
+    pub fn preempt(&self, number: u64) {
+        let mut state = self.state.lock();
+        match state.admission {
+            _ if number != state.permits => {}
+            Admission::Running => self.push(&mut state, Command::Preempt),
+            _ => state.admission = Admission::Open,
         }
     }
 
@@ -234,7 +256,10 @@ impl Permit {
         }
         let (ended, last) = oneshot::channel();
         state.admission = Admission::Running;
-        self.commands.push(&mut state, Command::Start(Box::new(Start { loaded, settings, ended, wishes })));
+        self.commands.push(
+            &mut state,
+            Command::Start(Box::new(Start { permit: self.number, loaded, settings, ended, wishes })),
+        );
         Ok(last)
     }
 

@@ -7,12 +7,12 @@ use std::time::{Duration, Instant, SystemTime};
 
 use super::cleanups::Cleanups;
 use super::snapshot::{Entry, Snapshot};
-use crate::blackboard::{Text, Value};
+use crate::blackboard::{Excerpt, Text, Value};
 use crate::catalog::KeyUse;
 use crate::load::Loaded;
 use crate::runtime;
 use crate::tree::{NodeId, Outline, Shown, Status, TickError, Tree};
-use crate::worker::{HaltState, Halted, Host, Owner, RunEvent, Tracker};
+use crate::worker::{EventKind, HaltState, Halted, Host, Owner, RunEvent, Tracker};
 
 /// A tree that its owner ticks. [`Executor`](super::Executor) does that on a thread, at a rate.
 ///
@@ -205,6 +205,10 @@ impl Run {
 
     fn launch(&mut self) {
         self.tracker.end_forks(&self.outline, &self.tree.take_ended_forks());
+        // A tick that has stopped before a node launches nothing.
+        if self.tree.stopped_at().is_some() {
+            return;
+        }
         self.tracker.launch(|node, halted| self.replaces(node, halted));
         self.cleanups.observe(&self.tree);
     }
@@ -230,6 +234,34 @@ impl Run {
         let is_own =
             |one: &Halted| one.state == HaltState::Halting && one.worker.node_in(&self.outline).is_some();
         self.tracker.halted(|halted| halted.iter().any(is_own))
+    }
+
+    /// Halts the workers at and below `root`, whose leaves keep their places. Gives those leaves, sorted.
+    pub(super) fn interrupt(&mut self, root: NodeId) -> Vec<NodeId> {
+        let mut leaves = self.tracker.interrupt(&self.outline, |node| self.outline.is_within(node, root));
+        leaves.sort_unstable();
+        leaves.dedup();
+        leaves
+    }
+
+    /// Once no worker at or below `root` is halting, one sentence for each that is not known to have ended. Without a
+    /// root, that covers other runs too. A cleanup counts only by its own workers.
+    pub(super) fn left_within(&self, root: Option<NodeId>) -> Option<Vec<String>> {
+        let counts = |one: &&Halted| match (one.worker.node_in(&self.outline), root) {
+            (Some(_), _) if matches!(one.worker.owner, Owner::Cleanup(..)) => false,
+            (node, Some(root)) => node.is_some_and(|node| self.outline.is_within(node, root)),
+            (_, None) => true,
+        };
+        self.tracker.halted(|halted| {
+            let left = |one: &Halted| (one.state != HaltState::Halting).then(|| one.to_string());
+            halted.iter().filter(counts).map(left).collect()
+        })
+    }
+
+    /// Logs and records what an operator has done, with the value that was written.
+    pub(super) fn log_intervention(&self, node: Option<NodeId>, text: &str, value: Option<Value>) {
+        tracing::info!("{text}");
+        self.add_event(RunEvent::new(node, EventKind::Intervention, text, value.map(Excerpt::of)));
     }
 
     /// Waits until no worker is halting, or until `limit`.
@@ -266,6 +298,7 @@ impl Run {
     pub(super) fn observe(&self, snapshot: &mut Snapshot) {
         (snapshot.tick, snapshot.time) = (self.tree.ticks(), SystemTime::now());
         self.tree.observe(&mut snapshot.nodes, &mut snapshot.notes);
+        self.tree.breakpoints().clone_into(&mut snapshot.breakpoints);
         let Snapshot { replaced, repeated, .. } = snapshot;
         self.tree.replaced().clone_into(replaced);
         repeated.clear();

@@ -29,6 +29,11 @@ impl Schedule {
         Self { period, due: now, paid_until: now, overruns: 0, logged: None }
     }
 
+    /// Begins a new grid, after a pause.
+    pub fn restart(&mut self, now: Instant) {
+        self.due = now;
+    }
+
     pub fn due(&self) -> Instant {
         self.due
     }

@@ -14,6 +14,8 @@ pub enum RunState {
     Idle,
     /// Ticking, or joining its workers.
     Running,
+    /// An operator or a breakpoint has paused it, and its workers have ended or are stuck.
+    Paused,
     /// The root succeeded, or was skipped.
     Success,
     /// The root failed, or an error ended the run.
@@ -23,11 +25,17 @@ pub enum RunState {
 }
 
 impl RunState {
+    /// Whether the run has begun and has not ended.
+    pub fn is_on(self) -> bool {
+        matches!(self, Self::Running | Self::Paused)
+    }
+
     /// The state in capitals.
     pub fn as_str(self) -> &'static str {
         match self {
             Self::Idle => "IDLE",
             Self::Running => "RUNNING",
+            Self::Paused => "PAUSED",
             Self::Success => "SUCCESS",
             Self::Failure => "FAILURE",
             Self::Stopped => "STOPPED",
@@ -74,8 +82,10 @@ pub struct Snapshot {
     pub message: Text,
     /// Whether `message` names a goal or another worker that was left behind.
     pub is_left: bool,
-    /// The node that made the run fail.
+    /// The node that made the run fail, or before which it is paused.
     pub cause: Option<NodeId>,
+    /// The nodes that have a breakpoint, sorted.
+    pub breakpoints: Vec<NodeId>,
     /// Counts the run's ticks from 1.
     pub tick: u64,
     /// How many ticks ended more than a period after they began or were due.
@@ -115,6 +125,7 @@ impl Snapshot {
             message: Text::new(),
             is_left: false,
             cause: None,
+            breakpoints: Vec::new(),
             tick: 0,
             overruns: 0,
             time: SystemTime::now(),

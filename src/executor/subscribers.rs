@@ -149,11 +149,17 @@ pub(super) struct SnapshotPool {
     /// When the entries were last looked at, and the blackboard's revision then.
     looked: Option<(Duration, u64)>,
     writes: WriteCounts,
+    is_due: bool,
 }
 
 impl SnapshotPool {
     const BLACKBOARD_PERIOD: Duration = Duration::from_millis(100);
     const KEPT: usize = 32;
+
+    /// Makes the entries of the next snapshot current.
+    pub fn look_again(&mut self) {
+        self.is_due = true;
+    }
 
     /// A snapshot of the nodes and entries, which `describe` completes.
     pub fn take(
@@ -162,7 +168,9 @@ impl SnapshotPool {
         elapsed: Duration,
         describe: impl FnOnce(&mut Snapshot),
     ) -> Arc<Snapshot> {
-        if self.looked.is_none_or(|(then, _)| elapsed >= then + Self::BLACKBOARD_PERIOD) {
+        if std::mem::take(&mut self.is_due)
+            || self.looked.is_none_or(|(then, _)| elapsed >= then + Self::BLACKBOARD_PERIOD)
+        {
             let revision = run.tree().blackboard().revision();
             if self.looked.replace((elapsed, revision)).is_none_or(|(_, before)| before != revision) {
                 self.blackboard = run.entries();

@@ -1,4 +1,6 @@
-//! The executor's thread: it obeys commands, ticks the run, and tells subscribers how things stand.
+//! The executor's thread: it obeys commands, does one run after another, and answers stops.
+
+mod ticking;
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
@@ -6,25 +8,19 @@ use std::time::{Duration, Instant};
 
 use tokio::sync::oneshot;
 
-use super::amendment::{Amend, Amendments};
-use super::commands::{Command, Commands, Settings, Start, Wishes};
-use super::failure_log::FailureLog;
-use super::followed::Followed;
+use self::ticking::Ticking;
+use super::amendment::Amend;
+use super::breakpoints::Breakpoints;
+use super::commands::{Command, Commands, Request, Start, Wishes};
+use super::intervention::{Answer, Intervention, answer};
 use super::run::Run;
-use super::schedule::Schedule;
 use super::snapshot::{RunState, Snapshot};
-use super::subscribers::{SnapshotPool, Subscribers};
-use crate::blackboard::Text;
-use crate::tree::{NodeId, Outline, Status, TickError, panic_reason};
+use super::subscribers::Subscribers;
+use crate::tree::{Outline, panic_reason};
 use crate::worker::{HaltState, Halted, Owner, Tracker};
 
 /// How often the log repeats that workers are left.
 const REMINDER: Duration = Duration::from_secs(10);
-/// How often subscribers hear of a run that waits for its last workers.
-const HALTING_PERIOD: Duration = Duration::from_millis(100);
-
-/// How a run ends, the node at fault, and what there is to say.
-type RunEnd = (RunState, Option<NodeId>, Text);
 
 pub(super) struct TickThread {
     commands: Commands,
@@ -34,7 +30,13 @@ pub(super) struct TickThread {
     /// The stops that have no answer yet, each with the number of the latest run before it.
     stops: Vec<(u64, oneshot::Sender<Vec<String>>)>,
     amends: Vec<Amend>,
+    requests: Vec<Request>,
+    breakpoints: Breakpoints,
+    /// The permit of a run that has been paused while it was loading.
+    paused_permit: Option<u64>,
     is_stopping: bool,
+    /// Whether the run is to stop as soon as it is not paused.
+    is_preempted: bool,
     is_exiting: bool,
     /// What is shown between runs, less the workers that are left, and the tracker's revision when it was last shown.
     resting: Option<(Snapshot, Option<u64>)>,
@@ -52,7 +54,11 @@ impl TickThread {
             runs,
             stops,
             amends,
+            requests: Vec::new(),
+            breakpoints: Breakpoints::default(),
+            paused_permit: None,
             is_stopping,
+            is_preempted: false,
             is_exiting,
             resting,
             reminded,
@@ -61,7 +67,9 @@ impl TickThread {
 
     pub fn serve(mut self) {
         loop {
-            if let Some(start) = self.obey() {
+            let start = self.obey();
+            self.serve_between_runs();
+            if let Some(start) = start {
                 self.run(*start);
                 continue;
             }
@@ -86,12 +94,46 @@ impl TickThread {
                     self.is_stopping = true;
                 }
                 Command::Amend(amend) => self.amends.push(amend),
+                Command::Preempt => self.is_preempted = true,
+                Command::Request(request) => self.requests.push(request),
                 Command::Preview(outline) if self.runs == 0 => {
                     self.resting = Some((Snapshot::idle(outline), None))
                 }
                 Command::Preview(_) => {}
                 Command::Exit => (self.is_stopping, self.is_exiting) = (true, true),
             }
+        }
+    }
+
+    fn serve_between_runs(&mut self) {
+        for request in std::mem::take(&mut self.requests) {
+            match (request, &self.resting) {
+                (Request::Intervene(intervention, reply), _) => answer(reply, self.intervene(intervention)),
+                (Request::Inspect(reply), Some((snapshot, _))) => _ = reply.send(snapshot.clone()),
+                (Request::Inspect(_), None) => {}
+            }
+        }
+    }
+
+    /// Between runs there are only the breakpoints to change, and whether a run that is loading begins paused.
+    fn intervene(&mut self, intervention: Intervention) -> Answer {
+        // The breakpoints are to be shown again.
+        self.resting.iter_mut().for_each(|(_, shown)| *shown = None);
+        let outline = self.resting.as_ref().map(|(snapshot, _)| &*snapshot.outline);
+        match (self.breakpoints.obey(intervention, outline), self.commands.admitted()) {
+            (Ok(done), _) => {
+                done?.inspect(|done| tracing::info!("{done}"));
+                Ok(self.breakpoints.describe(outline))
+            }
+            (Err(Intervention::Pause), Some(permit)) => {
+                self.paused_permit = Some(permit);
+                Ok("the run is loading, and will begin paused".into())
+            }
+            (Err(Intervention::Resume), Some(_)) if self.paused_permit.take().is_some() => {
+                Ok("resumed".into())
+            }
+            (Err(_), Some(_)) => Err("the run is still loading".into()),
+            (Err(_), None) => Err("no run is on".into()),
         }
     }
 
@@ -135,22 +177,25 @@ impl TickThread {
             return;
         };
         if std::mem::replace(shown, revision) != revision {
-            let mut snapshot = Snapshot { time: std::time::SystemTime::now(), ..snapshot.clone() };
+            let breakpoints = self.breakpoints.nodes(&snapshot.outline);
+            let mut snapshot =
+                Snapshot { time: std::time::SystemTime::now(), breakpoints, ..snapshot.clone() };
             self.tracker.halted(|halted| snapshot.add_halted(halted));
             self.subscribers.publish(Arc::new(snapshot));
         }
     }
 
-    fn run(&mut self, Start { loaded, settings, ended, wishes }: Start) {
+    fn run(&mut self, Start { permit, loaded, settings, ended, wishes }: Start) {
         self.amends.clear();
         let Wishes { followed, keeper } = wishes;
-        (self.runs, self.is_stopping) = (self.runs + 1, false);
+        let is_paused = self.paused_permit == Some(permit);
+        (self.runs, self.is_stopping, self.is_preempted) = (self.runs + 1, false, false);
         let (number, outline) = (self.runs, loaded.outline.clone());
         tracing::info!("run {number} of {} started", outline.tree_id);
         // If this thread panics, dropping the run halts and joins its workers.
         let last = catch_unwind(AssertUnwindSafe(|| {
             let mut run = Run::tracked_by(self.tracker.clone(), loaded, settings.halt_timeout);
-            let last = self.tick_to_the_end(&mut run, &settings, followed);
+            let last = Ticking::new(self, &mut run, &settings, followed).until_the_end(is_paused);
             if let Some(keeper) = keeper {
                 let _ = keeper.send(run.into_loaded());
             }
@@ -175,148 +220,4 @@ impl TickThread {
         // Nobody need wait for the end.
         let _ = ended.send(last);
     }
-
-    /// Ticks the root until the run has an ending, and then waits for its workers. Returns its last snapshot.
-    fn tick_to_the_end(
-        &mut self,
-        run: &mut Run,
-        settings: &Settings,
-        mut followed: Option<Followed>,
-    ) -> Snapshot {
-        let (started, mut snapshots, mut failures) =
-            (Instant::now(), SnapshotPool::default(), FailureLog::default());
-        let mut schedule = Schedule::new(settings.period, started);
-        let mut ending: Option<RunEnd> = None;
-        let (mut next_shown, mut amendments) = (started, Amendments::default());
-        // The time of a tree that has run before goes on from there.
-        let origin = started.checked_sub(run.tree().now()).unwrap_or(started);
-        // The start's own wake-up asks for no second tick.
-        self.tracker.wakeup().take();
-        loop {
-            self.obey();
-            let began = Instant::now();
-            let now = settings.clock.as_ref().map_or(began - origin, |clock| clock.elapsed());
-            let (steady, ticks) = (began - origin, run.tree().ticks());
-            if ending.is_none() {
-                (ending, next_shown) = (self.step(run, &mut amendments, now, steady), began + HALTING_PERIOD);
-            }
-            if ending.is_some() && run.has_cleanups() && run.tree().ticks() == ticks {
-                // An error in a cleanup fails a run that had no fault yet.
-                if let (Err(error), Some((_, None, _))) = (run.step_cleanups(now, steady), &ending) {
-                    ending = ending_of(Err(error), run);
-                }
-            }
-            let has_ticked = run.tree().ticks() > ticks;
-            if has_ticked {
-                schedule.record(began, Instant::now());
-                failures.write(run, steady);
-                followed.iter_mut().for_each(|followed| followed.update(run));
-            }
-            if ending.is_some() {
-                run.await_backlogs();
-            }
-            let is_shown = match &ending {
-                Some((state, cause, message)) if !run.is_halting() && !run.has_cleanups() => {
-                    let (state, cause, message) = (*state, *cause, message.clone());
-                    let (elapsed, overruns) = (started.elapsed(), schedule.overruns);
-                    return Snapshot {
-                        run: self.runs,
-                        state,
-                        cause,
-                        message,
-                        elapsed,
-                        overruns,
-                        ..run.tree_snapshot()
-                    };
-                }
-                Some(_) => began >= next_shown || (has_ticked && run.has_cleanups()),
-                None => run.tree().ticks() == 1 || self.subscribers.is_watched(),
-            };
-            if is_shown {
-                next_shown = began + HALTING_PERIOD;
-                self.subscribers.publish(snapshots.take(run, started.elapsed(), |snapshot| {
-                    (snapshot.run, snapshot.state, snapshot.overruns) =
-                        (self.runs, RunState::Running, schedule.overruns);
-                    let halting =
-                        |(state, ..): &RunEnd| arcstr::format!("halting, to end as {}", state.as_str());
-                    snapshot.message = ending.as_ref().map(halting).unwrap_or_default();
-                }));
-            }
-            self.answer_stops(Some((run.outline(), ending.is_some())));
-            if ending.is_some() && !run.has_cleanups() {
-                self.wait(Some(next_shown));
-            } else {
-                self.wait_for_tick(run, settings, origin, &schedule, ending.is_some());
-            }
-        }
-    }
-
-    /// Ticks the root, or halts it. Returns the run's ending, if that is one.
-    fn step(
-        &mut self,
-        run: &mut Run,
-        amendments: &mut Amendments,
-        now: Duration,
-        steady: Duration,
-    ) -> Option<RunEnd> {
-        if self.is_stopping {
-            return ending_of(run.halt_tree().map(|()| None), run);
-        }
-        if self.amends.drain(..).all(|amend| amendments.begin(amend, run)) {
-            let result = run.step(now, steady);
-            if amendments.advance(run) {
-                return ending_of(result.map(Some), run);
-            }
-        }
-        match run.halt_tree() {
-            Ok(()) => Some((RunState::Stopped, None, "the tree must start again for a new input".into())),
-            Err(error) => ending_of(Err(error), run),
-        }
-    }
-
-    /// Returns when a regular tick is due, a worker has news, a timer has expired, a node has yielded or a stop has come.
-    fn wait_for_tick(
-        &mut self,
-        run: &mut Run,
-        settings: &Settings,
-        origin: Instant,
-        schedule: &Schedule,
-        is_ending: bool,
-    ) {
-        let out_of_time = run.cleanup_deadline().and_then(|time| origin.checked_add(time));
-        let mut until = out_of_time.map_or(schedule.due(), |time| time.min(schedule.due()));
-        match (run.tree().wake_time(), &settings.clock) {
-            (Some(time), Some(clock)) => clock.set_alarm(time, self.tracker.wakeup()),
-            (Some(time), None) => until = origin.checked_add(time).map_or(until, |timer| timer.min(until)),
-            (None, _) => {}
-        }
-        let rested = schedule.rest_until(Instant::now());
-        self.wait(Some(until));
-        while rested.is_some() {
-            self.obey();
-            run.settle();
-            if (self.is_stopping && !is_ending) || !self.wait(rested) {
-                return;
-            }
-        }
-    }
-}
-
-/// How a tick's result ends the run, if it does. A stop has no status.
-fn ending_of(result: Result<Option<Status>, TickError>, run: &Run) -> Option<RunEnd> {
-    Some(match result {
-        Ok(Some(Status::Running)) => return None,
-        Ok(Some(Status::Success)) => (RunState::Success, None, Text::new()),
-        Ok(Some(Status::Skipped)) => (RunState::Success, None, "the root was skipped".into()),
-        Ok(Some(Status::Failure)) => {
-            let (cause, text) = run.failure();
-            (RunState::Failure, Some(cause), text.into())
-        }
-        Ok(None) => (RunState::Stopped, None, Text::new()),
-        Err(error) => (
-            RunState::Failure,
-            Some(error.node),
-            arcstr::format!("{}: {error}", run.outline().locate(error.node)),
-        ),
-    })
 }

@@ -73,8 +73,7 @@ impl Continuity {
 
     /// Call it once in each of the node's ticks.
     pub fn is_fresh(&mut self, cx: &LeafContext) -> bool {
-        let tick = cx.tick_number();
-        let follows = self.ticked.replace(tick).is_some_and(|previous| tick <= previous + 1);
+        let follows = self.ticked.replace(cx.tick_number()).is_some_and(|previous| cx.follows(previous));
         let has_started = std::mem::replace(&mut self.has_started, true);
         !(has_started && (follows || self.is_below_controller || cx.previous().is_some()))
     }

@@ -3,13 +3,16 @@
 pub(super) mod clock;
 mod crash;
 pub(super) mod endpoints;
+mod interventions;
 mod logging;
 mod mapping;
 mod mission;
+mod operate;
 pub(super) mod outcome;
 mod parameter_files;
 pub(super) mod parameters;
 mod plain;
+mod replies;
 mod serve;
 mod services;
 mod signals;
@@ -32,6 +35,7 @@ use self::crash::CrashWatch;
 pub use self::crash::cancel_orphans;
 use self::endpoints::Endpoints;
 use self::logging::Logger;
+pub use self::operate::operate;
 pub use self::parameter_files::read_parameter_files;
 use self::parameters::{Parameters, Table};
 use self::plain::Plain;
@@ -168,6 +172,7 @@ impl<R: NodeRole> RunningNode<R> {
         let starter = Arc::new(Starter { executor, registry, leaves, parameters, clock, starts, fault });
         let status = StatusTopic::start(endpoints, starter.clone(), runs)?;
         parameters::serve(endpoints, &starter.parameters)?;
+        interventions::offer(endpoints, &starter.executor, initial.flag("no_overrides"))?;
         let role = R::new(endpoints, &companion, starter.clone())?;
         let crash_watch = crash_watch
             .and_then(|watch| watch.arm(&companion, &starter.leaves, arguments, &initial))

@@ -52,6 +52,12 @@ pub trait Behavior: Send + 'static {
     fn forgets(&self) -> bool {
         false
     }
+
+    /// The node's own behavior, if this one only adds the pre- and post-conditions.
+    #[doc(hidden)]
+    fn within_hooks(&mut self) -> Option<&mut Box<dyn Behavior>> {
+        None
+    }
 }
 
 /// Holds a program's own node to the contract that the built-in ones keep by themselves: it halts the children that

@@ -3,6 +3,7 @@
 use std::fmt::Display;
 use std::time::Duration;
 
+use super::debugger::Debugger;
 use super::events::Events;
 use super::explore::Exploration;
 use super::halts::Halts;
@@ -44,6 +45,7 @@ pub struct TickContext {
     pub(super) replaced: Vec<(NodeId, Shown, Option<Text>)>,
     pub(super) halts: Halts,
     pub(super) events: Events,
+    pub(super) debugger: Debugger,
     pub(super) exploration: Option<Box<Exploration>>,
     notes: Box<[Option<Note>]>,
     error: Option<TickError>,
@@ -66,6 +68,7 @@ impl TickContext {
             replaced: Vec::new(),
             halts: Halts::new(nodes),
             events: Events::default(),
+            debugger: Debugger::default(),
             exploration: None,
             notes: vec![None; nodes].into(),
             error: None,
@@ -80,6 +83,7 @@ impl TickContext {
         self.tick += 1;
         (self.now, self.blackboard.surroundings.now, self.wake) = (now, now, None);
         self.halts.ended.clear();
+        self.debugger.begin_tick();
         if !self.replaced.is_empty() {
             self.replaced.clear();
         }

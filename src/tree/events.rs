@@ -2,8 +2,7 @@
 
 use std::time::Duration;
 
-use super::action::Always;
-use super::{Behavior, Children, LeafNode, NodeId, State, Status, ThisNode, TickContext, TickResult, Tree};
+use super::{Behavior, Children, NodeId, State, Status, ThisNode, TickContext, TickResult, Tree};
 use crate::choice::{self, Mark};
 
 /// Something that happens to a node. Several can in one tick.
@@ -87,9 +86,7 @@ impl Tree {
 
     /// Puts another behavior around the node's own.
     pub(super) fn wrap<B: Behavior>(&mut self, id: NodeId, wrapper: impl FnOnce(Box<dyn Behavior>) -> B) {
-        let behavior = &mut super::node::find_mut(&mut self.nodes, id).behavior;
-        *behavior =
-            Box::new(wrapper(std::mem::replace(behavior, Box::new(LeafNode(Always(Status::Failure))))));
+        super::node::wrap(&mut super::node::find_mut(&mut self.nodes, id).behavior, wrapper);
     }
 
     /// Whether this has happened to an observed node since the events were last cleared.

@@ -176,4 +176,8 @@ impl Behavior for Hooked {
     fn forgets(&self) -> bool {
         self.inner.forgets()
     }
+
+    fn within_hooks(&mut self) -> Option<&mut Box<dyn Behavior>> {
+        Some(&mut self.inner)
+    }
 }

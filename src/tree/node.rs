@@ -258,6 +258,16 @@ impl Children<'_> {
     }
 }
 
+/// Puts another behavior around `behavior`.
+pub(super) fn wrap<B: Behavior>(
+    behavior: &mut Box<dyn Behavior>,
+    wrapper: impl FnOnce(Box<dyn Behavior>) -> B,
+) {
+    let inner =
+        std::mem::replace(behavior, Box::new(super::LeafNode(super::action::Always(Status::Failure))));
+    *behavior = Box::new(wrapper(inner));
+}
+
 /// The one of `siblings` that is `id`, or has it below.
 pub(super) fn position(siblings: &[Node], id: NodeId) -> Option<usize> {
     siblings.partition_point(|node| node.id() <= id).checked_sub(1)

@@ -127,6 +127,19 @@ impl Outline {
     /// How the name of a file begins that is part of the program, so that a user cannot open it.
     pub(crate) const LIBRARY_FILE: &str = "library://";
 
+    /// Whether the node is one of those that a library's node is made of.
+    pub(crate) fn is_in_library(&self, node: NodeId) -> bool {
+        self.nodes[node.index()].file.starts_with(Self::LIBRARY_FILE)
+    }
+
+    /// The nodes that a user has written with no children, in order. A library's node counts as one, whatever it is made of.
+    pub(crate) fn visible_leaves(&self) -> Vec<NodeId> {
+        let own: Vec<_> =
+            (0..self.nodes.len() as u32).map(NodeId).filter(|node| !self.is_in_library(*node)).collect();
+        let is_leaf = |at: &usize| own.get(at + 1).is_none_or(|next| !self.is_within(*next, own[*at]));
+        (0..own.len()).filter(is_leaf).map(|at| own[at]).collect()
+    }
+
     /// A node's path, file and line. For one inside a library's node, those are where that node is used.
     pub fn locate(&self, node: NodeId) -> String {
         let mut info = &self.nodes[node.index()];

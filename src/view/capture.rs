@@ -9,10 +9,10 @@ use tokio::sync::broadcast::error::TryRecvError;
 
 use super::encode::RunEncoder;
 use super::format::{OutlineNode, RunOutline, Summary};
-use super::scopes::Scopes;
 use super::state::{TickState, is_busy};
 use crate::blackboard::{Scope, Text, Value};
 use crate::executor::{Entry, RunState, Snapshot};
+use crate::tree::Scopes;
 use crate::tree::{self, NodeId, NodeState, Shown};
 
 const MAX_VALUE: usize = 300;

@@ -1,6 +1,7 @@
 //! A worker's side of its mailbox.
 
 use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
 use super::events::{EventKind, EventLog, RunEvent};
@@ -41,17 +42,33 @@ pub struct Job {
 impl Job {
     /// Whether the leaf has been halted. The worker should then stop what it is doing, and return.
     pub fn is_halted(&self) -> bool {
-        self.mailbox.is_halted()
+        self.heed(self.mailbox.is_halted())
     }
 
     /// Blocks the thread until the leaf is halted or `timeout` has passed. Returns whether it was halted.
     pub fn wait_for_halt(&self, timeout: Duration) -> bool {
-        self.mailbox.wait_for_halt(timeout)
+        self.heed(self.mailbox.wait_for_halt(timeout))
     }
 
     /// Completes when the leaf is halted.
     pub async fn halted(&self) {
         std::future::poll_fn(|cx| self.mailbox.poll_halted(cx.waker())).await;
+        self.heed(true);
+    }
+
+    /// Says that the work is complete, although the worker has seen a halt.
+    ///
+    /// A pause halts a worker too. If the worker sees that, its result is dropped and its work is started again after
+    /// the pause, unless it calls this.
+    pub fn keep_result(&self) {
+        self.mailbox.is_cut_short.store(false, Relaxed);
+    }
+
+    fn heed(&self, is_halted: bool) -> bool {
+        if is_halted {
+            self.mailbox.is_cut_short.store(true, Relaxed);
+        }
+        is_halted
     }
 
     /// Sets an output, to be written when the leaf gets its result, whether that is SUCCESS or FAILURE.
@@ -103,7 +120,7 @@ impl Job {
         if self.mailbox.peek(|known, _| known != phase) {
             self.mailbox.post(Some(phase), |_| {});
             // Only a halted worker's phase concerns anyone.
-            if self.is_halted() {
+            if self.mailbox.is_halted() {
                 self.wakeup.wake();
             }
         }
@@ -137,7 +154,11 @@ pub(crate) struct Finisher(pub(super) Job);
 
 impl Finisher {
     pub(super) fn finish(&self, outcome: Outcome) {
-        self.conclude(Some(Phase::Ended), outcome);
+        if self.mailbox.is_cut_short.load(Relaxed) {
+            self.enter(Phase::Ended);
+        } else {
+            self.conclude(Some(Phase::Ended), outcome);
+        }
     }
 }
 

@@ -99,6 +99,8 @@ pub(crate) struct WorkerLeaf<A> {
     urgent: bool,
     halt_timeout: Option<Duration>,
     worker: Option<HaltOnDrop>,
+    /// Makes that worker's work once more.
+    again: Option<Box<dyn Fn() -> Work + Send>>,
     /// The oldest comes first.
     replaced: Vec<HaltOnDrop>,
     /// What the worker is doing, or why it failed.
@@ -119,16 +121,20 @@ impl Drop for HaltOnDrop {
 
 impl<A: Action> WorkerLeaf<A> {
     pub fn new(action: A, urgent: bool, halt_timeout: Option<Duration>) -> Self {
-        Self { action, urgent, halt_timeout, worker: None, replaced: Vec::new(), note: None }
+        Self { action, urgent, halt_timeout, worker: None, again: None, replaced: Vec::new(), note: None }
     }
 
     fn start(&mut self, cx: &mut LeafContext) -> Result<Status, Failure> {
         self.note = None;
-        let work = self.action.prepare(cx)?;
+        let work = match (cx.take_edit(), self.again.take()) {
+            (false, Some(again)) => again(),
+            _ => self.action.prepare(cx)?,
+        };
         self.request(work, self.urgent, cx)
     }
 
-    fn request(&mut self, work: Work, urgent: bool, cx: &mut LeafContext) -> Result<Status, Failure> {
+    fn request(&mut self, mut work: Work, urgent: bool, cx: &mut LeafContext) -> Result<Status, Failure> {
+        self.again = work.again.take();
         let Host { tracker, outline, halt_timeout, .. } = cx.host()?;
         let owner = Owner::Leaf(outline.clone(), cx.node());
         let worker = Worker::new(owner, work.server.clone(), self.halt_timeout.unwrap_or(*halt_timeout));
@@ -149,6 +155,18 @@ impl<A: Action> WorkerLeaf<A> {
     }
 
     fn poll(&mut self, worker: HaltOnDrop, cx: &mut LeafContext) -> Result<Status, Failure> {
+        // A worker that its leaf still holds has been halted by a pause.
+        let mailbox = &worker.worker.mailbox;
+        if mailbox.is_halted() {
+            match mailbox.peek(|phase, report| (phase, report.outcome.is_some(), report.note.clone())) {
+                (_, true, _) => {}
+                (Phase::Ended, ..) => return self.start(cx),
+                (.., note) => {
+                    (self.worker, self.note) = (Some(worker), note);
+                    return Ok(self.repeat(Status::Running, cx));
+                }
+            }
+        }
         match self.action.update(cx)? {
             Update::Keep => {}
             Update::Outdated => {
@@ -189,12 +207,14 @@ impl<A: Action> Leaf for WorkerLeaf<A> {
             (None, _) => self.start(cx),
         };
         if self.worker.is_none() {
+            self.again = None;
             self.replaced.clear();
         }
         result.inspect_err(|failure| self.note = Some(failure.reason().clone()))
     }
 
     fn halt(&mut self, cx: &mut LeafContext) {
+        self.again = None;
         self.replaced.clear();
         if self.worker.take().is_some() {
             self.action.halted(cx);

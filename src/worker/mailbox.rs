@@ -35,6 +35,8 @@ struct MailboxState<R> {
 pub struct Mailbox<R> {
     /// Written only under the lock, so that a wait cannot miss it.
     halted: AtomicBool,
+    /// Whether the worker has seen that flag, so that its result may be that of work left undone.
+    pub is_cut_short: AtomicBool,
     /// Lets a steady tick skip the lock.
     unread: AtomicBool,
     state: Mutex<MailboxState<R>>,

@@ -110,6 +110,21 @@ impl Tracker {
         }
     }
 
+    /// Halts the workers of the leaves that are `wanted`, behind the leaves' backs, and gives those leaves.
+    pub fn interrupt(&self, outline: &Arc<Outline>, wanted: impl Fn(NodeId) -> bool) -> Vec<NodeId> {
+        let state = self.0.state.lock();
+        let workers = state.waiting.iter().map(|waiting| &waiting.worker).chain(state.running.values());
+        let of_leaves = workers.filter(|worker| matches!(worker.owner, Owner::Leaf(..)));
+        let found: Vec<_> = of_leaves
+            .filter_map(|worker| {
+                Some((worker.node_in(outline).filter(|node| wanted(*node))?, worker.mailbox.clone()))
+            })
+            .collect();
+        drop(state);
+        found.iter().for_each(|(_, mailbox)| self.halt(mailbox));
+        found.into_iter().map(|(node, _)| node).collect()
+    }
+
     /// Takes on a worker that is halted from its start. It lasts until the result is dropped.
     pub fn adopt(&self, worker: Worker) -> Finisher {
         let job = self.job(&worker);
@@ -173,7 +188,7 @@ impl Tracker {
             let awaited =
                 state.halted.iter().filter(|other| !waiting.urgent && holds_up(other, worker, &replaces));
             match obstacle(awaited) {
-                _ if job.is_halted() => {}
+                _ if job.mailbox.is_halted() => {}
                 Err(reason) => job.conclude(Some(Phase::Ended), Err(reason.into())),
                 Ok(Some(other)) => {
                     let other = &other.worker;

@@ -24,6 +24,7 @@ pub fn runtime() -> &'static Handle {
 pub struct Work {
     spawn: Option<Box<dyn FnOnce(Finisher) + Send>>,
     pub(super) server: Option<Text>,
+    pub(super) again: Option<Box<dyn Fn() -> Work + Send>>,
     pub(super) exchange: Option<Box<Exchange>>,
 }
 
@@ -52,6 +53,13 @@ impl Work {
         })
     }
 
+    /// The work that `make` gives. If a pause interrupts it, `make` is called again, so that it starts with the same
+    /// inputs. Other work is [prepared](super::Action::prepare) again, from the entries as they are then.
+    pub fn repeatable(make: impl FnOnce() -> Self + Clone + Send + 'static) -> Self {
+        let again = make.clone();
+        Self { again: Some(Box::new(move || Self::repeatable(again.clone()))), ..make() }
+    }
+
     /// Names the server that the work uses. It waits for every halted worker on that server, of any branch or run.
     pub fn on_server(self, server: impl Into<Text>) -> Self {
         Self { server: Some(server.into()), ..self }
@@ -59,11 +67,11 @@ impl Work {
 
     /// Work that runs nowhere. Whoever owns the tracker plays its part.
     pub(crate) fn rehearsed(request: Option<Value>) -> Self {
-        Self { spawn: None, server: None, exchange: Some(Exchange::new(request)) }
+        Self { spawn: None, server: None, again: None, exchange: Some(Exchange::new(request)) }
     }
 
     fn new(spawn: impl FnOnce(Finisher) + Send + 'static) -> Self {
-        Self { spawn: Some(Box::new(spawn)), server: None, exchange: None }
+        Self { spawn: Some(Box::new(spawn)), server: None, again: None, exchange: None }
     }
 
     pub(super) fn launch(self, job: Job) {

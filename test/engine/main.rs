@@ -8,6 +8,7 @@ mod files;
 mod finally;
 mod folders;
 mod format3;
+mod interventions;
 mod launches;
 mod libraries;
 mod limits;

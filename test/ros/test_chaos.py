@@ -1,4 +1,4 @@
-"""Random trees, server faults, stops, signals and crashes, judged by the servers' own records.
+"""Random trees, server faults, pauses, stops, signals and crashes, judged by the servers' own records.
 
 `--seed` chooses the trees and the faults; timing still varies. The sleeps here are the random
 moments, not waits for anything.
@@ -16,7 +16,7 @@ from action_msgs.msg import GoalStatus, GoalStatusArray
 from chaos import judge, missions
 from chaos.judge import HALT_TIMEOUT
 from chaos.missions import ASK, ENDLESS, INNER_SERVERS, JOB, OUTER_SERVERS, RandomScripts
-from chaos.records import HELD, LAP, PULSE, PULSES, TIDIED, Ending, Request, Run
+from chaos.records import HELD, LAP, PULSE, PULSES, TIDIED, Ending, Pause, Request, Run
 from harness import WORK, wait_for
 from harness.waiting import PATIENCE
 from rclpy.qos import qos_profile_action_status_default
@@ -29,6 +29,7 @@ QUIET = {"watch": False, "ros_args": ["--log-level", "warn"]}
 
 # What happens during a run, and how it ends. The short test has each of them.
 TROUBLES = ["none"] * 28 + ["hiccup"] * 6 + ["slow halt"] * 4 + ["stuck goal", "frozen server"]
+TROUBLES += ["pauses"] * 12 + ["last pause"] * 4
 ENDINGS = ["stop"] * 20 + ["signal"] * 3 + ["crash"] * 2 + ["kill"]
 SHORT = [
     ("none", "stop"),
@@ -39,7 +40,9 @@ SHORT = [
     ("none", "crash"),
     ("frozen server", "stop"),
     ("none", "kill"),
-    ("none", "stop"),
+    ("pauses", "stop"),
+    ("last pause", "stop"),
+    ("pauses", "signal"),
 ]
 
 
@@ -92,6 +95,13 @@ class Chaos:
             with self._frozen(run, self.servers["far"]):
                 time.sleep(rng.uniform(0, 1))
                 self._stop(run) if rng.random() < 0.5 else time.sleep(HALT_TIMEOUT)
+        elif trouble == "pauses":
+            for _ in range(rng.randint(2, 5)):
+                self._pause(run)
+                self._resume(run)
+        elif trouble == "last pause":
+            self._pause(run)
+            run.pauses[-1].resumed = time.monotonic()
         getattr(self, f"_end_by_{ending}")(run)
         if not self.outer.alive:
             self.outer = self._launch()
@@ -118,6 +128,7 @@ class Chaos:
                 goal.ended or math.inf,
                 min(goal.cancels, default=None),
                 int(goal.request.amount),
+                goal.state == "succeeded",
             )
             for name, server in self.servers.items()
             for goal in server.goals
@@ -155,6 +166,21 @@ class Chaos:
         if stuck and self.rng.random() < 0.5:
             self._stop(run)
         server.finish(goal, "canceled")
+
+    def _pause(self, run):
+        """Pauses for a while, or not even until the answer."""
+        pause, reply = Pause(time.monotonic()), self.outer.call_async("pause")
+        run.pauses.append(pause)
+        if self.rng.random() < 0.8:
+            pause.success, pause.answered = reply.result(PATIENCE).success, time.monotonic()
+            time.sleep(self.rng.uniform(0, 0.4))
+
+    def _resume(self, run):
+        run.pauses[-1].resumed = time.monotonic()
+        for service in ["step"] * self.rng.choice([0, 0, 3, 10]) + ["resume"]:
+            self.outer.call(service)
+            time.sleep(self.rng.uniform(0, 0.3 if service == "resume" else 0.03))
+        run.pauses[-1].over = time.monotonic()
 
     def _stop(self, run):
         """Stops once or twice at a time, and returns whether that succeeded."""
@@ -220,19 +246,21 @@ def figures(runs):
         work = [goal for goal in goals if goal.server != PULSE]
         count["goals"] += len(goals)
         count["halted goals"] += len(halted)
-        count["goals of the inner executor"] += sum(g.label.count("|") > 1 for g in goals)
+        count["goals of the inner executor"] += sum(g.is_inner for g in goals)
         count["goals beside a halting one, not counting the pulse"] += sum(
             any(old.cancelled < new.received < old.ended for old in halted) for new in work
         )
         count["goals that were stuck, or nearly"] += len(judge.stuck_goals(run))
         count["service calls"] += len(run.requests) - len(goals)
-        starts = set().union(*(r.halted for r in run.requests if r.label.count("|") == 1))
+        starts = set().union(*(r.halted for r in run.requests if not r.is_inner))
         count["halted service calls"] += sum(
             not request.is_goal and request.route[-1].start in starts for request in run.requests
         )
         for node, requests in judge.finally_starts(run).items():
             whole = judge.is_tidied(node, requests)
             count["whole cleanups" if whole else "cleanups cut short by a timeout or crash"] += 1
+        count["pauses"] += len(run.pauses)
+        count["goals sent again after a pause"] += len(judge.sent_again(run))
         count["freezes"] += len(run.freezes)
         count.update(
             {f"runs with {e.what}{'' if e.success else ' that failed'}" for e in run.endings}
@@ -267,3 +295,4 @@ def test_the_halting_rules_hold_whatever_happens(pytestconfig, soak, chaos):
     print(f"\nseed {pytestconfig.getoption('seed')}: {len(plan)} runs, and no fault")
     print(*(f"{number:7} {what}" for what, number in count.items()), sep="\n")
     assert count["halted goals"] > len(plan) and count["whole cleanups"]
+    assert count["goals sent again after a pause"]

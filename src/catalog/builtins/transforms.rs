@@ -93,6 +93,8 @@ struct TfQuery {
     time: Duration,
     geometry: Option<Geometry>,
     deadline: Instant,
+    /// How long the tree had been paused in all when it began.
+    paused: Duration,
 }
 
 impl TfLookup {
@@ -107,7 +109,14 @@ impl TfLookup {
         let start = Instant::now();
         let connected = if self.has_answered { start } else { self.transforms.connected() };
         let deadline = connected.max(start + cx.get(&self.wait)?);
-        Ok(TfQuery { target: cx.get(&self.target)?, source, time, geometry, deadline })
+        Ok(TfQuery {
+            target: cx.get(&self.target)?,
+            source,
+            time,
+            geometry,
+            deadline,
+            paused: cx.time_paused(),
+        })
     }
 }
 
@@ -116,7 +125,8 @@ impl Leaf for TfLookup {
         let query = self.query.take().map_or_else(|| self.query(cx), Ok)?;
         let found =
             self.transforms.lookup(&query.target, &query.source, query.time, cx.get(&self.max_age)?.0);
-        if let (Err(cause), true) = (&found, Instant::now() < query.deadline && !cx.is_halting()) {
+        let deadline = query.deadline + (cx.time_paused() - query.paused);
+        if let (Err(cause), true) = (&found, Instant::now() < deadline && !cx.is_halting()) {
             self.query = Some(query);
             cx.wake_at(cx.now() + RETRY_PERIOD);
             return Ok(cx.explain(Status::Running, &arcstr::format!("waiting: {cause}")));

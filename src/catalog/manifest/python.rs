@@ -11,13 +11,10 @@ use crate::catalog::built::Built;
 use crate::catalog::kind::Kind;
 use crate::catalog::port::{Direction, Port};
 use crate::catalog::spec::Spec;
-use crate::python::{Function, ImportError, Signature};
+use crate::python::{Function, HALT, ImportError, Signature};
 use crate::source::{Fault, Faults, Place};
 use crate::tree::{Failure, Input, LeafContext, Output};
-use crate::worker::{Action, EventKind, Host, Work};
-
-/// The argument that gets an event, and no port's value.
-const HALT: &str = "halt";
+use crate::worker::{Action, EventKind, Host, Job, Work};
 
 pub(super) fn kind(mut declaration: NodeDeclaration, faults: &mut Faults) -> Result<Kind, Fault> {
     let mut worker_ports = Port::of_workers();
@@ -135,8 +132,8 @@ impl Action for PythonLeaf {
         }
         let (function, outputs) = (self.function.clone(), self.outputs.clone());
         let halt_timeout = self.halt_timeout.unwrap_or(cx.host::<Host>()?.halt_timeout);
-        Ok(Work::threaded(move |job| {
-            let inputs = Value::mapping(inputs);
+        let inputs = Value::mapping(inputs);
+        let call = move |job: &Job| {
             job.add_event(EventKind::Request, || (function.name.clone(), Some(Excerpt::of(inputs.clone()))));
             let reply = function.call(&inputs, job, halt_timeout);
             job.add_event(EventKind::Reply, || match &reply {
@@ -149,6 +146,7 @@ impl Action for PythonLeaf {
                 }
             }
             Ok(())
-        }))
+        };
+        Ok(Work::repeatable(move || Work::threaded(call)))
     }
 }

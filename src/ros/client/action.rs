@@ -94,6 +94,9 @@ impl ActionClient {
         // The last feedback was sent before the result, but comes by another thread.
         self.client.drain_feedback();
         tracked.entry.feedback.lock().iter().for_each(|feedback| progress.feedback(feedback));
+        if matches!(ending.0, End::Terminal(GoalStatus::Succeeded)) {
+            job.keep_result();
+        }
         let end = match ending {
             (End::Terminal(status), Some(result)) => Ok((status, result)),
             (End::Terminal(status), None) => Err(NoAnswerCause::TimedOut.because(format!(

@@ -100,10 +100,12 @@ impl ServiceClient {
         job.add_event(EventKind::Reply, || describe_end(outcome.as_ref().map(|reply| ("answered", reply))));
         if job.is_halted() {
             match &outcome {
-                Ok(_) => tracing::info!("dropped the reply of {} to a halted call", self.name),
-                Err(NoAnswer { reason, .. }) => tracing::warn!("dropped a halted call: {reason}"),
+                Ok(_) => tracing::info!("{} has replied to a halted call", self.name),
+                Err(NoAnswer { reason, .. }) => tracing::warn!("a halted call got no reply: {reason}"),
             }
         }
+        // No pause may have a service called twice.
+        job.keep_result();
         outcome
     }
 

@@ -15,7 +15,7 @@ use crate::worker::{Job, Wakeup};
 pub(super) struct Attempt {
     stage: Mutex<AttemptPhase>,
     /// The first one stands, as the worker's first outcome does.
-    ending: OnceLock<Result<GoalStatus, NoAnswerCause>>,
+    ending: Mutex<Option<Result<GoalStatus, NoAnswerCause>>>,
     /// What the leaf's condition reads of the answer.
     pub subject: OnceLock<Value>,
 }
@@ -47,6 +47,11 @@ pub(super) enum Offer {
 }
 
 impl Attempt {
+    /// Forgets a worker that a pause has interrupted.
+    pub fn begin(&self) {
+        (*self.stage.lock(), *self.ending.lock()) = Default::default();
+    }
+
     pub fn offer(&self, newer: &Draft, wakeup: Wakeup) -> Offer {
         match (&mut *self.stage.lock(), self.ending()) {
             (_, Some(Err(NoAnswerCause::TimedOut | NoAnswerCause::Lost | NoAnswerCause::Other))) => {
@@ -65,11 +70,11 @@ impl Attempt {
     }
 
     pub fn end(&self, ending: Result<GoalStatus, NoAnswerCause>) {
-        self.ending.get_or_init(|| ending);
+        self.ending.lock().get_or_insert(ending);
     }
 
     pub fn ending(&self) -> Option<Result<GoalStatus, NoAnswerCause>> {
-        self.ending.get().copied()
+        *self.ending.lock()
     }
 
     /// The word for the port `outcome`, of a leaf that has failed.

@@ -16,7 +16,7 @@ use crate::ros::message::FieldPath;
 use crate::ros::rcl::{self, Name, Native, ServiceType};
 use crate::source::Fault;
 use crate::tree::{Failure, LeafContext};
-use crate::worker::{Action, Job, Work};
+use crate::worker::{Action, Job, Outcome, Work};
 
 /// A service's name below its node, and its type.
 type ServiceName = (&'static str, &'static str);
@@ -66,27 +66,33 @@ impl Action for Remote {
         let (node, services) = (cx.get(&self.leaf.node)?, services(&self.leaf.operation));
         let server = service_name(&self.ros, &node, services[services.len() - 1])?;
         let (ros, timeouts, urgent) = (self.ros.clone(), self.timeouts, self.leaf.urgent);
-        let (caller, runtime) =
-            (move |job| RemoteClient { ros, node, timeouts, urgent, job }, crate::runtime::handle());
-        let work = match &self.leaf.operation {
+        let caller = move |job| RemoteClient { ros, node, timeouts, urgent, job };
+        Ok(match &self.leaf.operation {
             RemoteOperation::GetParameter(name, port) => {
                 let (name, port) = (cx.get(name)?, *port);
-                Work::task(runtime, move |job: Job| {
+                let get = move |job: Job| {
                     parameters::get(caller(job.clone()), name)
                         .map(move |value| value.map(|value| job.output(port, value)))
-                })
+                };
+                work(server, get)
             }
             RemoteOperation::SetParameter(name, value) => {
                 let (name, is_literal, value) = (cx.get(name)?, value.literal().is_some(), cx.get(value)?);
-                Work::task(runtime, move |job| parameters::set(caller(job), name, value, is_literal))
+                work(server, move |job| parameters::set(caller(job), name, value, is_literal))
             }
             RemoteOperation::Lifecycle(state) => {
                 let state = cx.get(state)?;
-                Work::task(runtime, move |job| lifecycle::bring_to(caller(job), state))
+                work(server, move |job| lifecycle::bring_to(caller(job), state))
             }
-        };
-        Ok(work.on_server(server.as_text().clone()))
+        })
     }
+}
+
+fn work<F>(server: Name, calls: impl FnOnce(Job) -> F + Clone + Send + 'static) -> Work
+where
+    F: Future<Output = Outcome> + Send + 'static,
+{
+    Work::repeatable(move || Work::task(crate::runtime::handle(), calls).on_server(server.as_text().clone()))
 }
 
 /// One worker's calls to one node. After a halt it makes no more.

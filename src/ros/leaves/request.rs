@@ -122,11 +122,16 @@ impl RequestLeaf {
     fn work(&mut self, target: Arc<LeafServer>, draft: Draft) -> Work {
         (self.sent, self.attempt) = (self.updates.then(|| draft.clone()), Arc::default());
         let (requester, attempt) = (self.requester.clone(), self.attempt.clone());
-        let server = target.name.as_text().clone();
-        let work = Work::task(crate::runtime::handle(), move |job| async move {
-            requester.perform(&target, draft, &attempt, job).await
-        });
-        work.on_server(server)
+        let make = move || {
+            let server = target.name.as_text().clone();
+            attempt.begin();
+            let work = Work::task(crate::runtime::handle(), move |job| async move {
+                requester.perform(&target, draft, &attempt, job).await
+            });
+            work.on_server(server)
+        };
+        // A leaf that updates its goal wants the newest.
+        if self.updates { make() } else { Work::repeatable(make) }
     }
 
     fn start(&mut self, cx: &mut LeafContext) -> Result<Work, Failure> {
@@ -249,8 +254,8 @@ impl Requester {
         let ending = self.exchange(target, draft, &reporter).await;
         attempt.end(ending.as_ref().map(|(status, _)| *status).map_err(|failure| failure.cause));
         let (status, answer) = ending.map_err(|failure| failure.reason)?;
-        // After a halt, or once the leaf has been failed, the answer is too late.
-        if job.is_halted() || attempt.ending() != Some(Ok(status)) {
+        // Once the leaf has been failed, the answer is too late. After a halt, only a pause still has use for a success.
+        if (status != GoalStatus::Succeeded && job.is_halted()) || attempt.ending() != Some(Ok(status)) {
             return Ok(());
         }
         let (name, reading) = (&target.name, self.answer.read(&answer));

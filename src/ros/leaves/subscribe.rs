@@ -40,7 +40,17 @@ pub(super) fn build(leaf: RosLeaf, spec: &mut Spec, live: Option<&Live>) -> Resu
     let judge = MessageTest { inbox, test };
     let (ticked, connecting, waiting) = (None, None, None);
     let has_answered = consume;
-    Ok(Built::leaf(Subscribe { subscription, judge, wait, note, ticked, connecting, has_answered, waiting }))
+    Ok(Built::leaf(Subscribe {
+        subscription,
+        judge,
+        wait,
+        note,
+        ticked,
+        connecting,
+        has_answered,
+        waiting,
+        paused: Duration::ZERO,
+    }))
 }
 
 /// The reason to fail, if there is one.
@@ -131,6 +141,8 @@ struct Subscribe {
     has_answered: bool,
     /// When the wait ends.
     waiting: Option<Instant>,
+    /// How long the tree had been paused in all, as of its latest tick.
+    paused: Duration,
 }
 
 impl Subscribe {
@@ -138,13 +150,19 @@ impl Subscribe {
     fn verdict(&mut self, cx: &mut LeafContext) -> Result<Result<Objection, Instant>, Failure> {
         let (inbox, tick) = (&self.judge.inbox, cx.tick_number());
         // A new run's first tick never follows straight on the one before.
-        let passed = self.ticked.filter(|(previous, _)| tick <= previous + 1).map(|(_, passed)| passed);
+        let passed = self.ticked.filter(|(previous, _)| cx.follows(*previous)).map(|(_, passed)| passed);
         if passed.is_none() && cx.rerun().is_some_and(|began| inbox.begin_again(began)) {
             self.subscription.remind(&**inbox);
         }
         let mail = &mut *inbox.mail.lock();
         if mail.wakeup.is_none() {
             (mail.wakeup, mail.is_ticked) = (Some(cx.wakeup()?), true);
+        }
+        // What came and went during a pause has endangered nothing.
+        if std::mem::replace(&mut self.paused, cx.time_paused()) != self.paused
+            && inbox.mode != InboxMode::Events
+        {
+            mail.clear();
         }
         if !self.has_answered && !cx.is_halting() {
             let since = *self.connecting.get_or_insert_with(Instant::now);
@@ -170,7 +188,8 @@ impl Subscribe {
 
 impl Leaf for Subscribe {
     fn tick(&mut self, cx: &mut LeafContext) -> Result<Status, Failure> {
-        let deadline = self.wait.map(|wait| self.waiting.take().unwrap_or_else(|| Instant::now() + wait));
+        let waiting = self.waiting.take().map(|until| until + (cx.time_paused() - self.paused));
+        let deadline = self.wait.map(|wait| waiting.unwrap_or_else(|| Instant::now() + wait));
         let until = match (self.verdict(cx)?, deadline) {
             (Ok(None), _) => return Ok(Status::Success),
             (Ok(Some(reason)), None) => return Ok(cx.explain(Status::Failure, &reason)),

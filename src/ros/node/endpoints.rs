@@ -47,6 +47,11 @@ impl Endpoints {
         &self.name
     }
 
+    /// For a client, which spins the node by itself.
+    pub fn node(&mut self) -> &mut r2r::Node {
+        &mut self.node
+    }
+
     pub fn publisher<T: WrappedTypesupport>(
         &mut self,
         topic: &str,

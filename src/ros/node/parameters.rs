@@ -11,7 +11,7 @@ use r2r::ParameterValue;
 
 pub use self::arguments::from_arguments;
 pub use self::declarations::{COMMON, EXECUTOR};
-pub use self::services::serve;
+pub use self::services::{serve, value_of};
 use crate::blackboard::{Text, Value};
 use crate::catalog::Registry;
 use crate::load::Loader;

@@ -67,7 +67,7 @@ fn follow(
     Ok(ExitCode::SUCCESS)
 }
 
-fn executors(graph: &Endpoints) -> r2r::Result<Vec<String>> {
+pub(super) fn executors(graph: &Endpoints) -> r2r::Result<Vec<String>> {
     let (topics, suffix) = (graph.published_topics()?, format!("/{TICKS_TOPIC}"));
     let mut nodes: Vec<_> =
         topics.iter().filter_map(|topic| Some(topic.strip_suffix(&suffix)?.into())).collect();

@@ -7,13 +7,22 @@ use crate::tree::{Behavior, Children, State, Status, ThisNode, TickContext, Tick
 pub(crate) struct Reactive {
     /// SUCCESS for a sequence, FAILURE for a fallback.
     proceed_on: Status,
-    /// The child that the previous tick ended at. No other can be running.
+    /// The child that the previous tick ended at. No later one can be running.
     reached: usize,
 }
 
 impl Reactive {
     pub fn new(proceed_on: Status) -> Self {
         Self { proceed_on, reached: 0 }
+    }
+
+    /// Halts what runs after the child at `index`, unless a breakpoint has only kept that child from finishing.
+    #[inline]
+    fn leave_for(&mut self, index: usize, mut children: Children, cx: &mut TickContext) {
+        if index > self.reached || !cx.is_stopped() {
+            children.reset_range(index + 1..self.reached + 1, cx);
+            self.reached = index;
+        }
     }
 }
 
@@ -29,9 +38,8 @@ impl Behavior for Reactive {
             if status == self.proceed_on {
                 result = status;
             } else if status != Status::Skipped {
-                let earlier = std::mem::replace(&mut self.reached, index);
-                if earlier != index {
-                    children.reset(earlier, cx);
+                if self.reached != index {
+                    self.leave_for(index, children, cx);
                 }
                 return Ok(status);
             }

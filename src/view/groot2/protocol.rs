@@ -8,9 +8,9 @@ use super::xml;
 use super::zmtp::Multipart;
 use crate::blackboard::{Text, Value};
 use crate::executor::{Executor, Snapshot};
+use crate::tree::Scopes;
 use crate::tree::Shown;
 use crate::view::capture::{Snapshots, drain, microseconds, wall_time};
-use crate::view::scopes::Scopes;
 
 const PROTOCOL: u8 = 2;
 const KEPT_TRANSITIONS: usize = 1000;

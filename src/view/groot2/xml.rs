@@ -10,8 +10,8 @@ use crate::catalog::model::port_tag;
 use crate::catalog::{Direction, Registry, is_portable};
 use crate::source::xml::is_name;
 use crate::text::printable;
+use crate::tree::Scopes;
 use crate::tree::{Category, NodeInfo, Outline};
-use crate::view::scopes::Scopes;
 
 type Xml = Writer<Vec<u8>>;
 

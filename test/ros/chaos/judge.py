@@ -14,7 +14,7 @@ TIMED_OUT = HALT_TIMEOUT - TRANSIT
 
 def faults(run: Run) -> list[str]:
     """Each breach of a rule, in words."""
-    checks = (_overlaps, _endings, _cleanups, _branches)
+    checks = (_overlaps, _endings, _cleanups, _branches, _pauses)
     return [fault for check in checks for fault in check(run)]
 
 
@@ -55,10 +55,34 @@ def _overlaps(run: Run) -> Iterator[str]:
             continue
         if old.route == new.route:
             yield f"{new} was sent twice"
+        elif new.received < old.received and new.is_inner and _is_paused(run, new.received, old.received):
+            # The inner executor has begun again, and counts its starts anew.
+            continue
         elif replaces(new.route, old.route):
             yield f"{new} came before the end of what it replaces, {old}"
         elif old.server == new.server and _was_halting(old, new):
             yield f"{new} came while its server had the halting {old}"
+
+
+def _is_paused(run: Run, since: float, until: float) -> bool:
+    """Whether a pause or a step may have halted goals between those times."""
+    return any(pause.asked < until and since < pause.over + TRANSIT for pause in run.pauses)
+
+
+def sent_again(run: Run) -> list[tuple[Request, Request]]:
+    """Each request of the outer executor that follows one from the same start of its leaf."""
+    outer = sorted((r for r in run.requests if not r.is_inner), key=lambda r: r.received)
+    return [(old, new) for old, new in itertools.combinations(outer, 2) if old.route == new.route]
+
+
+def _pauses(run: Run) -> Iterator[str]:
+    for pause in (pause for pause in run.pauses if pause.success):
+        for r in run.requests:
+            if r.is_goal and r.received < pause.resumed and r.ended > pause.answered:
+                yield f"the pause from {pause.answered:.3f} to {pause.resumed:.3f} had {r}"
+    for old, new in sent_again(run):
+        if old.succeeded or not old.is_goal or not _is_paused(run, old.received, new.received):
+            yield f"{new} repeats {old}"
 
 
 def stuck_goals(run: Run) -> list[Request]:
@@ -97,7 +121,7 @@ def is_tidied(node: Route, requests: list[Request]) -> bool:
     """Whether the second child of the Finally at `node` ran to its end."""
     return any(
         request.server == TIDIED
-        and request.cancelled is None
+        and (request.cancelled is None or request.succeeded)
         and [step.parent for step in request.route[len(node) :]].count(FINALLY) == 1
         for request in requests
     )
@@ -124,7 +148,8 @@ def _branches(run: Run) -> Iterator[str]:
     """Nothing delays or fails the pulse. Only a stuck goal fails a lap."""
     pulses, laps, held = ([r for r in run.requests if r.server == s] for s in (PULSE, LAP, HELD))
     for requests in [pulses] if stuck_goals(run) else [pulses, laps]:
-        for expected, request in enumerate(sorted(requests, key=lambda r: r.number), 1):
+        starts = {request.route: request for request in requests}.values()
+        for expected, request in enumerate(sorted(starts, key=lambda r: r.number), 1):
             if request.number != expected:
                 yield f"the launch before {request} failed"
                 break

@@ -6,6 +6,7 @@ So two routes share a step only if they come from the same start of that node.
 `halted` lists the starts that the same executor had halted when the leaf started.
 """
 
+import math
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import NamedTuple
@@ -48,6 +49,7 @@ class Request:
     ended: float
     cancelled: float | None = None
     number: int = 0
+    succeeded: bool = False
     is_goal: bool = True
 
     @cached_property
@@ -59,6 +61,11 @@ class Request:
     def run(self) -> int:
         """The first step has the run's number, negated so that it is no node's start."""
         return -int(self.label.partition(":")[2].partition("/")[0])
+
+    @property
+    def is_inner(self) -> bool:
+        """Whether the inner executor sent it."""
+        return self.label.count("|") > 1
 
     @cached_property
     def halted(self) -> set[int]:
@@ -80,11 +87,23 @@ class Ending(NamedTuple):
 
 
 @dataclass
+class Pause:
+    """`success` claims that no goal is live from `answered` to `resumed`. Steps follow until `over`."""
+
+    asked: float
+    answered: float = math.inf
+    success: bool = False
+    resumed: float = math.inf
+    over: float = math.inf
+
+
+@dataclass
 class Run:
     """`crashed` says that the executor was gone before it could finish its cleanups."""
 
     started: float
     requests: list[Request] = field(default_factory=list)
     endings: list[Ending] = field(default_factory=list)
+    pauses: list[Pause] = field(default_factory=list)
     freezes: list[tuple[float, float]] = field(default_factory=list)
     crashed: bool = False

@@ -192,8 +192,15 @@ class Executor(Process):
         assert reply.success, reply.message
         return reply
 
+    def call_async(self, service: str) -> Future[Trigger.Response]:
+        """Calls one of the node's Triggers, such as `pause`."""
+        return self.graph.call_async(Trigger, f"{self.name}/{service}")
+
+    def call(self, service: str) -> Trigger.Response:
+        return self.call_async(service).result(PATIENCE)
+
     def stop_async(self) -> Future[Trigger.Response]:
-        return self.graph.call_async(Trigger, f"{self.name}/stop")
+        return self.call_async("stop")
 
     def stop(self) -> Trigger.Response:
         return self.stop_async().result(PATIENCE)

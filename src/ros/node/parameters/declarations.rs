@@ -84,6 +84,7 @@ pub const COMMON: &[ParameterDeclaration] = &[
         "Timer nodes and stamps follow /clock. Network timeouts do not.",
     ),
     per_run("blackboard.", ParameterKind::Any, "An entry of the root blackboard at the start of each run."),
+    read_only("no_overrides", ParameterKind::Flag, "Refuse to force results and to write entries."),
     read_only("record", ParameterKind::Text(""), "A folder to record each run in. Empty for none."),
     read_only("record_run_mb", megabytes(16.0), "The most megabytes that one run's recording takes."),
     read_only("record_total_mb", megabytes(512.0), "The most megabytes that all recordings take."),

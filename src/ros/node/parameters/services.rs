@@ -51,6 +51,11 @@ pub fn serve(endpoints: &mut Endpoints, parameters: &Arc<Mutex<Parameters>>) -> 
     })
 }
 
+/// A parameter's value as an entry would hold it.
+pub fn value_of(message: msg::ParameterValue) -> crate::blackboard::Value {
+    super::to_value(&from_message(message))
+}
+
 /// A function that makes all of the changes or none, and announces them.
 fn setter(
     endpoints: &mut Endpoints,

@@ -50,7 +50,7 @@ impl Encoder {
         self.cdr.header(stamp, 1 + self.paths.len());
         let level = match snapshot.state {
             _ if snapshot.is_left => ERROR,
-            RunState::Running => WARN,
+            RunState::Running | RunState::Paused => WARN,
             RunState::Failure => ERROR,
             RunState::Idle | RunState::Success | RunState::Stopped => OK,
         };

@@ -2,8 +2,8 @@
 
 use std::collections::{HashMap, HashSet};
 
+use super::{Category, Outline};
 use crate::blackboard::Scope;
-use crate::tree::{Category, Outline};
 
 /// A unique name for each subtree instance. They are as BehaviorTree.CPP gives them, and so as Groot2 expects:
 /// `outer/inner`, with `ID::uid` for an instance that has no name of its own.

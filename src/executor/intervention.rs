@@ -1,0 +1,276 @@
+//! What an operator can do to a run besides stopping it, and how that is carried out between ticks.
+
+use tokio::sync::oneshot;
+
+use super::breakpoints::{Breakpoints, named};
+use super::entries::{Written, one_of, summary};
+use super::run::Run;
+use super::snapshot::{RunState, Snapshot};
+use crate::blackboard::Text;
+use crate::tree::{Forced, NodeId, Outline, Status};
+
+/// See [`Executor::intervene`](super::Executor::intervene). A node is given by its name, its ID or its path.
+#[derive(Clone, Debug)]
+pub enum Intervention {
+    /// Stops ticking and ends the workers, while every node keeps its place. It is answered once they have ended.
+    Pause,
+    /// Ticks again. The work that the pause has interrupted is started again once a tick has reached its leaf.
+    Resume,
+    /// Goes on until the next leaf would start, and pauses there. It is answered after the first tick.
+    Step,
+    /// Has this run and later ones pause before the node starts.
+    Break(String),
+    /// Removes the breakpoints on a node, or with `None` all of them.
+    Clear(Option<String>),
+    /// Changes nothing, and is answered with the breakpoints.
+    ListBreakpoints,
+    /// Ends the node's workers, and makes this the result of its next tick. `None` takes that back.
+    Force(String, Option<Status>),
+    /// Writes an entry, or a part of one.
+    Write(String, Written),
+}
+
+/// What was done, or why not, in words for the operator.
+pub type Answer = Result<String, String>;
+
+pub(super) type Reply = oneshot::Sender<Answer>;
+
+/// Whoever asked may not wait for the answer.
+pub(super) fn answer(reply: Reply, answer: Answer) {
+    let _ = reply.send(answer);
+}
+
+impl Breakpoints {
+    /// Carries out an intervention that is about breakpoints, and gives what there is to log. Any other is given back.
+    pub fn obey(
+        &mut self,
+        intervention: Intervention,
+        outline: Option<&Outline>,
+    ) -> Result<Result<Option<String>, String>, Intervention> {
+        Ok(match intervention {
+            Intervention::Break(name) => {
+                self.add(&name, outline).map(|()| Some(format!("set a breakpoint at {name}")))
+            }
+            Intervention::Clear(Some(name)) => {
+                self.remove(&name, outline).map(|()| Some(format!("cleared the breakpoint at {name}")))
+            }
+            Intervention::Clear(None) => {
+                self.clear();
+                Ok(Some("cleared all breakpoints".into()))
+            }
+            Intervention::ListBreakpoints => Ok(None),
+            other => return Err(other),
+        })
+    }
+}
+
+/// Why a run is paused.
+#[derive(Clone, Copy, PartialEq)]
+enum Pause {
+    Asked,
+    Before(NodeId),
+}
+
+/// The interventions in one run.
+#[derive(Default)]
+pub(super) struct Operation {
+    pause: Option<Pause>,
+    /// The leaves whose workers the pause has interrupted.
+    interrupted: Vec<NodeId>,
+    /// The answers that wait for the pause's workers to end.
+    pausing: Vec<Reply>,
+    /// The answers that wait for a tick.
+    resuming: Vec<(Reply, &'static str)>,
+    /// The nodes whose results wait for their workers to end.
+    forcing: Vec<(NodeId, Status, Reply)>,
+}
+
+impl Operation {
+    #[inline]
+    pub fn is_paused(&self) -> bool {
+        self.pause.is_some()
+    }
+
+    pub fn obey(
+        &mut self,
+        intervention: Intervention,
+        reply: Reply,
+        run: &mut Run,
+        breakpoints: &mut Breakpoints,
+    ) {
+        let intervention = match breakpoints.obey(intervention, Some(run.outline())) {
+            Ok(done) => {
+                let nodes = breakpoints.nodes(run.outline());
+                run.tree_mut().set_breakpoints(nodes);
+                let done = done.map(|done| done.map(|done| run.log_intervention(None, &done, None)));
+                return answer(reply, done.map(|_| breakpoints.describe(Some(run.outline()))));
+            }
+            Err(other) => other,
+        };
+        match intervention {
+            Intervention::Pause => {
+                self.pause(run);
+                self.pausing.retain(|reply| !reply.is_closed());
+                self.pausing.push(reply);
+            }
+            Intervention::Resume => self.resume(reply, false, run),
+            Intervention::Step => self.resume(reply, true, run),
+            Intervention::Force(name, result) => match the_one_named(&name, run) {
+                Ok(node) => self.force(node, result, reply, run),
+                Err(cause) => answer(reply, Err(cause)),
+            },
+            Intervention::Write(name, value) => {
+                let done = run.write(&name, value).map(|value| {
+                    let done = format!("set {name} to {}", summary(&value));
+                    run.log_intervention(None, &done, Some(value));
+                    done
+                });
+                answer(reply, done);
+            }
+            Intervention::Break(_) | Intervention::Clear(_) | Intervention::ListBreakpoints => {}
+        }
+    }
+
+    pub fn pause(&mut self, run: &mut Run) {
+        if self.pause.is_none() {
+            self.begin(Pause::Asked, run);
+        }
+    }
+
+    fn begin(&mut self, pause: Pause, run: &mut Run) {
+        self.pause = Some(pause);
+        self.interrupted = run.interrupt(NodeId(0));
+        run.await_backlogs();
+        run.tree_mut().set_stepping(false);
+        let node = if let Pause::Before(node) = pause { Some(node) } else { None };
+        run.log_intervention(node, &format!("paused{}", self.place(run.outline())), None);
+        // A step that has ended is answered as a pause is.
+        self.pausing.extend(self.resuming.drain(..).map(|(reply, _)| reply));
+    }
+
+    fn place(&self, outline: &Outline) -> String {
+        match self.pause {
+            Some(Pause::Before(node)) => format!(" before {}", outline.locate(node)),
+            _ => String::new(),
+        }
+    }
+
+    fn resume(&mut self, reply: Reply, is_step: bool, run: &mut Run) {
+        run.tree_mut().set_stepping(is_step);
+        if self.pause.take().is_none() && !is_step {
+            return answer(reply, Ok("the run was not paused".into()));
+        }
+        let done = if is_step { "running until the next leaf starts" } else { "resumed" };
+        run.log_intervention(None, done, None);
+        self.resuming.push((reply, done));
+        self.pausing
+            .drain(..)
+            .for_each(|reply| answer(reply, Err("the run was resumed before its goals had ended".into())));
+    }
+
+    fn force(&mut self, node: NodeId, result: Option<Status>, reply: Reply, run: &mut Run) {
+        let path = run.outline().path(node);
+        match (result, run.tree().forced(node)) {
+            (_, Some(Forced::Halting)) => answer(reply, Err(format!("{path} is being forced already"))),
+            (Some(status), _) if status.is_finished() => {
+                run.log_intervention(Some(node), &format!("forced {path} to {}", status.as_str()), None);
+                let forced = if run.tree().is_running(node) { Forced::Halting } else { Forced::Due(status) };
+                run.tree_mut().force(node, Some(forced));
+                run.interrupt(node);
+                self.forcing.push((node, status, reply));
+            }
+            (Some(_), _) => answer(reply, Err("a node can be forced only to SUCCESS or FAILURE".into())),
+            (None, None) => answer(reply, Err(format!("{path} is not forced"))),
+            (None, Some(_)) => {
+                run.tree_mut().force(node, None);
+                run.log_intervention(Some(node), &format!("took back the forced result of {path}"), None);
+                answer(reply, Ok(format!("{path} is no longer forced")));
+            }
+        }
+    }
+
+    /// Lets the forced nodes whose workers have ended give their results. Call it before each tick.
+    #[inline]
+    pub fn settle_forces(&mut self, run: &mut Run) {
+        for (node, status, reply) in std::mem::take(&mut self.forcing) {
+            let path = run.outline().path(node);
+            if run.tree().forced(node).is_none() {
+                answer(reply, Err(format!("{path} was halted before it could be forced")));
+            } else if let Some(left) = run.left_within(Some(node)) {
+                run.tree_mut().force(node, Some(Forced::Due(status)));
+                let is_now = run.tree().is_running(node) && !self.is_paused();
+                let when = if is_now { "" } else { " at its next tick" };
+                answer(reply, unless_left(format!("{path} gives {}{when}", status.as_str()), &left));
+            } else {
+                self.forcing.push((node, status, reply));
+            }
+        }
+    }
+
+    /// Pauses the run if its latest tick has stopped before a node.
+    #[inline]
+    pub fn after_tick(&mut self, run: &mut Run) {
+        if let Some(node) = run.tree().stopped_at() {
+            self.begin(Pause::Before(node), run);
+        }
+    }
+
+    /// Gives the answers that have nothing left to wait for. Call it after the run has been shown.
+    #[inline]
+    pub fn answer(&mut self, is_at_rest: Option<&[String]>, outline: &Outline) {
+        self.resuming.drain(..).for_each(|(reply, done)| answer(reply, Ok(done.into())));
+        if let Some(left) = is_at_rest {
+            let verdict = unless_left(format!("paused{}", self.place(outline)), left);
+            self.pausing.drain(..).for_each(|reply| answer(reply, verdict.clone()));
+        }
+    }
+
+    /// The run has an ending, which no pause may hold up.
+    pub fn end(&mut self, run: &mut Run) {
+        self.pause = None;
+        run.tree_mut().clear_debugger();
+        self.resuming
+            .drain(..)
+            .for_each(|(reply, _)| answer(reply, Ok("resumed, and the run has come to its end".into())));
+        let waiting = self.pausing.drain(..).chain(self.forcing.drain(..).map(|(.., reply)| reply));
+        waiting.for_each(|reply| answer(reply, Err(ENDING.into())));
+    }
+
+    /// Makes the snapshot that of a run that is pausing, or is paused once it is `at_rest`.
+    pub fn show(&self, snapshot: &mut Snapshot, is_at_rest: bool) {
+        const INTERRUPTED: Text = arcstr::literal!("interrupted by the pause");
+        const WAITING: Text = arcstr::literal!("about to start");
+        let Some(pause) = self.pause else { return };
+        let place = self.place(&snapshot.outline);
+        (snapshot.state, snapshot.message) = match is_at_rest {
+            true => (RunState::Paused, place.trim_start().into()),
+            false => (RunState::Running, arcstr::format!("pausing{place}")),
+        };
+        snapshot.notes.retain(|(node, _)| self.interrupted.binary_search(node).is_err());
+        snapshot.notes.extend(self.interrupted.iter().map(|node| (*node, INTERRUPTED)));
+        if let Pause::Before(node) = pause {
+            snapshot.cause = Some(node);
+            snapshot.notes.retain(|(other, _)| *other != node);
+            snapshot.notes.push((node, WAITING));
+        }
+        snapshot.notes.sort_unstable_by_key(|(node, _)| *node);
+    }
+}
+
+pub(super) const ENDING: &str = "the run is ending";
+
+fn unless_left(done: String, left: &[String]) -> Answer {
+    if left.is_empty() { Ok(done) } else { Err(format!("{done}, but {}", left.join("; "))) }
+}
+
+/// Where a name means several nodes, those that are running count first.
+fn the_one_named(name: &str, run: &Run) -> Result<NodeId, String> {
+    let mut nodes = named(run.outline(), name)?;
+    if nodes.iter().any(|node| run.tree().is_running(*node)) {
+        nodes.retain(|node| run.tree().is_running(*node));
+    }
+    match nodes[..] {
+        [node] => Ok(node),
+        _ => Err(one_of(name, nodes.iter().map(|node| run.outline().path(*node)))),
+    }
+}

@@ -1,0 +1,275 @@
+//! Stops a tick before a node starts, and gives nodes the results that an operator has chosen.
+//!
+//! The node at which a tick stops is RUNNING without having been ticked, and so is whatever that tick reaches later.
+//! The next tick comes from the root as usual, so the guards are checked again before the node starts.
+//! A tree pays for none of this until the first breakpoint, step or forced result wraps its nodes.
+
+use std::time::Duration;
+
+use rustc_hash::FxHashMap;
+
+use super::node::{find_mut, wrap};
+use super::{
+    Behavior, Children, LeafContext, NodeId, State, Status, ThisNode, TickContext, TickResult, Tree,
+};
+use crate::blackboard::Text;
+
+#[derive(Default)]
+pub(super) struct Debugger {
+    is_attached: bool,
+    /// Sorted.
+    breakpoints: Vec<NodeId>,
+    /// The nodes before which a step ends, sorted. It is empty unless a step is under way.
+    step_ends: Vec<NodeId>,
+    forced: FxHashMap<NodeId, Forced>,
+    stopped_at: Option<NodeId>,
+    /// How many ticks in a row have been stopped just before this one.
+    stopped_ticks: u64,
+    level: Level,
+    /// Whether the node that is being ticked may stop the tick.
+    may_stop: bool,
+    time_paused: Duration,
+    /// The running leaves of which an operator has changed an input.
+    edited: Vec<NodeId>,
+}
+
+impl Debugger {
+    #[inline]
+    pub fn begin_tick(&mut self) {
+        if self.is_attached {
+            self.stopped_ticks = self.stopped_at.take().map_or(0, |_| self.stopped_ticks + 1);
+        }
+    }
+}
+
+/// Where a forced node stands.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Forced {
+    /// It stays RUNNING, unticked, while its workers end.
+    Halting,
+    /// Its next tick gives this.
+    Due(Status),
+}
+
+/// What the node that is being ticked knows of the one above it.
+#[derive(Clone, Copy, Default)]
+struct Level {
+    last_running_child: Option<NodeId>,
+    /// Whether it is ticked only to check that a later branch, which is running, may go on.
+    is_guard: bool,
+}
+
+impl TickContext {
+    /// Whether a breakpoint or a step has stopped this tick. A RUNNING child may then be one that has yet to start, so
+    /// its parent should neither halt another child for it nor finish.
+    #[inline]
+    pub fn is_stopped(&self) -> bool {
+        self.debugger.stopped_at.is_some()
+    }
+
+    /// The last tick that ran to its end.
+    fn previous_tick(&self) -> u64 {
+        self.tick.saturating_sub(1 + self.debugger.stopped_ticks)
+    }
+}
+
+impl LeafContext<'_> {
+    /// Whether no whole tick has come between the one with this [number](Self::tick_number) and this one.
+    #[inline]
+    pub fn follows(&self, tick: u64) -> bool {
+        tick >= self.cx.previous_tick()
+    }
+
+    /// How long the tree has been paused in all. The tree's clock stands still by itself, but a leaf that has a
+    /// deadline on another clock must add this.
+    pub fn time_paused(&self) -> Duration {
+        self.cx.debugger.time_paused
+    }
+
+    /// Whether an operator has changed one of the running leaf's inputs since this was last asked.
+    pub(crate) fn take_edit(&mut self) -> bool {
+        let edited = &mut self.cx.debugger.edited;
+        edited.iter().position(|node| *node == self.this.id).map(|at| edited.swap_remove(at)).is_some()
+    }
+}
+
+/// Lies around a node and its hooks, and keeps it from being ticked once the tick has stopped.
+struct Held {
+    inner: Box<dyn Behavior>,
+    /// While it is RUNNING without having started, the status that it had before.
+    before: Option<Option<Status>>,
+    /// Whether the tick has stopped at it, so that it may start now.
+    is_released: bool,
+    ticked: Option<u64>,
+}
+
+impl Behavior for Held {
+    fn tick(&mut self, this: ThisNode, children: Children, cx: &mut TickContext) -> TickResult {
+        let this = ThisNode { previous: self.before.take().unwrap_or(this.previous), ..this };
+        // No other tick follows one that is part of a halt.
+        let may_wait = cx.halts.depth == 0;
+        if may_wait && cx.is_stopped() {
+            self.before =
+                this.previous.is_none_or(|status| status == Status::Skipped).then_some(this.previous);
+            return Ok(this.previous.filter(|status| status.is_finished()).unwrap_or(Status::Running));
+        }
+        let mut above = cx.debugger.level;
+        let is_guard = above.is_guard || (!this.was_running() && above.last_running_child > Some(this.id));
+        let is_checked_again = is_guard && self.ticked.is_some_and(|tick| tick >= cx.previous_tick());
+        let is_released = std::mem::take(&mut self.is_released);
+        cx.debugger.may_stop = may_wait && !this.was_running() && !is_checked_again && !is_released;
+        let last_running_child = children.0.iter().rfind(|child| child.is_running()).map(|child| child.id());
+        cx.debugger.level = Level { last_running_child, is_guard };
+        let result = self.inner.tick(this, children, cx);
+        if cx.debugger.stopped_at == Some(this.id) {
+            (self.before, self.is_released) = (Some(this.previous), true);
+        } else {
+            self.ticked = Some(cx.tick);
+        }
+        above.last_running_child.take_if(|last| *last == this.id && !matches!(result, Ok(Status::Running)));
+        cx.debugger.level = above;
+        result
+    }
+
+    fn halt(&mut self, this: ThisNode, children: Children, cx: &mut TickContext) {
+        cx.debugger.forced.remove(&this.id);
+        cx.debugger.level.last_running_child.take_if(|last| *last == this.id);
+        self.is_released = false;
+        if self.before.take().is_none() {
+            self.inner.halt(this, children, cx);
+        }
+    }
+
+    fn deadline(&self) -> Option<Duration> {
+        self.inner.deadline().filter(|_| self.before.is_none())
+    }
+
+    fn state(&mut self, state: &mut State) {
+        state.unknown();
+    }
+}
+
+/// Lies between a node and its hooks. So a node that a precondition skips stops no tick, and post-conditions run on a
+/// forced result.
+struct Debugged {
+    inner: Box<dyn Behavior>,
+    /// Whether its latest result was forced. It keeps that until it is reset.
+    was_forced: bool,
+}
+
+impl Behavior for Debugged {
+    fn tick(&mut self, this: ThisNode, children: Children, cx: &mut TickContext) -> TickResult {
+        const FORCED: Text = arcstr::literal!("forced by an operator");
+        let debugger = &mut cx.debugger;
+        let has = |nodes: &[NodeId]| nodes.binary_search(&this.id).is_ok();
+        if debugger.may_stop && (has(&debugger.breakpoints) || has(&debugger.step_ends)) {
+            debugger.stopped_at = Some(this.id);
+            return Ok(Status::Running);
+        }
+        let kept = this.previous.filter(|status| self.was_forced && status.is_finished());
+        let status = match (debugger.forced.get(&this.id).copied(), kept) {
+            (Some(Forced::Halting), _) => return Ok(Status::Running),
+            (Some(Forced::Due(status)), _) | (None, Some(status)) => status,
+            (None, None) => {
+                self.was_forced = false;
+                return self.inner.tick(this, children, cx);
+            }
+        };
+        debugger.forced.remove(&this.id);
+        self.was_forced = true;
+        if this.was_running() {
+            cx.halts.depth += 1;
+            self.inner.halt(this, children, cx);
+            cx.halts.depth -= 1;
+        }
+        Ok(cx.explain(this, status, &FORCED))
+    }
+
+    fn halt(&mut self, this: ThisNode, children: Children, cx: &mut TickContext) {
+        self.inner.halt(this, children, cx);
+    }
+
+    fn deadline(&self) -> Option<Duration> {
+        self.inner.deadline()
+    }
+
+    fn state(&mut self, state: &mut State) {
+        state.unknown();
+    }
+}
+
+impl Tree {
+    /// The node before which the latest tick has stopped.
+    #[inline]
+    pub(crate) fn stopped_at(&self) -> Option<NodeId> {
+        self.context.debugger.stopped_at
+    }
+
+    /// Has ticks stop before these nodes start, which must be sorted.
+    pub(crate) fn set_breakpoints(&mut self, nodes: Vec<NodeId>) {
+        if !nodes.is_empty() {
+            self.attach_debugger();
+        }
+        self.context.debugger.breakpoints = nodes;
+    }
+
+    pub(crate) fn breakpoints(&self) -> &[NodeId] {
+        &self.context.debugger.breakpoints
+    }
+
+    /// Has a tick stop before the next leaf starts, or no longer.
+    pub(crate) fn set_stepping(&mut self, is_stepping: bool) {
+        self.context.debugger.step_ends.clear();
+        if is_stepping {
+            self.attach_debugger();
+            self.context.debugger.step_ends = self.outline.visible_leaves();
+        }
+    }
+
+    /// Ends a pause that has lasted for `time`.
+    pub(crate) fn resume(&mut self, time: Duration) {
+        self.context.debugger.time_paused += time;
+    }
+
+    /// How the node is being forced.
+    pub(crate) fn forced(&self, node: NodeId) -> Option<Forced> {
+        self.context.debugger.forced.get(&node).copied()
+    }
+
+    /// Forces the node, or with `None` no longer. A halt of the node ends that too.
+    pub(crate) fn force(&mut self, node: NodeId, forced: Option<Forced>) {
+        self.attach_debugger();
+        let all = &mut self.context.debugger.forced;
+        all.remove(&node);
+        all.extend(forced.map(|forced| (node, forced)));
+    }
+
+    /// Has a running leaf read its inputs again if its work is started again after a pause.
+    pub(crate) fn note_edit(&mut self, leaf: NodeId) {
+        if self.is_running(leaf) && !self.context.debugger.edited.contains(&leaf) {
+            self.context.debugger.edited.push(leaf);
+        }
+    }
+
+    /// Forgets all that an operator has asked for.
+    pub(crate) fn clear_debugger(&mut self) {
+        let Debugger { is_attached, time_paused, .. } = self.context.debugger;
+        self.context.debugger = Debugger { is_attached, time_paused, ..Debugger::default() };
+    }
+
+    fn attach_debugger(&mut self) {
+        if std::mem::replace(&mut self.context.debugger.is_attached, true) {
+            return;
+        }
+        for id in (0..self.outline.nodes.len() as u32).map(NodeId) {
+            let node = find_mut(&mut self.nodes, id);
+            let ticked = node.state(self.context.tick).ticked.then_some(self.context.tick);
+            let debugged = |inner| Debugged { inner, was_forced: false };
+            match node.behavior.within_hooks() {
+                Some(own) => wrap(own, debugged),
+                None => wrap(&mut node.behavior, debugged),
+            }
+            wrap(&mut node.behavior, |inner| Held { inner, before: None, is_released: false, ticked });
+        }
+    }
+}
