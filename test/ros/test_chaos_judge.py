@@ -4,7 +4,7 @@ import math
 
 import pytest
 from chaos.judge import faults
-from chaos.records import HELD, LAP, PULSE, TIDIED, Ending, Request, Run
+from chaos.records import HELD, LAP, PULSE, TIDIED, Ending, Pause, Request, Run
 
 
 def goal(label, received, ended, server="a", **fields):
@@ -22,6 +22,9 @@ def pulses(*times, first=1):
 
 def stop(answered, success=True, asked=None):
     return Ending("a stop", asked or answered - 0.1, answered, success)
+
+
+PAUSED = [Pause(asked=2, answered=2.1, success=True, resumed=3, over=3.1)]
 
 
 def run(*requests, endings=None, **fields):
@@ -45,6 +48,16 @@ REJECTED = {
     "an inner executor's goal": (
         "replaces",
         run(goal("||/s0:7/s0:1", 1, 3), goal("/s1:8", 2, 4, "b")),
+    ),
+    "a goal that outlasts a pause's answer": ("pause", run(goal("/s0:1", 1, 2.2), pauses=PAUSED)),
+    "a goal during a pause": ("pause", run(goal("/s0:1", 2.5, 2.6), pauses=PAUSED)),
+    "a success that is sent again": (
+        "twice",
+        run(goal("/s0:1", 1, 2.05, succeeded=True), goal("/s0:1", 3.1, 4), pauses=PAUSED),
+    ),
+    "a call that is made again": (
+        "twice",
+        run(call("/s0:1", 1, 2.05), call("/s0:1", 3.1, 4), pauses=PAUSED),
     ),
     "one goal twice": ("twice", run(goal("/s0:1", 1, 3), goal("/s0:1", 2, 4))),
     "another branch, on the server of a halted goal": (
@@ -94,6 +107,9 @@ ALLOWED = {
     "a goal crosses a cancel": run(goal("/p0:1", 1, 3, cancelled=1.9), goal("/p1:2", 2, 4)),
     "a later inner run has the same start": run(
         goal("3||/s0:1/s0:4", 1, 2), goal("||/s1:2/s0:3", 3, 4)
+    ),
+    "an interrupted goal is sent again": run(
+        goal("/s0:1", 1, 2.05, cancelled=2), goal("/s0:1", 3.1, 4), pauses=PAUSED
     ),
     "an unanswered call": run(call("/s0:1", 1, math.inf), goal("/s1:2", 3, 4)),
     "a whole cleanup": run(FIRST, TIDY, goal("/s1:3", 1.6, 2)),

@@ -26,7 +26,9 @@ def command(*arguments, code=0):
 
 
 def change(node, service, name, **value):
-    request = SetParameters.Request(parameters=[Parameter(name=name, value=ParameterValue(**value))])
+    request = SetParameters.Request(
+        parameters=[Parameter(name=name, value=ParameterValue(**value))]
+    )
     return node.graph.call(SetParameters, f"{node.name}/{service}", request).results[0]
 
 
@@ -108,7 +110,9 @@ def test_a_pause_names_a_goal_that_will_not_end_and_no_second_one_is_sent(execut
     node.start()
     goal = server.wait_goal(0, "executing")
     reply = node.call("pause")
-    assert not reply.success and reply.message.startswith("paused, but /Main/move on /move is stuck")
+    assert not reply.success and reply.message.startswith(
+        "paused, but /Main/move on /move is stuck"
+    )
     assert node.call("resume").success
     node.wait_ticks(20)
     server.finish(goal)
@@ -154,7 +158,9 @@ def test_a_resume_judges_a_guard_as_it_stands(graph, executor, action_server, la
 def test_timers_and_waits_stand_still(graph, executor):
     sensor = Sensor(graph, 0.0)
     wait = level('wait="2" max_age="60" condition="msg.data > 0.5"')
-    node = executor(f'<Timeout msec="2000"><Sequence>{wait}<Log message="on"/></Sequence></Timeout>')
+    node = executor(
+        f'<Timeout msec="2000"><Sequence>{wait}<Log message="on"/></Sequence></Timeout>'
+    )
     assert change(node, "set_breakpoints", "Log", bool_value=True).successful
     node.start()
     assert node.call("pause").success

@@ -53,11 +53,12 @@ def _overlaps(run: Run) -> Iterator[str]:
     for old, new in itertools.permutations(run.requests, 2):
         if new.received >= holds_until(old):
             continue
+        # After a pause, a goal is sent again, and the inner executor counts its starts anew.
+        is_anew = old.route == new.route or (old.is_inner and new.is_inner)
+        if is_anew and new.received < old.received and _is_paused(run, new.received, old.received):
+            continue
         if old.route == new.route:
             yield f"{new} was sent twice"
-        elif new.received < old.received and new.is_inner and _is_paused(run, new.received, old.received):
-            # The inner executor has begun again, and counts its starts anew.
-            continue
         elif replaces(new.route, old.route):
             yield f"{new} came before the end of what it replaces, {old}"
         elif old.server == new.server and _was_halting(old, new):
@@ -82,7 +83,7 @@ def _pauses(run: Run) -> Iterator[str]:
                 yield f"the pause from {pause.answered:.3f} to {pause.resumed:.3f} had {r}"
     for old, new in sent_again(run):
         if old.succeeded or not old.is_goal or not _is_paused(run, old.received, new.received):
-            yield f"{new} repeats {old}"
+            yield f"{new} was sent twice, after {old}"
 
 
 def stuck_goals(run: Run) -> list[Request]:
