@@ -35,6 +35,9 @@
     # Seconds that DDS may take to show a new node the processes that are there already.
     discovery_time: 3.3
 
+    # Refuse to force results and to write entries while a tree runs.
+    no_overrides: false
+
     # A folder to record each run in, for `bt_exec report` and rqt. Empty for none.
     record: ""
     # The most megabytes that one run's recording takes, and that all of them take.

@@ -58,6 +58,7 @@ PARAMETERS: dict[str, tuple[Callable[[str], object], str]] = {
     ),
     "halt_timeout": (float, "Seconds for a halted goal to end."),
     "use_sim_time": (flag, "Timer nodes follow /clock."),
+    "no_overrides": (flag, "Refuse to force results and to write entries."),
     "record": (verbatim, "A folder to record each run in."),
 }
 OPTIONS = {

@@ -16,7 +16,7 @@ from action_msgs.msg import GoalStatus, GoalStatusArray
 from chaos import judge, missions
 from chaos.judge import HALT_TIMEOUT
 from chaos.missions import ASK, ENDLESS, INNER_SERVERS, JOB, OUTER_SERVERS, RandomScripts
-from chaos.records import HELD, LAP, PULSE, PULSES, TIDIED, Ending, Pause, Request, Run
+from chaos.records import HELD, LAP, PULSE, PULSES, STANDING, TIDIED, Ending, Pause, Request, Run
 from harness import WORK, wait_for
 from harness.waiting import PATIENCE
 from rclpy.qos import qos_profile_action_status_default
@@ -59,6 +59,7 @@ class Chaos:
         }
         self.servers |= {name: action_server(name, duration=0) for name in (PULSE, LAP, TIDIED)}
         self.servers[ENDLESS] = action_server(ENDLESS, cancel_time=0.15)
+        self.servers[STANDING] = action_server(STANDING, cancel_time=0.05)
         self.servers[HELD] = action_server(
             HELD, cancel_time=None, feedback={"count": 1}, feedback_period=0.05
         )
@@ -76,12 +77,13 @@ class Chaos:
         """Makes one run, and returns its records."""
         rng, number = self.rng, len(self.runs) + 1
         self.inner.write_tree(missions.errand(rng))
-        self.outer.write_tree(missions.mission(rng, number, trouble in ("slow halt", "stuck goal")))
+        held = trouble in ("slow halt", "stuck goal")
+        self.outer.write_tree(missions.mission(rng, number, held, "pause" in trouble))
         self.service.delay = rng.choice([0, 0.02, 0.15, 0.15, 0.3, 0.3, None])
         run = Run(time.monotonic())
         self.runs.append(run)
         self._start(run)
-        if trouble in ("slow halt", "stuck goal"):
+        if held:
             self._hold(run, stuck=trouble == "stuck goal")
         else:
             wait_for(
@@ -181,6 +183,8 @@ class Chaos:
             self.outer.call(service)
             time.sleep(self.rng.uniform(0, 0.3 if service == "resume" else 0.03))
         run.pauses[-1].over = time.monotonic()
+        standing = self.servers[STANDING]
+        wait_for(lambda: any(not goal.cancels for goal in standing.live), "the goal to be back")
 
     def _stop(self, run):
         """Stops once or twice at a time, and returns whether that succeeded."""

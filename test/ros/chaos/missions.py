@@ -7,7 +7,7 @@ from typing import Any
 from harness import WORK, Script
 
 from .judge import HALT_TIMEOUT
-from .records import FINALLY, HELD, LAP, OTHER, PARALLEL, PULSE, TIDIED
+from .records import FINALLY, HELD, LAP, OTHER, PARALLEL, PULSE, STANDING, TIDIED
 
 OUTER_SERVERS = ("near", "beside", "far")
 INNER_SERVERS = ("deep", "deeper")
@@ -142,9 +142,12 @@ def errand(rng: random.Random) -> str:
     return _with_entries("route := caller", Trees(rng, True).tree(Place().child(OTHER, 0), 2))
 
 
-def mission(rng: random.Random, run: int, held: bool) -> str:
-    """Endless laps of a random tree, beside a pulse. With `held`, a goal is halted before them."""
-    pulse, main = (Place().child(PARALLEL, index) for index in range(2))
+def mission(rng: random.Random, run: int, held: bool, standing: bool) -> str:
+    """Endless laps of a random tree, beside a pulse. With `held`, a goal is halted before them.
+
+    With `standing`, a goal that never ends runs beside both, so each pause has one to interrupt.
+    """
+    pulse, main, third = (Place().child(PARALLEL, index) for index in range(3))
     places = (main.child(OTHER, index) for index in itertools.count())
     first = ""
     if held:
@@ -154,7 +157,8 @@ def mission(rng: random.Random, run: int, held: bool) -> str:
         </ForceSuccess>"""
     laps = main.node(f'{first}<Repeat num_cycles="-1"><Sequence>{lap}</Sequence></Repeat>')
     beat = f'<Sequence>{pulse.numbered(PULSE)}<Sleep msec="50"/></Sequence>'
-    kind = rng.choice(PARALLELS)
+    kind = rng.choice(PARALLELS[:-1] if standing else PARALLELS)
+    laps += third.goal(STANDING) if standing else ""
     if kind != "PipelineSequence":
         beat = f'<Repeat num_cycles="-1">{beat}</Repeat>'
     entries = f"route := '/{OTHER}0:{-run}'; seen := 0; {PULSE} := 0; {LAP} := 0"

@@ -19,6 +19,7 @@ PULSE = "pulse"  # The branch beside the mission, which nothing there may distur
 LAP = "lap"  # The start of each lap of the mission.
 TIDIED = "tidied"  # The last leaf of each Finally's second child.
 HELD = "held"  # A halted goal that the test keeps live until it has seen PULSES.
+STANDING = "standing"  # A goal that only a pause or the end of the run ends.
 PULSES = 3
 
 
