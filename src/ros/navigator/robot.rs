@@ -30,8 +30,26 @@ pub struct Robot {
     base_frame: Text,
     patience: Duration,
     odometry: Subscription,
-    /// Velocities with their stamps, the oldest first.
-    velocities: Arc<Mutex<VecDeque<(f64, DVec2)>>>,
+    velocities: Arc<Mutex<Velocities>>,
+}
+
+/// The recent velocities with their stamps, the oldest first.
+#[derive(Default)]
+struct Velocities(VecDeque<(f64, DVec2)>);
+
+impl Velocities {
+    fn add(&mut self, time: f64, velocity: DVec2) {
+        self.0.retain(|(then, _)| (time - SMOOTHING..=time).contains(then));
+        if self.0.len() == SAMPLES {
+            self.0.pop_front();
+        }
+        self.0.push_back((time, velocity));
+    }
+
+    /// The length of their mean.
+    fn speed(&self) -> f64 {
+        self.0.iter().map(|(_, velocity)| *velocity).sum::<DVec2>().length() / self.0.len().max(1) as f64
+    }
 }
 
 impl Robot {
@@ -43,16 +61,14 @@ impl Robot {
         let ty = MessageType::load("nav_msgs/msg/Odometry")?;
         let (stamp, linear) =
             (FieldPath::parse(ty, "header.stamp")?, FieldPath::parse(ty, "twist.twist.linear")?);
-        let velocities = Arc::new(Mutex::new(VecDeque::new()));
+        let velocities = Arc::new(Mutex::new(Velocities::default()));
         let kept = velocities.clone();
         let note = move |message: &Native| {
             let (Ok(stamp), Ok(linear)) = (stamp.read(message.view()), linear.read(message.view())) else {
                 return;
             };
-            let (time, mut kept) = (number(&stamp, ".sec") + number(&stamp, ".nanosec") / 1e9, kept.lock());
-            kept.retain(|(then, _)| (time - SMOOTHING..=time).contains(then));
-            kept.truncate(SAMPLES);
-            kept.push_back((time, DVec2::new(number(&linear, ".x"), number(&linear, ".y"))));
+            let time = number(&stamp, ".sec") + number(&stamp, ".nanosec") / 1e9;
+            kept.lock().add(time, DVec2::new(number(&linear, ".x"), number(&linear, ".y")));
         };
         let (topic, qos) =
             (node.topic_name(&parameters.text("odom_topic"))?, Qos { reliable: false, ..Qos::DEFAULT });
@@ -76,9 +92,7 @@ impl Robot {
 
     pub fn speed(&self) -> f64 {
         self.odometry.drain();
-        let velocities = self.velocities.lock();
-        velocities.iter().map(|(_, velocity)| *velocity).sum::<DVec2>().length()
-            / velocities.len().max(1) as f64
+        self.velocities.lock().speed()
     }
 
     /// A stamped pose, or a list of them, in the global frame. It waits a little for TF, which must know the robot too.
@@ -140,5 +154,23 @@ impl<'a> GoalPose<'a> {
             return Err("the goal's pose has a coordinate that is not finite".into());
         }
         Ok(Self { pose, geometry, frame })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_speed_is_that_of_the_newest_odometry_at_any_rate() {
+        // With a period of zero, the stamps stand still.
+        for (period, enough) in [(0.04, 8), (0.001, SAMPLES), (0.0, SAMPLES)] {
+            let mut velocities = Velocities::default();
+            let speeds = [vec![1.0; 1000], vec![2.0; enough]].concat();
+            for (index, speed) in speeds.into_iter().enumerate() {
+                velocities.add(index as f64 * period, DVec2::new(0.0, speed));
+            }
+            assert_eq!(velocities.speed(), 2.0, "with a period of {period} s");
+        }
     }
 }
