@@ -37,9 +37,14 @@ impl Transforms {
     }
 
     /// Stores links, and says why the first that is ignored is so. A lookup waits for one link at most.
-    pub fn insert(&self, links: impl IntoIterator<Item = Link>) -> Result<(), String> {
-        drop(self.synchronized());
-        links.into_iter().map(|link| self.state.lock().0.insert(link)).fold(Ok(()), Result::and)
+    pub fn insert<'a>(&self, links: impl IntoIterator<Item = Link<'a>>) -> Result<(), String> {
+        let (mut state, mut outcome) = (self.synchronized(), Ok(()));
+        for link in links {
+            outcome = outcome.and(state.0.insert(link));
+            // This lets in a thread that waits, and costs nothing if none does.
+            MutexGuard::bump(&mut state);
+        }
+        outcome
     }
 
     /// Where `source` is in `target`. It never waits for data. The latest transform must be no older than `max_age`.

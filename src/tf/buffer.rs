@@ -1,8 +1,10 @@
 //! The tree of frames, through time.
 
+use std::borrow::Cow;
 use std::time::Duration;
 
 use indexmap::IndexMap;
+use rustc_hash::FxBuildHasher;
 
 use super::history::{CACHE_LENGTH, History, TfSample};
 use crate::blackboard::Text;
@@ -13,11 +15,11 @@ const TOLERANCE: f64 = 0.01;
 
 /// Where a frame is in its parent.
 #[derive(Clone, Debug)]
-pub struct Link {
+pub struct Link<'a> {
     /// The frame that it is given in.
-    pub parent: Text,
+    pub parent: Cow<'a, str>,
     /// The frame that it places.
-    pub child: Text,
+    pub child: Cow<'a, str>,
     /// When that was so.
     pub stamp: Duration,
     /// The child's pose.
@@ -65,7 +67,7 @@ enum LookupCause {
 /// The frames and their recent transforms. A leading `/` is no part of a frame's name.
 #[derive(Default)]
 pub struct Buffer {
-    frames: IndexMap<Text, History>,
+    frames: IndexMap<Text, History, FxBuildHasher>,
 }
 
 /// The way from a frame up to one of its ancestors.

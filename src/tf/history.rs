@@ -74,7 +74,19 @@ impl History {
         Some(TfSample { stamp: time, isometry: Isometry { translation, rotation }, ..before })
     }
 
+    /// As a binary search answers. It starts from the newest, since most times are recent and a history can be longer
+    /// than the processor's caches.
     fn search(&self, stamp: Duration) -> Result<usize, usize> {
-        self.samples.binary_search_by_key(&stamp, |sample| sample.stamp)
+        // The samples before `low` are earlier than the stamp, and those from `high` on are not.
+        let (mut low, mut high, mut step) = (0, self.samples.len(), 1_usize);
+        while low < high {
+            let probe = high.saturating_sub(step).max(low.midpoint(high));
+            if self.samples[probe].stamp < stamp {
+                low = probe + 1;
+            } else {
+                (high, step) = (probe, step * 2);
+            }
+        }
+        if self.samples.get(low).is_some_and(|sample| sample.stamp == stamp) { Ok(low) } else { Err(low) }
     }
 }

@@ -62,7 +62,7 @@ fn answers_as_tf2_does() {
     assert!(wrong.is_empty(), "{} of {lookups} differ: {:#?}", wrong.len(), &wrong[..wrong.len().min(8)]);
 }
 
-fn link(parent: &str, child: &str, seconds: Option<u64>) -> Link {
+fn link<'a>(parent: &'a str, child: &'a str, seconds: Option<u64>) -> Link<'a> {
     let (stamp, isometry) =
         (Duration::from_secs(seconds.unwrap_or(0)), Isometry::new([1.0, 0.0, 0.0], [0.0; 3]));
     Link { parent: parent.into(), child: child.into(), stamp, isometry, is_static: seconds.is_none() }

@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 use parking_lot::Mutex;
 
 use super::topics::CONNECTING;
-use crate::blackboard::{FromValue, Text};
+use crate::blackboard::FromValue;
 use crate::geometry::{DQuat, DVec3, Isometry};
 use crate::ros::rcl::{Clock, MessageType, Node, Qos, Subscription, View};
 use crate::tf::{Link, Transforms};
@@ -61,17 +61,15 @@ impl TfListener {
 }
 
 /// Reads a TransformStamped, unless its stamp is negative.
-fn link(message: View, is_static: bool) -> Option<Link> {
-    fn get<T: FromValue>(part: View, index: usize) -> Option<T> {
-        T::from_value(&part.field(index).scalar()).ok()
-    }
+fn link(message: View<'_>, is_static: bool) -> Option<Link<'_>> {
     let (header, transform) = (message.field(0), message.field(2));
     let (stamp, at, turn) = (header.field(0), transform.field(0), transform.field(1));
+    let count = |index| u32::from_value(&stamp.field(index).scalar()).ok();
     let number = |part: View, index| part.field(index).scalar().as_number();
     Some(Link {
-        parent: get::<Text>(header, 1)?,
-        child: get::<Text>(message, 1)?,
-        stamp: Duration::new(get::<u32>(stamp, 0)?.into(), get(stamp, 1)?),
+        parent: header.field(1).text(),
+        child: message.field(1).text(),
+        stamp: Duration::new(count(0)?.into(), count(1)?),
         isometry: Isometry {
             translation: DVec3::new(number(at, 0)?, number(at, 1)?, number(at, 2)?),
             rotation: DQuat::from_xyzw(

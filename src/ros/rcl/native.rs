@@ -4,6 +4,7 @@
 //! No layout is assumed: offsets come from the type support, and strings' structs from the bindings.
 
 use std::alloc::{self, Layout};
+use std::borrow::Cow;
 use std::ffi::c_void;
 use std::marker::PhantomData;
 use std::mem::MaybeUninit;
@@ -139,6 +140,16 @@ impl<'a> View<'a> {
         )
     }
 
+    /// This string, which is copied only if it is not UTF-8.
+    pub fn text(self) -> Cow<'a, str> {
+        assert!(matches!((self.kind.length, self.kind.element), (FieldLength::Single, ItemType::String(_))));
+        // SAFETY: it is a string, whose bytes are borrowed with the message.
+        String::from_utf8_lossy(unsafe {
+            let string = &*self.data.cast::<rosidl_runtime_c__String>();
+            items(string.data.cast(), string.size)
+        })
+    }
+
     /// This boolean, number or string.
     pub fn scalar(self) -> Value {
         assert_eq!(self.kind.length, FieldLength::Single);
@@ -157,10 +168,7 @@ impl<'a> View<'a> {
                 ItemType::Number(Number::U64) => data.cast::<u64>().read().into(),
                 ItemType::Number(Number::F32) => data.cast::<f32>().read().into(),
                 ItemType::Number(Number::F64) => data.cast::<f64>().read().into(),
-                ItemType::String(_) => {
-                    let string = &*data.cast::<rosidl_runtime_c__String>();
-                    String::from_utf8_lossy(items(string.data.cast(), string.size)).as_ref().into()
-                }
+                ItemType::String(_) => self.text().as_ref().into(),
                 ItemType::WideString(_) => {
                     let string = &*data.cast::<rosidl_runtime_c__U16String>();
                     String::from_utf16_lossy(items(string.data, string.size)).into()
