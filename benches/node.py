@@ -43,6 +43,9 @@ from std_msgs.msg import Float64
 GOALS = 200
 ROUNDS = 9
 SAFE = 'condition="msg.data > 0" max_age="10"'
+UNHEARD = '<RosSubscribe topic="unheard" type="std_msgs/msg/Empty"/>'
+AWAITED = '<RosSubscribe topic="unheard" type="std_msgs/msg/Empty" wait="60"/>'
+UNSAID = '<RosPublish topic="unsaid" type="std_msgs/msg/Empty"/>'
 CHAIN = f'<Repeat num_cycles="{GOALS}">{work("work")}</Repeat>'
 
 
@@ -234,16 +237,17 @@ def fast_guard() -> None:
             time.sleep(max(0, start + index / rate - time.monotonic()))
             publisher.publish(Float64(data=1.0))
 
-    for rate in (100, 1000):
+    for rate, watch in itertools.product((100, 1000), (False, True)):
         with rig() as it:
             publisher = it.graph.node.create_publisher(Float64, "range", 10)
-            node = it.node(tree, watch=True)
+            node = it.node(tree, watch)
             wait_for(publisher.get_subscription_count, "the subscription")
             publish(publisher, rate, 0.5)
             node.start()
             share = cpu_share(node, partial(publish, publisher, rate, 10))
-            assert node.status.run.state == "RUNNING", node.status
-            print(f"a guard at {rate} Hz: {share:.1f}% of a core, {overruns(node)}")
+            assert "ended" not in node.log
+            late = f", watched, {overruns(node)}" if watch else ""
+            print(f"a guard at {rate} Hz: {share:.1f}% of a core{late}")
 
 
 def fast_tf() -> None:
@@ -268,21 +272,25 @@ def fast_tf() -> None:
         <Sleep msec="60000"/></ReactiveSequence>"""
     with rig() as it:
         publisher = it.graph.node.create_publisher(kind, "/tf", 100)
-        processes: dict[str, Process] = {"bt_exec": (node := it.node(tree, watch=True))}
+        # tf2's listener reports to nobody, so the node that is not watched is its like.
+        nodes = {"bt_exec": it.node(tree), "watched": it.node(tree, watch=True, name="watched")}
+        processes: dict[str, Process] = {**nodes}
         if peer := os.environ.get("TF2_LISTENER"):
             processes["tf2"] = it.process(peer)
         wait_for(lambda: publisher.get_subscription_count() == len(processes), "the listeners")
         # This fills the histories.
         publish(publisher, 11)
-        node.start()
+        for node in nodes.values():
+            node.start()
         used, start = {name: cpu_seconds(one) for name, one in processes.items()}, time.monotonic()
         publish(publisher, 10)
         span = time.monotonic() - start
         shares = [
             f"{n} {100 * (cpu_seconds(p) - used[n]) / span:.1f}%" for n, p in processes.items()
         ]
-        assert node.status.run.state == "RUNNING", node.status
-        print(f"TF at {10_000 / span:.0f} Hz, of a core: {', '.join(shares)}; {overruns(node)}")
+        assert all("ended" not in node.log for node in nodes.values())
+        late = overruns(nodes["watched"])
+        print(f"TF at {10_000 / span:.0f} Hz, of a core: {', '.join(shares)}; {late}")
 
 
 def guard_to_cancel() -> None:
@@ -311,29 +319,54 @@ def guard_to_cancel() -> None:
 
 
 def start_to_goal() -> None:
-    with rig() as it:
-        server, sensor, delays = it.server(), Sensor(it.graph, None, 10), []
-        node = it.node(f"<Fallback>{level()}{work('work')}</Fallback>")
-        sensor.connect()
-        for index in range(50):
-            asked = time.monotonic()
-            node.start()
-            delays.append((server.wait_goal(index, "executing").received - asked) * 1e3)
-            node.stop()
-        print(f"start to goal, past a silent topic: median {median(delays):.2f} ms")
+    """Past `discovery_time`, a topic that has a silent publisher or none delays nothing."""
+    cases = {
+        "past a silent topic": f"<Fallback>{level()}{work('work')}</Fallback>",
+        "past a topic with no publisher": f"<Fallback>{UNHEARD}{work('work')}</Fallback>",
+        "past a publish with no subscriber": f"<Sequence>{UNSAID}{work('work')}</Sequence>",
+        "beside a topic that is waited for": f"<Parallel>{AWAITED}{work('work')}</Parallel>",
+    }
+    for name, tree in cases.items():
+        with rig() as it:
+            server, sensor, delays = it.server(), Sensor(it.graph, None, 10), []
+            node = it.node(tree)
+            if "level" in tree:
+                sensor.connect()
+            time.sleep(2)
+            for index in range(50):
+                asked = time.monotonic()
+                node.start()
+                delays.append((server.wait_goal(index, "executing").received - asked) * 1e3)
+                node.stop()
+        print(f"start to goal, {name}: median {median(delays):.2f} ms, worst {max(delays):.2f} ms")
 
-    say = '<RosPublish topic="say" type="std_msgs/msg/Float64"/>'
-    for leaves, name in [(level(SAFE), "a guard"), (level(SAFE) + say, "a guard and a publisher")]:
+
+def process_to_goal() -> None:
+    """With `autostart`, the default `discovery_time`, and peers that have DDS's default timing."""
+    say, goal = '<RosPublish topic="say" type="std_msgs/msg/Float64"/>', work("work")
+    cases = {
+        "with no topic": goal,
+        "past a guard": f"<ReactiveSequence>{level(SAFE)}{goal}</ReactiveSequence>",
+        "past a publish": f"<Sequence>{say}{goal}</Sequence>",
+        "beside topics with no peer": f"<Parallel>{UNHEARD}{UNSAID}{goal}</Parallel>",
+        "before topics with no peer": f"<Sequence>{goal}{UNHEARD}{UNSAID}</Sequence>",
+    }
+    for name, tree in cases.items():
         delays = []
         for _ in range(ROUNDS):
             with rig() as it:
-                server, tree = it.server(), f"<Sequence>{leaves}{work('work')}</Sequence>"
+                server, said = it.server(), it.graph.record(Float64, "say")
                 Sensor(it.graph, 1)
-                it.graph.record(Float64, "say")
+                # A new participant announces itself more often than one that has been up a while.
+                time.sleep(1)
                 asked = time.monotonic()
                 it.node(tree, params={"autostart": True}, wait=False, defaults=True)
                 delays.append(server.wait_goal(0).received - asked)
-        print(f"process start to goal, past {name}: median {median(delays):.2f} s")
+                wait_for(partial(has_length, said, tree.count(say)), "the message")
+        print(
+            f"process start to goal, {name}: median {median(delays):.2f} s,"
+            f" worst {max(delays):.2f} s"
+        )
 
 
 MEASURES = [
@@ -347,6 +380,7 @@ MEASURES = [
     fast_tf,
     guard_to_cancel,
     start_to_goal,
+    process_to_goal,
 ]
 
 if __name__ == "__main__":
