@@ -1,6 +1,7 @@
 //! The ROS 2 node and the ROS leaves.
 
 mod client;
+mod joining;
 mod leaves;
 mod message;
 mod navigator;

@@ -44,6 +44,7 @@ use self::starter::Starter;
 use self::status::StatusTopic;
 use self::viewers::Viewers;
 pub use self::watch::watch;
+use super::joining::join_graph;
 use super::leaves::Leaves;
 use super::rcl::{self, Context};
 use super::vital;
@@ -160,8 +161,8 @@ impl<R: NodeRole> RunningNode<R> {
         let clock = RosClock::new(endpoints, &parameters);
         let executor = Executor::new()?;
         let viewers = Viewers::start(endpoints, &executor, &initial, R::groot2_port(&initial))?;
-        let companion =
-            rcl::Node::new(context, &name.base, &name.namespace, initial.seconds("discovery_time"))?;
+        let discovery_time = initial.seconds("discovery_time");
+        let companion = join_graph(|| rcl::Node::new(context, &name.base, &name.namespace, discovery_time))?;
         let leaves = Leaves::new(
             &companion,
             executor.tracker().clone(),

@@ -1,4 +1,4 @@
-//! A safe interface to rcl, for types that are known only at run time. All of the crate's `unsafe` is here.
+//! A safe interface to rcl, for types that are known only at run time.
 //!
 //! Actions are built from their three services and two topics, as the ROS 2 action design lays them out.
 //! Unlike `rcl_action`, that tells which server sent a status and lets feedback arrive on its own thread.

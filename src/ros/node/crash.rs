@@ -18,6 +18,7 @@ use super::logging::Logger;
 use super::parameters::Parameters;
 use super::{StartUpError, or_complain, ros_context};
 use crate::ros::client::Clients;
+use crate::ros::joining::join_graph;
 use crate::ros::leaves::Leaves;
 use crate::ros::rcl::{GraphWatcher, Node};
 use crate::runtime;
@@ -29,9 +30,6 @@ const SCRIPT: &str = r#"trap '' HUP INT QUIT TERM; set -f; read -r words || exit
 while read -r line; do [ "$line" ] || exit; words=$line; done; exec "$1" cancel-orphans $words"#;
 /// How long goals that will not end are cancelled again. It is less than systemd waits for a service's processes.
 const LIMIT: Duration = Duration::from_secs(60);
-/// How many DDS participants search at once. Fast DDS announces a new one a moment before that can listen, so it often
-/// misses the answer of a server on the same machine, and then finds it up to 3 s later. Each one is a further chance.
-const PARTICIPANTS: usize = 5;
 
 /// The waiting shell.
 pub struct CrashWatch {
@@ -131,12 +129,8 @@ fn search(
         node.trim_start_matches('/').rsplit_once('/').unwrap_or(("", node.trim_start_matches('/')));
     let mut endpoints = Endpoints::new(&format!("_bt_exec_orphans_{}", std::process::id()))?;
     let (logger, tracker) = (Logger::install(&mut endpoints, node, &context)?, Tracker::default());
-    let participant = |_| {
-        let companion = Node::new(ros_context()?.1, name, &format!("/{namespace}"), discovery_time)?;
-        Ok((Clients::new(&companion, tracker.clone(), server_timeout)?, companion))
-    };
-    let participants: Vec<_> = (0..PARTICIPANTS).map(participant).collect::<Result<_, StartUpError>>()?;
-    let (clients, companion) = &participants[0];
+    let companion = join_graph(|| Node::new(context, name, &format!("/{namespace}"), discovery_time))?;
+    let clients = Clients::new(&companion, tracker.clone(), server_timeout)?;
     for action in actions {
         // One that cannot be watched must not keep the goals on others from being cancelled.
         if let Err(cause) = companion.topic_name(action).and_then(|name| clients.await_server(&name)) {
@@ -153,6 +147,6 @@ fn search(
     let _ = runtime::handle().block_on(async { timeout(discovery_time + LIMIT, quiet).await });
     let left = BTreeSet::from_iter(tracker.live());
     left.iter().for_each(|goal| error!("left behind: {goal}"));
-    participants.iter().for_each(|(_, companion)| companion.shutdown());
+    companion.shutdown();
     Ok(logger.close(u8::from(!left.is_empty())))
 }

@@ -12,6 +12,8 @@ use r2r::{
 };
 use tokio::sync::watch;
 
+use crate::ros::joining::join_graph;
+
 /// r2r's wait cannot be interrupted, so this is the longest delay in leaving the graph. Requests end it at once.
 const SPIN_TIMEOUT: Duration = Duration::from_millis(100);
 
@@ -37,7 +39,8 @@ pub struct Endpoints {
 
 impl Endpoints {
     pub fn new(name: &str) -> r2r::Result<Self> {
-        let node = r2r::Node::create(r2r::Context::create()?, name, "")?;
+        let context = r2r::Context::create()?;
+        let node = join_graph(|| r2r::Node::create(context, name, ""))?;
         let name =
             NodeName { base: node.name()?, namespace: node.namespace()?, full: node.fully_qualified_name()? };
         Ok(Self { node, name, handlers: Vec::new(), chores: Vec::new() })
