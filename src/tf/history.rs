@@ -19,6 +19,10 @@ pub(super) struct TfSample {
 pub(super) struct History {
     /// The oldest comes first. A static frame has one.
     samples: VecDeque<TfSample>,
+    /// The newest sample's stamp. With it, storing a newer one reads none of the samples, which are seldom in the cache.
+    reach: Option<Duration>,
+    /// Samples from before this time do not count. They are dropped when their room is needed.
+    horizon: Duration,
     pub is_static: bool,
 }
 
@@ -26,28 +30,34 @@ impl History {
     /// Returns false if the sample is too old to keep. It takes the place of one with the same stamp.
     pub fn insert(&mut self, sample: TfSample, is_static: bool) -> bool {
         if std::mem::replace(&mut self.is_static, is_static) || is_static {
-            self.samples.clear();
+            self.forget();
         }
-        let newest = self.newest().map(|newest| newest.stamp);
-        let horizon = newest.unwrap_or_default().saturating_sub(CACHE_LENGTH);
-        while self.samples.front().is_some_and(|oldest| oldest.stamp < horizon) {
-            self.samples.pop_front();
+        self.horizon = self.reach.unwrap_or_default().saturating_sub(CACHE_LENGTH);
+        if self.samples.len() == self.samples.capacity() {
+            let (Ok(expired) | Err(expired)) = self.search(self.horizon);
+            self.samples.drain(..expired);
         }
-        if newest < Some(sample.stamp) {
+        if self.reach < Some(sample.stamp) {
+            self.reach = Some(sample.stamp);
             self.samples.push_back(sample);
-        } else if sample.stamp >= horizon {
+        } else if sample.stamp >= self.horizon {
             match self.search(sample.stamp) {
                 Ok(index) => self.samples[index] = sample,
                 Err(index) => self.samples.insert(index, sample),
             }
         }
-        sample.stamp >= horizon
+        sample.stamp >= self.horizon
     }
 
     pub fn clear(&mut self) {
         if !self.is_static {
-            self.samples.clear();
+            self.forget();
         }
+    }
+
+    fn forget(&mut self) {
+        self.samples.clear();
+        self.reach = None;
     }
 
     pub fn newest(&self) -> Option<TfSample> {
@@ -59,11 +69,12 @@ impl History {
         if self.is_static || time.is_zero() {
             return self.newest();
         }
+        let counting = |index| self.samples.get(index).copied().filter(|sample| sample.stamp >= self.horizon);
         let index = match self.search(time) {
-            Ok(index) => return Some(self.samples[index]),
+            Ok(index) => return counting(index),
             Err(index) => index,
         };
-        let (before, after) = (*self.samples.get(index.checked_sub(1)?)?, self.samples.get(index)?);
+        let (before, after) = (counting(index.checked_sub(1)?)?, counting(index)?);
         if before.parent != after.parent {
             return Some(before);
         }
