@@ -1,4 +1,4 @@
-"""Random trees, server faults, pauses, stops, signals and crashes, judged by the servers' own records.
+"""Random trees, server faults, pauses, stops, signals and crashes, judged by the servers' records.
 
 `--seed` chooses the trees and the faults; timing still varies. The sleeps here are the random
 moments, not waits for anything.

@@ -89,7 +89,7 @@ class Ending(NamedTuple):
 
 @dataclass
 class Pause:
-    """`success` claims that no goal is live from `answered` to `resumed`. Steps follow until `over`."""
+    """`success` claims that no goal is live from `answered` to `resumed`. Steps end at `over`."""
 
     asked: float
     answered: float = math.inf
