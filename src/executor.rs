@@ -25,7 +25,7 @@ use tokio::sync::{broadcast, oneshot};
 pub use clock::SimClock;
 pub use commands::{Permit, Refusal, Settings, StopReport};
 pub use entries::Written;
-pub use intervention::{Answer, Intervention};
+pub use intervention::{Acknowledgement, Intervention};
 pub use run::Run;
 pub use snapshot::{Entry, EntryChange, RunState, Snapshot};
 
@@ -35,7 +35,7 @@ use crate::tree::Outline;
 pub use crate::worker::{EventKind, RunEvent};
 use crate::worker::{Halted, Tracker};
 use amendment::Amend;
-use commands::{Command, Commands, Request};
+use commands::{Command, Commands, RunRequest};
 use subscribers::Subscribers;
 use tick_thread::TickThread;
 
@@ -121,16 +121,19 @@ impl Executor {
 
     /// Pauses the run, or otherwise intervenes in it. Interventions are carried out between ticks, in the order of
     /// the calls, whether or not the future is awaited. It gives an error too if a worker that was to end has not.
-    pub fn intervene(&self, intervention: Intervention) -> impl Future<Output = Answer> + Send + use<> {
+    pub fn intervene(
+        &self,
+        intervention: Intervention,
+    ) -> impl Future<Output = Acknowledgement> + Send + use<> {
         let (reply, answer) = oneshot::channel();
-        self.0.commands.send(Command::Request(Request::Intervene(intervention, reply)));
+        self.0.commands.send(Command::RunRequest(RunRequest::Intervene(intervention, reply)));
         async { answer.await.unwrap_or_else(|_| Err("the tick thread has failed".into())) }
     }
 
     /// The nodes and entries as they are now, or as the last run left them.
     pub fn inspect(&self) -> impl Future<Output = Option<Snapshot>> + Send + use<> {
         let (reply, snapshot) = oneshot::channel();
-        self.0.commands.send(Command::Request(Request::Inspect(reply)));
+        self.0.commands.send(Command::RunRequest(RunRequest::Inspect(reply)));
         async { snapshot.await.ok() }
     }
 

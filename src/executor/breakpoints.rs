@@ -5,7 +5,7 @@ use indexmap::IndexSet;
 use crate::names;
 use crate::tree::{NodeId, Outline};
 
-const MAX_BREAKPOINTS: usize = 1000;
+const MAX_BREAKPOINTS: usize = 100;
 const MAX_NAME_BYTES: usize = 4096;
 
 #[derive(Default)]

@@ -10,7 +10,7 @@ use tokio::sync::{oneshot, watch};
 use super::amendment::Amend;
 use super::clock::SimClock;
 use super::followed::Followed;
-use super::intervention::{Intervention, Reply};
+use super::intervention::{Asker, Intervention};
 use super::snapshot::Snapshot;
 use crate::blackboard::{Text, Value};
 use crate::load::Loaded;
@@ -63,14 +63,14 @@ pub(super) enum Command {
     Stop(oneshot::Sender<Vec<String>>),
     Amend(Amend),
     Preempt,
-    Request(Request),
+    RunRequest(RunRequest),
     Preview(Arc<Outline>),
     Exit,
 }
 
 /// What is asked of the run that is on, if one is.
-pub(super) enum Request {
-    Intervene(Intervention, Reply),
+pub(super) enum RunRequest {
+    Intervene(Intervention, Asker),
     Inspect(oneshot::Sender<Snapshot>),
 }
 

@@ -31,12 +31,12 @@ pub enum Intervention {
 }
 
 /// What was done, or why not, in words for the operator.
-pub type Answer = Result<String, String>;
+pub type Acknowledgement = Result<String, String>;
 
-pub(super) type Reply = oneshot::Sender<Answer>;
+pub(super) type Asker = oneshot::Sender<Acknowledgement>;
 
 /// Whoever asked may not wait for the answer.
-pub(super) fn answer(reply: Reply, answer: Answer) {
+pub(super) fn answer(reply: Asker, answer: Acknowledgement) {
     let _ = reply.send(answer);
 }
 
@@ -73,19 +73,19 @@ enum Pause {
 
 /// The interventions in one run.
 #[derive(Default)]
-pub(super) struct Operation {
+pub(super) struct Interventions {
     pause: Option<Pause>,
     /// The leaves whose workers the pause has interrupted.
     interrupted: Vec<NodeId>,
     /// The answers that wait for the pause's workers to end.
-    pausing: Vec<Reply>,
+    pausing: Vec<Asker>,
     /// The answers that wait for a tick.
-    resuming: Vec<(Reply, &'static str)>,
+    resuming: Vec<(Asker, &'static str)>,
     /// The nodes whose results wait for their workers to end.
-    forcing: Vec<(NodeId, Status, Reply)>,
+    forcing: Vec<(NodeId, Status, Asker)>,
 }
 
-impl Operation {
+impl Interventions {
     #[inline]
     pub fn is_paused(&self) -> bool {
         self.pause.is_some()
@@ -94,7 +94,7 @@ impl Operation {
     pub fn obey(
         &mut self,
         intervention: Intervention,
-        reply: Reply,
+        reply: Asker,
         run: &mut Run,
         breakpoints: &mut Breakpoints,
     ) {
@@ -155,7 +155,7 @@ impl Operation {
         }
     }
 
-    fn resume(&mut self, reply: Reply, is_step: bool, run: &mut Run) {
+    fn resume(&mut self, reply: Asker, is_step: bool, run: &mut Run) {
         run.tree_mut().set_stepping(is_step);
         if self.pause.take().is_none() && !is_step {
             return answer(reply, Ok("the run was not paused".into()));
@@ -168,7 +168,7 @@ impl Operation {
             .for_each(|reply| answer(reply, Err("the run was resumed before its goals had ended".into())));
     }
 
-    fn force(&mut self, node: NodeId, result: Option<Status>, reply: Reply, run: &mut Run) {
+    fn force(&mut self, node: NodeId, result: Option<Status>, reply: Asker, run: &mut Run) {
         let path = run.outline().path(node);
         match (result, run.tree().forced(node)) {
             (_, Some(Forced::Halting)) => answer(reply, Err(format!("{path} is being forced already"))),
@@ -207,10 +207,10 @@ impl Operation {
         }
     }
 
-    /// Pauses the run if its latest tick has stopped before a node.
+    /// Pauses the run if its latest tick was suspended before a node.
     #[inline]
     pub fn after_tick(&mut self, run: &mut Run) {
-        if let Some(node) = run.tree().stopped_at() {
+        if let Some(node) = run.tree().suspended_at() {
             self.begin(Pause::Before(node), run);
         }
     }
@@ -259,7 +259,7 @@ impl Operation {
 
 pub(super) const ENDING: &str = "the run is ending";
 
-fn unless_left(done: String, left: &[String]) -> Answer {
+fn unless_left(done: String, left: &[String]) -> Acknowledgement {
     if left.is_empty() { Ok(done) } else { Err(format!("{done}, but {}", left.join("; "))) }
 }
 

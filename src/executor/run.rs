@@ -205,8 +205,8 @@ impl Run {
 
     fn launch(&mut self) {
         self.tracker.end_forks(&self.outline, &self.tree.take_ended_forks());
-        // A tick that has stopped before a node launches nothing.
-        if self.tree.stopped_at().is_some() {
+        // A suspended tick launches nothing.
+        if self.tree.suspended_at().is_some() {
             return;
         }
         self.tracker.launch(|node, halted| self.replaces(node, halted));

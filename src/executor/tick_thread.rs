@@ -11,8 +11,8 @@ use tokio::sync::oneshot;
 use self::ticking::Ticking;
 use super::amendment::Amend;
 use super::breakpoints::Breakpoints;
-use super::commands::{Command, Commands, Request, Start, Wishes};
-use super::intervention::{Answer, Intervention, answer};
+use super::commands::{Command, Commands, RunRequest, Start, Wishes};
+use super::intervention::{Acknowledgement, Intervention, answer};
 use super::run::Run;
 use super::snapshot::{RunState, Snapshot};
 use super::subscribers::Subscribers;
@@ -30,7 +30,7 @@ pub(super) struct TickThread {
     /// The stops that have no answer yet, each with the number of the latest run before it.
     stops: Vec<(u64, oneshot::Sender<Vec<String>>)>,
     amends: Vec<Amend>,
-    requests: Vec<Request>,
+    requests: Vec<RunRequest>,
     breakpoints: Breakpoints,
     /// The permit of a run that has been paused while it was loading.
     paused_permit: Option<u64>,
@@ -95,7 +95,7 @@ impl TickThread {
                 }
                 Command::Amend(amend) => self.amends.push(amend),
                 Command::Preempt => self.is_preempted = true,
-                Command::Request(request) => self.requests.push(request),
+                Command::RunRequest(request) => self.requests.push(request),
                 Command::Preview(outline) if self.runs == 0 => {
                     self.resting = Some((Snapshot::idle(outline), None))
                 }
@@ -108,15 +108,17 @@ impl TickThread {
     fn serve_between_runs(&mut self) {
         for request in std::mem::take(&mut self.requests) {
             match (request, &self.resting) {
-                (Request::Intervene(intervention, reply), _) => answer(reply, self.intervene(intervention)),
-                (Request::Inspect(reply), Some((snapshot, _))) => _ = reply.send(snapshot.clone()),
-                (Request::Inspect(_), None) => {}
+                (RunRequest::Intervene(intervention, reply), _) => {
+                    answer(reply, self.intervene(intervention))
+                }
+                (RunRequest::Inspect(reply), Some((snapshot, _))) => _ = reply.send(snapshot.clone()),
+                (RunRequest::Inspect(_), None) => {}
             }
         }
     }
 
     /// Between runs there are only the breakpoints to change, and whether a run that is loading begins paused.
-    fn intervene(&mut self, intervention: Intervention) -> Answer {
+    fn intervene(&mut self, intervention: Intervention) -> Acknowledgement {
         // The breakpoints are to be shown again.
         self.resting.iter_mut().for_each(|(_, shown)| *shown = None);
         let outline = self.resting.as_ref().map(|(snapshot, _)| &*snapshot.outline);

@@ -1,6 +1,6 @@
-//! Stops a tick before a node starts, and gives nodes the results that an operator has chosen.
+//! Suspends a tick before a node starts, and gives nodes the results that an operator has chosen.
 //!
-//! The node at which a tick stops is RUNNING without having been ticked, and so is whatever that tick reaches later.
+//! The node at which a tick is suspended is RUNNING without having been ticked, and so is whatever that tick reaches later.
 //! The next tick comes from the root as usual, so the guards are checked again before the node starts.
 //! A tree pays for none of this until the first breakpoint, step or forced result wraps its nodes.
 
@@ -22,12 +22,12 @@ pub(super) struct Debugger {
     /// The nodes before which a step ends, sorted. It is empty unless a step is under way.
     step_ends: Vec<NodeId>,
     forced: FxHashMap<NodeId, Forced>,
-    stopped_at: Option<NodeId>,
-    /// How many ticks in a row have been stopped just before this one.
-    stopped_ticks: u64,
+    suspended_at: Option<NodeId>,
+    /// How many ticks in a row have been suspended just before this one.
+    suspended_ticks: u64,
     level: Level,
-    /// Whether the node that is being ticked may stop the tick.
-    may_stop: bool,
+    /// Whether the node that is being ticked may suspend the tick.
+    may_suspend: bool,
     time_paused: Duration,
     /// The running leaves of which an operator has changed an input.
     edited: Vec<NodeId>,
@@ -37,7 +37,7 @@ impl Debugger {
     #[inline]
     pub fn begin_tick(&mut self) {
         if self.is_attached {
-            self.stopped_ticks = self.stopped_at.take().map_or(0, |_| self.stopped_ticks + 1);
+            self.suspended_ticks = self.suspended_at.take().map_or(0, |_| self.suspended_ticks + 1);
         }
     }
 }
@@ -60,16 +60,16 @@ struct Level {
 }
 
 impl TickContext {
-    /// Whether a breakpoint or a step has stopped this tick. A RUNNING child may then be one that has yet to start, so
+    /// Whether a breakpoint or a step has suspended this tick. A RUNNING child may then be one that has yet to start, so
     /// its parent should neither halt another child for it nor finish.
     #[inline]
-    pub fn is_stopped(&self) -> bool {
-        self.debugger.stopped_at.is_some()
+    pub fn is_suspended(&self) -> bool {
+        self.debugger.suspended_at.is_some()
     }
 
     /// The last tick that ran to its end.
     fn previous_tick(&self) -> u64 {
-        self.tick.saturating_sub(1 + self.debugger.stopped_ticks)
+        self.tick.saturating_sub(1 + self.debugger.suspended_ticks)
     }
 }
 
@@ -93,12 +93,12 @@ impl LeafContext<'_> {
     }
 }
 
-/// Lies around a node and its hooks, and keeps it from being ticked once the tick has stopped.
+/// Lies around a node and its hooks, and keeps it from being ticked once the tick is suspended.
 struct Held {
     inner: Box<dyn Behavior>,
     /// While it is RUNNING without having started, the status that it had before.
     before: Option<Option<Status>>,
-    /// Whether the tick has stopped at it, so that it may start now.
+    /// Whether a tick was suspended at it, so that it may start now.
     is_released: bool,
     ticked: Option<u64>,
 }
@@ -108,7 +108,7 @@ impl Behavior for Held {
         let this = ThisNode { previous: self.before.take().unwrap_or(this.previous), ..this };
         // No other tick follows one that is part of a halt.
         let may_wait = cx.halts.depth == 0;
-        if may_wait && cx.is_stopped() {
+        if may_wait && cx.is_suspended() {
             self.before =
                 this.previous.is_none_or(|status| status == Status::Skipped).then_some(this.previous);
             return Ok(this.previous.filter(|status| status.is_finished()).unwrap_or(Status::Running));
@@ -117,11 +117,11 @@ impl Behavior for Held {
         let is_guard = above.is_guard || (!this.was_running() && above.last_running_child > Some(this.id));
         let is_checked_again = is_guard && self.ticked.is_some_and(|tick| tick >= cx.previous_tick());
         let is_released = std::mem::take(&mut self.is_released);
-        cx.debugger.may_stop = may_wait && !this.was_running() && !is_checked_again && !is_released;
+        cx.debugger.may_suspend = may_wait && !this.was_running() && !is_checked_again && !is_released;
         let last_running_child = children.0.iter().rfind(|child| child.is_running()).map(|child| child.id());
         cx.debugger.level = Level { last_running_child, is_guard };
         let result = self.inner.tick(this, children, cx);
-        if cx.debugger.stopped_at == Some(this.id) {
+        if cx.debugger.suspended_at == Some(this.id) {
             (self.before, self.is_released) = (Some(this.previous), true);
         } else {
             self.ticked = Some(cx.tick);
@@ -149,7 +149,7 @@ impl Behavior for Held {
     }
 }
 
-/// Lies between a node and its hooks. So a node that a precondition skips stops no tick, and post-conditions run on a
+/// Lies between a node and its hooks. So a node that a precondition skips suspends no tick, and post-conditions run on a
 /// forced result.
 struct Debugged {
     inner: Box<dyn Behavior>,
@@ -162,8 +162,8 @@ impl Behavior for Debugged {
         const FORCED: Text = arcstr::literal!("forced by an operator");
         let debugger = &mut cx.debugger;
         let has = |nodes: &[NodeId]| nodes.binary_search(&this.id).is_ok();
-        if debugger.may_stop && (has(&debugger.breakpoints) || has(&debugger.step_ends)) {
-            debugger.stopped_at = Some(this.id);
+        if debugger.may_suspend && (has(&debugger.breakpoints) || has(&debugger.step_ends)) {
+            debugger.suspended_at = Some(this.id);
             return Ok(Status::Running);
         }
         let kept = this.previous.filter(|status| self.was_forced && status.is_finished());
@@ -199,13 +199,13 @@ impl Behavior for Debugged {
 }
 
 impl Tree {
-    /// The node before which the latest tick has stopped.
+    /// The node before which the latest tick was suspended.
     #[inline]
-    pub(crate) fn stopped_at(&self) -> Option<NodeId> {
-        self.context.debugger.stopped_at
+    pub(crate) fn suspended_at(&self) -> Option<NodeId> {
+        self.context.debugger.suspended_at
     }
 
-    /// Has ticks stop before these nodes start, which must be sorted.
+    /// Suspends each tick that would start one of these nodes, which must be sorted.
     pub(crate) fn set_breakpoints(&mut self, nodes: Vec<NodeId>) {
         if !nodes.is_empty() {
             self.attach_debugger();
@@ -217,7 +217,7 @@ impl Tree {
         &self.context.debugger.breakpoints
     }
 
-    /// Has a tick stop before the next leaf starts, or no longer.
+    /// Suspends the next tick that would start a leaf, or no longer.
     pub(crate) fn set_stepping(&mut self, is_stepping: bool) {
         self.context.debugger.step_ends.clear();
         if is_stepping {

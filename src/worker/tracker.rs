@@ -114,7 +114,8 @@ impl Tracker {
     pub fn interrupt(&self, outline: &Arc<Outline>, wanted: impl Fn(NodeId) -> bool) -> Vec<NodeId> {
         let state = self.0.state.lock();
         let workers = state.waiting.iter().map(|waiting| &waiting.worker).chain(state.running.values());
-        let of_leaves = workers.filter(|worker| matches!(worker.owner, Owner::Leaf(..)));
+        let of_leaves =
+            workers.filter(|worker| matches!(worker.owner, Owner::Leaf(..)) && !worker.has_ended());
         let found: Vec<_> = of_leaves
             .filter_map(|worker| {
                 Some((worker.node_in(outline).filter(|node| wanted(*node))?, worker.mailbox.clone()))

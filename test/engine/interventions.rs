@@ -4,7 +4,7 @@ use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use bt_exec::executor::Intervention::{self, *};
-use bt_exec::executor::{Answer, RunState, Settings, SimClock, Snapshot, Written};
+use bt_exec::executor::{Acknowledgement, RunState, Settings, SimClock, Snapshot, Written};
 use bt_exec::tree::Shown;
 use bt_exec::yaml::{self, Flow};
 use bt_exec::{Executor, Loader, Port, Registry, Status, Text, Value};
@@ -33,7 +33,7 @@ impl Operator {
         operator
     }
 
-    fn ask(&self, intervention: Intervention) -> Answer {
+    fn ask(&self, intervention: Intervention) -> Acknowledgement {
         block_on(self.0.intervene(intervention))
     }
 
@@ -67,7 +67,7 @@ impl Operator {
         block_on(self.0.inspect()).unwrap().entry(name).map(|value| Flow(value).to_string())
     }
 
-    fn set(&self, name: &str, value: &str) -> Answer {
+    fn set(&self, name: &str, value: &str) -> Acknowledgement {
         self.ask(Write(name.into(), Written::parse(value)?))
     }
 }

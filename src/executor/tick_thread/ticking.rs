@@ -5,10 +5,10 @@ use std::time::{Duration, Instant};
 use super::TickThread;
 use crate::blackboard::Text;
 use crate::executor::amendment::Amendments;
-use crate::executor::commands::{Request, Settings};
+use crate::executor::commands::{RunRequest, Settings};
 use crate::executor::failure_log::FailureLog;
 use crate::executor::followed::Followed;
-use crate::executor::intervention::{ENDING, Operation, answer};
+use crate::executor::intervention::{ENDING, Interventions, answer};
 use crate::executor::run::Run;
 use crate::executor::run_clock::RunClock;
 use crate::executor::schedule::Schedule;
@@ -31,7 +31,7 @@ pub(super) struct Ticking<'a> {
     clock: RunClock,
     schedule: Schedule,
     amendments: Amendments,
-    operation: Operation,
+    interventions: Interventions,
     ending: Option<RunEnd>,
     followed: Option<Followed>,
     failures: FailureLog,
@@ -59,7 +59,7 @@ impl<'a> Ticking<'a> {
             run,
             started,
             amendments: Amendments::default(),
-            operation: Operation::default(),
+            interventions: Interventions::default(),
             ending: None,
             followed,
             failures: FailureLog::default(),
@@ -72,13 +72,13 @@ impl<'a> Ticking<'a> {
     /// Ticks the root until the run has an ending, and then waits for its workers. Returns its last snapshot.
     pub fn until_the_end(mut self, is_paused: bool) -> Snapshot {
         if is_paused {
-            self.operation.pause(self.run);
+            self.interventions.pause(self.run);
         }
         // The start's own wake-up asks for no second tick.
         self.thread.tracker.wakeup().take();
         loop {
             let is_changed = self.obey();
-            if self.operation.is_paused() {
+            if self.interventions.is_paused() {
                 self.stay_paused(is_changed);
             } else if let Some(last) = self.advance(is_changed) {
                 return last;
@@ -88,26 +88,26 @@ impl<'a> Ticking<'a> {
 
     /// Takes the commands that have come, and returns whether an operator has intervened.
     fn obey(&mut self) -> bool {
-        let Self { thread, run, operation, .. } = self;
+        let Self { thread, run, interventions, .. } = self;
         thread.obey();
         let (takes_interventions, mut is_changed) = (!thread.is_stopping && self.ending.is_none(), false);
         for request in thread.requests.drain(..) {
             match request {
-                Request::Inspect(reply) => {
+                RunRequest::Inspect(reply) => {
                     _ = reply.send(Snapshot { run: thread.runs, ..run.tree_snapshot() })
                 }
-                Request::Intervene(intervention, reply) if takes_interventions => {
-                    operation.obey(intervention, reply, run, &mut thread.breakpoints);
+                RunRequest::Intervene(intervention, reply) if takes_interventions => {
+                    interventions.obey(intervention, reply, run, &mut thread.breakpoints);
                     is_changed = true;
                 }
-                Request::Intervene(_, reply) => answer(reply, Err(ENDING.into())),
+                RunRequest::Intervene(_, reply) => answer(reply, Err(ENDING.into())),
             }
         }
-        thread.is_stopping |= thread.is_preempted && !operation.is_paused();
+        thread.is_stopping |= thread.is_preempted && !interventions.is_paused();
         if thread.is_stopping {
-            operation.end(run);
+            interventions.end(run);
         }
-        operation.settle_forces(run);
+        interventions.settle_forces(run);
         is_changed
     }
 
@@ -125,7 +125,7 @@ impl<'a> Ticking<'a> {
             self.show(is_at_rest);
         }
         let left = self.run.left_within(None).filter(|_| is_at_rest);
-        self.operation.answer(left.as_deref(), self.run.outline());
+        self.interventions.answer(left.as_deref(), self.run.outline());
         self.thread.answer_stops(Some((self.run.outline(), false)));
         self.thread.wait(Some(self.next_shown));
     }
@@ -161,11 +161,11 @@ impl<'a> Ticking<'a> {
             self.next_shown = began + HALTING_PERIOD;
             self.show(false);
         }
-        self.operation.answer(None, self.run.outline());
+        self.interventions.answer(None, self.run.outline());
         self.thread.answer_stops(Some((self.run.outline(), self.ending.is_some())));
         if self.ending.is_some() && !self.run.has_cleanups() {
             self.thread.wait(Some(self.next_shown));
-        } else if !self.operation.is_paused() {
+        } else if !self.interventions.is_paused() {
             self.wait_for_tick();
         }
         None
@@ -177,9 +177,9 @@ impl<'a> Ticking<'a> {
         if self.ending.is_none() {
             (self.ending, self.next_shown) = (self.step(now, steady), began + HALTING_PERIOD);
             if self.ending.is_some() {
-                self.operation.end(self.run)
+                self.interventions.end(self.run)
             } else {
-                self.operation.after_tick(self.run)
+                self.interventions.after_tick(self.run)
             }
         }
         let run = &mut *self.run;
@@ -221,13 +221,13 @@ impl<'a> Ticking<'a> {
 
     /// `is_at_rest` says that the workers which a pause has halted have ended.
     fn show(&mut self, is_at_rest: bool) {
-        let Self { thread, schedule, ending, operation, .. } = self;
+        let Self { thread, schedule, ending, interventions, .. } = self;
         thread.subscribers.publish(self.snapshots.take(self.run, self.started.elapsed(), |snapshot| {
             (snapshot.run, snapshot.state, snapshot.overruns) =
                 (thread.runs, RunState::Running, schedule.overruns);
             let halting = |(state, ..): &RunEnd| arcstr::format!("halting, to end as {}", state.as_str());
             (snapshot.message, snapshot.cause) = (ending.as_ref().map(halting).unwrap_or_default(), None);
-            operation.show(snapshot, is_at_rest);
+            interventions.show(snapshot, is_at_rest);
         }));
     }
 

@@ -10,7 +10,7 @@ use super::endpoints::Endpoints;
 use super::parameters::value_of;
 use super::replies::verdict;
 use crate::blackboard::Value;
-use crate::executor::{Answer, Executor, Intervention, Snapshot, Written};
+use crate::executor::{Acknowledgement, Executor, Intervention, Snapshot, Written};
 use crate::tree::Status;
 use crate::yaml::Flow;
 
@@ -24,7 +24,7 @@ const MAX_NAMES: usize = 100;
 /// The most bytes of values in one reply.
 const MAX_BYTES: usize = 64 << 20;
 
-type Change = fn(&Executor, Parameter) -> BoxFuture<'static, Answer>;
+type Intervene = fn(&Executor, Parameter) -> BoxFuture<'static, Acknowledgement>;
 
 /// With `is_locked`, forcing and writing are refused.
 pub fn offer(endpoints: &mut Endpoints, executor: &Executor, is_locked: bool) -> r2r::Result<()> {
@@ -37,10 +37,12 @@ pub fn offer(endpoints: &mut Endpoints, executor: &Executor, is_locked: bool) ->
         let executor = executor.clone();
         endpoints.offer_trigger(service, move || executor.intervene(intervention.clone()))?;
     }
-    let unless_forbidden = |change: Change| if is_locked { forbidden } else { change };
-    for (service, change) in
-        [(BREAK, set_breakpoint as Change), (FORCE, unless_forbidden(force)), (SET, unless_forbidden(write))]
-    {
+    let unless_forbidden = |change: Intervene| if is_locked { forbidden } else { change };
+    for (service, change) in [
+        (BREAK, set_breakpoint as Intervene),
+        (FORCE, unless_forbidden(force)),
+        (SET, unless_forbidden(write)),
+    ] {
         let executor = executor.clone();
         let handler = move |request: &mut SetParameters::Request| {
             let answers: Vec<_> = match request.parameters.len() {
@@ -68,12 +70,12 @@ fn too_many() -> String {
     format!("a request may have at most {MAX_NAMES} names")
 }
 
-fn results(answers: Vec<Answer>) -> SetParameters::Response {
+fn results(answers: Vec<Acknowledgement>) -> SetParameters::Response {
     let result = |(successful, reason)| SetParametersResult { successful, reason };
     SetParameters::Response { results: answers.into_iter().map(verdict).map(result).collect() }
 }
 
-fn values(answers: Vec<Answer>) -> GetParameters::Response {
+fn values(answers: Vec<Acknowledgement>) -> GetParameters::Response {
     let value = |(is_set, string_value): (bool, _)| {
         let type_ = if is_set { ParameterType::PARAMETER_STRING as u8 } else { 0 };
         ParameterValue { type_, string_value, ..Default::default() }
@@ -81,7 +83,7 @@ fn values(answers: Vec<Answer>) -> GetParameters::Response {
     GetParameters::Response { values: answers.into_iter().map(verdict).map(value).collect() }
 }
 
-fn forbidden(_: &Executor, _: Parameter) -> BoxFuture<'static, Answer> {
+fn forbidden(_: &Executor, _: Parameter) -> BoxFuture<'static, Acknowledgement> {
     ready(Err(
         "the parameter `no_overrides` is set, so results cannot be forced and entries cannot be written"
             .into(),
@@ -89,7 +91,10 @@ fn forbidden(_: &Executor, _: Parameter) -> BoxFuture<'static, Answer> {
     .boxed()
 }
 
-fn set_breakpoint(executor: &Executor, Parameter { name, value }: Parameter) -> BoxFuture<'static, Answer> {
+fn set_breakpoint(
+    executor: &Executor,
+    Parameter { name, value }: Parameter,
+) -> BoxFuture<'static, Acknowledgement> {
     let intervention = match (name.as_str(), value.bool_value) {
         ("", _) => Intervention::ListBreakpoints,
         ("*", false) => Intervention::Clear(None),
@@ -99,7 +104,7 @@ fn set_breakpoint(executor: &Executor, Parameter { name, value }: Parameter) -> 
     executor.intervene(intervention).boxed()
 }
 
-fn force(executor: &Executor, Parameter { name, value }: Parameter) -> BoxFuture<'static, Answer> {
+fn force(executor: &Executor, Parameter { name, value }: Parameter) -> BoxFuture<'static, Acknowledgement> {
     let result = match value.string_value.to_lowercase().as_str() {
         "success" => Some(Status::Success),
         "failure" => Some(Status::Failure),
@@ -112,7 +117,7 @@ fn force(executor: &Executor, Parameter { name, value }: Parameter) -> BoxFuture
     executor.intervene(Intervention::Force(name, result)).boxed()
 }
 
-fn write(executor: &Executor, Parameter { name, value }: Parameter) -> BoxFuture<'static, Answer> {
+fn write(executor: &Executor, Parameter { name, value }: Parameter) -> BoxFuture<'static, Acknowledgement> {
     let executor = executor.clone();
     let is_yaml = [ParameterType::PARAMETER_NOT_SET as u8, ParameterType::PARAMETER_STRING as u8]
         .contains(&value.type_);

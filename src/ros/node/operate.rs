@@ -15,7 +15,7 @@ use super::endpoints::Endpoints;
 use super::interventions::{BREAK, FORCE, GET, SET};
 use super::watch::executors;
 use super::{StartUpError, or_complain, ros_context};
-use crate::executor::Answer;
+use crate::executor::Acknowledgement;
 use crate::operate::Operate;
 use crate::text::printable;
 
@@ -25,9 +25,9 @@ const POLL_PERIOD: Duration = Duration::from_millis(5);
 
 /// Prints what the executor `node` answers. The exit code is 1 if it refuses, and 2 if it cannot be asked.
 pub fn operate(node: &str, command: Operate) -> ExitCode {
-    or_complain(Remote::new(node).and_then(|mut remote| {
+    or_complain(ExecutorClient::new(node).and_then(|mut client| {
         let mut code = ExitCode::SUCCESS;
-        for answer in remote.ask(command)? {
+        for answer in client.ask(command)? {
             let (Ok(text) | Err(text)) = &answer;
             let text = text.lines().map(printable).collect::<Vec<_>>().join("\n");
             // The exit code still tells if the output has been closed.
@@ -42,19 +42,19 @@ pub fn operate(node: &str, command: Operate) -> ExitCode {
     }))
 }
 
-struct Remote {
+struct ExecutorClient {
     own: Endpoints,
     node: String,
 }
 
-impl Remote {
+impl ExecutorClient {
     fn new(node: &str) -> Result<Self, StartUpError> {
         ros_context()?;
         let own = Endpoints::new(&format!("_bt_exec_operate_{}", std::process::id()))?;
         Ok(Self { own, node: node.trim_end_matches('/').into() })
     }
 
-    fn ask(&mut self, command: Operate) -> Result<Vec<Answer>, StartUpError> {
+    fn ask(&mut self, command: Operate) -> Result<Vec<Acknowledgement>, StartUpError> {
         let flag = |bool_value| ParameterValue { bool_value, ..Default::default() };
         let text = |string_value| ParameterValue { string_value, ..Default::default() };
         Ok(match command {
@@ -87,7 +87,7 @@ impl Remote {
         })
     }
 
-    fn trigger(&mut self, service: &str) -> Result<Answer, StartUpError> {
+    fn trigger(&mut self, service: &str) -> Result<Acknowledgement, StartUpError> {
         let reply = self.call::<Trigger::Service>(service, &Trigger::Request::default())?;
         Ok(answer(reply.success, reply.message))
     }
@@ -96,7 +96,7 @@ impl Remote {
         &mut self,
         service: &str,
         changes: impl IntoIterator<Item = (String, ParameterValue)>,
-    ) -> Result<Vec<Answer>, StartUpError> {
+    ) -> Result<Vec<Acknowledgement>, StartUpError> {
         let parameters = changes.into_iter().map(|(name, value)| Parameter { name, value }).collect();
         let reply = self.call::<SetParameters::Service>(service, &SetParameters::Request { parameters })?;
         Ok(reply.results.into_iter().map(|result| answer(result.successful, result.reason)).collect())
@@ -177,6 +177,6 @@ impl Remote {
     }
 }
 
-fn answer(is_ok: bool, text: String) -> Answer {
+fn answer(is_ok: bool, text: String) -> Acknowledgement {
     if is_ok { Ok(text) } else { Err(text) }
 }

@@ -7,7 +7,7 @@ use r2r::{ServiceRequest, WrappedServiceTypeSupport};
 use tokio::sync::Semaphore;
 
 use super::endpoints::{Endpoints, respond};
-use crate::executor::Answer;
+use crate::executor::Acknowledgement;
 use crate::runtime;
 use crate::text::printable;
 
@@ -51,12 +51,12 @@ impl Endpoints {
     }
 
     /// The same for a `std_srvs/Trigger`.
-    pub fn offer_trigger<F: Future<Output = Answer> + Send + 'static>(
+    pub fn offer_trigger<F: Future<Output = Acknowledgement> + Send + 'static>(
         &mut self,
         service: &str,
         mut handler: impl FnMut() -> F + Send + 'static,
     ) -> r2r::Result<()> {
-        fn response(answer: Answer) -> Trigger::Response {
+        fn response(answer: Acknowledgement) -> Trigger::Response {
             let (success, message) = verdict(answer);
             Trigger::Response { success, message }
         }
@@ -66,7 +66,7 @@ impl Endpoints {
 }
 
 /// Whether it is a success, and its text without control characters, since r2r panics on a NUL.
-pub fn verdict(answer: Answer) -> (bool, String) {
+pub fn verdict(answer: Acknowledgement) -> (bool, String) {
     let (Ok(text) | Err(text)) = &answer;
     (answer.is_ok(), text.lines().map(printable).collect::<Vec<_>>().join("\n"))
 }

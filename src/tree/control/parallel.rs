@@ -59,7 +59,7 @@ impl Behavior for Parallel {
         let Counts { successes, failures, skips } = tick_unfinished(&mut children, cx)?;
         // "All children" means all that are not skipped.
         let won = successes + if asked < 0 { skips } else { 0 } >= needed;
-        if (won || failures > count - needed || failures >= fatal) && !cx.is_stopped() {
+        if (won || failures > count - needed || failures >= fatal) && !cx.is_suspended() {
             children.reset_all(cx);
             return Ok(won.into());
         }

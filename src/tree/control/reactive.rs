@@ -19,7 +19,7 @@ impl Reactive {
     /// Halts what runs after the child at `index`, unless a breakpoint has only kept that child from finishing.
     #[inline]
     fn leave_for(&mut self, index: usize, mut children: Children, cx: &mut TickContext) {
-        if index > self.reached || !cx.is_stopped() {
+        if index > self.reached || !cx.is_suspended() {
             children.reset_range(index + 1..self.reached + 1, cx);
             self.reached = index;
         }
