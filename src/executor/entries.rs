@@ -3,6 +3,7 @@
 use super::run::Run;
 use super::snapshot::Snapshot;
 use crate::blackboard::{Scope, Text, Value};
+use crate::runtime;
 use crate::text::nearest;
 use crate::tree::{Outline, Scopes};
 use crate::yaml::{self, Flow};
@@ -60,7 +61,8 @@ impl Run {
             (Some(held), _) => value.fitted_to(held).map_err(|cause| format!("`{key}`: {cause}"))?,
             (None, _) => value,
         };
-        blackboard.set(slot, value.clone()).map_err(|cause| cause.to_string())?;
+        let replaced = blackboard.set(slot, value.clone()).map_err(|cause| cause.to_string())?;
+        runtime::handle().spawn_blocking(move || drop(replaced));
         let value = blackboard.get(slot).cloned().unwrap_or(value);
         let blackboard = self.tree().blackboard();
         let is_read = |(read, _): &&(_, _)| blackboard.outermost(*read) == blackboard.outermost(slot);
