@@ -1,6 +1,7 @@
 //! The command line: arguments and output.
 
 mod logged;
+mod report;
 mod ros;
 mod sim;
 mod test;
@@ -9,7 +10,6 @@ mod tree_arguments;
 mod verify;
 
 use std::io::{self, Write};
-use std::path::PathBuf;
 use std::process::ExitCode;
 use std::time::Duration;
 
@@ -75,10 +75,7 @@ enum CliCommand {
         actions: Vec<String>,
     },
     /// Print a recorded run's failures, and each node's count and time
-    Report {
-        /// A file that the `record` parameter wrote
-        file: PathBuf,
-    },
+    Report(report::ReportArguments),
 }
 
 /// The whole of `bt_exec`, with the nodes of `registry`: the ROS node, or the command that the arguments name.
@@ -120,9 +117,7 @@ pub fn main(mut registry: Registry) -> ExitCode {
             let loader = Loader::new(&registry).node_files(files).node_files(nodes);
             print(if xsd { loader.xsd() } else { loader.model() }.map_err(|faults| format!("{faults:#}")))
         }
-        Some(CliCommand::Report { file }) => {
-            print(crate::view::report(&file).map_err(|cause| format!("error: {cause}")))
-        }
+        Some(CliCommand::Report(arguments)) => report::main(&arguments),
     };
     match result {
         Ok(true) => ExitCode::SUCCESS,

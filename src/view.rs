@@ -9,6 +9,7 @@ mod encode;
 mod format;
 mod groot2;
 mod live;
+mod payload;
 mod record;
 mod report;
 mod state;
@@ -25,7 +26,7 @@ use std::path::PathBuf;
 pub use groot2::serve_groot2;
 pub use live::{LiveTopics, OUTLINE_TOPIC, TICKS_TOPIC, publish_live};
 pub use record::{RunFile, Storage, record};
-pub use report::report;
+pub use report::{report, report_calls, report_entry};
 pub use task::ViewerTask;
 pub use watch::{WatchInput, watch};
 
@@ -49,6 +50,14 @@ pub enum Error {
         /// Counts from 1.
         line: usize,
         /// What is wrong there.
+        cause: String,
+    },
+    /// A recording has no such node or entry.
+    #[error("{}: {}", path.display(), crate::text::printable(cause))]
+    NotFound {
+        /// The recording.
+        path: PathBuf,
+        /// What it lacks, and the nearest name that it has.
         cause: String,
     },
     /// The limit for one recording is zero, or above that for all of them.

@@ -1,21 +1,29 @@
 //! Turns the executor's snapshots into the outlines and states that are encoded.
 
-use std::collections::BTreeMap;
+mod allowance;
+mod entries;
+mod restarts;
+
 use std::sync::Arc;
 use std::time::{Duration, UNIX_EPOCH};
 
 use tokio::sync::broadcast::Receiver;
 use tokio::sync::broadcast::error::TryRecvError;
 
+use self::allowance::Allowance;
+use self::entries::Entries;
+use self::restarts::{before_restart, repeats};
 use super::encode::RunEncoder;
-use super::format::{OutlineNode, RunOutline, Summary};
-use super::state::{TickState, is_busy};
-use crate::blackboard::{Scope, Text, Value};
-use crate::executor::{Entry, RunState, Snapshot};
-use crate::tree::Scopes;
-use crate::tree::{self, NodeId, NodeState, Shown};
+use super::format::{Details, FrameEvent, OutlineNode, Payload, RunOutline, Summary};
+use super::state::TickState;
+use crate::blackboard::{Excerpt, Scope, Text, Value};
+use crate::executor::{RunEvent, Snapshot};
+use crate::tree::{self, NodeId, Scopes};
 
-const MAX_VALUE: usize = 300;
+/// The size of recording for which a stream without a limit keeps its values.
+pub const USUAL_RUN_BYTES: u64 = 16_000_000;
+/// A message of a call that takes no more than this is always kept whole.
+const SMALL_MESSAGE: usize = 2048;
 const MAX_NOTE: usize = 1000;
 
 /// A subscription to an executor.
@@ -42,21 +50,24 @@ pub struct Capture {
     run: u64,
     tree: Arc<tree::Outline>,
     scopes: Scopes,
-    /// The latest entries, and their text.
-    blackboard: (Arc<Vec<Entry>>, Arc<BTreeMap<Text, Text>>),
+    entries: Entries,
+    /// For the messages of calls.
+    calls: Allowance,
 }
 
 impl Capture {
-    pub fn new(snapshot: &Snapshot) -> Self {
+    /// The room for whole values grows with `run_bytes`, the limit for a recording.
+    pub fn new(snapshot: &Snapshot, run_bytes: u64) -> Self {
         let tree = snapshot.outline.clone();
-        Self { run: snapshot.run, scopes: Scopes::new(&tree), tree, blackboard: Default::default() }
+        let (entries, calls) = (Entries::new(Allowance::new(run_bytes)), Allowance::new(run_bytes));
+        Self { run: snapshot.run, scopes: Scopes::new(&tree), tree, entries, calls }
     }
 
     pub fn covers(&self, snapshot: &Snapshot) -> bool {
         self.run == snapshot.run && Arc::ptr_eq(&self.tree, &snapshot.outline)
     }
 
-    pub fn outline(&self) -> RunOutline {
+    pub fn outline(&self, executor: &Text) -> RunOutline {
         let last_part = |path: String| Text::from(path.rsplit('/').next().unwrap_or_default());
         let node = |(index, info): (u32, &tree::NodeInfo)| {
             let binding = |(port, (scope, key)): &(Text, (Scope, Text))| {
@@ -77,27 +88,46 @@ impl Capture {
             }
         };
         let nodes = (0..).zip(&self.tree.nodes).map(node).collect();
-        RunOutline { tree: last_part(self.tree.root_path()), number: self.run, nodes }
+        RunOutline {
+            tree: last_part(self.tree.root_path()),
+            number: self.run,
+            executor: executor.clone(),
+            nodes,
+        }
     }
 
     /// A retry starts a branch again in the tick that finished it. Such a tick gets two states, so that viewers
     /// see the branch's result.
     pub fn encode(&mut self, snapshot: &Snapshot, encoder: &mut RunEncoder) {
-        let state = self.state(snapshot);
+        self.calls.fill(snapshot.elapsed);
+        let values = self.entries.update(snapshot, &self.scopes);
+        let events = snapshot.events.iter().map(|event| self.event(event)).collect();
+        let (state, mut details) = (self.state(snapshot), Details { values, events, repeats: Vec::new() });
         if !snapshot.replaced.is_empty() && state.tick > encoder.state().tick {
-            encoder.push(before_restart(snapshot, encoder.state(), state.clone()));
+            let first = before_restart(snapshot, encoder.state(), state.clone());
+            let repeats = repeats(snapshot, &first, &state);
+            encoder.push_always(first, details);
+            details = Details { repeats, ..Details::default() };
         }
-        encoder.push(state);
+        encoder.push(state, details);
     }
 
-    fn state(&mut self, snapshot: &Snapshot) -> TickState {
-        if !Arc::ptr_eq(&self.blackboard.0, &snapshot.blackboard) {
-            let entry = |entry: &Entry| {
-                (self.scopes.qualify(entry.scope, &entry.key).into(), entry.value.abridged(MAX_VALUE).into())
-            };
-            self.blackboard =
-                (snapshot.blackboard.clone(), Arc::new(snapshot.blackboard.iter().map(entry).collect()));
+    fn event(&mut self, event: &RunEvent) -> FrameEvent {
+        let payload = event.value.as_ref().map(|excerpt| match Payload::of(excerpt) {
+            (payload, bytes) if bytes <= SMALL_MESSAGE || self.calls.spend(bytes) => payload,
+            _ => Payload::of(&Excerpt::cut(&excerpt.value)).0,
+        });
+        FrameEvent {
+            kind: event.kind.as_str().into(),
+            node: event.node.map(NodeId::index),
+            tick: event.tick,
+            time: microseconds(event.elapsed),
+            text: abridged(&event.text),
+            payload: payload.unwrap_or_default(),
         }
+    }
+
+    fn state(&self, snapshot: &Snapshot) -> TickState {
         TickState {
             tick: snapshot.tick,
             time: microseconds(snapshot.elapsed),
@@ -110,33 +140,11 @@ impl Capture {
             },
             nodes: snapshot.nodes.clone(),
             notes: snapshot.notes.iter().map(|(node, text)| (node.index(), abridged(text))).collect(),
-            blackboard: self.blackboard.1.clone(),
+            blackboard: self.entries.texts.clone(),
         }
     }
 }
 
 fn abridged(note: &Text) -> Text {
     if note.len() > MAX_NOTE { Value::Text(note.clone()).abridged(MAX_NOTE).into() } else { note.clone() }
-}
-
-/// `state`, with the branches that were started again as they were when they finished.
-fn before_restart(snapshot: &Snapshot, previous: &TickState, mut state: TickState) -> TickState {
-    let mut results = snapshot.replaced.iter().peekable();
-    let mut restarted = vec![false; state.nodes.len()];
-    for (index, info) in snapshot.outline.nodes.iter().enumerate() {
-        let (shown, ticked, note) = match results.next_if(|(node, ..)| node.index() == index) {
-            Some((_, shown, note)) => (*shown, true, note.as_ref().map(abridged)),
-            None if !info.parent.is_some_and(|parent| restarted[parent.index()]) => continue,
-            None if is_busy(previous.nodes[index].shown) => (Shown::Halted, false, None),
-            None => (previous.nodes[index].shown, false, previous.notes.get(&index).cloned()),
-        };
-        restarted[index] = true;
-        state.nodes[index] = NodeState { shown, ticked };
-        state.notes.remove(&index);
-        state.notes.extend(note.map(|note| (index, note)));
-    }
-    TickState {
-        summary: Summary { state: RunState::Running.as_str().into(), ..previous.summary.clone() },
-        ..state
-    }
 }

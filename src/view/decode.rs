@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use serde::Deserialize;
 
-use super::format::{RunOutline, VERSION, ViewMessage};
+use super::format::{Details, RunOutline, VERSION, ViewMessage};
 use super::state::TickState;
 
 const KEPT_OUTLINES: usize = 16;
@@ -17,6 +17,7 @@ pub struct DecodedFrame<'a> {
     /// Blank at the first step that is seen of a run.
     pub before: &'a TickState,
     pub after: &'a TickState,
+    pub details: &'a Details,
     pub first: bool,
     /// How many ticks just before this one are unknown. The other ticks since `before` repeated it.
     pub lost: u64,
@@ -70,11 +71,17 @@ impl RunDecoder {
         }
         let mut before =
             known.map_or_else(|| TickState::blank(outline.nodes.len()), |known| known.state.clone());
-        for frame in message.frames {
+        for mut frame in message.frames {
             let between = frame.tick.saturating_sub(before.tick).saturating_sub(1);
             let lost = if in_order { frame.lost.min(between) } else { between };
+            let details = std::mem::take(&mut frame.details);
+            let repeated = details.repeats.iter().map(|repeat| repeat.node);
+            let mut named = details.events.iter().filter_map(|event| event.node).chain(repeated);
+            if let Some(node) = named.find(|&node| node >= outline.nodes.len()) {
+                return Err(format!("the tree has no node {node}"));
+            }
             let after = before.after(frame, outline)?;
-            visit(DecodedFrame { outline, before: &before, after: &after, first, lost });
+            visit(DecodedFrame { outline, before: &before, after: &after, details: &details, first, lost });
             (before, first, in_order) = (after, false, true);
         }
         self.position = Some(Position { run: message.run, state: before, batch: number });

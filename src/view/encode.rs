@@ -1,6 +1,6 @@
 //! Turns a run's states into messages.
 
-use super::format::{Frame, RunOutline, VERSION, ViewMessage};
+use super::format::{Details, Frame, RunOutline, VERSION, ViewMessage};
 use super::state::TickState;
 
 /// An encoded batch of frames.
@@ -38,12 +38,17 @@ impl RunEncoder {
         &self.state
     }
 
-    pub fn push(&mut self, state: TickState) {
+    /// Adds a frame, unless only time has passed.
+    pub fn push(&mut self, state: TickState, details: Details) {
+        self.push_always(state, details);
+        self.frames.pop_if(|frame| frame.is_quiet());
+    }
+
+    /// For a state that another of the same tick will follow. Readers could not tell that it had been there.
+    pub fn push_always(&mut self, state: TickState, details: Details) {
         let lost = state.tick.saturating_sub(self.state.tick + 1);
-        let frame = Frame { lost, ..self.frame_to(&state) };
-        if !frame.is_quiet() {
-            self.frames.push(frame);
-        }
+        let frame = Frame { lost, details, ..self.frame_to(&state) };
+        self.frames.push(frame);
         self.state = state;
     }
 

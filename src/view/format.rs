@@ -8,8 +8,11 @@ use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 
 use crate::blackboard::Text;
+use crate::executor::EventKind;
 
 pub const VERSION: u64 = 1;
+/// The bytes after which the text of an entry is cut.
+pub const MAX_ENTRY_TEXT: usize = 300;
 
 fn is_default<T: Default + PartialEq>(value: &T) -> bool {
     *value == T::default()
@@ -37,6 +40,9 @@ pub struct ViewMessage {
 pub struct RunOutline {
     pub tree: Text,
     pub number: u64,
+    /// The full name of the node that did the run.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub executor: Text,
     /// In pre-order.
     pub nodes: Vec<OutlineNode>,
 }
@@ -79,6 +85,28 @@ impl RunOutline {
             depths.push(node.parent.map_or(0, |parent| depths[parent] + 1));
         }
         depths
+    }
+
+    /// For each node, the last node that is it or lies below it.
+    pub fn ends(&self) -> Vec<usize> {
+        let mut ends: Vec<_> = (0..self.nodes.len()).collect();
+        for (index, node) in self.nodes.iter().enumerate().rev() {
+            node.parent.inspect(|&parent| ends[parent] = ends[parent].max(ends[index]));
+        }
+        ends
+    }
+
+    /// Whether the node is a condition whose failure only picks another branch.
+    pub fn is_choice(&self, node: usize) -> bool {
+        let Some(parent) = self.nodes[node].parent else { return false };
+        let mut later = self.nodes[node + 1..].iter().take_while(|later| later.parent >= Some(parent));
+        match self.nodes[parent].id.as_str() {
+            "IfThenElse" | "WhileDoElse" => node == parent + 1,
+            id if id.ends_with("Fallback") && self.nodes[node].kind == "Condition" => {
+                later.any(|later| later.parent == Some(parent))
+            }
+            _ => false,
+        }
     }
 
     pub fn is_leaf(&self, node: usize) -> bool {
@@ -128,6 +156,76 @@ pub struct Frame {
     pub notes: BTreeMap<usize, Option<Text>>,
     #[serde(default, skip_serializing_if = "is_default")]
     pub blackboard: BTreeMap<Text, Option<Text>>,
+    #[serde(flatten)]
+    pub details: Details,
+}
+
+/// What a frame tells once. Unlike the rest it is no part of the run's state, so a key frame does not repeat it.
+#[derive(Clone, Debug, Default, Deserialize, PartialEq, Serialize)]
+pub struct Details {
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub values: BTreeMap<Text, EntryDetail>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub repeats: Vec<Repeat>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub events: Vec<FrameEvent>,
+}
+
+/// A message or a value, as structured data.
+#[derive(Clone, Debug, Default, Deserialize, PartialEq, Serialize)]
+pub struct Payload {
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub value: Option<serde_json::Value>,
+    /// Some or all of it is missing.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub cut: bool,
+}
+
+/// What the text of an entry that has changed leaves out.
+#[derive(Clone, Debug, Default, Deserialize, PartialEq, Serialize)]
+pub struct EntryDetail {
+    #[serde(flatten)]
+    pub payload: Payload,
+    /// In how many ticks the entry was written, since its last change, without its value being taken.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub skipped: u64,
+}
+
+/// Results that a node reached in this tick, besides those that the tick's statuses show.
+#[derive(Clone, Debug, Default, Deserialize, PartialEq, Serialize)]
+pub struct Repeat {
+    pub node: usize,
+    /// Otherwise they are successes.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub failed: bool,
+    pub count: u64,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub note: Text,
+}
+
+/// A [`RunEvent`](crate::executor::RunEvent). A later release may have more kinds.
+#[derive(Clone, Debug, Default, Deserialize, PartialEq, Serialize)]
+pub struct FrameEvent {
+    pub kind: Text,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub node: Option<usize>,
+    pub tick: u64,
+    pub time: u64,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub text: Text,
+    #[serde(flatten)]
+    pub payload: Payload,
+}
+
+impl FrameEvent {
+    pub fn is(&self, kind: EventKind) -> bool {
+        self.kind == kind.as_str()
+    }
+
+    /// Whether it begins a call.
+    pub fn is_sent(&self) -> bool {
+        self.is(EventKind::Goal) || self.is(EventKind::Request)
+    }
 }
 
 impl Frame {

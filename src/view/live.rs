@@ -2,9 +2,10 @@
 
 use std::time::{Duration, Instant};
 
-use super::capture::{Capture, Snapshots, drain};
+use super::capture::{Capture, Snapshots, USUAL_RUN_BYTES, drain};
 use super::encode::RunEncoder;
 use super::task::{Viewer, ViewerTask};
+use crate::blackboard::Text;
 use crate::executor::{Executor, RunState, Snapshot};
 
 /// The latched topic, under the node's name, that holds the current run's outline.
@@ -27,14 +28,22 @@ pub trait LiveTopics: Send + 'static {
     fn ticks(&self, json: String);
 }
 
-/// Publishes an executor's runs while `topics` are watched.
-pub fn publish_live(executor: &Executor, topics: impl LiveTopics) -> ViewerTask {
-    let executor = executor.clone();
-    ViewerTask::spawn(LiveView { executor, topics, subscription: None, run: None, keyed: Instant::now() })
+/// Publishes the runs of the executor that is called `name`, while `topics` are watched.
+pub fn publish_live(executor: &Executor, name: &str, topics: impl LiveTopics) -> ViewerTask {
+    let (executor, name) = (executor.clone(), name.into());
+    ViewerTask::spawn(LiveView {
+        executor,
+        name,
+        topics,
+        subscription: None,
+        run: None,
+        keyed: Instant::now(),
+    })
 }
 
 struct LiveView<T> {
     executor: Executor,
+    name: Text,
     topics: T,
     subscription: Option<Snapshots>,
     run: Option<(Capture, RunEncoder)>,
@@ -59,7 +68,7 @@ impl<T: LiveTopics> Viewer for LiveView<T> {
             return;
         }
         let joined = self.subscription.is_none();
-        let subscription = self.subscription.get_or_insert_with(|| self.executor.subscribe());
+        let subscription = self.subscription.get_or_insert_with(|| self.executor.subscribe_in_detail());
         let latest = self.executor.latest();
         let mut snapshots: Vec<_> = drain(subscription).collect();
         if joined && snapshots.is_empty() {
@@ -91,8 +100,8 @@ impl<T: LiveTopics> LiveView<T> {
             self.topics.ticks(ended.batch().json);
         }
         let (capture, encoder) = self.run.get_or_insert_with(|| {
-            let capture = Capture::new(snapshot);
-            let (encoder, outline) = RunEncoder::new(capture.outline());
+            let capture = Capture::new(snapshot, USUAL_RUN_BYTES);
+            let (encoder, outline) = RunEncoder::new(capture.outline(&self.name));
             self.topics.outline(outline);
             (capture, encoder)
         });

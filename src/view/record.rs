@@ -16,6 +16,7 @@ pub(super) use self::writer::RunWriter;
 use super::Error;
 use super::capture::{Capture, Snapshots, drain, wall_time};
 use super::task::{Viewer, ViewerTask};
+use crate::blackboard::Text;
 use crate::executor::{Executor, RunState, Snapshot};
 
 const WRITE_PERIOD: Duration = Duration::from_millis(100);
@@ -33,8 +34,8 @@ pub struct Storage {
     pub total_bytes: u64,
 }
 
-/// Records an executor's runs. What goes wrong with the disk is only logged.
-pub fn record(executor: &Executor, storage: Storage) -> Result<ViewerTask, Error> {
+/// Records the runs of the executor that is called `name`. What goes wrong with the disk is only logged.
+pub fn record(executor: &Executor, name: &str, storage: Storage) -> Result<ViewerTask, Error> {
     if !(1..=storage.total_bytes).contains(&storage.run_bytes) {
         return Err(Error::Limits);
     }
@@ -47,7 +48,8 @@ pub fn record(executor: &Executor, storage: Storage) -> Result<ViewerTask, Error
         }
     });
     Ok(ViewerTask::spawn(Recorder {
-        snapshots: executor.subscribe(),
+        snapshots: executor.subscribe_in_detail(),
+        name: name.into(),
         folder: Folder::new(storage.folder, storage.total_bytes),
         limit: storage.run_bytes,
         current: None,
@@ -57,6 +59,7 @@ pub fn record(executor: &Executor, storage: Storage) -> Result<ViewerTask, Error
 
 struct Recorder {
     snapshots: Snapshots,
+    name: Text,
     folder: Folder,
     limit: u64,
     current: Option<(Capture, RunWriter)>,
@@ -86,8 +89,9 @@ impl Recorder {
             self.current = None;
         }
         let (capture, writer) = self.current.get_or_insert_with(|| {
-            let capture = Capture::new(snapshot);
-            let writer = RunWriter::new(capture.outline(), wall_time(snapshot), &self.folder, self.limit);
+            let capture = Capture::new(snapshot, self.limit);
+            let writer =
+                RunWriter::new(capture.outline(&self.name), wall_time(snapshot), &self.folder, self.limit);
             (capture, writer)
         });
         capture.encode(snapshot, writer.encoder());

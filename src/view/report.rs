@@ -1,69 +1,38 @@
 //! `bt_exec report`: what a recording says of its run.
 
+mod calls;
+mod failures;
+mod history;
+mod read;
 mod tally;
 
-use std::fs::File;
-use std::io::{BufRead, BufReader, Read};
 use std::path::Path;
 
 use unicode_width::UnicodeWidthStr;
 
+pub use self::calls::report_calls;
+use self::failures::{failures, first_failure};
+pub use self::history::report_entry;
+use self::read::read;
 use self::tally::RunStatistics;
 use super::Error;
-use super::decode::{DecodedFrame, RunDecoder};
-use super::format::OutlineNode;
+use super::decode::DecodedFrame;
+use super::format::{FrameEvent, OutlineNode};
 use super::state::{is_busy, status_name};
-use super::text::{remark, seconds, timestamp};
-use crate::text::printable;
+use super::text::{describe_with_node, seconds, stamped, timestamp};
+use crate::text::{nearest, printable};
 
-const MAX_LINE: u64 = 128 << 20;
-const SHOWN_FAILURES: usize = 50;
+/// The bytes that are shown of a value that an operator wrote.
+const MAX_VALUE: usize = 400;
 const MAX_INDENT: usize = 40;
 
 /// The outcome, the failures, and each node's counts and time, from the recording at `path`.
 pub fn report(path: &Path) -> Result<String, Error> {
-    let (tally, cut) = read(path)?;
-    let lines = [overview(&tally, cut), failures(&tally), table(&tally)].join(&String::new());
+    let (tally, cut) = read(path, RunStatistics::new, RunStatistics::add)?;
+    let mut parts = vec![overview(&tally, cut), interventions(&tally), failures(&tally), table(&tally)];
+    parts.retain(|lines| !lines.is_empty());
+    let lines = parts.join(&String::new());
     Ok(lines.iter().map(|line| format!("{}\n", printable(line))).collect())
-}
-
-/// Also says whether the file ends in mid-line, as it may after a crash.
-fn read(path: &Path) -> Result<(RunStatistics, bool), Error> {
-    let unreadable = |cause| Error::Read { path: path.into(), cause };
-    let mut file = BufReader::new(File::open(path).map_err(unreadable)?);
-    let (mut decoder, mut tally, mut cut) = (RunDecoder::default(), None::<RunStatistics>, false);
-    let (mut text, mut line) = (Vec::new(), 0);
-    loop {
-        text.clear();
-        let length = (&mut file).take(MAX_LINE).read_until(b'\n', &mut text).map_err(unreadable)?;
-        if length == 0 {
-            break;
-        }
-        line += 1;
-        let damaged = |cause| Error::Damaged { path: path.into(), line, cause };
-        if length as u64 == MAX_LINE {
-            return Err(damaged(format!("the line is longer than {} MiB", MAX_LINE >> 20)));
-        }
-        let json = text.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&text).trim_ascii();
-        if json.is_empty() {
-            continue;
-        }
-        let mut second_run = false;
-        let result = decoder.read(json, &mut |step: DecodedFrame<'_>| {
-            second_run |= step.first && tally.is_some();
-            if !second_run {
-                tally.get_or_insert_with(|| RunStatistics::new(&step)).add(&step);
-            }
-        });
-        match result {
-            Err(_) if !text.ends_with(b"\n") && tally.is_some() => cut = true,
-            Err(cause) => return Err(damaged(cause)),
-            Ok(()) if second_run => return Err(damaged("a second run starts here; a file holds one".into())),
-            Ok(()) => {}
-        }
-    }
-    let cause = "the file ends before the first tick of a run".into();
-    Ok((tally.ok_or(Error::Damaged { path: path.into(), line: line.max(1), cause })?, cut))
 }
 
 fn overview(tally: &RunStatistics, cut: bool) -> Vec<String> {
@@ -73,10 +42,14 @@ fn overview(tally: &RunStatistics, cut: bool) -> Vec<String> {
         "{}, run {}: {state} at tick {}, after {time}",
         outline.tree, outline.number, last.tick
     )];
-    if !last.summary.message.is_empty() {
-        lines.push(last.summary.message.to_string());
+    let message = &last.summary.message;
+    match first_failure(tally) {
+        Some(first) => lines.extend([format!("First {first}"), format!("Then {message}")]),
+        None => lines.extend((!message.is_empty()).then(|| message.to_string())),
     }
-    lines.push(format!("Last tick at {:.3}. Overruns: {}.", timestamp(last.wall), last.overruns));
+    let executor =
+        if outline.executor.is_empty() { String::new() } else { format!("Executor: {}. ", outline.executor) };
+    lines.push(format!("{executor}Last tick at {:.3}. Overruns: {}.", timestamp(last.wall), last.overruns));
     if !last.summary.is_final() {
         lines.push(
             "The recording ends before the run did: it is still on, the process died or the disk was full."
@@ -104,20 +77,26 @@ fn overview(tally: &RunStatistics, cut: bool) -> Vec<String> {
     lines
 }
 
-fn failures(tally: &RunStatistics) -> Vec<String> {
-    let mut failures: Vec<_> = tally.failures.iter().collect();
-    failures.sort_by_key(|(_, failure)| failure.last_tick);
-    let hidden = failures.len().saturating_sub(SHOWN_FAILURES);
-    let mut lines = vec![match (failures.len(), hidden) {
-        (0, _) => "No node failed.".into(),
-        (_, 0) => "Failures, the latest last:".into(),
-        _ => format!("Failures, the latest last ({hidden} earlier ones are not shown):"),
-    }];
-    lines.extend(failures[hidden..].iter().map(|((node, reason), failure)| {
-        let (time, tick, count) = (seconds(failure.last_time), failure.last_tick, failure.count);
-        format!("  {time:>10}  tick {tick:<6} {count:>4}x  {}{}", tally.outline.path(*node), remark(reason))
-    }));
-    lines
+fn interventions(tally: &RunStatistics) -> Vec<String> {
+    let describe = |event: &FrameEvent| {
+        format!(
+            "  {}",
+            stamped(event.time, event.tick, &describe_with_node(event, &tally.outline, MAX_VALUE))
+        )
+    };
+    let heading = (!tally.interventions.is_empty()).then(|| "Interventions:".to_owned());
+    heading.into_iter().chain(tally.interventions.iter().map(describe)).collect()
+}
+
+/// What a list of events must say of the ticks before this frame.
+fn caveat(step: &DecodedFrame<'_>) -> Option<String> {
+    let text = || format!("({} ticks before this one are missing from the recording)", step.lost);
+    (step.lost > 0).then(|| stamped(step.after.time, step.after.tick, &text()))
+}
+
+fn not_found<'a>(path: &Path, what: &str, name: &str, known: impl Iterator<Item = &'a str>) -> Error {
+    let hint = nearest(name, known).map(|near| format!("; did you mean `{near}`?")).unwrap_or_default();
+    Error::NotFound { path: path.into(), cause: format!("the recording has no {what} `{name}`{hint}") }
 }
 
 fn table(tally: &RunStatistics) -> Vec<String> {

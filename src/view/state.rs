@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use super::format::{Frame, RunOutline, Summary};
+use super::format::{Frame, OutlineNode, RunOutline, Summary};
 use crate::blackboard::Text;
 use crate::tree::{NodeState, Shown};
 
@@ -41,6 +41,11 @@ pub fn is_busy(shown: Shown) -> bool {
     matches!(shown, Shown::Running | Shown::Halting)
 }
 
+/// Whether a further frame of one tick shows that the node has come to a status anew.
+pub fn is_reached_again(old: NodeState, new: NodeState) -> bool {
+    new.shown != old.shown || (new.ticked && !old.ticked)
+}
+
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct TickState {
     pub tick: u64,
@@ -60,6 +65,22 @@ impl TickState {
 
     pub fn note(&self, node: usize) -> &str {
         self.notes.get(&node).map_or("", Text::as_str)
+    }
+
+    /// Whether the tree plainly expects the node's failure: it only picks another branch, or a decorator such as
+    /// ForceSuccess has made a success of it.
+    pub fn expects_failure(&self, outline: &RunOutline, node: usize) -> bool {
+        let has_failed = |node: &usize| self.nodes[*node].shown == Shown::Failure;
+        let mut failed = outline.lineage(node).take_while(|above| *above == node || has_failed(above));
+        let is_ignored = |node: usize| {
+            outline.nodes[node].parent.is_some_and(|parent| {
+                let OutlineNode { id, kind, .. } = &outline.nodes[parent];
+                kind == "Decorator"
+                    && id != "RetryUntilSuccessful"
+                    && self.nodes[parent].shown == Shown::Success
+            })
+        };
+        failed.any(|node| outline.is_choice(node) || is_ignored(node))
     }
 
     /// The frame that turns `old` into this state.

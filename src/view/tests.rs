@@ -25,7 +25,7 @@ pub fn outline(leaves: &[&str]) -> RunOutline {
     };
     let leaves = leaves.iter().map(|name| node(name, "Action", Some(0)));
     let nodes = std::iter::once(node("Sequence", "Control", None)).chain(leaves).collect();
-    RunOutline { tree: "Main".into(), number: 1, nodes }
+    RunOutline { tree: "Main".into(), number: 1, executor: "/robot/bt_exec".into(), nodes }
 }
 
 /// A tick of a run at 100 Hz.
@@ -63,7 +63,7 @@ fn six_ticks() -> Vec<String> {
         if tick == 5 {
             encoder.request_key();
         }
-        encoder.push(state(tick, letters));
+        encoder.push(state(tick, letters), Default::default());
         encoder.batch().json
     });
     std::iter::once(outline).chain(batches).collect()
@@ -92,7 +92,7 @@ fn batches_that_overtake_their_outline_are_kept() {
 #[test]
 fn ticks_that_change_nothing_take_no_room_and_differ_from_lost_ones() {
     let (mut encoder, outline) = RunEncoder::new(outline(&["a"]));
-    (1..=500).chain(511..=1000).for_each(|tick| encoder.push(state(tick, "RR")));
+    (1..=500).chain(511..=1000).for_each(|tick| encoder.push(state(tick, "RR"), Default::default()));
     let steps = decode([&outline, &encoder.batch().json]);
     let steps: Vec<_> = steps.iter().map(|(state, lost)| (state.tick, *lost)).collect();
     assert_eq!(steps, [(1, 0), (511, 10), (1000, 0)]);
@@ -136,7 +136,7 @@ proptest! {
                 state.blackboard = Arc::new([("x".into(), text.into())].into());
             }
             states.push((state.clone(), 0));
-            encoder.push(state);
+            encoder.push(state, Default::default());
             match action {
                 0 => encoder.request_key(),
                 1 => messages.push(encoder.batch().json),

@@ -38,9 +38,10 @@ impl Viewers {
         let address: IpAddr = address
             .parse()
             .map_err(|_| format!("parameter `groot2_address` must be an IP address, not `{address}`"))?;
-        let mut tasks = vec![view::publish_live(executor, topics)];
+        let name = &endpoints.name().full;
+        let mut tasks = vec![view::publish_live(executor, name, topics)];
         if let Some(storage) = storage {
-            tasks.push(view::record(executor, storage)?);
+            tasks.push(view::record(executor, name, storage)?);
         }
         if port != 0 {
             tasks.push(view::serve_groot2(executor, SocketAddr::new(address, port))?);

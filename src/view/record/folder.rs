@@ -31,9 +31,15 @@ impl Folder {
     }
 
     /// Where a run is recorded. Names sort by time.
-    pub fn path_for(&self, wall: u64, tree: &str, run: &str) -> PathBuf {
-        let tree: String = tree.chars().take(40).map(|c| if c.is_alphanumeric() { c } else { '-' }).collect();
-        self.path.join(format!("{}_{tree}_{run}{EXTENSION}", timestamp(wall).strftime("%Y%m%dT%H%M%S%.3fZ")))
+    pub fn path_for(&self, wall: u64, tree: &str, executor: &str, run: &str) -> PathBuf {
+        // A file's name has 255 bytes at most.
+        let plain = |name: &str| -> String {
+            let name = &name[..name.floor_char_boundary(80)];
+            name.chars().map(|c| if c.is_alphanumeric() { c } else { '-' }).collect()
+        };
+        let (tree, executor) = (plain(tree), plain(executor.trim_start_matches('/')));
+        let stamp = timestamp(wall).strftime("%Y%m%dT%H%M%S%.3fZ");
+        self.path.join(format!("{stamp}_{tree}@{executor}_{run}{EXTENSION}"))
     }
 
     /// Deletes the oldest recordings until `bytes` more fit.
@@ -80,7 +86,7 @@ fn is_our_name(name: &str) -> bool {
         |(found, wanted): (u8, u8)| if wanted == b'0' { found.is_ascii_digit() } else { found == wanted };
     start.len() >= STAMP.len()
         && start.bytes().zip(STAMP.bytes()).all(fits)
-        && start[STAMP.len()..].chars().all(|c| c.is_alphanumeric() || c == '-')
+        && start[STAMP.len()..].chars().all(|c| c.is_alphanumeric() || matches!(c, '-' | '@'))
         && run.len() == RUN_DIGITS
         && run.bytes().all(|digit| digit.is_ascii_hexdigit())
 }

@@ -4,8 +4,9 @@ use std::fs::File;
 use std::io::{self, BufWriter, Write};
 use std::path::Path;
 
+use crate::blackboard::Text;
 use crate::executor::Snapshot;
-use crate::view::capture::Capture;
+use crate::view::capture::{Capture, USUAL_RUN_BYTES};
 use crate::view::encode::RunEncoder;
 
 /// How many ticks share a line.
@@ -30,8 +31,8 @@ impl RunFile {
         let (capture, encoder) = match &mut self.run {
             Some(run) => run,
             none => {
-                let capture = Capture::new(snapshot);
-                let (encoder, header) = RunEncoder::new(capture.outline());
+                let capture = Capture::new(snapshot, USUAL_RUN_BYTES);
+                let (encoder, header) = RunEncoder::new(capture.outline(&Text::new()));
                 writeln!(self.out, "{header}")?;
                 none.insert((capture, encoder))
             }

@@ -15,9 +15,9 @@ pub struct RunWriter {
 
 impl RunWriter {
     pub fn new(outline: RunOutline, wall: u64, folder: &Folder, limit: u64) -> Self {
-        let tree = outline.tree.clone();
+        let (tree, executor) = (outline.tree.clone(), outline.executor.clone());
         let (encoder, header) = RunEncoder::new(outline);
-        let recording = Recording::new(folder.path_for(wall, &tree, encoder.run()), header, limit);
+        let recording = Recording::new(folder.path_for(wall, &tree, &executor, encoder.run()), header, limit);
         Self { encoder, recording, behind: true, failing: false, warned: false }
     }
 

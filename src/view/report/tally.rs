@@ -4,10 +4,11 @@ use std::sync::Arc;
 
 use indexmap::IndexMap;
 
+use crate::executor::EventKind;
 use crate::tree::Shown;
 use crate::view::decode::DecodedFrame;
-use crate::view::format::RunOutline;
-use crate::view::state::{TickState, is_busy};
+use crate::view::format::{FrameEvent, RunOutline};
+use crate::view::state::{TickState, is_busy, is_reached_again};
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct NodeTally {
@@ -20,6 +21,11 @@ pub struct NodeTally {
     /// The longest unbroken stretch of that.
     pub longest: u64,
     stretch: u64,
+    /// The ticks in which it last started, and last failed.
+    pub started_at: u64,
+    pub failed_at: u64,
+    /// Its latest goal or request, and the answer if one has come.
+    call: Vec<Arc<FrameEvent>>,
 }
 
 /// The times that one node failed for one reason.
@@ -27,6 +33,10 @@ pub struct FailureCount {
     pub count: u64,
     pub last_tick: u64,
     pub last_time: u64,
+    /// The number of the last frame that had one.
+    pub frame: u64,
+    /// What the node had sent and got then.
+    pub call: Vec<Arc<FrameEvent>>,
 }
 
 pub struct RunStatistics {
@@ -36,7 +46,10 @@ pub struct RunStatistics {
     /// Unknown ticks after the first.
     pub lost: u64,
     pub nodes: Vec<NodeTally>,
-    pub failures: IndexMap<(usize, String), FailureCount>,
+    /// By node, reason, and whether the tree expected it.
+    pub failures: IndexMap<(usize, String, bool), FailureCount>,
+    pub interventions: Vec<FrameEvent>,
+    frames: u64,
 }
 
 impl RunStatistics {
@@ -48,6 +61,8 @@ impl RunStatistics {
             lost: 0,
             nodes: vec![NodeTally::default(); step.outline.nodes.len()],
             failures: IndexMap::new(),
+            interventions: Vec::new(),
+            frames: 0,
         }
     }
 
@@ -59,33 +74,74 @@ impl RunStatistics {
         if !step.first {
             self.lost += step.lost;
         }
+        self.frames += 1;
+        // A call that this tick has started again can be in its frame already, but had no part in its results.
+        let mut later: Vec<&FrameEvent> = Vec::new();
+        for event in &step.details.events {
+            let is_again = event.is_sent() && event.node.is_some_and(|node| !self.nodes[node].call.is_empty());
+            if is_again || later.iter().any(|other| other.node == event.node) {
+                later.push(event);
+            } else {
+                self.add_event(event);
+            }
+        }
         for (index, (&old, &new)) in before.nodes.iter().zip(&after.nodes).enumerate() {
             let node = &mut self.nodes[index];
             if is_busy(old.shown) {
                 node.busy = node.busy.saturating_add(elapsed);
                 node.stretch = node.stretch.saturating_add(elapsed);
                 node.longest = node.longest.max(node.stretch);
+            } else if new.ticked && (passed > 0 || is_reached_again(old, new)) {
+                node.started_at = after.tick;
             }
             if !is_busy(new.shown) {
                 node.stretch = 0;
             }
             if old.ticked && repeats > 0 {
-                self.count(index, before, repeats, (after.tick - step.lost - 1, after.time));
+                let when = (after.tick - step.lost - 1, after.time);
+                self.count(index, (old.shown, before.note(index)), before, repeats, when);
                 self.nodes[index].ticks += repeats;
             }
-            let ticked = new.ticked && passed > 0;
+            let ticked = new.ticked && (passed > 0 || !old.ticked);
             // A result that is there from the start of a trimmed recording was reached in the part that is gone.
             if ticked || (new.shown != old.shown && !(step.first && step.lost > 0)) {
-                self.count(index, after, 1, (after.tick, after.time));
-                self.nodes[index].ticks += u64::from(ticked);
+                self.count(index, (new.shown, after.note(index)), after, 1, (after.tick, after.time));
+                self.nodes[index].ticks = self.nodes[index].ticks.saturating_add(ticked.into());
             }
         }
+        for one in &step.details.repeats {
+            let status = if one.failed { Shown::Failure } else { Shown::Success };
+            self.count(one.node, (status, &one.note), before, one.count, (after.tick, after.time));
+        }
+        later.into_iter().for_each(|event| self.add_event(event));
         self.last.clone_from(after);
     }
 
-    fn count(&mut self, index: usize, state: &TickState, times: u64, (last_tick, last_time): (u64, u64)) {
+    fn add_event(&mut self, event: &FrameEvent) {
+        if event.is(EventKind::Intervention) {
+            self.interventions.push(event.clone());
+        } else if let Some(node) = event.node {
+            let call = &mut self.nodes[node].call;
+            // An answer without its goal is to one that was halted, or that has failed its leaf already.
+            if event.is_sent() {
+                *call = vec![Arc::new(event.clone())];
+            } else if !call.is_empty() {
+                call.truncate(1);
+                call.push(Arc::new(event.clone()));
+            }
+        }
+    }
+
+    /// Counts a status with its reason. `state` tells what became of it further up.
+    fn count(
+        &mut self,
+        index: usize,
+        (status, reason): (Shown, &str),
+        state: &TickState,
+        times: u64,
+        (last_tick, last_time): (u64, u64),
+    ) {
         let node = &mut self.nodes[index];
-        let status = state.nodes[index].shown;
         let counter = match status {
             Shown::Success => &mut node.successes,
             Shown::Failure => &mut node.failures,
@@ -93,12 +149,19 @@ impl RunStatistics {
             _ => return,
         };
         *counter = counter.saturating_add(times);
-        let reason = state.note(index);
+        // A later failure may come without a call.
+        let call = std::mem::take(&mut node.call);
+        if status != Shown::Failure {
+            return;
+        }
+        node.failed_at = last_tick;
         // A control node that only passes on its child's failure is not news.
-        if status == Shown::Failure && (self.outline.is_leaf(index) || !reason.is_empty()) {
-            let key = (index, reason.to_owned());
-            let count = self.failures.get(&key).map_or(0, |failure| failure.count).saturating_add(times);
-            self.failures.insert(key, FailureCount { count, last_tick, last_time });
+        if self.outline.is_leaf(index) || !reason.is_empty() {
+            let key = (index, reason.to_owned(), state.expects_failure(&self.outline, index));
+            let (count, known) =
+                self.failures.swap_remove(&key).map(|old| (old.count, old.call)).unwrap_or_default();
+            let (count, call) = (count.saturating_add(times), if call.is_empty() { known } else { call });
+            self.failures.insert(key, FailureCount { count, last_tick, last_time, frame: self.frames, call });
         }
     }
 }

@@ -19,7 +19,7 @@ fn size(folder: &Path) -> u64 {
 fn record(folder: &mut Folder, limit: u64, start: u64, ticks: u64, check: impl Fn(u64)) -> RunWriter {
     let mut writer = RunWriter::new(outline(&["a"]), start * 1_000_000, folder, limit);
     for tick in 1..=ticks {
-        writer.encoder().push(state(tick, if tick % 2 == 0 { "RF" } else { "RR" }));
+        writer.encoder().push(state(tick, if tick % 2 == 0 { "RF" } else { "RR" }), Default::default());
         writer.flush(folder);
         check(tick);
     }
@@ -58,7 +58,7 @@ fn only_its_own_finished_recordings_are_deleted() {
     let mut folder = Folder::new(root.path().into(), 30_000);
     record(&mut folder, 20_000, 0, 5, |_| {});
     let original = files(root.path()).remove(0);
-    let name = |start: u64| folder.path_for(start, "Main", "0123456789abcdef");
+    let name = |start: u64| folder.path_for(start, "Main", "/bt_exec", "0123456789abcdef");
     let (renamed, lookalike, link) = (root.path().join("keep.bt.jsonl"), name(1), name(2_000_000));
     fs::copy(&original, &renamed).unwrap();
     fs::write(&lookalike, "my notes").unwrap();
@@ -74,8 +74,8 @@ fn only_its_own_finished_recordings_are_deleted() {
 
 #[test]
 fn a_trees_name_cannot_leave_the_folder() {
-    let path = Folder::new("runs".into(), 1).path_for(0, "../a b/é", "0123456789abcdef");
-    assert_eq!(path, Path::new("runs/19700101T000000.000Z_---a-b-é_0123456789abcdef.bt.jsonl"));
+    let path = Folder::new("runs".into(), 1).path_for(0, "../a b/é", "/robot/bt_exec", "0123456789abcdef");
+    assert_eq!(path, Path::new("runs/19700101T000000.000Z_---a-b-é@robot-bt-exec_0123456789abcdef.bt.jsonl"));
 }
 
 #[test]
@@ -91,7 +91,7 @@ fn the_outcome_survives_the_loss_of_a_line() {
     let mut writer = record(&mut folder, 1 << 20, 0, 10, |_| {});
     let mut last = state(11, "SS");
     last.summary.state = "SUCCESS".into();
-    writer.encoder().push(last);
+    writer.encoder().push(last, Default::default());
     writer.flush(&mut folder);
     let file = files(root.path()).remove(0);
     let text = fs::read_to_string(&file).unwrap();

@@ -20,7 +20,7 @@ fn report(content: impl AsRef<[u8]>) -> Result<String, String> {
 
 fn report_of(leaves: &[&str], states: impl IntoIterator<Item = TickState>) -> String {
     let (mut encoder, outline) = RunEncoder::new(outline(leaves));
-    states.into_iter().for_each(|state| encoder.push(state));
+    states.into_iter().for_each(|state| encoder.push(state, Default::default()));
     report(format!("{outline}\n{}\n", encoder.batch().json)).unwrap()
 }
 

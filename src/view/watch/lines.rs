@@ -9,8 +9,11 @@ use super::model::WatchState;
 use crate::text::printable;
 use crate::tree::Shown;
 use crate::view::decode::DecodedFrame;
-use crate::view::state::status_name;
-use crate::view::text::{remark, seconds};
+use crate::view::state::{is_busy, is_reached_again, status_name};
+use crate::view::text::{describe_with_node, remark, stamped};
+
+/// The bytes that are shown of a message.
+const MAX_VALUE: usize = 400;
 
 pub fn print(executor: &str, messages: &Receiver<WatchInput>, out: &mut impl Write) -> io::Result<()> {
     let (mut model, mut warned) = (WatchState::default(), None);
@@ -37,20 +40,21 @@ pub fn print(executor: &str, messages: &Receiver<WatchInput>, out: &mut impl Wri
 
 fn describe(step: &DecodedFrame<'_>, lines: &mut Vec<String>) {
     let (outline, before, after) = (step.outline, step.before, step.after);
-    let mut add =
-        |text: String| lines.push(format!("{:>10}  tick {:<6} {text}", seconds(after.time), after.tick));
+    let with_node = |event| describe_with_node(event, outline, MAX_VALUE);
+    lines.extend(step.details.events.iter().map(|event| stamped(event.time, event.tick, &with_node(event))));
+    let mut add = |text: String| lines.push(stamped(after.time, after.tick, &text));
     if step.lost > 0 && !step.first {
         add(format!("({} ticks were not received)", step.lost));
     }
+    let change =
+        |node, shown, note: &str| format!("{:<7} {}{}", status_name(shown), outline.path(node), remark(note));
+    for one in &step.details.repeats {
+        let line = change(one.node, if one.failed { Shown::Failure } else { Shown::Success }, &one.note);
+        add(if one.count == 1 { line } else { format!("{line}  ({} times)", one.count) });
+    }
     for (index, (old, new)) in before.nodes.iter().zip(&after.nodes).enumerate() {
-        let failed_again = new.shown == Shown::Failure && new.ticked && !old.ticked;
-        if new.shown != old.shown || failed_again {
-            add(format!(
-                "{:<7} {}{}",
-                status_name(new.shown),
-                outline.path(index),
-                remark(after.note(index))
-            ));
+        if is_reached_again(*old, *new) && (new.shown != old.shown || !is_busy(new.shown)) {
+            add(change(index, new.shown, after.note(index)));
         }
     }
     if after.summary != before.summary {

@@ -4,9 +4,10 @@ use std::collections::HashMap;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
+use crate::executor::EventKind;
 use crate::tree::Shown;
 use crate::view::decode::{DecodedFrame, RunDecoder};
-use crate::view::format::RunOutline;
+use crate::view::format::{FrameEvent, RunOutline};
 use crate::view::state::TickState;
 
 /// An executor sends at least once a second.
@@ -17,6 +18,10 @@ pub struct WatchedRun {
     pub state: TickState,
     /// The run's time and the reason when each node last failed, however briefly that showed.
     pub failures: HashMap<usize, (u64, String)>,
+    /// The latest.
+    pub intervention: Option<FrameEvent>,
+    /// Each node's latest goal or request, and the answer if one has come.
+    pub calls: HashMap<usize, Vec<FrameEvent>>,
     heard: Instant,
 }
 
@@ -34,9 +39,22 @@ impl WatchState {
     pub fn receive(&mut self, message: &str, now: Instant, mut visit: impl FnMut(&DecodedFrame<'_>)) {
         let result = self.decoder.read(message.as_bytes(), &mut |step: DecodedFrame<'_>| {
             let earlier = self.run.take().filter(|_| !step.first);
-            let mut failures = earlier.map(|run| run.failures).unwrap_or_default();
+            let (mut failures, mut intervention, mut calls) =
+                earlier.map(|run| (run.failures, run.intervention, run.calls)).unwrap_or_default();
+            for event in &step.details.events {
+                match event.node {
+                    _ if event.is(EventKind::Intervention) => intervention = Some(event.clone()),
+                    Some(node) => {
+                        let call = calls.entry(node).or_default();
+                        call.truncate((!event.is_sent()).into());
+                        call.push(event.clone());
+                    }
+                    None => {}
+                }
+            }
             for (index, (old, new)) in step.before.nodes.iter().zip(&step.after.nodes).enumerate() {
-                if new.shown == Shown::Failure && (new.ticked || old.shown != new.shown) {
+                let has_failed = new.shown == Shown::Failure && (new.ticked || old.shown != new.shown);
+                if has_failed && !step.after.expects_failure(step.outline, index) {
                     failures.insert(index, (step.after.time, step.after.note(index).to_owned()));
                 }
             }
@@ -44,6 +62,8 @@ impl WatchState {
                 outline: step.outline.clone(),
                 state: step.after.clone(),
                 failures,
+                intervention,
+                calls,
                 heard: now,
             });
             visit(&step);

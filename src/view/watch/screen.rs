@@ -13,7 +13,7 @@ use crate::text::printable;
 use crate::tree::Shown;
 use crate::view::format::RunOutline;
 use crate::view::state::{is_busy, status_name};
-use crate::view::text::{remark, seconds};
+use crate::view::text::{describe_event, describe_with_node, remark, seconds};
 
 const HELP: &str = "q quit  ↑↓ PgUp PgDn move  ←→ fold  a unfold all  f follow  b blackboard";
 const DETAIL_ROWS: usize = 3;
@@ -117,6 +117,10 @@ impl Screen {
                 lines.extend(
                     wrap(&state.summary.message, width).into_iter().take(3).map(|text| line(text, plain)),
                 );
+                lines.extend(run.intervention.iter().map(|event| {
+                    let text = describe_with_node(event, outline, width);
+                    line(format!("At {}, tick {}: {text}", seconds(event.time), event.tick), plain.yellow())
+                }));
                 self.page = height.saturating_sub(lines.len() + DETAIL_ROWS + 2).max(1);
                 let body = if self.blackboard.is_some() { self.entries(run) } else { self.tree(run, width) };
                 let fade = |row: Line| if warning.is_some() { line(row.text, plain.dim()) } else { row };
@@ -185,7 +189,8 @@ impl Screen {
         ));
         let notes = state.notes.get(&node).into_iter().map(ToString::to_string);
         let ports = outline.nodes[node].attributes.iter().map(|(name, text)| format!("{name}=\"{text}\""));
-        let details = notes.chain(ports).collect::<Vec<_>>().join("  ");
+        let call = run.calls.get(&node).into_iter().flatten().map(|event| describe_event(event, width));
+        let details = notes.chain(ports).chain(call).collect::<Vec<_>>().join("  ");
         lines.extend(wrap(&details, width).into_iter().take(DETAIL_ROWS).map(|text| line(text, plain)));
         lines
     }

@@ -9,7 +9,7 @@ use crate::view::tests::{outline, state, with_reason};
 
 fn model(leaves: &[&str], states: impl IntoIterator<Item = TickState>, now: Instant) -> WatchState {
     let (mut encoder, outline) = RunEncoder::new(outline(leaves));
-    states.into_iter().for_each(|state| encoder.push(state));
+    states.into_iter().for_each(|state| encoder.push(state, Default::default()));
     let mut model = WatchState::default();
     for message in [outline, encoder.batch().json] {
         model.receive(&message, now, |_| {});
