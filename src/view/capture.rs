@@ -12,7 +12,7 @@ use tokio::sync::broadcast::error::TryRecvError;
 
 use self::allowance::Allowance;
 use self::entries::Entries;
-use self::restarts::{before_restart, repeats};
+use self::restarts::{Callers, before_restart, repeats};
 use super::encode::RunEncoder;
 use super::format::{Details, FrameEvent, OutlineNode, Payload, RunOutline, Summary};
 use super::state::TickState;
@@ -53,6 +53,7 @@ pub struct Capture {
     entries: Entries,
     /// For the messages of calls.
     calls: Allowance,
+    callers: Callers,
 }
 
 impl Capture {
@@ -60,7 +61,14 @@ impl Capture {
     pub fn new(snapshot: &Snapshot, run_bytes: u64) -> Self {
         let tree = snapshot.outline.clone();
         let (entries, calls) = (Entries::new(Allowance::new(run_bytes)), Allowance::new(run_bytes));
-        Self { run: snapshot.run, scopes: Scopes::new(&tree), tree, entries, calls }
+        Self {
+            run: snapshot.run,
+            scopes: Scopes::new(&tree),
+            tree,
+            entries,
+            calls,
+            callers: Callers::default(),
+        }
     }
 
     pub fn covers(&self, snapshot: &Snapshot) -> bool {
@@ -103,12 +111,14 @@ impl Capture {
         let values = self.entries.update(snapshot, &self.scopes);
         let events = snapshot.events.iter().map(|event| self.event(event)).collect();
         let (state, mut details) = (self.state(snapshot), Details { values, events, repeats: Vec::new() });
+        let mut later = self.callers.take_later(snapshot, &mut details.events);
         if !snapshot.replaced.is_empty() && state.tick > encoder.state().tick {
             let first = before_restart(snapshot, encoder.state(), state.clone());
             let repeats = repeats(snapshot, &first, &state);
             encoder.push_always(first, details);
             details = Details { repeats, ..Details::default() };
         }
+        details.events.append(&mut later);
         encoder.push(state, details);
     }
 

@@ -325,7 +325,7 @@ def test_a_selectors_choice_outlives_its_publisher(executor, graph, world):
     publisher.publish(String(data="Careful"))
     world.controller.wait_goal(1, "executing")
     graph.between_callbacks(lambda: graph.node.destroy_publisher(publisher))
-    node.wait_status(lambda status: status["controller_selector"].state == "FAILURE")
+    node.wait_status(lambda status: status["controller_selector"].state == "SKIPPED")
     node.wait_ticks(10)
     assert [goal.request.controller_id for goal in world.controller.goals] == ["Slow", "Careful"]
 

@@ -15,6 +15,9 @@ impl Recovery {
     /// stop from being heard.
     const ROUNDS_PER_TICK: usize = 1000;
 
+    /// Bounds the results of those rounds that are kept for viewers, where such nodes are nested.
+    const RESULTS_PER_TICK: usize = 100_000;
+
     /// An explorer does not count towards a higher limit, and takes it that any retry may be the last.
     const COUNTED: u32 = 100_000;
 
@@ -38,7 +41,9 @@ impl Behavior for Recovery {
                 let rounds = if (limit as usize) < Self::ROUNDS_PER_TICK { 0 } else { round as u32 };
                 children.sum_up(this, cx, &[limit, self.retries, rounds]);
             }
-            if round == 1 {
+            if round == 1
+                || (round > 1 && cx.exploration.is_none() && cx.replaced.len() < Self::RESULTS_PER_TICK)
+            {
                 children.remember_results(cx);
             }
             if !children.is_running(1) {

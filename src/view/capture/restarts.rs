@@ -1,12 +1,14 @@
 //! Ticks that finish a branch and start it again.
 
+use std::collections::HashSet;
+
 use indexmap::IndexMap;
 
 use super::abridged;
 use crate::blackboard::Text;
-use crate::executor::{RunState, Snapshot};
+use crate::executor::{EventKind, RunState, Snapshot};
 use crate::tree::{NodeState, Shown};
-use crate::view::format::{Repeat, Summary};
+use crate::view::format::{FrameEvent, Repeat, Summary};
 use crate::view::state::{TickState, is_busy, is_reached_again};
 
 /// `state`, with the branches that were started again as they were when they first finished.
@@ -45,4 +47,31 @@ pub fn repeats(snapshot: &Snapshot, first: &TickState, last: &TickState) -> Vec<
         Some(Repeat { node, failed, count: count - u64::from(is_shown), note }).filter(|one| one.count > 0)
     };
     counts.into_iter().filter_map(repeat).collect()
+}
+
+/// The nodes that have sent a goal or a request since they last started.
+#[derive(Default)]
+pub struct Callers(HashSet<usize>);
+
+impl Callers {
+    /// Takes out of a tick's `events` those of the calls that followed a restart. A quick worker has sent its next
+    /// goal by the time of the snapshot, and that goal had no part in the result before it.
+    pub fn take_later(&mut self, snapshot: &Snapshot, events: &mut Vec<FrameEvent>) -> Vec<FrameEvent> {
+        let is_restarted = |node| snapshot.replaced.iter().any(|(id, ..)| id.index() == node);
+        let mut again = HashSet::new();
+        let is_later = |event: &mut FrameEvent| {
+            let Some(node) = event.node else { return false };
+            // An answer shows a call too, to a viewer that came after its goal.
+            let is_call = !event.is(EventKind::Intervention);
+            if is_call && !self.0.insert(node) && event.is_sent() && is_restarted(node) {
+                again.insert(node);
+            }
+            again.contains(&node)
+        };
+        let later = events.extract_if(.., is_later).collect();
+        self.0.retain(|&node| {
+            is_busy(snapshot.nodes[node].shown) && (!is_restarted(node) || again.contains(&node))
+        });
+        later
+    }
 }

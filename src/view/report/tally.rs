@@ -75,16 +75,7 @@ impl RunStatistics {
             self.lost += step.lost;
         }
         self.frames += 1;
-        // A call that this tick has started again can be in its frame already, but had no part in its results.
-        let mut later: Vec<&FrameEvent> = Vec::new();
-        for event in &step.details.events {
-            let is_again = event.is_sent() && event.node.is_some_and(|node| !self.nodes[node].call.is_empty());
-            if is_again || later.iter().any(|other| other.node == event.node) {
-                later.push(event);
-            } else {
-                self.add_event(event);
-            }
-        }
+        step.details.events.iter().for_each(|event| self.add_event(event));
         for (index, (&old, &new)) in before.nodes.iter().zip(&after.nodes).enumerate() {
             let node = &mut self.nodes[index];
             if is_busy(old.shown) {
@@ -113,7 +104,6 @@ impl RunStatistics {
             let status = if one.failed { Shown::Failure } else { Shown::Success };
             self.count(one.node, (status, &one.note), before, one.count, (after.tick, after.time));
         }
-        later.into_iter().for_each(|event| self.add_event(event));
         self.last.clone_from(after);
     }
 
