@@ -6,8 +6,8 @@ use std::sync::Arc;
 use super::allowance::Allowance;
 use crate::blackboard::{Excerpt, Text, Value};
 use crate::executor::{Entry, Snapshot};
-use crate::view::format::{EntryDetail, MAX_ENTRY_TEXT, Payload};
 use crate::tree::Scopes;
+use crate::view::format::{EntryDetail, MAX_ENTRY_TEXT, Payload};
 
 pub struct Entries {
     /// Each entry as text, cut short.
