@@ -85,6 +85,9 @@ impl Declared {
 /// An entry's value, its declared type, and whether the value is untyped text.
 pub(crate) type EntryContent = (Option<Value>, Option<Declared>, bool);
 
+/// Changes whenever an entry's content does.
+pub(crate) type EntryStamp = (u64, Option<Declared>, bool);
+
 #[derive(Debug, Default)]
 struct StoredEntry {
     value: Option<Value>,
@@ -388,6 +391,12 @@ impl Blackboard {
     pub(crate) fn content(&self, index: usize) -> EntryContent {
         let entry = &self.entries[index];
         (entry.value.clone(), entry.declared, entry.is_untyped)
+    }
+
+    #[inline]
+    pub(crate) fn stamp(&self, index: usize) -> EntryStamp {
+        let entry = &self.entries[index];
+        (entry.writes, entry.declared, entry.is_untyped)
     }
 
     /// Whether the entry plainly has this content. A list or a message must be the very same one.

@@ -189,6 +189,10 @@ impl Sim {
 
     /// Saves all that later steps depend on, with timers counted from the latest tick.
     pub fn save(&mut self) -> Result<SavedState, UnknownState> {
+        self.save_words().map(SavedState::of)
+    }
+
+    pub(crate) fn save_words(&mut self) -> Result<&[u64], UnknownState> {
         self.run.save(self.is_tracked, |state| self.context.world.lock().state(state))
     }
 
@@ -197,6 +201,10 @@ impl Sim {
     /// # Panics
     /// If another rehearsal saved the state.
     pub fn restore(&mut self, saved: &SavedState, now: Duration) -> Result<(), UnknownState> {
+        self.restore_words(saved.words(), now)
+    }
+
+    pub(crate) fn restore_words(&mut self, saved: &[u64], now: Duration) -> Result<(), UnknownState> {
         self.run.restore(saved, now, self.is_tracked, |state| self.context.world.lock().state(state))?;
         (self.now, self.due) = (now, now + self.period);
         self.schedule();

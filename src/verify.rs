@@ -18,6 +18,7 @@ mod passes;
 mod report;
 mod samples;
 mod search;
+mod store;
 mod story;
 mod views;
 mod warnings;

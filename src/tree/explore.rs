@@ -27,6 +27,7 @@ impl Tree {
         self.saves.tables.timers = Some(Timers::default());
         let board = &self.context.blackboard;
         self.saves.tables.first_entries = (0..board.slots()).map(|index| board.content(index)).collect();
+        self.saves.tables.entry_bits = vec![None; board.slots()];
         Children(&mut self.nodes).find_forgetful();
     }
 

@@ -7,13 +7,23 @@ use smallvec::SmallVec;
 
 use super::state::{Mode, Tables};
 use super::{Children, NodeId, State, Tree};
-use crate::blackboard::Declared;
+use crate::blackboard::{Declared, EntryStamp};
 
 /// All that a tree's later ticks depend on, in a few words. From equal states, a tree does the same.
 ///
 /// It has meaning only for the [`Tree`] that saved it. What is only shown to viewers is not in it.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub struct SavedState(SmallVec<[u64; 3]>);
+
+impl SavedState {
+    pub(crate) fn of(words: &[u64]) -> Self {
+        Self(words.into())
+    }
+
+    pub(crate) fn words(&self) -> &[u64] {
+        &self.0
+    }
+}
 
 /// A node that keeps a tree from being saved or restored.
 #[derive(Clone, Debug, thiserror::Error)]
@@ -44,11 +54,11 @@ impl Tree {
     /// Saves the nodes and the blackboard, with timers counted from the latest tick.
     /// The tree keeps one copy of each string, list and message that it has ever saved.
     pub fn save(&mut self) -> Result<SavedState, UnknownState> {
-        self.save_with(|_| {})
+        self.save_with(|_| {}).map(SavedState::of)
     }
 
     /// Also saves what `owner` passes, ahead of the nodes.
-    pub(crate) fn save_with(&mut self, owner: impl FnOnce(&mut State)) -> Result<SavedState, UnknownState> {
+    pub(crate) fn save_with(&mut self, owner: impl FnOnce(&mut State)) -> Result<&[u64], UnknownState> {
         let (Saves { id, tables, words }, cx) = (&mut self.saves, &mut self.context);
         words.clear();
         if let Some(timers) = &mut tables.timers {
@@ -62,9 +72,7 @@ impl Tree {
         let wake = (!is_explored).then_some(&mut cx.wake);
         let result = pass(Children(&mut self.nodes), wake, &mut cx.halts.cleanups, &mut state);
         let length = words.iter().rposition(|&word| word != 0).map_or(0, |last| last + 1);
-        result
-            .map(|()| SavedState(SmallVec::from_slice(&self.saves.words[..length])))
-            .map_err(|node| self.unknown(node))
+        result.map(|()| &self.saves.words[..length]).map_err(|node| self.unknown(node))
     }
 
     /// Puts the tree back into a state, as if that had been saved after a tick at `now`. No node is halted, and so it
@@ -73,12 +81,12 @@ impl Tree {
     /// # Panics
     /// If another tree saved the state.
     pub fn restore(&mut self, saved: &SavedState, now: Duration) -> Result<(), UnknownState> {
-        self.restore_with(saved, now, |_| {})
+        self.restore_with(&saved.0, now, |_| {})
     }
 
     pub(crate) fn restore_with(
         &mut self,
-        saved: &SavedState,
+        saved: &[u64],
         now: Duration,
         owner: impl FnOnce(&mut State),
     ) -> Result<(), UnknownState> {
@@ -90,7 +98,7 @@ impl Tree {
         let is_explored = cx.exploration.is_some();
         let result = if is_explored { Ok(()) } else { root.state(&mut trial, true) }.and_then(|()| {
             let mut state =
-                State::new(Mode::Restore(&saved.0), tables, &mut cx.blackboard, now, cx.tick, &*cx.host);
+                State::new(Mode::Restore(saved), tables, &mut cx.blackboard, now, cx.tick, &*cx.host);
             assert!(state.number(0) == *id, "another tree saved this state");
             owner(&mut state);
             let mut wake = None;
@@ -125,33 +133,55 @@ fn pass(
     Ok(())
 }
 
+/// The bits that an entry was last saved or restored as. Most entries do not change in a step, and are then passed
+/// without a look at their values.
+#[derive(Clone, Copy)]
+pub(super) struct EntryBits {
+    stamp: EntryStamp,
+    bits: u64,
+    count: u32,
+}
+
 pub(super) fn entries(state: &mut State) {
     // A run can add keys, so the unused ones at the end are left out.
     let used = state.number(state.blackboard.used_slots() as u64) as usize;
-    for index in 0..state.blackboard.slots() {
-        if let Some(first) = state.tables.first_entries.get(index).filter(|_| index < used) {
-            let is_same = state.blackboard.holds(index, first);
-            if state.bits(is_same.into(), 1) == 1 {
-                if !is_same {
-                    state.blackboard.restore(index, state.tables.first_entries[index].clone());
-                }
-                continue;
-            }
+    for index in 0..used {
+        let Some(&known) = state.tables.entry_bits.get(index) else {
+            entry(index, state);
+            continue;
+        };
+        let is_unchanged = |known: &EntryBits| known.stamp == state.blackboard.stamp(index);
+        if known.filter(is_unchanged).is_some_and(|known| state.repeat(known.bits, known.count)) {
+            continue;
         }
-        let (mut value, mut declared, mut is_untyped) = Default::default();
-        if index < used {
-            (value, declared, is_untyped) = state.blackboard.content(index);
-            state.field(&mut value);
-            state.field(&mut is_untyped);
-            state.option(&mut declared, Declared::ALL[0], |state, declared| {
-                state.one_of(declared, &Declared::ALL)
-            });
-        }
-        if state.is_restoring() {
-            state.blackboard.restore(index, (value, declared, is_untyped));
-        }
+        let passed = state.passed(|state| entry(index, state));
+        let stamp = state.blackboard.stamp(index);
+        state.tables.entry_bits[index] = passed.map(|(bits, count)| EntryBits { stamp, bits, count });
+    }
+    if state.is_restoring() {
+        (used..state.blackboard.slots())
+            .for_each(|index| state.blackboard.restore(index, Default::default()));
     }
     let mut seed = state.blackboard.surroundings.seed;
     state.option(&mut seed, 0, |state, seed| *seed = state.number(*seed));
     state.blackboard.surroundings.seed = seed;
+}
+
+fn entry(index: usize, state: &mut State) {
+    if let Some(first) = state.tables.first_entries.get(index) {
+        let is_same = state.blackboard.holds(index, first);
+        if state.bits(is_same.into(), 1) == 1 {
+            if !is_same {
+                state.blackboard.restore(index, state.tables.first_entries[index].clone());
+            }
+            return;
+        }
+    }
+    let (mut value, mut declared, mut is_untyped) = state.blackboard.content(index);
+    state.field(&mut value);
+    state.field(&mut is_untyped);
+    state.option(&mut declared, Declared::ALL[0], |state, declared| state.one_of(declared, &Declared::ALL));
+    if state.is_restoring() {
+        state.blackboard.restore(index, (value, declared, is_untyped));
+    }
 }

@@ -6,6 +6,7 @@ use std::time::Duration;
 use indexmap::IndexMap;
 use rustc_hash::FxBuildHasher;
 
+use super::save::EntryBits;
 use super::timers::{Timer, Timers};
 use super::{NodeId, Status};
 use crate::blackboard::{Blackboard, EntryContent, Slot, Text, Value};
@@ -18,6 +19,8 @@ pub(super) struct Tables {
     pub timers: Option<Timers>,
     /// The entries as they were when that began. Most stay so, and then take one bit.
     pub first_entries: Vec<EntryContent>,
+    /// As many as those.
+    pub entry_bits: Vec<Option<EntryBits>>,
     key: Vec<u8>,
 }
 
@@ -186,8 +189,8 @@ impl<'a> State<'a> {
     /// Writes the lowest `count` bits of `bits`, or reads as many. Returns those that the saved state holds.
     #[inline(always)]
     pub(super) fn bits(&mut self, bits: u64, count: u32) -> u64 {
-        let (index, shift) = (self.position / 64, self.position as u32 % 64);
-        let mask = u64::MAX.unbounded_shr(64 - count);
+        let (position, mask) = (self.position, u64::MAX.unbounded_shr(64 - count));
+        let (index, shift) = (position / 64, position as u32 % 64);
         self.position += count as usize;
         match &mut self.mode {
             Mode::Save(words) => {
@@ -200,12 +203,29 @@ impl<'a> State<'a> {
                 }
                 bits & mask
             }
-            Mode::Restore(words) => {
-                let word = |index| words.get(index).copied().unwrap_or(0u64);
-                let rest = if shift + count > 64 { word(index + 1) << (64 - shift) } else { 0 };
-                (word(index) >> shift | rest) & mask
-            }
+            Mode::Restore(words) => bits_at(words, position, count),
         }
+    }
+
+    /// Writes these bits, or reads past them if they are what comes next. Returns whether it has.
+    #[inline]
+    pub(super) fn repeat(&mut self, bits: u64, count: u32) -> bool {
+        let is_same = self.bits(bits, count) == bits;
+        self.position -= if is_same { 0 } else { count as usize };
+        is_same
+    }
+
+    /// The bits that `pass` writes or reads, and their count, unless they are more than a word.
+    #[inline]
+    pub(super) fn passed(&mut self, pass: impl FnOnce(&mut Self)) -> Option<(u64, u32)> {
+        let start = self.position;
+        pass(self);
+        let count = Some((self.position - start) as u32).filter(|count| *count <= 64)?;
+        let words = match &self.mode {
+            Mode::Save(words) => words.as_slice(),
+            Mode::Restore(words) => words,
+        };
+        Some((bits_at(words, start, count), count))
     }
 
     /// As [`bits`](Self::bits), in one bit for 0, and otherwise as its length and its digits.
@@ -217,6 +237,14 @@ impl<'a> State<'a> {
         let top = self.bits(number.checked_ilog2().unwrap_or(0).into(), 6) as u32;
         1 << top | self.bits(number, top)
     }
+}
+
+#[inline(always)]
+fn bits_at(words: &[u64], position: usize, count: u32) -> u64 {
+    let (index, shift) = (position / 64, position as u32 % 64);
+    let word = |index| words.get(index).copied().unwrap_or(0u64);
+    let rest = if shift + count > 64 { word(index + 1) << (64 - shift) } else { 0 };
+    (word(index) >> shift | rest) & u64::MAX.unbounded_shr(64 - count)
 }
 
 #[inline(never)]

@@ -1,10 +1,8 @@
 //! Every state of a tree, with the choices that lead from one to the next. All rules are judged on the same graph.
 
-use indexmap::IndexSet;
-use rustc_hash::FxBuildHasher;
-
 use super::limits::Meter;
 use super::machine::{Machine, RunPhase, StateKey};
+use super::store::Store;
 use crate::choice::Branches;
 
 #[derive(Clone, Copy)]
@@ -21,8 +19,10 @@ pub(super) struct StateInfo {
 pub(super) struct States {
     pub machine: Machine,
     /// In the order in which they were found, which is that of their distance from the first.
-    pub keys: IndexSet<StateKey, FxBuildHasher>,
+    pub keys: Store,
     pub infos: Vec<StateInfo>,
+    /// By view, those that are [stopped](Self::stopped).
+    stops: Vec<Option<u32>>,
 }
 
 pub(super) struct StateGraph {
@@ -35,11 +35,11 @@ pub(super) struct StateGraph {
 }
 
 impl States {
-    /// Without a `view`, the state is the one that the machine is in.
-    fn add(&mut self, key: StateKey, view: Option<u32>) -> u32 {
-        let phase = key.phase;
-        let (index, is_new) = self.keys.insert_full(key);
+    /// Adds the machine's `key`. Without a `view`, that is the state that the machine is in.
+    fn add(&mut self, view: Option<u32>) -> u32 {
+        let (index, is_new) = self.keys.insert(&self.machine.key.0);
         if is_new {
+            let phase = self.machine.key.phase();
             let view = view.unwrap_or_else(|| self.machine.view());
             self.infos.push(StateInfo {
                 first: None,
@@ -49,15 +49,26 @@ impl States {
                 step: u32::MAX,
             });
         }
-        index as u32
+        index
+    }
+
+    /// The end of a run that a stop has found with nothing to change.
+    fn stopped(&mut self, view: u32) -> u32 {
+        self.stops.resize(self.stops.len().max(view as usize + 1), None);
+        let index = self.stops[view as usize].unwrap_or_else(|| {
+            let phase = RunPhase { has_begun: true, has_ended: true, is_stopped: true, is_over: true };
+            self.machine.key.set_over(phase, view);
+            self.add(Some(view))
+        });
+        *self.stops[view as usize].insert(index)
     }
 }
 
 impl StateGraph {
     pub fn new(mut machine: Machine) -> Self {
         let first = machine.save(RunPhase::default());
-        let mut states = States { machine, keys: IndexSet::default(), infos: Vec::new() };
-        let gap = first.map(|key| states.add(key, None)).err();
+        let mut states = States { machine, keys: Store::default(), infos: Vec::new(), stops: Vec::new() };
+        let gap = first.map(|()| states.add(None)).err();
         let mut branches = Branches::default();
         branches.merges.may_share = states.machine.is_all_tree();
         Self { states, branches, explored: 0, gap }
@@ -78,14 +89,16 @@ impl StateGraph {
 
     /// Explores states, the nearest first, until it knows `count` of them.
     pub fn grow(&mut self, count: usize, meter: &mut Meter) {
+        let mut key = StateKey::default();
         while self.explored < self.len() && self.len() < count && self.gap.is_none() {
-            self.gap = self.explore(self.explored, meter).err();
+            key.set(self.states.keys.get(self.explored as u32));
+            self.gap = self.explore(self.explored, &key, meter).err();
             self.explored += 1;
         }
         self.gap = self.gap.take().or(self.states.machine.check_outputs().err());
     }
 
-    fn explore(&mut self, index: usize, meter: &mut Meter) -> Result<(), String> {
+    fn explore(&mut self, index: usize, key: &StateKey, meter: &mut Meter) -> Result<(), String> {
         let StateInfo { view, phase, is_idle, .. } = self.states.infos[index];
         if phase.is_over {
             return Ok(());
@@ -93,13 +106,12 @@ impl StateGraph {
         let may_stop = phase.has_begun && !phase.has_ended;
         let first = self.branches.add(1 + u32::from(may_stop));
         self.states.infos[index].first = Some(first);
-        let key = self.states.keys[index].clone();
-        self.step(&key, first, false, meter)?;
+        self.step(key, first, false, meter)?;
         if may_stop && is_idle {
-            let end = self.states.add(StateKey::stopped(view), Some(view));
+            let end = self.states.stopped(view);
             self.branches.end(first + 1, end);
         } else if may_stop {
-            self.step(&key, first + 1, true, meter)?;
+            self.step(key, first + 1, true, meter)?;
         }
         Ok(())
     }
@@ -116,8 +128,10 @@ impl StateGraph {
                 if !merges && ways > 32 + 16 * ends {
                     return Err(None);
                 }
-                let Some(key) = states.machine.step(from, is_stop).map_err(Some)? else { return Ok(0) };
-                let index = states.add(key, None);
+                if !states.machine.step(from, is_stop).map_err(Some)? {
+                    return Ok(0);
+                }
+                let index = states.add(None);
                 ends +=
                     usize::from(std::mem::replace(&mut states.infos[index as usize].step, branch) != branch);
                 Ok(index)

@@ -17,7 +17,7 @@ use crate::catalog::RosOperation;
 use crate::choice::{self, Mark};
 use crate::rules::Monitor;
 use crate::sim::{Move, Sim, Stub, World};
-use crate::tree::{Input, NodeId, SavedState, Status, TickError};
+use crate::tree::{Input, NodeId, Status, TickError};
 
 /// The time of every tick.
 const NOW: Duration = Duration::from_secs(1000);
@@ -122,27 +122,42 @@ pub(super) fn senders(sim: &Sim) -> Vec<(NodeId, Input<Text>)> {
     all.iter().filter(has_rival).cloned().collect()
 }
 
-/// A state. Of a run that is over, only the view counts, which then takes the place of the timers.
-#[derive(Clone, PartialEq, Eq, Hash)]
-pub(super) struct StateKey {
-    saved: SavedState,
-    timers: u32,
-    pub phase: RunPhase,
-}
+/// A state, as words: one for its phase and its timers, and then the saved rehearsal. Of a run that is over, only the
+/// view counts, which then takes the place of the timers.
+#[derive(Clone, Default)]
+pub(super) struct StateKey(pub Vec<u64>);
 
 impl StateKey {
-    /// Of a run that a stop has ended without changing anything.
-    pub fn stopped(view: u32) -> Self {
-        Self {
-            saved: SavedState::default(),
-            timers: view,
-            phase: RunPhase { has_begun: true, has_ended: true, is_stopped: true, is_over: true },
-        }
+    pub fn set(&mut self, words: &[u64]) {
+        self.0.clear();
+        self.0.extend(words);
+    }
+
+    pub fn set_head(&mut self, phase: RunPhase, timers: u32) {
+        let flags = [phase.has_begun, phase.has_ended, phase.is_stopped, phase.is_over].map(u8::from);
+        self.0[0] = u64::from(u32::from_le_bytes(flags)) << 32 | u64::from(timers);
+    }
+
+    pub fn set_over(&mut self, phase: RunPhase, view: u32) {
+        self.set(&[0]);
+        self.set_head(phase, view);
+    }
+
+    pub fn phase(&self) -> RunPhase {
+        let [has_begun, has_ended, is_stopped, is_over] =
+            ((self.0[0] >> 32) as u32).to_le_bytes().map(|flag| flag == 1);
+        RunPhase { has_begun, has_ended, is_stopped, is_over }
+    }
+
+    fn timers(&self) -> u32 {
+        self.0[0] as u32
     }
 }
 
 pub(super) struct Machine {
     pub sim: Sim,
+    /// The state that the latest step has led to.
+    pub key: StateKey,
     pub shared: Arc<Mutex<WorldState>>,
     pub clocks: Clocks,
     pub views: Views,
@@ -190,6 +205,7 @@ impl Machine {
             has_workers,
             senders: senders(&sim),
             opaque,
+            key: StateKey::default(),
             sim,
             shared,
             clocks: Clocks::new(is_exact),
@@ -201,14 +217,14 @@ impl Machine {
         Ok((machine, monitors))
     }
 
-    /// Gives the state after a tick, or after a stop. It is `None` if the step has been [merged](choice::is_merged).
-    pub fn step(&mut self, from: &StateKey, is_stop: bool) -> Result<Option<StateKey>, String> {
-        self.clocks.begin(from.timers, is_stop, self.sim.tree_mut().timers());
-        self.sim.restore(&from.saved, NOW).map_err(unknown_state)?;
-        let mut phase = from.phase;
+    /// Takes a tick or a stop. Returns false, and leaves `key` as it is, if the step has been [merged](choice::is_merged).
+    pub fn step(&mut self, from: &StateKey, is_stop: bool) -> Result<bool, String> {
+        self.clocks.begin(from.timers(), is_stop, self.sim.tree_mut().timers());
+        self.sim.restore_words(&from.0[1..], NOW).map_err(unknown_state)?;
+        let mut phase = from.phase();
         let result = phase.advance(&mut self.sim, is_stop, NOW, self.repeat);
         if choice::is_merged() {
-            return Ok(None);
+            return Ok(false);
         }
         if let Ok(Some(status @ (Status::Success | Status::Failure | Status::Skipped))) = result {
             choice::mark(Mark::Finishes(status == Status::Success));
@@ -217,15 +233,19 @@ impl Machine {
         for fault in RunFault::after(&self.sim, result.as_ref().err(), &self.senders) {
             choice::mark(Mark::Fault(self.faults.insert_full(fault).0 as u32));
         }
-        self.save(phase).map(Some)
+        self.save(phase).map(|()| true)
     }
 
-    pub fn save(&mut self, phase: RunPhase) -> Result<StateKey, String> {
+    pub fn save(&mut self, phase: RunPhase) -> Result<(), String> {
         if phase.is_over {
             self.clocks.latest.next.clear();
-            return Ok(StateKey { saved: SavedState::default(), timers: self.view(), phase });
+            let view = self.view();
+            self.key.set_over(phase, view);
+            return Ok(());
         }
-        let (saved, sim) = (self.sim.save().map_err(unknown_state)?, &self.sim);
+        self.key.set(&[0]);
+        self.key.0.extend(self.sim.save_words().map_err(unknown_state)?);
+        let sim = &self.sim;
         let tree = sim.run().tree();
         let is_prompt = || {
             let is_answered =
@@ -236,7 +256,8 @@ impl Machine {
         let timers = tree
             .saved_timers()
             .map_or(0, |timers| self.clocks.end(timers, |left| tree.wakes_at(NOW + left), is_prompt));
-        Ok(StateKey { saved, timers, phase })
+        self.key.set_head(phase, timers);
+        Ok(())
     }
 
     /// Fails if a step has looked up, by a name that it worked out, an output that was taken not to matter.

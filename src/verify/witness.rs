@@ -9,7 +9,7 @@ use rustc_hash::FxHashSet;
 
 use super::clocks::{PROMPTLY, Timing, schedule};
 use super::graph::States;
-use super::machine::{RunFault, RunPhase, senders};
+use super::machine::{RunFault, RunPhase, StateKey, senders};
 use super::samples::Samples;
 use super::search::Trace;
 use super::story::Story;
@@ -116,8 +116,10 @@ pub(super) fn realize(
     let States { machine, keys, .. } = states;
     for step in path.steps.iter().chain(cycle.iter().cycle().take(cycle.len() * (ROUNDS - 1))) {
         machine.shared.lock().log = Some(Vec::new());
-        let result =
-            choice::follow(&step.options, || machine.step(&keys[step.from as usize], step.is_stop)).0;
+        let result = choice::follow(&step.options, || {
+            machine.step(&StateKey(keys.get(step.from).into()), step.is_stop)
+        })
+        .0;
         plan.answers.push(machine.shared.lock().log.take()?);
         plan.timings.push((step.is_stop, machine.clocks.latest.clone()));
         result.ok()?;

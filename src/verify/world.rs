@@ -235,9 +235,12 @@ impl Options {
         Self { replies, writes, may_run, may_end, may_fail, may_get_stuck }
     }
 
-    /// Whether its worker could get stuck. A halted service call is only given up.
+    /// Whether its worker could get stuck. A halted service call is only given up. A leaf that is played whole names its
+    /// service in `service_name`, as Nav2's do.
     pub fn has_goal(leaf: &Stub) -> bool {
-        leaf.is_worker && leaf.operation != Some(RosOperation::Service)
+        let names_service = || leaf.inputs.iter().any(|(port, _)| port == "service_name");
+        leaf.is_worker
+            && leaf.operation.map_or_else(|| !names_service(), |operation| operation == RosOperation::Action)
     }
 
     /// The replies that give `status` and that the tree can tell apart, each with whether it brings results.

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use super::Run;
-use crate::tree::{SavedState, State, UnknownState};
+use crate::tree::{State, UnknownState};
 
 impl Run {
     /// Saves the tree, with `is_tracked` its workers and its cleanups, and whatever `more` passes.
@@ -11,7 +11,7 @@ impl Run {
         &mut self,
         is_tracked: bool,
         more: impl FnOnce(&mut State),
-    ) -> Result<SavedState, UnknownState> {
+    ) -> Result<&[u64], UnknownState> {
         self.tree.save_with(|state| {
             if is_tracked {
                 self.cleanups.state(state);
@@ -22,7 +22,7 @@ impl Run {
 
     pub(crate) fn restore(
         &mut self,
-        saved: &SavedState,
+        saved: &[u64],
         now: Duration,
         is_tracked: bool,
         more: impl FnOnce(&mut State),
