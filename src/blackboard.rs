@@ -413,6 +413,7 @@ impl Blackboard {
     }
 
     /// Puts back what [`content`](Self::content) gave. That counts as a write.
+    #[inline]
     pub(crate) fn restore(&mut self, index: usize, (value, declared, is_untyped): EntryContent) {
         let entry = &mut self.entries[index];
         (entry.value, entry.declared, entry.writes) = (value, declared, entry.writes + 1);

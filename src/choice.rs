@@ -125,6 +125,12 @@ impl Branches {
         self.all[branch as usize].target = result;
     }
 
+    /// Changes the result of each end that a branch from `first` on leads to.
+    pub fn renumber(&mut self, first: usize, new: impl Fn(u32) -> u32) {
+        let ends = self.all[first..].iter_mut().filter(|branch| branch.target & TOP == 0);
+        ends.for_each(|branch| branch.target = new(branch.target));
+    }
+
     fn link(&mut self, branch: u32, target: u32, marks: &mut [Mark]) {
         let branch = &mut self.all[branch as usize];
         (branch.target, branch.label) = (target, branch.label & TOP);

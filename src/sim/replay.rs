@@ -159,7 +159,9 @@ fn parse(top: &Yaml) -> Result<Transcript, Error> {
                 }
                 "seed" => transcript.seed = Some(super::steps::count(item)? as u64),
                 "steps" => {
-                    let [(word, time), (_, answers)] = file::entries(item)? else {
+                    let mut parts: Vec<_> = file::entries(item)?.iter().collect();
+                    parts.sort_by_key(|(key, _)| key.name == "answers");
+                    let [(word, time), (_, answers)] = parts[..] else {
                         return Err(item.error("expected a time and `answers`"));
                     };
                     let step = MOVES.iter().find(|(_, known)| word.name == *known);

@@ -7,7 +7,7 @@ use smallvec::SmallVec;
 
 use super::state::{Mode, Tables};
 use super::{Children, NodeId, State, Tree};
-use crate::blackboard::{Declared, EntryStamp};
+use crate::blackboard::{Declared, EntryStamp, Slot};
 
 /// All that a tree's later ticks depend on, in a few words. From equal states, a tree does the same.
 ///
@@ -177,11 +177,14 @@ fn entry(index: usize, state: &mut State) {
             return;
         }
     }
-    let (mut value, mut declared, mut is_untyped) = state.blackboard.content(index);
-    state.field(&mut value);
+    let (_, mut declared, mut is_untyped) = state.blackboard.stamp(index);
+    let held = state.blackboard.own_value(Slot(index as u32)).filter(|_| !state.is_restoring());
+    let mut code = held.map(|value| state.tables.encode(value));
+    state.option(&mut code, (0, 0), |state, code| *code = (state.bits(code.0, 2), state.number(code.1)));
     state.field(&mut is_untyped);
     state.option(&mut declared, Declared::ALL[0], |state, declared| state.one_of(declared, &Declared::ALL));
     if state.is_restoring() {
+        let value = code.map(|(variant, number)| state.tables.decode(variant, number));
         state.blackboard.restore(index, (value, declared, is_untyped));
     }
 }

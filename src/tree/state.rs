@@ -229,11 +229,16 @@ impl<'a> State<'a> {
     }
 
     /// As [`bits`](Self::bits), in one bit for 0, and otherwise as its length and its digits.
-    #[inline]
+    #[inline(always)]
     pub(super) fn number(&mut self, number: u64) -> u64 {
         if self.bits((number != 0).into(), 1) == 0 {
             return 0;
         }
+        self.digits(number)
+    }
+
+    #[inline(never)]
+    fn digits(&mut self, number: u64) -> u64 {
         let top = self.bits(number.checked_ilog2().unwrap_or(0).into(), 6) as u32;
         1 << top | self.bits(number, top)
     }
@@ -289,7 +294,8 @@ state_field! {
 impl StateField for Option<Status> {
     #[inline]
     fn state(&mut self, state: &mut State) {
-        state.option(self, Status::Running, State::field);
+        *self = (state.bits(self.is_some().into(), 1) == 1)
+            .then(|| Status::ALL[state.bits(self.unwrap_or(Status::Running) as u64, 2) as usize]);
     }
 }
 
@@ -311,35 +317,41 @@ impl StateField for Text {
 
 impl StateField for Value {
     fn state(&mut self, state: &mut State) {
-        fn through<T: StateField>(mut field: T, state: &mut State) -> T {
-            state.field(&mut field);
-            field
+        let (variant, number) = if state.is_restoring() { (0, 0) } else { state.tables.encode(self) };
+        let (variant, number) = (state.bits(variant, 2), state.number(number));
+        if state.is_restoring() {
+            *self = state.tables.decode(variant, number);
         }
-        let (mut flag, mut int, mut float) = Default::default();
-        let variant;
-        match *self {
-            Self::Bool(held) => (variant, flag) = (0, held),
-            Self::Int(held) => (variant, int) = (1, held),
-            Self::Float(held) => (variant, float) = (2, held),
-            _ => variant = 3,
+    }
+}
+
+impl Tables {
+    /// Two bits for the kind of value, and a number that is small for a common one.
+    #[inline]
+    pub fn encode(&mut self, value: &Value) -> (u64, u64) {
+        match *value {
+            Value::Bool(flag) => (0, flag.into()),
+            Value::Int(int) => (1, (int << 1 ^ int >> 63) as u64),
+            // Round numbers end in zeros.
+            Value::Float(float) => (2, float.to_bits().reverse_bits()),
+            _ => (3, self.index_of(value) as u64),
         }
-        *self = match state.bits(variant, 2) {
-            0 => Self::Bool(through(flag, state)),
-            1 => Self::Int(through(int, state)),
-            2 => Self::Float(through(float, state)),
-            _ if state.is_restoring() => {
-                let index = through(0usize, state);
-                state.tables.values[index].clone()
-            }
-            _ => {
-                let Tables { values, key, .. } = state.tables;
-                key.clear();
-                self.identify(key);
-                let index = values
-                    .get_index_of(key)
-                    .unwrap_or_else(|| values.insert_full(key.clone(), self.clone()).0);
-                return state.field(&mut { index });
-            }
-        };
+    }
+
+    #[inline]
+    pub fn decode(&self, variant: u64, number: u64) -> Value {
+        match variant {
+            0 => Value::Bool(number == 1),
+            1 => Value::Int((number >> 1) as i64 ^ -(number as i64 & 1)),
+            2 => Value::Float(f64::from_bits(number.reverse_bits())),
+            _ => self.values[number as usize].clone(),
+        }
+    }
+
+    fn index_of(&mut self, value: &Value) -> usize {
+        let Self { values, key, .. } = self;
+        key.clear();
+        value.identify(key);
+        values.get_index_of(key).unwrap_or_else(|| values.insert_full(key.clone(), value.clone()).0)
     }
 }

@@ -31,7 +31,11 @@ pub struct RulesFile {
 impl RulesFile {
     /// Reads a file of YAML. An error names the file, line and cause.
     pub fn read(path: &Path) -> Result<Self, String> {
-        Self::of(File::read(path)?)
+        let read = Self::of(File::read(path)?)?;
+        match read.leaves.is_empty() && read.rules.is_empty() {
+            true => Err(format!("{}: the file has no `rules` and no `leaves`", read.file.name)),
+            false => Ok(read),
+        }
     }
 
     /// Parses YAML.

@@ -12,8 +12,6 @@ pub(super) struct StateInfo {
     pub view: u32,
     pub phase: RunPhase,
     is_idle: bool,
-    /// The latest step that has led to it.
-    step: u32,
 }
 
 pub(super) struct States {
@@ -21,8 +19,10 @@ pub(super) struct States {
     /// In the order in which they were found, which is that of their distance from the first.
     pub keys: Store,
     pub infos: Vec<StateInfo>,
-    /// By view, those that are [stopped](Self::stopped).
-    stops: Vec<Option<u32>>,
+    /// Those that steps have led to, and that have yet to be looked for among the others.
+    batch: Store,
+    /// Each with the latest step that has led to it.
+    batch_infos: Vec<(StateInfo, u32)>,
 }
 
 pub(super) struct StateGraph {
@@ -30,48 +30,61 @@ pub(super) struct StateGraph {
     pub branches: Branches,
     /// How many states have been explored.
     explored: usize,
+    /// How many branches have their states' final numbers.
+    filed: usize,
     /// Why it cannot grow, though there is more.
     pub gap: Option<String>,
 }
 
 impl States {
-    /// Adds the machine's `key`. Without a `view`, that is the state that the machine is in.
-    fn add(&mut self, view: Option<u32>) -> u32 {
-        let (index, is_new) = self.keys.insert(&self.machine.key.0);
+    /// Adds the machine's `key` to the batch, and gives its index there. Without a `view`, that is the state that the
+    /// machine is in.
+    fn add(&mut self, view: Option<u32>) -> usize {
+        let (index, is_new) = self.batch.insert(&self.machine.key.0);
         if is_new {
-            let phase = self.machine.key.phase();
+            let (phase, is_idle) = (self.machine.key.phase(), self.machine.is_idle());
             let view = view.unwrap_or_else(|| self.machine.view());
-            self.infos.push(StateInfo {
-                first: None,
-                view,
-                phase,
-                is_idle: self.machine.is_idle(),
-                step: u32::MAX,
-            });
+            self.batch_infos.push((StateInfo { first: None, view, phase, is_idle }, u32::MAX));
         }
-        index
+        index as usize
     }
 
-    /// The end of a run that a stop has found with nothing to change.
-    fn stopped(&mut self, view: u32) -> u32 {
-        self.stops.resize(self.stops.len().max(view as usize + 1), None);
-        let index = self.stops[view as usize].unwrap_or_else(|| {
-            let phase = RunPhase { has_begun: true, has_ended: true, is_stopped: true, is_over: true };
-            self.machine.key.set_over(phase, view);
-            self.add(Some(view))
-        });
-        *self.stops[view as usize].insert(index)
+    /// The number that a state of the batch has until that is [filed](StateGraph::file_batch).
+    fn provisional(&self, index: usize) -> u32 {
+        (self.infos.len() + index) as u32
     }
 }
 
 impl StateGraph {
     pub fn new(mut machine: Machine) -> Self {
         let first = machine.save(RunPhase::default());
-        let mut states = States { machine, keys: Store::default(), infos: Vec::new(), stops: Vec::new() };
+        let mut states = States {
+            machine,
+            keys: Store::default(),
+            infos: Vec::new(),
+            batch: Store::default(),
+            batch_infos: Vec::new(),
+        };
         let gap = first.map(|()| states.add(None)).err();
         let mut branches = Branches::default();
         branches.merges.may_share = states.machine.is_all_tree();
-        Self { states, branches, explored: 0, gap }
+        let mut graph = Self { states, branches, explored: 0, filed: 0, gap };
+        graph.file_batch();
+        graph
+    }
+
+    /// Moves the batch to the known states, and gives the branches that lead there their final numbers.
+    fn file_batch(&mut self) {
+        let States { keys, infos, batch, batch_infos, .. } = &mut self.states;
+        let (first, mut numbers) = (infos.len() as u32, Vec::with_capacity(batch.len()));
+        keys.extend(batch, |index, is_new| {
+            infos.extend(is_new.then_some(batch_infos[numbers.len()].0));
+            numbers.push(index);
+        });
+        self.branches.renumber(self.filed, |provisional| numbers[(provisional - first) as usize]);
+        self.filed = self.branches.len();
+        batch.clear();
+        batch_infos.clear();
     }
 
     pub fn len(&self) -> usize {
@@ -94,7 +107,11 @@ impl StateGraph {
             key.set(self.states.keys.get(self.explored as u32));
             self.gap = self.explore(self.explored, &key, meter).err();
             self.explored += 1;
+            if self.states.batch.len() >= Store::BATCH || self.explored == self.len() {
+                self.file_batch();
+            }
         }
+        self.file_batch();
         self.gap = self.gap.take().or(self.states.machine.check_outputs().err());
     }
 
@@ -108,8 +125,12 @@ impl StateGraph {
         self.states.infos[index].first = Some(first);
         self.step(key, first, false, meter)?;
         if may_stop && is_idle {
-            let end = self.states.stopped(view);
-            self.branches.end(first + 1, end);
+            self.states
+                .machine
+                .key
+                .set_over(RunPhase { has_ended: true, is_stopped: true, is_over: true, ..phase }, view);
+            let end = self.states.add(Some(view));
+            self.branches.end(first + 1, self.states.provisional(end));
         } else if may_stop {
             self.step(key, first + 1, true, meter)?;
         }
@@ -123,7 +144,9 @@ impl StateGraph {
         loop {
             let (mut ways, mut ends) = (0, 0);
             let result = branches.explore(branch, merges, || {
-                meter.check(states.infos.len(), count + 2 * ways, false).map_err(Some)?;
+                meter
+                    .check(states.infos.len().max(states.batch.len()), count + 2 * ways, false)
+                    .map_err(Some)?;
                 ways += 1;
                 if !merges && ways > 32 + 16 * ends {
                     return Err(None);
@@ -132,9 +155,8 @@ impl StateGraph {
                     return Ok(0);
                 }
                 let index = states.add(None);
-                ends +=
-                    usize::from(std::mem::replace(&mut states.infos[index as usize].step, branch) != branch);
-                Ok(index)
+                ends += usize::from(std::mem::replace(&mut states.batch_infos[index].1, branch) != branch);
+                Ok(states.provisional(index))
             });
             match result {
                 Err(None) => merges = true,

@@ -1,8 +1,7 @@
-//! A set of states that numbers them in order, and finds one with about one read from memory that is not cached.
-
-use std::hash::BuildHasher;
-
-use rustc_hash::FxBuildHasher;
+//! A set of states that numbers them in order.
+//!
+//! Finding a state takes about one read from memory that is not cached. That is as slow as a whole tick, so states are
+//! looked up in batches, whose reads overlap.
 
 /// Lists of words, each with its index.
 pub(super) struct Store {
@@ -17,11 +16,25 @@ pub(super) struct Store {
 
 impl Default for Store {
     fn default() -> Self {
-        Self { words: Vec::new(), bounds: vec![0], cells: vec![0; 64] }
+        Self { words: Vec::new(), bounds: vec![0], cells: vec![0; 4 * Self::BATCH] }
     }
 }
 
 impl Store {
+    /// How many lists are best looked up together.
+    pub const BATCH: usize = 64;
+
+    pub fn len(&self) -> usize {
+        self.bounds.len() - 1
+    }
+
+    pub fn clear(&mut self) {
+        self.words.clear();
+        self.bounds.truncate(1);
+        self.cells.truncate(4 * Self::BATCH);
+        self.cells.fill(0);
+    }
+
     pub fn get(&self, index: u32) -> &[u64] {
         &self.words[self.bounds[index as usize]..self.bounds[index as usize + 1]]
     }
@@ -29,7 +42,28 @@ impl Store {
     /// The index of `words`, and whether they are new.
     #[inline]
     pub fn insert(&mut self, words: &[u64]) -> (u32, bool) {
-        let hash = FxBuildHasher.hash_one(words).wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 32 << 32;
+        self.insert_hashed(words, hash(words))
+    }
+
+    /// Inserts all of `others` in order, and tells `each` what [`insert`](Self::insert) gives for them.
+    pub fn extend(&mut self, others: &Self, mut each: impl FnMut(u32, bool)) {
+        let mut hashes = [0; Self::BATCH];
+        for start in (0..others.len()).step_by(Self::BATCH) {
+            let (hashes, indices) = (&mut hashes[..Self::BATCH.min(others.len() - start)], start as u32..);
+            hashes.iter_mut().zip(indices.clone()).for_each(|(one, index)| *one = hash(others.get(index)));
+            // These reads do not depend on each other.
+            std::hint::black_box(
+                hashes.iter().fold(0, |all, hash| all ^ self.cells[home(&self.cells, *hash)]),
+            );
+            for (hash, index) in hashes.iter().zip(indices) {
+                let (index, is_new) = self.insert_hashed(others.get(index), *hash);
+                each(index, is_new);
+            }
+        }
+    }
+
+    #[inline]
+    fn insert_hashed(&mut self, words: &[u64], hash: u64) -> (u32, bool) {
         let is_same = |cell: u64| cell >> 32 == hash >> 32 && self.get(cell as u32 - 1).iter().eq(words);
         let place = find(&self.cells, hash, is_same);
         if self.cells[place] != 0 {
@@ -56,10 +90,23 @@ impl Store {
     }
 }
 
-/// The first cell from the place of `hash` on that is empty or `wanted`.
+/// It has only the upper 32 bits.
+#[inline]
+fn hash(words: &[u64]) -> u64 {
+    let mix = |all: u64, word: &u64| (all.rotate_left(26) ^ word).wrapping_mul(0x9e37_79b9_7f4a_7c15);
+    let all = words.iter().fold(1, mix);
+    mix(all, &0) >> 32 << 32
+}
+
+#[inline]
+fn home(cells: &[u64], hash: u64) -> usize {
+    (hash >> (64 - cells.len().ilog2())) as usize
+}
+
+/// The first cell from the home of `hash` on that is empty or `wanted`.
 #[inline]
 fn find(cells: &[u64], hash: u64, wanted: impl Fn(u64) -> bool) -> usize {
-    let mut place = (hash >> (64 - cells.len().ilog2())) as usize;
+    let mut place = home(cells, hash);
     while cells[place] != 0 && !wanted(cells[place]) {
         place = (place + 1) & (cells.len() - 1);
     }
@@ -78,5 +125,9 @@ mod tests {
                 assert_eq!(store.get(index), list(index));
             }
         }
+        let (mut other, mut told) = (super::Store::default(), Vec::new());
+        other.insert(&list(7));
+        other.extend(&store, |index, is_new| told.push((index, is_new)));
+        assert_eq!((other.len(), &told[6..9]), (200_000, &[(7, true), (0, false), (8, true)][..]));
     }
 }

@@ -20,6 +20,8 @@ pub(super) struct Views {
     /// By bytes that only an equal view has.
     all: IndexMap<Vec<u8>, RuleView, FxBuildHasher>,
     bytes: Vec<u8>,
+    /// The index that was given last, which the next state often has too.
+    latest: usize,
 }
 
 impl Views {
@@ -30,7 +32,7 @@ impl Views {
 
     /// The index of the tree's present view.
     pub fn look(&mut self, tree: &Tree) -> u32 {
-        let Self { keys, activities, all, bytes } = self;
+        let Self { keys, activities, all, bytes, latest } = self;
         let board = tree.blackboard();
         bytes.clear();
         bytes.extend(activities.iter().map(|&(activity, node)| u8::from(tree.is(activity, node))));
@@ -38,14 +40,18 @@ impl Views {
             bytes.push(board.get(slot).map_or(2, |_| board.is_untyped(slot).into()));
             board.get(slot).inspect(|value| value.identify(bytes));
         }
-        all.get_index_of(bytes).unwrap_or_else(|| {
+        if all.get_index(*latest).is_some_and(|(known, _)| known == bytes) {
+            return *latest as u32;
+        }
+        *latest = all.get_index_of(bytes).unwrap_or_else(|| {
             let activities = bytes[..activities.len()].iter().map(|&byte| byte == 1).collect();
             all.insert_full(
                 bytes.clone(),
                 RuleView { values: keys.iter().map(|&slot| tree.key(slot)).collect(), activities },
             )
             .0
-        }) as u32
+        });
+        *latest as u32
     }
 
     /// `events` has a bit for each of the rule's [events](Monitor::events).

@@ -209,12 +209,19 @@ fn the_command_gives_verdicts_exit_codes_and_runs_that_sim_replays() {
     let replayed = folder.run(&["sim", "tree.xml", "--replay", rule["replay"].as_str().unwrap(), "--json"]);
     assert!(replayed.code == 0 && replayed.out.contains(r#""n":3"#), "{replayed:?}");
 
+    let sorted =
+        r#"{"played": [["A", "A", "direct"]], "steps": [{"answers": [[3, "A", "succeeded"]], "tick": 0}]}"#;
+    let replayed =
+        folder.run(&["sim", "tree.xml", "--replay", &folder.write("sorted.json", sorted), "--json"]);
+    assert!(replayed.code == 0 && replayed.out.contains(r#""n":1"#), "{replayed:?}");
+
     let ran = verify("rules: {positive: {never: n < 0}}");
     assert!(ran.code == 3 && ran.out.contains("the limit of 500 states"), "{ran:?}");
     assert_eq!(verify("{leaves: {A: {may: F}}, rules: {positive: {never: n < 0}}}").code, 0);
     for (rules, cause) in [
         ("leaves:\n  B: {may: S}", "rules.yaml:2: `B` matches no node"),
         ("leaves:\n  A: {may: X}", "rules.yaml:2: expected some of the letters"),
+        ("# rules:", "rules.yaml: the file has no `rules`"),
         ("rule: {}", "did you mean `rules`?"),
         ("rules:\n\n  r: {never: m > 1}", "rules.yaml:3: in the rule `r`: the main tree has no key `m`"),
     ] {
