@@ -1,5 +1,14 @@
 //! Why an answer fails its leaf, in the words that the node and a rehearsal share.
 
+use std::time::Duration;
+
+use crate::blackboard::Text;
+use crate::tree::Condition;
+
+/// What the port `outcome` can give.
+pub(crate) const OUTCOMES: [&str; 9] =
+    ["succeeded", "failed", "aborted", "cancelled", "rejected", "timed_out", "lost", "halted", "error"];
+
 /// What is wrong with an answer, before any condition is tried.
 pub(crate) enum BadAnswer {
     /// Its `success` is false.
@@ -16,6 +25,15 @@ impl BadAnswer {
             Self::Cancelled => format!("goal on {server} was cancelled by someone else"),
         }
     }
+}
+
+pub(crate) fn false_condition(condition: &Condition) -> Text {
+    arcstr::format!("the condition `{}` is false", condition.text().trim())
+}
+
+/// For a `wait` that is over. `reason` is why the latest message did not pass.
+pub(crate) fn waited_in_vain(wait: Duration, reason: &str) -> String {
+    format!("timed out: no message passed within {} s; {reason}", wait.as_secs_f64())
 }
 
 /// What an answer says of its failure, in the fields that interfaces commonly have for that. `field` gives one as

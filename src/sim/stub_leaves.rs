@@ -8,7 +8,7 @@ use super::fields;
 use super::stub::{Stub, message_ports, setting};
 use super::world::{Answer, Question, Reply};
 use crate::blackboard::{Scope, Text, Value};
-use crate::catalog::answer::{BadAnswer, explanation};
+use crate::catalog::answer::{BadAnswer, explanation, false_condition, waited_in_vain};
 use crate::catalog::{Built, RosOperation, Spec};
 use crate::choice::{self, Mark};
 use crate::names;
@@ -126,7 +126,7 @@ impl AnswerTest {
             (Reply::Succeeded, Some(subject)) => {
                 return Ok(match &self.condition {
                     Some(condition) if gap.is_none() && !condition.holds(subject, cx)? => {
-                        Some(format!("the condition `{}` is false", condition.text().trim()))
+                        Some(false_condition(condition).to_string())
                     }
                     _ => gap,
                 });
@@ -240,8 +240,7 @@ impl Direct {
             (None, _) => Ok(Status::Success),
             (Some(reason), None) => Err(reason.into()),
             (Some(reason), Some((deadline, wait))) if now >= deadline => {
-                Err(format_args!("timed out: no message passed within {} s; {reason}", wait.as_secs_f64())
-                    .into())
+                Err(waited_in_vain(wait, &reason).into())
             }
             (_, Some((deadline, _))) => {
                 cx.wake_at(deadline);

@@ -155,7 +155,7 @@ fn describe(cx: &mut TickContext, sees: bool, own: impl FnOnce(&mut State), tell
         wakes.iter_mut().for_each(|time| state.field(time));
     }
     // Sets it apart from the one word of a choice.
-    words.push(0);
+    words.extend([0; 2]);
     tell(words);
 }
 

@@ -193,6 +193,7 @@ impl<'a> State<'a> {
         let (index, shift) = (position / 64, position as u32 % 64);
         self.position += count as usize;
         match &mut self.mode {
+            Mode::Save(_) if bits & mask == 0 => 0,
             Mode::Save(words) => {
                 if words.len() < index + 2 {
                     lengthen(words);

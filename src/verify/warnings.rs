@@ -5,14 +5,11 @@ use rustc_hash::FxHashSet;
 
 use super::Problem;
 use crate::blackboard::Text;
+use crate::catalog::answer::OUTCOMES;
 use crate::names;
 use crate::sim::{Sim, Stub};
 use crate::text::{nearest, printable};
 use crate::tree::NodeId;
-
-/// What the port `outcome` can give.
-const OUTCOMES: [&str; 9] =
-    ["succeeded", "failed", "aborted", "cancelled", "rejected", "timed_out", "lost", "halted", "error"];
 
 /// The load's warnings and these, ready to be printed.
 pub(super) fn all(problem: &Problem, sim: &Sim) -> Vec<String> {

@@ -187,10 +187,7 @@ impl Reader {
             if let (Some(_), Ok(whole)) = (&reader.subject, FieldPath::parse(ty, "")) {
                 spec.gives(condition.subject, ValueSource::Of(whole.key_type()));
             }
-            Test {
-                refusal: arcstr::format!("the condition `{}` is false", condition.text().trim()),
-                condition,
-            }
+            Test { refusal: crate::catalog::answer::false_condition(&condition), condition }
         });
         (reader, test)
     }

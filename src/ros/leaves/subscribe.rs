@@ -11,6 +11,7 @@ use super::qos::QosChoice;
 use super::subscription::TopicSubscription;
 use super::{Live, load_type, topic};
 use crate::blackboard::Text;
+use crate::catalog::answer::waited_in_vain;
 use crate::catalog::{Built, RosLeaf, Spec};
 use crate::ros::rcl::MessageType;
 use crate::source::Fault;
@@ -194,8 +195,7 @@ impl Leaf for Subscribe {
             (Ok(None), _) => return Ok(Status::Success),
             (Ok(Some(reason)), None) => return Ok(cx.explain(Status::Failure, &reason)),
             (Ok(Some(reason)), Some(deadline)) if Instant::now() >= deadline => {
-                let wait = self.wait.unwrap_or_default().as_secs_f64();
-                return Err(format_args!("timed out: no message passed within {wait} s; {reason}").into());
+                return Err(waited_in_vain(self.wait.unwrap_or_default(), &reason).into());
             }
             (Ok(Some(_)), Some(until)) | (Err(until), _) => until,
         };
