@@ -266,6 +266,7 @@ impl Blackboard {
 
     /// Writes as a port does: the value takes the type that a port has given the entry, if any.
     /// Returns the value that it replaces.
+    #[inline]
     pub fn set(&mut self, slot: Slot, value: Value) -> Result<Option<Value>, EntryError> {
         let value = self.converted(slot, value).map_err(|cause| self.mismatch(slot, cause))?;
         if self.whole(slot).is_some() {
@@ -338,19 +339,30 @@ impl Blackboard {
 
     /// [`assign`](Self::assign) for the result of arithmetic, in place. Returns false, having done nothing, unless
     /// the entry holds a number that can take it.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn assign_in_place(&mut self, slot: Slot, number: f64) -> bool {
-        let entry = &mut self.entries[slot.0 as usize];
+        let Some(entry) = self.entries.get_mut(slot.0 as usize) else { return false };
         match &mut entry.value {
-            Some(Value::Float(held)) => *held = number,
+            Some(Value::Float(held)) if !number.is_nan() => *held = number,
             Some(Value::Int(held)) => match exact_integer(number) {
                 Some(int) => *held = int,
                 None => return false,
             },
+            Some(Value::Bool(held)) if number == 0.0 || number == 1.0 => *held = number == 1.0,
             _ => return false,
         }
         entry.writes += 1;
         true
+    }
+
+    /// [`assign`](Self::assign) for a string, to an entry that holds one. With `None`, it is the same string.
+    #[inline]
+    pub(crate) fn assign_text(&mut self, slot: Slot, changed: Option<Text>, is_untyped: bool) {
+        let entry = &mut self.entries[slot.0 as usize];
+        if let (Some(Value::Text(held)), Some(text)) = (&mut entry.value, changed) {
+            *held = text;
+        }
+        (entry.writes, entry.is_untyped, entry.size) = (entry.writes + 1, is_untyped, 0);
     }
 
     /// Removes the entry's value and frees its type. A field or an item is taken out of its record or list.
@@ -437,6 +449,7 @@ impl Blackboard {
     }
 
     /// Writes a value of any type to a whole entry.
+    #[inline]
     pub(crate) fn store(&mut self, slot: Slot, value: Value) -> Option<Value> {
         let entry = &mut self.entries[slot.0 as usize];
         (entry.writes, entry.is_untyped, entry.size) = (entry.writes + 1, false, 0);

@@ -30,6 +30,7 @@ use crate::blackboard::{
 };
 use eval::Env;
 use expr::Expr;
+use quick::{Number, Quick, QuickAssignment};
 
 type Result<T, E = ScriptError> = std::result::Result<T, E>;
 
@@ -114,15 +115,31 @@ impl Names for (&mut Blackboard, Scope) {
 }
 
 /// A compiled script, bound to the entries of one blackboard.
-#[derive(Debug)]
 pub struct Script {
-    statements: Box<[Expr]>,
+    statements: Box<[(Expr, QuickAssignment)]>,
+    /// The short cut to the number of a script that is one expression.
+    test: Quick,
     text: Text,
     uses: Uses,
     reason: Option<Slot>,
 }
 
+impl std::fmt::Debug for Script {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_tuple("Script").field(&self.text).finish()
+    }
+}
+
 impl Script {
+    fn new(statements: Vec<Expr>, text: Text, uses: Uses, reason: Option<Slot>) -> Self {
+        let test = if let [only] = &*statements { Quick::new(only) } else { Quick::none() };
+        let with_short_cut = |statement| {
+            let quick = QuickAssignment::new(&statement);
+            (statement, quick)
+        };
+        Self { statements: statements.into_iter().map(with_short_cut).collect(), test, text, uses, reason }
+    }
+
     /// Compiles `text`, which must hold at least one statement.
     pub fn compile(text: &Text, names: &mut dyn Names) -> Result<Self, SyntaxError> {
         parser::parse(text, names)
@@ -135,7 +152,7 @@ impl Script {
 
     /// Whether the script is written for what it assigns, and not for a verdict.
     pub(crate) fn ends_with_assignment(&self) -> bool {
-        matches!(self.statements.last(), Some(Expr::Assign(..) | Expr::AssignPart(..)))
+        matches!(self.statements.last(), Some((Expr::Assign(..) | Expr::AssignPart(..), _)))
     }
 
     /// Says that `cause` arose in this script.
@@ -157,7 +174,14 @@ impl Script {
     /// Runs every statement.
     #[inline]
     pub fn run(&self, blackboard: &mut Blackboard) -> Result<()> {
-        run(&self.statements, blackboard, &Budget::new())
+        let mut rest = &*self.statements;
+        while let [(_, quick), others @ ..] = rest {
+            if !quick.0(blackboard) {
+                return run_in_full(rest, blackboard, &Budget::new());
+            }
+            rest = others;
+        }
+        Ok(())
     }
 
     /// Runs every statement. The last must give a number, and any but 0 and NaN is true.
@@ -169,23 +193,27 @@ impl Script {
     /// Runs every statement, and gives the number that the last must give.
     #[inline]
     pub(crate) fn number(&self, blackboard: &mut Blackboard) -> Result<f64> {
-        let number = if let [only] = &*self.statements { only.quick(blackboard, None) } else { f64::NAN };
+        let number = self.test.get(blackboard, None);
         if number.is_nan() { self.number_in_full(blackboard) } else { Ok(number) }
     }
 
     #[inline(never)]
     fn number_in_full(&self, board: &mut Blackboard) -> Result<f64> {
-        let Some((last, others)) = self.statements.split_last() else { return Ok(0.0) };
+        let Some(((last, _), others)) = self.statements.split_last() else { return Ok(0.0) };
         let budget = &Budget::new();
-        run(others, board, budget)?;
+        run_in_full(others, board, budget)?;
         last.number(&mut Env { board, budget, bound: None })
     }
 }
 
-#[inline]
-fn run(statements: &[Expr], board: &mut Blackboard, budget: &Budget) -> Result<()> {
-    for statement in statements {
-        if !statement.run_quickly(board) {
+#[inline(never)]
+fn run_in_full(
+    statements: &[(Expr, QuickAssignment)],
+    board: &mut Blackboard,
+    budget: &Budget,
+) -> Result<()> {
+    for (statement, quick) in statements {
+        if !quick.0(board) {
             statement.run(&mut Env { board, budget, bound: None })?;
         }
     }

@@ -13,8 +13,8 @@ const TREE: &str = r#"
 <root BTCPP_format="4" main_tree_to_execute="Main">
   <BehaviorTree ID="Main">
     <ReactiveSequence>
-      <RunOnce><Script code="n := 0; mode := 'go'"/></RunOnce>
-      <Script code="n += 1; mode = n & 1 ? 'go' : 'stay'"/>
+      <RunOnce><Script code="n := 0; mode := 'go'; zone := 3; label := ''"/></RunOnce>
+      <Script code="n += 1; mode = n & 1 ? 'go' : 'stay'; label = 'zone ' .. zone"/>
       <Fallback>
         <ScriptCondition code="mode == 'go' && 0 < n < 1e9"/>
         <IsEven number="{n}" _onSuccess="n += 0"/>

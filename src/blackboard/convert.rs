@@ -40,13 +40,18 @@ impl Type {
     }
 
     /// The same value in this type.
+    #[inline]
     pub fn convert(self, value: Value) -> Result<Value, Mismatch> {
-        match (self, &value) {
-            (Self::Any, _) | (Self::Int, Value::UInt(_)) => Ok(value),
-            (Self::Bool, _) => bool::from_value(&value).map(Value::Bool),
-            (Self::Int, _) => i64::from_value(&value).map(Value::Int),
-            (Self::Float, _) => f64::from_value(&value).map(Value::Float),
-            (Self::Text, _) => Text::from_value(&value).map(Value::Text),
+        if self == Self::of(&value) { Ok(value) } else { self.convert_other(value) }
+    }
+
+    fn convert_other(self, value: Value) -> Result<Value, Mismatch> {
+        match self {
+            Self::Any => Ok(value),
+            Self::Bool => bool::from_value(&value).map(Value::Bool),
+            Self::Int => i64::from_value(&value).map(Value::Int),
+            Self::Float => f64::from_value(&value).map(Value::Float),
+            Self::Text => Text::from_value(&value).map(Value::Text),
         }
     }
 }

@@ -25,10 +25,24 @@ pub struct Surroundings {
     /// Whether a read of an entry that has no value leaves a mark.
     pub(crate) marks_unset: bool,
     /// An empty buffer in which to build a string.
-    pub(crate) scratch: String,
+    scratch: String,
 }
 
 impl Surroundings {
+    #[inline]
+    pub(crate) fn take_scratch(&mut self) -> String {
+        std::mem::take(&mut self.scratch)
+    }
+
+    /// Keeps the buffer for the next string, unless it has grown large.
+    #[inline]
+    pub(crate) fn return_scratch(&mut self, mut scratch: String) {
+        if scratch.capacity() <= 1024 {
+            scratch.clear();
+            self.scratch = scratch;
+        }
+    }
+
     /// The time of this tick, in seconds.
     pub(crate) fn read_clock(&mut self) -> f64 {
         self.used.clock = true;

@@ -51,10 +51,15 @@ impl Message {
     /// The value of a field.
     #[inline]
     pub fn get(&self, field: &str) -> Option<&Value> {
+        self.values.get(self.position(field)?)
+    }
+
+    #[inline]
+    pub(crate) fn position(&self, field: &str) -> Option<usize> {
         // Names are short, and most differ in their length or their first letter, so a call to compare costs more.
         let is_field =
             |name: &Text| name.len() == field.len() && name.bytes().zip(field.bytes()).all(|(a, b)| a == b);
-        self.values.get(self.shape.fields.iter().position(is_field)?)
+        self.shape.fields.iter().position(is_field)
     }
 
     /// The fields, in order.
@@ -87,6 +92,7 @@ impl Value {
     }
 
     /// An item of a list.
+    #[inline]
     pub fn item(&self, index: usize) -> Option<Value> {
         match self {
             Self::List(items) => items.get(index).cloned(),

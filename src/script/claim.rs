@@ -2,6 +2,7 @@
 
 use super::eval::{Env, is_true};
 use super::expr::{Expr, Unary};
+use super::quick::Number;
 use super::{Cause, Result, Script, ScriptError};
 use crate::blackboard::{Blackboard, Budget, EntryError};
 
@@ -9,8 +10,12 @@ impl Script {
     /// Whether the last statement is true. Each test between `&&`, `||` and `!` is false if it reads a key that has
     /// no value.
     pub(crate) fn holds(&self, board: &mut Blackboard) -> Result<bool> {
+        let number = self.test.get(board, None);
+        if !number.is_nan() {
+            return Ok(is_true(number));
+        }
         let env = &mut Env { board, budget: &Budget::new(), bound: None };
-        self.statements.last().map_or(Ok(false), |last| last.holds(env))
+        self.statements.last().map_or(Ok(false), |(last, _)| last.holds(env))
     }
 
     /// Whether it has one statement.
@@ -25,13 +30,9 @@ impl Expr {
             Self::Unary(Unary::Not, operand) => operand.holds(env).map(|holds| !holds),
             Self::Logic(logic, sides) if sides[0].holds(env)? == logic.decisive => Ok(logic.decisive),
             Self::Logic(_, sides) => sides[1].holds(env),
-            test => match test.quick(env.board, None) {
-                number if !number.is_nan() => Ok(is_true(number)),
-                _ => test
-                    .number(env)
-                    .map(is_true)
-                    .or_else(|cause| cause.is_unset().then_some(false).ok_or(cause)),
-            },
+            test => {
+                test.number(env).map(is_true).or_else(|cause| cause.is_unset().then_some(false).ok_or(cause))
+            }
         }
     }
 }

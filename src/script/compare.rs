@@ -28,15 +28,10 @@ impl Comparison {
         self.holds(left, right, nearly_equal)
     }
 
-    #[inline(always)]
-    pub(super) fn of_texts(self, left: &str, right: &str) -> bool {
-        self.holds(left, right, |left, right| left == right)
-    }
-
     /// A string that is compared with a number is read as one. Lists and records have no order.
     pub(super) fn of_values(self, left: &Value, right: &Value, budget: &Budget) -> Result<bool> {
         Ok(match (left, right) {
-            (Value::Text(left), Value::Text(right)) => self.of_texts(left, right),
+            (Value::Text(left), Value::Text(right)) => self.holds(left, right, |left, right| left == right),
             _ if matches!(self, Self::Equal | Self::NotEqual) && left.has_parts() && right.has_parts() => {
                 equal(left, right, budget)? == (self == Self::Equal)
             }

@@ -9,7 +9,7 @@ use crate::blackboard::{Budget, Mismatch, Value};
 
 /// Joins values, of which the first or the second must be a string.
 pub(super) fn concat(first: &Expr, rest: &[Expr], env: &mut Env) -> Result<Value> {
-    let mut joined = std::mem::take(&mut env.board.surroundings.scratch);
+    let mut joined = env.board.surroundings.take_scratch();
     let mut has_text = false;
     for (index, part) in [first].into_iter().chain(rest).enumerate() {
         let owned;
@@ -28,16 +28,13 @@ pub(super) fn concat(first: &Expr, rest: &[Expr], env: &mut Env) -> Result<Value
         push_joined(&mut joined, value, env.budget)?;
     }
     let value = joined.as_str().into();
-    if joined.capacity() <= 1024 {
-        joined.clear();
-        env.board.surroundings.scratch = joined;
-    }
+    env.board.surroundings.return_scratch(joined);
     Ok(value)
 }
 
 /// A real number gets six decimals.
-#[inline]
-fn push_joined(joined: &mut String, value: &Value, budget: &Budget) -> Result<()> {
+#[inline(always)]
+pub(super) fn push_joined(joined: &mut String, value: &Value, budget: &Budget) -> Result<()> {
     match *value {
         Value::Text(ref text) => budget.push(joined, text)?,
         Value::Int(int) => budget.push(joined, itoa::Buffer::new().format(int))?,

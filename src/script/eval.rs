@@ -128,7 +128,7 @@ impl Expr {
             Self::Chain(parts) => chain(&parts.0, parts.1.iter().map(|(link, right)| (*link, right)), env),
             Self::Choice(parts) => choose(parts, env).and_then(|branch| branch.value(env)),
             Self::Call(call) => call.0.call(&call.1, env),
-            Self::Lambda(_, body) => body.value(env),
+            Self::Lambda(lambda) => lambda.body.value(env),
             Self::Exists(read) => read.find(env).map(|found| f64::from(found.is_some()).into()),
             Self::Assign(_, slot, _) => self.run(env).and_then(|()| Self::Key(*slot).value(env)),
             Self::AssignPart(assignment, slot, sides) => assignment.to_part(*slot, sides, true, env),

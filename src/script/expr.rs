@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use super::functions::ScriptFunction;
+use super::quick::{Place, Quick};
 use crate::blackboard::{Shape, Slot, Value};
 
 /// An operator from two numbers to a real number.
@@ -54,7 +55,7 @@ pub(super) struct Logic {
     pub is_eager: bool,
 }
 
-#[derive(Debug, PartialEq)]
+#[derive(PartialEq)]
 #[repr(u8)]
 pub(super) enum Expr {
     Real(f64),
@@ -82,12 +83,34 @@ pub(super) enum Expr {
     Chain(Box<(Expr, Vec<(Comparison, Expr)>)>),
     Choice(Box<[Expr; 3]>),
     Call(Box<(&'static ScriptFunction, Vec<Expr>)>),
-    /// The steps that one evaluation of the body takes, and the body.
-    Lambda(u32, Box<Expr>),
+    Lambda(Box<Lambda>),
     Exists(Box<Expr>),
     Assign(Assignment, Slot, Box<Expr>),
     /// To a field or an item of the slot: the target, and the value.
     AssignPart(Assignment, Slot, Box<[Expr; 2]>),
+}
+
+/// `item -> body`
+pub(super) struct Lambda {
+    pub body: Expr,
+    /// The steps that one evaluation of the body takes.
+    pub steps: u32,
+    /// The short cuts to the body's value, if that is a real number or lies somewhere already.
+    pub number: Quick,
+    pub place: Place,
+}
+
+impl Lambda {
+    pub fn new(body: Expr, steps: u32) -> Self {
+        let number = if body.is_operation() { Quick::new(&body) } else { Quick::none() };
+        Self { number, place: Place::new(&body), body, steps }
+    }
+}
+
+impl PartialEq for Lambda {
+    fn eq(&self, other: &Self) -> bool {
+        self.body == other.body
+    }
 }
 
 impl Expr {
@@ -100,8 +123,7 @@ impl Expr {
     }
 
     /// Whether a result that is a number is always a real one.
-    #[inline]
-    pub fn is_operation(&self) -> bool {
+    fn is_operation(&self) -> bool {
         matches!(
             self,
             Self::Unary(..) | Self::Arithmetic(..) | Self::Logic(..) | Self::Compare(..) | Self::Chain(..)

@@ -42,7 +42,7 @@ impl Script {
     /// Tells `report` of each access. With `is_test`, the last statement must give a verdict.
     pub(crate) fn accesses(&self, is_test: bool, report: &mut dyn FnMut(Access)) {
         let mut walk = Walk { report, parameters: Vec::new() };
-        for (count, statement) in (1..).zip(&self.statements) {
+        for (count, (statement, _)) in (1..).zip(&self.statements) {
             match statement {
                 Expr::Assign(..) | Expr::AssignPart(..) => drop(walk.source(statement)),
                 _ if is_test && count == self.statements.len() => drop(walk.read(statement, Need::Scalar)),
@@ -120,7 +120,7 @@ impl Walk<'_> {
                 self.gives(ValueSource::Unknown, &parts[1..], Need::Value)
             }
             Expr::Call(call) => self.call(call.0.name(), &call.1),
-            Expr::Lambda(_, body) => self.read(body, Need::Value),
+            Expr::Lambda(lambda) => self.read(&lambda.body, Need::Value),
             Expr::Exists(read) => {
                 // A script that asks for a part is written for values of several types.
                 if let Some(slot) = read.entry() {

@@ -7,6 +7,7 @@ mod text;
 
 use super::eval::{Bound, Env};
 use super::expr::Expr;
+use super::quick::Number;
 use super::{Cause, Result, ScriptError};
 use crate::blackboard::{Budget, FromValue, Value};
 
@@ -136,21 +137,22 @@ impl CallArguments<'_, '_> {
     /// Pays for the lambda, and tries the short cut.
     #[inline(always)]
     fn apply_quickly(&self, item: &Value) -> Result<f64> {
-        let Some(Expr::Lambda(steps, body)) = self.arguments.get(1) else {
+        let Some(Expr::Lambda(lambda)) = self.arguments.get(1) else {
             self.budget.spend(1)?;
             return Ok(if let Value::Float(real) = item { *real } else { f64::NAN });
         };
-        self.budget.spend(*steps as usize)?;
-        let bound = Some(&Bound { value: item, next: self.env.bound });
-        Ok(if body.is_operation() { body.quick(self.env.board, bound) } else { f64::NAN })
+        self.budget.spend(lambda.steps as usize)?;
+        Ok(lambda.number.get(self.env.board, Some(&Bound { value: item, next: self.env.bound })))
     }
 
     fn apply_in_full(&mut self, item: &Value) -> Result<Value> {
         let bound = Some(&Bound { value: item, next: self.env.bound });
         let value = match self.arguments.get(1) {
-            Some(Expr::Lambda(_, body)) => match body.peek(self.env.board, bound) {
+            Some(Expr::Lambda(lambda)) => match lambda.place.get(self.env.board, bound) {
                 Some(part) => part,
-                None => return body.value(&mut Env { board: self.env.board, budget: self.budget, bound }),
+                None => {
+                    return lambda.body.value(&mut Env { board: self.env.board, budget: self.budget, bound });
+                }
             },
             _ => item,
         };

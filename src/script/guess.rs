@@ -3,6 +3,7 @@
 
 use super::eval::{Env, is_true};
 use super::expr::{Arithmetic, Assignment, Expr, Unary};
+use super::quick::{Number, Place, Quick};
 use super::{Cause, Result};
 use crate::blackboard::{Blackboard, Slot, UnknownUses, Value, guess};
 
@@ -23,9 +24,8 @@ impl Expr {
             | Self::Pi(_)
             | Self::Parameter(_) => Vec::new(),
             Self::Field(parts) => vec![&parts.0],
-            Self::Unary(_, one) | Self::Lambda(_, one) | Self::Exists(one) | Self::Assign(_, _, one) => {
-                vec![one]
-            }
+            Self::Lambda(lambda) => vec![&lambda.body],
+            Self::Unary(_, one) | Self::Exists(one) | Self::Assign(_, _, one) => vec![one],
             Self::Item(sides)
             | Self::Arithmetic(_, sides)
             | Self::Logic(_, sides)
@@ -135,7 +135,7 @@ impl Expr {
         }
         if let Self::Call(call) = self
             && (call.0.takes_lambda() || matches!(call.0.name(), "len" | "sum"))
-            && let Some(list) = call.1[0].peek(env.board, None)
+            && let Some(list) = Place::new(&call.1[0]).get(env.board, None)
         {
             UnknownUses::is_list(list);
         }
@@ -152,7 +152,7 @@ impl Expr {
                 match (call.0.name(), call.1.as_slice()) {
                     ("min" | "max", arguments) => arguments.len() == 1,
                     ("clamp" | "random", [.., low, high]) => {
-                        let (low, high) = (low.quick(env.board, None), high.quick(env.board, None));
+                        let [low, high] = [low, high].map(|bound| Quick::new(bound).get(env.board, None));
                         low.partial_cmp(&high).is_none_or(std::cmp::Ordering::is_gt)
                     }
                     (_, arguments) => !arguments.is_empty(),

@@ -90,6 +90,7 @@ fn remainder(left: f64, right: f64) -> f64 {
 #[inline(always)]
 fn bits(number: f64) -> Result<i64, f64> {
     #[cold]
+    #[inline(never)]
     fn large(number: f64) -> Option<i64> {
         Some(number as i64).filter(|&int| int as f64 == number)
     }

@@ -41,7 +41,7 @@ pub(super) fn parse(text: &Text, names: &mut dyn Names) -> Result<Script, Syntax
         while parser.accept(b';')? {}
         if parser.token == Token::End {
             let Parser { uses, reason, .. } = parser;
-            return Ok(Script { statements: statements.into(), text: text.clone(), uses, reason });
+            return Ok(Script::new(statements, text.clone(), uses, reason));
         }
     }
 }

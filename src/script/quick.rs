@@ -1,181 +1,229 @@
-//! A short cut for the usual case: numbers in, a number out, and nothing else.
+//! A short cut for the usual cases: numbers in and a number out, and strings that are compared, copied or joined.
 //!
-//! It changes nothing, makes no [`Value`] and takes a bounded time for each operator. It gives NaN for all that it does
-//! not cover, errors included, and the caller then evaluates in full. Any other result is that of the full evaluation.
+//! Each operator becomes a closure that is specialised for its kinds of operand, and takes a bounded time. For all that
+//! it does not cover, errors included, it changes nothing and says so, and the caller then evaluates in full. Any other
+//! result is that of the full evaluation.
+
+mod assignment;
+mod place;
+
+pub(super) use assignment::QuickAssignment;
+pub(super) use place::Place;
 
 use super::eval::Bound;
-use super::expr::{Arithmetic, Assignment, Comparison, Expr, Logic, Unary};
-use crate::blackboard::{Blackboard, Value, exact_integer};
+use super::expr::{Arithmetic, Comparison, Expr, Logic};
+use crate::blackboard::{Blackboard, Slot, Value};
 
 const UNKNOWN: f64 = f64::NAN;
-/// The most fields that it searches, and the most bytes that it compares.
-const SHORT: usize = 64;
+/// The most fields that it searches, and the most bytes that it compares or joins at once.
+const SHORT: usize = 128;
 
-impl Expr {
-    /// Carries out an assignment of a number to an entry that holds one. Returns false if it has done nothing.
+type Evaluate = dyn Fn(&Blackboard, Option<&Bound>) -> f64 + Send + Sync;
+
+/// Gives an expression's number, or NaN if it cannot.
+pub(super) struct Quick(Box<Evaluate>);
+
+/// What a closure can take a number from.
+pub(super) trait Number {
+    fn get(&self, board: &Blackboard, bound: Option<&Bound>) -> f64;
+}
+
+impl Number for f64 {
     #[inline(always)]
-    pub fn run_quickly(&self, board: &mut Blackboard) -> bool {
-        let Self::Assign(assignment, slot, value) = self else { return false };
-        let Some(held) = board.own_value(*slot).and_then(plain_number) else { return false };
-        let mut number = value.quick(board, None);
-        if let Assignment::Update(operator) = assignment {
-            number = operator.apply(held, number).unwrap_or(UNKNOWN);
-        }
-        !number.is_nan() && board.assign_in_place(*slot, number)
+    fn get(&self, _: &Blackboard, _: Option<&Bound>) -> f64 {
+        *self
     }
+}
 
+impl Number for Slot {
     #[inline(always)]
-    pub fn quick(&self, board: &Blackboard, bound: Option<&Bound>) -> f64 {
-        if let Self::Real(number) | Self::Integer(number) = self {
-            return *number;
-        }
-        if let Self::Key(slot) = self
-            && let Some(number) = board.own_value(*slot).and_then(plain_number)
-        {
-            return number;
-        }
-        self.operate(board, bound)
+    fn get(&self, board: &Blackboard, _: Option<&Bound>) -> f64 {
+        number(board.own_value(*self))
     }
+}
 
-    /// Only jumps, so that each operator saves no more registers than it needs itself.
-    #[inline(never)]
-    fn operate(&self, board: &Blackboard, bound: Option<&Bound>) -> f64 {
-        match self {
-            Self::Arithmetic(operator, sides) => arithmetic(sides, board, bound, *operator),
-            Self::Compare(comparison, sides) => match &sides[1] {
-                Self::Constant(right) => compare_text(&sides[0], board, bound, *comparison, right),
-                _ => compare_sides(sides, board, bound, *comparison),
-            },
-            Self::Chain(parts) => chain(parts, board, bound),
-            Self::Logic(logic, sides) => combine(sides, board, bound, *logic),
-            Self::Choice(parts) => choose(parts, board, bound),
-            Self::Unary(operator, operand) => unary(operand, board, bound, *operator),
-            Self::Parameter(0) => bound.and_then(|bound| bound.value.as_number()).unwrap_or(UNKNOWN),
-            other => read(other, board, bound),
-        }
-    }
-
-    /// The value that a name, or a field or item of one, stands for, without a copy.
+impl Number for Quick {
     #[inline(always)]
-    pub fn peek<'a>(&'a self, board: &'a Blackboard, bound: Option<&'a Bound>) -> Option<&'a Value> {
-        match self {
-            Self::Key(slot) => board.own_value(*slot),
-            Self::Parameter(0) => Some(bound?.value),
-            other => other.peek_further(board, bound),
-        }
-    }
-
-    fn peek_further<'a>(&'a self, board: &'a Blackboard, bound: Option<&'a Bound>) -> Option<&'a Value> {
-        match self {
-            Self::Constant(value) => Some(value),
-            Self::Parameter(levels) => bound?.outer(*levels),
-            Self::Field(parts) => match (parts.0.peek(board, bound)?, &parts.1) {
-                (Value::Message(message), Value::Text(name))
-                    if message.values.len().max(name.len()) <= SHORT =>
-                {
-                    message.get(name)
-                }
-                _ => None,
-            },
-            Self::Item(parts) => match parts[0].peek(board, bound)? {
-                Value::List(items) => {
-                    items.get(usize::try_from(exact_integer(parts[1].quick(board, bound))?).ok()?)
-                }
-                _ => None,
-            },
-            _ => None,
-        }
+    fn get(&self, board: &Blackboard, bound: Option<&Bound>) -> f64 {
+        (self.0)(board, bound)
     }
 }
 
 #[inline(always)]
-fn plain_number(value: &Value) -> Option<f64> {
-    match *value {
-        Value::Float(float) => Some(float),
-        Value::Int(int) => Some(int as f64),
-        _ => None,
+fn number(value: Option<&Value>) -> f64 {
+    match value {
+        Some(&Value::Float(float)) => float,
+        Some(&Value::Int(int)) => int as f64,
+        Some(&Value::Bool(bit)) => bit.into(),
+        _ => UNKNOWN,
     }
 }
 
-#[inline(never)]
-fn read(expr: &Expr, board: &Blackboard, bound: Option<&Bound>) -> f64 {
-    expr.peek(board, bound).and_then(Value::as_number).unwrap_or(UNKNOWN)
+enum Operand {
+    Constant(f64),
+    Key(Slot),
+    Other(Quick),
 }
 
-#[inline(never)]
-fn unary(operand: &Expr, board: &Blackboard, bound: Option<&Bound>, operator: Unary) -> f64 {
-    operator.apply(operand.quick(board, bound))
-}
-
-#[inline(never)]
-fn arithmetic(
-    [left, right]: &[Expr; 2],
-    board: &Blackboard,
-    bound: Option<&Bound>,
-    operator: Arithmetic,
-) -> f64 {
-    operator.apply(left.quick(board, bound), right.quick(board, bound)).unwrap_or(UNKNOWN)
-}
-
-#[inline(never)]
-fn combine([left, right]: &[Expr; 2], board: &Blackboard, bound: Option<&Bound>, logic: Logic) -> f64 {
-    let last = match left.quick(board, bound) {
-        left if left.is_nan() || logic.is_eager => return UNKNOWN,
-        left if logic.decides(left) => left,
-        _ => right.quick(board, bound),
+/// Compiles `$body` once for each kind of operand, so that constants and keys are read without a call.
+macro_rules! specialise {
+    ($operand:ident => $body:expr) => {
+        match $operand {
+            Operand::Constant($operand) => $body,
+            Operand::Key($operand) => $body,
+            Operand::Other($operand) => $body,
+        }
     };
-    if last.is_nan() { UNKNOWN } else { (last != 0.0).into() }
 }
+use specialise;
 
-#[inline(never)]
-fn choose([condition, then, otherwise]: &[Expr; 3], board: &Blackboard, bound: Option<&Bound>) -> f64 {
-    match condition.quick(board, bound) {
-        condition if condition.is_nan() => UNKNOWN,
-        condition => if condition != 0.0 { then } else { otherwise }.quick(board, bound),
+impl Operand {
+    fn new(expr: &Expr) -> Self {
+        match *expr {
+            Expr::Real(number) | Expr::Integer(number) => Self::Constant(number),
+            Expr::Key(slot) => Self::Key(slot),
+            _ => Self::Other(Quick::new(expr)),
+        }
     }
 }
 
+impl Quick {
+    pub fn new(expr: &Expr) -> Self {
+        match expr {
+            Expr::Real(_) | Expr::Integer(_) | Expr::Key(_) => unary(Operand::new(expr), |number| number),
+            &Expr::Unary(operator, ref operand) => {
+                unary(Operand::new(operand), move |number| operator.apply(number))
+            }
+            Expr::Arithmetic(operator, sides) => {
+                arithmetic(*operator, Operand::new(&sides[0]), Operand::new(&sides[1]))
+            }
+            Expr::Compare(comparison @ (Comparison::Equal | Comparison::NotEqual), sides)
+                if sides.iter().all(Place::covers) =>
+            {
+                equality(*comparison, Place::new(&sides[0]), Place::new(&sides[1]))
+            }
+            Expr::Compare(comparison, sides) => {
+                compare(*comparison, Operand::new(&sides[0]), Operand::new(&sides[1]))
+            }
+            Expr::Chain(parts) => chain(&parts.0, &parts.1),
+            Expr::Logic(logic, sides) if !logic.is_eager => {
+                combine(*logic, Operand::new(&sides[0]), Operand::new(&sides[1]))
+            }
+            Expr::Choice(parts) => {
+                choose(Self::new(&parts[0]), Operand::new(&parts[1]), Operand::new(&parts[2]))
+            }
+            place if Place::covers(place) => read(Place::new(place)),
+            _ => Self::none(),
+        }
+    }
+
+    /// One that covers nothing.
+    pub fn none() -> Self {
+        quick(|_, _| UNKNOWN)
+    }
+}
+
+fn quick(evaluate: impl Fn(&Blackboard, Option<&Bound>) -> f64 + Send + Sync + 'static) -> Quick {
+    Quick(Box::new(evaluate))
+}
+
+fn read(place: Place) -> Quick {
+    quick(move |board, bound| number(place.get(board, bound)))
+}
+
+fn unary(operand: Operand, apply: impl Fn(f64) -> f64 + Send + Sync + 'static) -> Quick {
+    specialise!(operand => quick(move |board, bound| apply(operand.get(board, bound))))
+}
+
+fn binary(left: Operand, right: Operand, apply: impl Fn(f64, f64) -> f64 + Send + Sync + 'static) -> Quick {
+    specialise!(left => specialise!(right => {
+        quick(move |board, bound| apply(left.get(board, bound), right.get(board, bound)))
+    }))
+}
+
+fn arithmetic(operator: Arithmetic, left: Operand, right: Operand) -> Quick {
+    macro_rules! each {
+        ($($name:ident)+) => {
+            match operator {
+                $(Arithmetic::$name => binary(left, right, |a, b| Arithmetic::$name.apply(a, b).unwrap_or(UNKNOWN)),)+
+            }
+        };
+    }
+    each!(Add Subtract Multiply Divide Remainder BitAnd BitOr BitXor)
+}
+
 #[inline(always)]
-fn compare(comparison: Comparison, left: f64, right: f64) -> f64 {
+fn verdict(comparison: Comparison, left: f64, right: f64) -> f64 {
     if left.is_nan() || right.is_nan() { UNKNOWN } else { comparison.of_numbers(left, right).into() }
 }
 
-#[inline(never)]
-fn compare_sides(
-    [left, right]: &[Expr; 2],
-    board: &Blackboard,
-    bound: Option<&Bound>,
-    comparison: Comparison,
-) -> f64 {
-    compare(comparison, left.quick(board, bound), right.quick(board, bound))
+fn compare(comparison: Comparison, left: Operand, right: Operand) -> Quick {
+    macro_rules! each {
+        ($($name:ident)+) => {
+            match comparison {
+                $(Comparison::$name => binary(left, right, |a, b| verdict(Comparison::$name, a, b)),)+
+            }
+        };
+    }
+    each!(Equal NotEqual Less LessOrEqual Greater GreaterOrEqual)
 }
 
-#[inline(never)]
-fn chain((first, links): &(Expr, Vec<(Comparison, Expr)>), board: &Blackboard, bound: Option<&Bound>) -> f64 {
-    let mut left = first.quick(board, bound);
-    for (comparison, right) in links {
-        let right = right.quick(board, bound);
-        let holds = compare(*comparison, left, right);
-        if holds != 1.0 {
-            return holds;
-        }
-        left = right;
+/// `==` or `!=` between what may be strings.
+fn equality(comparison: Comparison, left: Place, right: Place) -> Quick {
+    let wanted = comparison == Comparison::Equal;
+    if let (&Place::Key(slot), Place::Constant(Value::Text(text))) = (&left, &right)
+        && text.len() <= SHORT
+    {
+        let text = text.clone();
+        return quick(move |board, _| match board.own_value(slot) {
+            Some(Value::Text(held)) => ((*held == text) == wanted).into(),
+            _ => UNKNOWN,
+        });
     }
-    1.0
+    quick(move |board, bound| match (left.get(board, bound), right.get(board, bound)) {
+        // Two untyped strings may be compared as numbers.
+        (Some(Value::Text(first)), Some(Value::Text(second)))
+            if second.len() <= SHORT && !(left.is_untyped(board) && right.is_untyped(board)) =>
+        {
+            ((first == second) == wanted).into()
+        }
+        (first, second) => verdict(comparison, number(first), number(second)),
+    })
 }
 
-#[inline(never)]
-fn compare_text(
-    left: &Expr,
-    board: &Blackboard,
-    bound: Option<&Bound>,
-    comparison: Comparison,
-    right: &Value,
-) -> f64 {
-    match (left.peek(board, bound), right) {
-        (Some(Value::Text(left)), Value::Text(right)) if right.len() <= SHORT => {
-            comparison.of_texts(left, right).into()
+fn chain(first: &Expr, links: &[(Comparison, Expr)]) -> Quick {
+    let first = Operand::new(first);
+    let links: Box<[_]> =
+        links.iter().map(|(comparison, right)| (*comparison, Operand::new(right))).collect();
+    specialise!(first => quick(move |board, bound| {
+        let mut left = first.get(board, bound);
+        for (comparison, right) in &links {
+            let right = specialise!(right => right.get(board, bound));
+            let holds = verdict(*comparison, left, right);
+            if holds != 1.0 {
+                return holds;
+            }
+            left = right;
         }
-        _ => UNKNOWN,
-    }
+        1.0
+    }))
+}
+
+fn combine(logic: Logic, left: Operand, right: Operand) -> Quick {
+    specialise!(left => specialise!(right => quick(move |board, bound| {
+        let last = match left.get(board, bound) {
+            left if left.is_nan() => return UNKNOWN,
+            left if (left != 0.0) == logic.decisive => left,
+            _ => right.get(board, bound),
+        };
+        if last.is_nan() { UNKNOWN } else { (last != 0.0).into() }
+    })))
+}
+
+fn choose(condition: Quick, then: Operand, otherwise: Operand) -> Quick {
+    specialise!(then => specialise!(otherwise => quick(move |board, bound| match condition.get(board, bound) {
+        condition if condition.is_nan() => UNKNOWN,
+        0.0 => otherwise.get(board, bound),
+        _ => then.get(board, bound),
+    })))
 }

@@ -1,6 +1,7 @@
 //! Seeded property tests of the script parser, the loader and the tick. `PROPTEST_CASES` makes them longer.
 
 use std::collections::HashSet;
+use std::time::Duration;
 
 use bt_exec::blackboard::{Blackboard, Scope};
 use bt_exec::script::Script;
@@ -63,6 +64,37 @@ fn entries_after(code: &str) -> (bool, Vec<String>) {
         Script::compile(&format!("{start}; {code}").into(), &mut (&mut blackboard, Scope::ROOT)).unwrap();
     let ran = script.run(&mut blackboard).is_ok();
     (ran, blackboard.entries().map(|(_, key, value)| format!("{key} {value}")).collect())
+}
+
+/// A statement on entries of every kind that the short cut knows, with its target apart. `u` and `v` hold untyped text.
+fn simple_statement() -> impl Strategy<Value = (String, String)> {
+    const ATOMS: &str =
+        "0;1;0.5;(0 / 0);'7';'07';'';int;real;flag;text;u;v;unset;r.n;r.text;q.n;l[int];l[0].n";
+    const FORMS: &str = "A;(A + B);(A + B + C);(A / B);(A ^ B);(A .. B);(A .. B .. C);(A == B);(A != B);(A >= B);\
+        (A < B < C);(A || B);(A && B);(A ? B : C);(-A)";
+    let atom = select(Vec::from_iter(ATOMS.split(';'))).prop_map(String::from);
+    let value = atom.prop_recursive(2, 8, 3, |inner| {
+        (select(Vec::from_iter(FORMS.split(';'))), [inner.clone(), inner.clone(), inner])
+            .prop_map(|(form, [a, b, c])| form.replace('A', &a).replace('B', &b).replace('C', &c))
+    });
+    let target = (select(&["int", "real", "flag", "text", "u", "unset"][..]), select(&["=", ":=", "+="][..]));
+    (target.prop_map(|(key, operator)| format!("{key} {operator}")), value)
+}
+
+/// The outcome of a tree that runs `code` twice, and its entries then. `number` shows whether `text` is untyped.
+fn outcome_of(code: &str) -> (bool, String) {
+    let start = "int := 1; real := 0.5; text := '7'; r := {n: 7, text: 'a'}; q := {m: 1, n: 2}; l := [q, r]";
+    let script = format!(r#"<Script code="{}"/>"#, code.replace('&', "&amp;").replace('<', "&lt;"));
+    let tree = format!(
+        r#"<root BTCPP_format="4"><BehaviorTree ID="Main"><Sequence><Script code="{start}"/>
+        <SetBlackboard output_key="u" value="7"/><SetBlackboard output_key="v" value="07"/>
+        {script}{script}<Script code="number := [text, u]"/></Sequence></BehaviorTree></root>"#
+    );
+    let registry = Registry::new();
+    let loader = Loader::new(&registry).entries([("flag".into(), true.into())]);
+    let mut tree = loader.load(&tree).unwrap().tree;
+    let ran = tree.tick(Duration::ZERO).is_ok();
+    (ran, format!("{:?}", Vec::from_iter(tree.blackboard().entries())))
 }
 
 const CONTROLS: &[&str] = &[
@@ -202,6 +234,15 @@ proptest! {
     #[test]
     fn an_expression_gives_the_same_by_any_route(text in expression()) {
         prop_assert_eq!(entries_after(&format!("out = {text}")), entries_after(&format!("out = [{text}][0]")));
+    }
+
+    /// An assignment within a list never takes the short cut.
+    #[test]
+    fn an_assignment_gives_the_same_by_any_route(statements in prop::collection::vec(simple_statement(), 16)) {
+        for (target, value) in statements {
+            let statement = format!("{target} {value}");
+            prop_assert_eq!(outcome_of(&statement), outcome_of(&format!("[{statement}]")), "{}", statement);
+        }
     }
 
     #[test]

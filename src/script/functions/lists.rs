@@ -99,9 +99,15 @@ fn mapped(items: &[Value], call: &mut CallArguments) -> Result<Vec<Value>> {
 
 fn filter(call: &mut CallArguments) -> Result<Value> {
     let (list, mut kept) = (call.value(0)?, Vec::new());
-    for item in &*list.items(call.budget)? {
-        if is_true(call.number_for(item)?) {
-            kept.push(item.clone());
+    // A clone's atomic count keeps the processor from fetching later items meanwhile, so a batch is tested first.
+    for batch in list.items(call.budget)?.chunks(64) {
+        let mut passed = 0u64;
+        for (index, item) in batch.iter().enumerate() {
+            passed |= u64::from(is_true(call.number_for(item)?)) << index;
+        }
+        while passed != 0 {
+            kept.push(batch[passed.trailing_zeros() as usize].clone());
+            passed &= passed - 1;
         }
     }
     Ok(kept.into())

@@ -2,7 +2,7 @@
 
 use super::{Parsed, Parser};
 use crate::script::SyntaxError;
-use crate::script::expr::Expr;
+use crate::script::expr::{Expr, Lambda};
 use crate::script::functions::{self, ScriptFunction};
 use crate::script::lexer::Token;
 use crate::text::nearest;
@@ -38,7 +38,7 @@ impl Parser<'_> {
         self.parameters.push(parameter);
         let (body, depth) = self.expression(0)?;
         self.parameters.pop();
-        Ok((Expr::Lambda(self.tokens - start, Box::new(body)), self.deeper(depth)?))
+        Ok((Expr::Lambda(Box::new(Lambda::new(body, self.tokens - start))), self.deeper(depth)?))
     }
 
     /// It takes a key, in quotes or not, where a function would take the key's value.
