@@ -107,7 +107,7 @@ impl Sim {
         self.advance(Move::WindDown, now, |run| run.step_cleanups(now, now))
     }
 
-    #[inline]
+    #[inline(always)]
     fn advance<T>(&mut self, kind: Move, now: Duration, step: impl FnOnce(&mut Run) -> T) -> T {
         self.now = now;
         if now >= self.due {
@@ -124,6 +124,7 @@ impl Sim {
         result
     }
 
+    #[inline(never)]
     fn begin(&mut self, kind: Move) {
         if self.context.record {
             self.context.transcript.lock().moved(kind, self.now);
@@ -153,6 +154,7 @@ impl Sim {
         }
     }
 
+    #[inline(never)]
     fn with_workers_timers(&self, tree: Option<Duration>) -> Option<Duration> {
         let due =
             self.tracker.launched().into_iter().map(|(_, job, _)| job.exchange(|exchange| exchange.memo.due));

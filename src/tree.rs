@@ -79,6 +79,7 @@ impl Tree {
     }
 
     /// Halts every running node, children before their parents. An error in a hook does not cut that short.
+    #[inline(never)]
     pub fn halt(&mut self) -> Result<(), TickError> {
         Children(&mut self.nodes).reset_all(&mut self.context);
         self.context.take_error().map_or(Ok(()), Err)
@@ -148,15 +149,17 @@ impl Tree {
     /// Fills `states` with each node's latest result, and `notes` with what the nodes said of those results.
     /// Both are in pre-order.
     pub fn observe(&self, states: &mut Vec<NodeState>, notes: &mut Vec<(NodeId, Text)>) {
-        states.clear();
-        states.reserve(self.outline.nodes.len());
+        states.resize(self.outline.nodes.len(), NodeState::default());
         notes.clear();
-        let mut observe = |node: &Node| {
-            let state = node.state(self.context.tick);
-            states.push(state);
-            notes.extend(self.context.note_on(node, state.shown).map(|text| (node.id(), text.clone())));
+        let (states, context) = (states.as_mut_slice(), &self.context);
+        let mut observe = move |node: &Node| {
+            let state = node.state(context.tick);
+            states[node.id().index()] = state;
+            if let Some(text) = context.note_on(node, state.shown) {
+                notes.push((node.id(), text.clone()));
+            }
         };
-        self.nodes.iter().for_each(|root| root.walk(&mut observe));
+        node::walk(&self.nodes, &mut observe);
     }
 
     /// The results, with their notes, that nodes reached in the latest tick before that tick started them again.
@@ -171,7 +174,7 @@ impl Tree {
                 visit(node.id(), status.into(), self.context.note_on(node, status.into()));
             }
         };
-        self.nodes.iter().for_each(|root| root.walk(&mut observe));
+        node::walk(&self.nodes, &mut observe);
     }
 
     /// The nodes from the root down to the one that made it fail.

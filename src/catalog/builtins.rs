@@ -9,7 +9,6 @@ use super::spec::Spec;
 use crate::blackboard::{FromValue, Milliseconds, Need, Text, Type, Value, ValueSource};
 use crate::source::Fault;
 use crate::tree::Status::{Failure, Running, Skipped, Success};
-use crate::tree::control::SequenceMode::{Async, Plain, WithMemory};
 use crate::tree::{Concurrent, EntryName, Input, Status, action, control, decorator};
 
 mod load_yaml;
@@ -74,21 +73,24 @@ pub(crate) fn needs_ros(id: &str) -> bool {
     super::is_ros_leaf(id) || IDS.iter().any(|known| known == id)
 }
 
+fn sequence<const ON_SUCCESS: bool, const YIELDS: bool, const REMEMBERS: bool>(id: &str) -> Kind {
+    Kind::control(id, 1.., [], |_| {
+        Ok(Built::node(control::Sequence::<ON_SUCCESS, YIELDS, REMEMBERS>::default()))
+    })
+}
+
 fn controls() -> Vec<Kind> {
-    let sequence = |id, proceed_on, mode| {
-        Kind::control(id, 1.., [], move |_| Ok(Built::node(control::Sequence::new(proceed_on, mode))))
-    };
     let reactive = |id, proceed_on| {
         Kind::control(id, 1.., [], move |_| Ok(Built::node(control::Reactive::new(proceed_on))))
     };
     let parallel_ports =
         [Port::input::<i64>("success_count").default("-1"), Port::input::<i64>("failure_count").optional()];
     let mut kinds = vec![
-        sequence("Sequence", Success, Plain),
-        sequence("AsyncSequence", Success, Async),
-        sequence("SequenceWithMemory", Success, WithMemory),
-        sequence("Fallback", Failure, Plain),
-        sequence("AsyncFallback", Failure, Async),
+        sequence::<true, false, false>("Sequence"),
+        sequence::<true, true, false>("AsyncSequence"),
+        sequence::<true, true, true>("SequenceWithMemory"),
+        sequence::<false, false, false>("Fallback"),
+        sequence::<false, true, false>("AsyncFallback"),
         reactive("ReactiveSequence", Success),
         reactive("ReactiveFallback", Failure),
         Kind::control("Parallel", 1.., parallel_ports, |spec| {

@@ -156,7 +156,7 @@ impl Run {
         }
         self.settle();
         if let Some(garbage) = self.tree.take_garbage() {
-            runtime::handle().spawn_blocking(move || drop(garbage));
+            free_elsewhere(garbage);
         }
         result
     }
@@ -203,6 +203,7 @@ impl Run {
         }
     }
 
+    #[inline(never)]
     fn launch(&mut self) {
         self.tracker.end_forks(&self.outline, &self.tree.take_ended_forks());
         // A suspended tick launches nothing.
@@ -323,6 +324,12 @@ impl Run {
             self.tracker.halted(|halted| snapshot.add_halted(halted));
         }
     }
+}
+
+#[cold]
+#[inline(never)]
+fn free_elsewhere(garbage: Vec<Value>) {
+    runtime::handle().spawn_blocking(move || drop(garbage));
 }
 
 impl Drop for Run {

@@ -65,7 +65,8 @@ pub(super) fn build(
         builder.root(library.roots[main].as_ref()?);
         builder.context.keys.warn_of_unwritten(&builder.context.blackboard, builder.context.faults);
         super::unsent::warn(&mut builder.context, &builder.infos);
-        builder.context.keys.types.check(&builder.context.blackboard, builder.context.faults);
+        std::mem::take(&mut builder.context.keys.types)
+            .check(&builder.context.blackboard, builder.context.faults);
         let TreeBuilder { context, mut nodes, infos, .. } = builder;
         let outline = Arc::new(Outline::new(library.ids[main].clone(), infos));
         Some(Loaded {

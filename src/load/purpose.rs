@@ -3,7 +3,7 @@
 use crate::blackboard::Text;
 use crate::catalog::{Built, Spec};
 use crate::tree::action::Always;
-use crate::tree::control::{Sequence, SequenceMode};
+use crate::tree::control::Sequence;
 use crate::tree::{Category, Status};
 
 /// An element that a stub could replace: a leaf, a subtree or a use of a template.
@@ -64,7 +64,7 @@ impl Purpose<'_> {
     pub fn unknown_node(self, children: usize) -> Built {
         match (self, children) {
             (Self::Rehearse(_), 0) => Built::leaf(Always(Status::Success)),
-            (Self::Rehearse(_), _) => Built::node(Sequence::new(Status::Success, SequenceMode::Plain)),
+            (Self::Rehearse(_), _) => Built::node(Sequence::<true, false, false>::default()),
             _ => Built::placeholder(),
         }
     }

@@ -22,6 +22,7 @@ impl Sim {
     }
 
     /// Does what a run does after a tick: joins the workers that end at once, and launches what they held up.
+    #[inline(never)]
     pub(super) fn join_workers(&mut self) {
         loop {
             let journal = self.tracker.take_journal();

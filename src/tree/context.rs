@@ -137,7 +137,7 @@ impl TickContext {
     }
 
     /// Reads an input port. A missing or bad value ends the run.
-    #[inline]
+    #[inline(always)]
     pub fn read<T: FromValue>(&mut self, this: ThisNode, input: &Input<T>) -> Result<T, Abort> {
         input.get(&self.blackboard).map_err(|cause| self.abort_with(this, Failure::of_entry(cause)))
     }
@@ -148,23 +148,37 @@ impl TickContext {
     }
 
     /// Gives `status` a reason, and returns it. Repeating a text costs no allocation.
-    #[inline]
+    #[inline(always)]
     pub fn explain(&mut self, this: ThisNode, status: Status, text: &Text) -> Status {
         let tick = self.tick as u32;
         match &mut self.notes[this.id.index()] {
-            Some(note)
-                if note.status == status && tick.wrapping_sub(note.tick) <= 1 && note.text == *text =>
-            {
-                note.tick = tick;
-            }
-            other => {
-                *other = Some(Note { text: text.clone(), tick, status });
-                if status == Status::Failure && self.failures.len() < Self::MAX_FAILURES {
-                    self.failures.push((this.id, text.clone()));
+            Some(note) if note.status == status && Text::ptr_eq(&note.text, text) => {
+                let is_new = tick.wrapping_sub(std::mem::replace(&mut note.tick, tick)) > 1;
+                if is_new && status == Status::Failure {
+                    self.log_failure(this.id, text);
                 }
             }
+            _ => self.replace_note(this.id, status, text),
         }
         status
+    }
+
+    #[inline(never)]
+    fn replace_note(&mut self, node: NodeId, status: Status, text: &Text) {
+        let tick = self.tick as u32;
+        let old = self.notes[node.index()].replace(Note { text: text.clone(), tick, status });
+        let is_repeated =
+            |old: Note| old.status == status && tick.wrapping_sub(old.tick) <= 1 && old.text == *text;
+        if status == Status::Failure && !old.is_some_and(is_repeated) {
+            self.log_failure(node, text);
+        }
+    }
+
+    #[inline(never)]
+    fn log_failure(&mut self, node: NodeId, text: &Text) {
+        if self.failures.len() < Self::MAX_FAILURES {
+            self.failures.push((node, text.clone()));
+        }
     }
 
     /// Makes what `node` has said of its failure a note on its being skipped.
@@ -191,6 +205,7 @@ impl TickContext {
     }
 
     #[cold]
+    #[inline(never)]
     pub(super) fn abort_with(&mut self, this: ThisNode, failure: Failure) -> Abort {
         let (cause, is_unset) = (failure.reason().clone(), failure.is_unset);
         self.notes[this.id.index()] =

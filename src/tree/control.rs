@@ -21,7 +21,7 @@ pub(crate) use pipeline_sequence::PipelineSequence;
 pub(crate) use reactive::Reactive;
 pub(crate) use recovery::Recovery;
 pub(crate) use round_robin::RoundRobin;
-pub(crate) use sequence::{Sequence, SequenceMode};
+pub(crate) use sequence::Sequence;
 pub(crate) use switch::Switch;
 pub(crate) use try_catch::TryCatch;
 pub(crate) use while_do_else::WhileDoElse;

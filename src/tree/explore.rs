@@ -83,7 +83,7 @@ impl Tree {
     /// For each node, whether any tick has reached it.
     pub(crate) fn reached(&self) -> Vec<bool> {
         let mut reached = Vec::new();
-        self.nodes.iter().for_each(|root| root.walk(&mut |node| reached.push(node.was_ticked())));
+        super::node::walk(&self.nodes, &mut |node| reached.push(node.was_ticked()));
         reached
     }
 }

@@ -87,6 +87,7 @@ impl Hooked {
 
     /// A precondition that is NaN never lets the node run.
     #[cold]
+    #[inline(never)]
     fn undecided(hook: Hook, script: &Script, this: ThisNode, cx: &mut TickContext) -> Status {
         match hook {
             Hook::While => Status::Skipped,
@@ -94,8 +95,23 @@ impl Hooked {
         }
     }
 
+    /// Runs the post-conditions of a node that has finished.
+    #[inline(always)]
+    fn finish(&self, status: Status, this: ThisNode, children: Children, cx: &mut TickContext) -> TickResult {
+        match status {
+            _ if self.after.is_empty() => {}
+            Status::Success => self.run(|hook| matches!(hook, Hook::OnSuccess | Hook::Post), this, cx)?,
+            Status::Failure => {
+                self.on_failure(this, children, cx)?;
+                self.run(|hook| hook == Hook::Post, this, cx)?;
+            }
+            Status::Running | Status::Skipped => {}
+        }
+        Ok(status)
+    }
+
     /// Runs `_onFailure`, with the reason in `_reason` unless the tree has an entry of that name.
-    #[inline]
+    #[inline(never)]
     fn on_failure(&self, this: ThisNode, children: Children, cx: &mut TickContext) -> Result<(), Abort> {
         let reason = self
             .after
@@ -144,17 +160,10 @@ impl Behavior for Hooked {
                 status
             }
         };
-        match status {
-            Status::Success => self.run(|hook| matches!(hook, Hook::OnSuccess | Hook::Post), this, cx)?,
-            Status::Failure => {
-                self.on_failure(this, children, cx)?;
-                self.run(|hook| hook == Hook::Post, this, cx)?;
-            }
-            Status::Running | Status::Skipped => {}
-        }
-        Ok(status)
+        self.finish(status, this, children, cx)
     }
 
+    #[inline(never)]
     fn halt(&mut self, this: ThisNode, children: Children, cx: &mut TickContext) {
         self.inner.halt(this, children, cx);
         // The context keeps the error, and the halt goes on.

@@ -48,6 +48,7 @@ impl Failure {
 
     /// The [fatal](Self::fatal) error of a script.
     #[cold]
+    #[inline(never)]
     pub(super) fn of_script(script: &Script, cause: &ScriptError) -> Self {
         Self { is_unset: cause.is_unset(), ..Self::fatal(script.blame(cause)) }
     }
@@ -185,6 +186,7 @@ impl<L: Leaf> Behavior for LeafNode<L> {
 }
 
 #[cold]
+#[inline(never)]
 fn fail(this: ThisNode, failure: Failure, cx: &mut TickContext) -> TickResult {
     if failure.fatal {
         Err(cx.abort_with(this, failure))

@@ -29,12 +29,6 @@ impl Node {
         ThisNode { id: self.id, previous: self.status }
     }
 
-    /// Calls `visit` for the node and all below it, in pre-order.
-    pub(super) fn walk(&self, visit: &mut impl FnMut(&Self)) {
-        visit(self);
-        self.children.iter().for_each(|child| child.walk(visit));
-    }
-
     /// Shows an error as a failure, but leaves the node running, so that the halt that follows reaches all below it.
     #[cold]
     #[inline(never)]
@@ -132,6 +126,16 @@ impl Children<'_> {
             cx.failures.truncate(logged);
             cx.excuse(self.0[index].id);
             self.0[index].latest = Some(Status::Skipped);
+        }
+        Ok(status)
+    }
+
+    /// Ticks a child, and resets it unless it is running.
+    #[inline(always)]
+    pub(super) fn tick_and_clear(&mut self, index: usize, cx: &mut TickContext) -> TickResult {
+        let status = self.tick(index, cx)?;
+        if status != Status::Running {
+            self.0[index].status = None;
         }
         Ok(status)
     }
@@ -266,6 +270,17 @@ pub(super) fn wrap<B: Behavior>(
     let inner =
         std::mem::replace(behavior, Box::new(super::LeafNode(super::action::Always(Status::Failure))));
     *behavior = Box::new(wrapper(inner));
+}
+
+/// Calls `visit` for the nodes and all below them, in pre-order. It recurses neither for a leaf nor for a last child.
+pub(super) fn walk(mut nodes: &[Node], visit: &mut impl FnMut(&Node)) {
+    while let [node, later @ ..] = nodes {
+        visit(node);
+        if !later.is_empty() && !node.children.is_empty() {
+            walk(&node.children, visit);
+        }
+        nodes = if later.is_empty() { &node.children } else { later };
+    }
 }
 
 /// The one of `siblings` that is `id`, or has it below.

@@ -15,7 +15,7 @@ pub enum Input<T> {
 
 impl<T: FromValue> Input<T> {
     /// The port's value now.
-    #[inline]
+    #[inline(always)]
     pub fn get(&self, blackboard: &Blackboard) -> Result<T, EntryError> {
         match self {
             Self::Literal(value) => Ok(value.clone()),
@@ -128,7 +128,7 @@ impl Code {
     }
 
     /// Evaluates it for a node with children. An error ends the run.
-    #[inline]
+    #[inline(always)]
     pub fn test(&mut self, this: ThisNode, cx: &mut TickContext) -> Result<bool, Abort> {
         let script = self.script(&mut cx.blackboard).map_err(|cause| cx.abort_with(this, cause))?;
         script

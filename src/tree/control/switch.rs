@@ -8,29 +8,53 @@ use crate::tree::{Behavior, Children, Input, State, Status, ThisNode, TickContex
 /// A branch that was running is halted before another is ticked.
 pub(crate) struct Switch {
     variable: Option<Input<Value>>,
-    /// Each value that selects a child, with that child's index.
-    cases: Vec<(usize, Input<Value>)>,
+    cases: Box<[Case]>,
     chosen: usize,
 }
 
+/// A value that selects a child.
+struct Case {
+    child: usize,
+    value: Input<Value>,
+    /// The number that a literal is or spells.
+    number: Option<f64>,
+}
+
 impl Switch {
+    /// `cases` has each value that selects a child, after that child's index.
     pub fn new(variable: Option<Input<Value>>, cases: Vec<(usize, Input<Value>)>) -> Self {
-        Self { variable, cases, chosen: 0 }
+        let case =
+            |(child, value): (_, Input<_>)| Case { child, number: value.literal().and_then(number), value };
+        Self { variable, cases: cases.into_iter().map(case).collect(), chosen: 0 }
     }
 
     fn matching_case(&self, blackboard: &Blackboard) -> Option<usize> {
         let variable = self.variable.as_ref()?.peek(blackboard)?;
-        let matches = |case: &Input<Value>| case.peek(blackboard).is_some_and(|case| same(variable, case));
-        self.cases.iter().find(|(_, case)| matches(case)).map(|(child, _)| *child)
+        self.cases.iter().find(|case| case.matches(variable, blackboard)).map(|case| case.child)
+    }
+}
+
+impl Case {
+    #[inline]
+    fn matches(&self, variable: &Value, blackboard: &Blackboard) -> bool {
+        match (&self.value, self.number, variable) {
+            (Input::Literal(Value::Text(case)), None, Value::Text(text)) => case == text,
+            (_, Some(case), &Value::Int(int)) => nearly_equal(int as f64, case),
+            (case, ..) => case.peek(blackboard).is_some_and(|case| same(variable, case)),
+        }
+    }
+}
+
+fn number(value: &Value) -> Option<f64> {
+    match value {
+        Value::Text(text) => text.parse().ok(),
+        other => other.as_number(),
     }
 }
 
 /// Equal as text, or as numbers.
+#[inline(never)]
 fn same(left: &Value, right: &Value) -> bool {
-    let number = |value: &Value| match value {
-        Value::Text(text) => text.parse().ok(),
-        other => other.as_number(),
-    };
     if let Some(is_same) = guess_equal(left, right) {
         return is_same;
     }

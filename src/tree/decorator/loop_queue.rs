@@ -77,6 +77,7 @@ impl Loop {
             self.position = 0;
         }
         let queue = match &self.ports.queue {
+            Input::Literal(_) if self.queue.is_some() => return Ok(()),
             Input::Literal(queue) => queue.clone(),
             Input::Key(slot) => {
                 let value = cx.read(this, &Input::Key(*slot))?;
@@ -91,7 +92,7 @@ impl Loop {
 
 impl Behavior for Loop {
     fn tick(&mut self, this: ThisNode, mut children: Children, cx: &mut TickContext) -> TickResult {
-        const EMPTY: Text = arcstr::literal!("the queue is empty");
+        static EMPTY: Text = arcstr::literal!("the queue is empty");
         if this.previous.is_none() || self.position == 0 {
             self.start(this, cx)?;
         }
@@ -106,7 +107,9 @@ impl Behavior for Loop {
             if let Some(slot) = self.ports.value.slot() {
                 cx.blackboard.set(slot, item).map_err(|cause| cx.abort(this, cause))?;
             }
-            cx.write(this, self.ports.index, self.position as u64)?;
+            if self.ports.index.slot().is_some() {
+                cx.write(this, self.ports.index, self.position as u64)?;
+            }
             self.position += 1;
         }
         Ok(match children.tick_and_reset(0, cx)? {
