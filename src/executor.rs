@@ -28,6 +28,8 @@ pub use entries::Written;
 pub use intervention::{Acknowledgement, Intervention};
 pub use run::Run;
 pub use snapshot::{Entry, EntryChange, RunState, Snapshot};
+#[doc(hidden)]
+pub use subscribers::{SnapshotPool, Subscribers};
 
 use crate::blackboard::{Text, Value};
 use crate::load::Loaded;
@@ -36,7 +38,6 @@ pub use crate::worker::{EventKind, RunEvent};
 use crate::worker::{Halted, Tracker};
 use amendment::Amend;
 use commands::{Command, Commands, RunRequest};
-use subscribers::Subscribers;
 use tick_thread::TickThread;
 
 /// A handle to the tick thread, which does one run at a time. Dropping the last handle stops the run.

@@ -1,10 +1,10 @@
 //! Hands snapshots to viewers.
 
 use std::collections::VecDeque;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Weak};
 use std::time::Duration;
 
-use arc_swap::ArcSwapOption;
 use parking_lot::Mutex;
 use tokio::sync::broadcast;
 
@@ -23,10 +23,13 @@ const ABRIDGED: usize = 512;
 /// How many bytes of events and changes may wait for one viewer. Later ones lose their values.
 const DETAIL_BYTES: usize = 4 << 20;
 
-pub(super) struct Subscribers {
+/// The viewers of an executor.
+#[derive(Default)]
+pub struct Subscribers {
     events: EventLog,
     all: Mutex<Vec<Subscriber>>,
-    latest: ArcSwapOption<Snapshot>,
+    is_watched: AtomicBool,
+    latest: Mutex<Option<Arc<Snapshot>>>,
 }
 
 /// Each has a queue of its own, so that one that stalls costs the others nothing.
@@ -44,10 +47,11 @@ struct Subscriber {
 }
 
 impl Subscribers {
-    pub fn new(events: EventLog) -> Self {
-        Self { events, all: Mutex::default(), latest: ArcSwapOption::empty() }
+    pub(super) fn new(events: EventLog) -> Self {
+        Self { events, ..Self::default() }
     }
 
+    /// Adds a viewer, who leaves by dropping the receiver.
     pub fn subscribe(&self, wants_detail: bool) -> broadcast::Receiver<Arc<Snapshot>> {
         let (sender, receiver) = broadcast::channel(BACKLOG);
         let (sent, details, detail_bytes, whole, abridged) = Default::default();
@@ -59,39 +63,45 @@ impl Subscribers {
 
     fn forget_departed(&self, all: &mut Vec<Subscriber>) {
         all.retain(|one| one.sender.receiver_count() > 0);
+        self.is_watched.store(!all.is_empty(), Ordering::Relaxed);
         self.events.set_detailed(all.iter().any(|one| one.wants_detail));
     }
 
+    /// Whether there is a viewer. One that has left counts until the next snapshot.
     pub fn is_watched(&self) -> bool {
-        let mut all = self.all.lock();
-        if !all.is_empty() {
-            self.forget_departed(&mut all);
-        }
-        !all.is_empty()
+        self.is_watched.load(Ordering::Relaxed)
     }
 
-    pub fn latest(&self) -> Option<Arc<Snapshot>> {
-        self.latest.load_full()
+    pub(super) fn latest(&self) -> Option<Arc<Snapshot>> {
+        self.latest.lock().clone()
     }
 
     /// Adds the events that have come since the last call. Only the viewers hold them, so it is they who free them.
     pub fn publish(&self, mut snapshot: Arc<Snapshot>) {
-        self.latest.store(Some(snapshot.clone()));
+        let earlier = self.latest.lock().replace(snapshot.clone());
+        // It may be the last to hold large values, so it is freed outside the lock.
+        drop(earlier);
         let events = self.events.take(&snapshot.outline, snapshot.tick, snapshot.elapsed);
         if !events.is_empty() {
             Arc::make_mut(&mut snapshot).events = events;
         }
-        self.all.lock().iter_mut().for_each(|one| one.send(snapshot.clone()));
+        let mut all = self.all.lock();
+        let copies = std::iter::repeat_n(snapshot, all.len());
+        let mut has_left = false;
+        all.iter_mut().zip(copies).for_each(|(one, snapshot)| has_left |= !one.send(snapshot));
+        if has_left {
+            self.forget_departed(&mut all);
+        }
     }
 }
 
 impl Subscriber {
-    fn send(&mut self, mut snapshot: Arc<Snapshot>) {
+    /// Returns whether the viewer is still there.
+    fn send(&mut self, mut snapshot: Arc<Snapshot>) -> bool {
         self.sent += 1;
         self.limit_blackboards(&mut snapshot);
         self.limit_details(&mut snapshot);
-        // A viewer that has just left is forgotten later.
-        let _ = self.sender.send(snapshot);
+        self.sender.send(snapshot).is_ok()
     }
 
     /// The number of the oldest snapshot that the viewer has not read.
@@ -100,11 +110,13 @@ impl Subscriber {
     }
 
     fn limit_blackboards(&mut self, snapshot: &mut Arc<Snapshot>) {
-        let entries = Arc::downgrade(&snapshot.blackboard);
-        if self.whole.pop_if(|(latest, _)| latest.ptr_eq(&entries)).is_none() {
-            let unread = self.unread();
-            self.whole.retain(|(_, last)| *last >= unread);
+        if let Some((latest, last)) = self.whole.last_mut()
+            && latest.as_ptr() == Arc::as_ptr(&snapshot.blackboard)
+        {
+            return *last = self.sent;
         }
+        let (entries, unread) = (Arc::downgrade(&snapshot.blackboard), self.unread());
+        self.whole.retain(|(_, last)| *last >= unread);
         if self.whole.len() < WHOLE_BLACKBOARDS {
             return self.whole.push((entries, self.sent));
         }
@@ -143,7 +155,7 @@ fn abridge(entry: &Entry) -> Entry {
 
 /// Takes a run's snapshots, reusing those that every viewer has let go of.
 #[derive(Default)]
-pub(super) struct SnapshotPool {
+pub struct SnapshotPool {
     taken: VecDeque<Arc<Snapshot>>,
     blackboard: Arc<Vec<Entry>>,
     /// When the entries were last looked at, and the blackboard's revision then.
@@ -186,7 +198,10 @@ impl SnapshotPool {
         let mut shared = reused.unwrap_or_else(|| Arc::new(Snapshot::idle(run.outline().clone())));
         let snapshot = Arc::make_mut(&mut shared);
         run.observe(snapshot);
-        (snapshot.elapsed, snapshot.blackboard) = (elapsed, self.blackboard.clone());
+        snapshot.elapsed = elapsed;
+        if !Arc::ptr_eq(&snapshot.blackboard, &self.blackboard) {
+            snapshot.blackboard = self.blackboard.clone();
+        }
         snapshot.changes.clear();
         if run.is_detailed() {
             self.writes.find_changes(run.tree().blackboard(), &mut snapshot.changes);
