@@ -52,7 +52,7 @@
   <exec_depend>test_msgs</exec_depend>
 
   <!-- The rqt plugin -->
-  <exec_depend>python3-pyqt5</exec_depend>
+  <exec_depend>python_qt_binding</exec_depend>
   <exec_depend>rqt_gui</exec_depend>
   <exec_depend>rqt_gui_py</exec_depend>
 

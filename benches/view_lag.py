@@ -1,6 +1,6 @@
 """Measures how far the rqt plugin's picture is behind the executor, at 1,000 nodes and 100 Hz.
 
-With ROS sourced, and PyQt5 and a display at hand:
+With ROS sourced, and rqt and a display at hand:
 
     PYTHONPATH=rqt:scripts:$PYTHONPATH python benches/view_lag.py target/release/bt_exec
 """
@@ -16,8 +16,8 @@ from bt_exec_rqt.link import Link
 from bt_exec_rqt.run import Frame
 from bt_exec_rqt.widget import TreeWidget
 from isolate import isolate
-from PyQt5.QtCore import QEvent, QEventLoop, QObject, QTimer
-from PyQt5.QtWidgets import QApplication
+from python_qt_binding.QtCore import QEvent, QEventLoop, QObject, QTimer
+from python_qt_binding.QtWidgets import QApplication
 
 SECONDS = 20
 # Every node is ticked in every tick, and two thirds of them change their result.

@@ -1,7 +1,7 @@
 """Lines of text above the graph."""
 
-from PyQt5.QtCore import Qt
-from PyQt5.QtWidgets import QHBoxLayout, QLabel, QSizePolicy, QWidget
+from python_qt_binding.QtCore import Qt
+from python_qt_binding.QtWidgets import QHBoxLayout, QLabel, QSizePolicy, QWidget
 
 from . import style
 from .run import STATUS_NAMES

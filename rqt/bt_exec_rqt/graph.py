@@ -2,8 +2,8 @@
 
 import time
 
-from PyQt5.QtCore import QEvent, QPointF, QRectF, Qt, pyqtSignal
-from PyQt5.QtGui import (
+from python_qt_binding.QtCore import QEvent, QPointF, QRectF, Qt, Signal
+from python_qt_binding.QtGui import (
     QColor,
     QHelpEvent,
     QKeyEvent,
@@ -13,10 +13,11 @@ from PyQt5.QtGui import (
     QResizeEvent,
     QWheelEvent,
 )
-from PyQt5.QtWidgets import QToolTip, QWidget
+from python_qt_binding.QtWidgets import QToolTip, QWidget
 
 from . import style
 from .layout import Layout, arrange, overview
+from .qt import pointer
 from .run import STATUS_NAMES, Frame, Outline
 from .scene import Marks, Scene
 from .viewport import READABLE_SCALE, Viewport
@@ -30,9 +31,9 @@ SLIP = 4
 class Graph(QWidget):
     """Shows one frame of a tree."""
 
-    selection_changed = pyqtSignal()
+    selection_changed = Signal()
     # The user has panned, so the view should no longer move by itself.
-    taken_over = pyqtSignal()
+    taken_over = Signal()
 
     def __init__(self) -> None:
         super().__init__()
@@ -226,23 +227,23 @@ class Graph(QWidget):
         self.zoom(1.0015 ** event.angleDelta().y(), event.position())
 
     def mousePressEvent(self, event: QMouseEvent) -> None:
-        if not self._pan_by_minimap(event.localPos()):
-            self._drag = (event.localPos(), self.view.origin)
+        if not self._pan_by_minimap(pointer(event)):
+            self._drag = (pointer(event), self.view.origin)
 
     def mouseMoveEvent(self, event: QMouseEvent) -> None:
         if self._drag is None:
-            self._pan_by_minimap(event.localPos())
-        elif (moved := event.localPos() - self._drag[0]).manhattanLength() > SLIP:
+            self._pan_by_minimap(pointer(event))
+        elif (moved := pointer(event) - self._drag[0]).manhattanLength() > SLIP:
             self.view.origin = self._drag[1] + moved
             self._hand_over()
 
     def mouseReleaseEvent(self, event: QMouseEvent) -> None:
-        if self._drag and (event.localPos() - self._drag[0]).manhattanLength() <= SLIP:
-            self.select(self._node_at(event.localPos()))
+        if self._drag and (pointer(event) - self._drag[0]).manhattanLength() <= SLIP:
+            self.select(self._node_at(pointer(event)))
         self._drag = None
 
     def mouseDoubleClickEvent(self, event: QMouseEvent) -> None:
-        if (node := self._node_at(event.localPos())) is not None:
+        if (node := self._node_at(pointer(event))) is not None:
             self.toggle_fold(node)
 
     def keyPressEvent(self, event: QKeyEvent) -> None:

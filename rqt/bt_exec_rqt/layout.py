@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass
 
-from PyQt5.QtCore import QPointF, QRectF
-from PyQt5.QtGui import QPolygonF
+from python_qt_binding.QtCore import QPointF, QRectF
+from python_qt_binding.QtGui import QPolygonF
 
 from .run import Outline
 

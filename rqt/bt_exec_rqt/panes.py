@@ -3,9 +3,15 @@
 from collections.abc import Sequence
 from heapq import nlargest
 
-from PyQt5.QtCore import QEvent, Qt
-from PyQt5.QtGui import QHelpEvent, QKeyEvent, QKeySequence
-from PyQt5.QtWidgets import QApplication, QPlainTextEdit, QToolTip, QTreeWidget, QTreeWidgetItem
+from python_qt_binding.QtCore import QEvent, Qt
+from python_qt_binding.QtGui import QHelpEvent, QKeyEvent, QKeySequence
+from python_qt_binding.QtWidgets import (
+    QApplication,
+    QPlainTextEdit,
+    QToolTip,
+    QTreeWidget,
+    QTreeWidgetItem,
+)
 
 from . import style
 from .run import STATUS_NAMES, Frame, Run

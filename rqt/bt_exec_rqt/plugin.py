@@ -4,7 +4,7 @@ import argparse
 from pathlib import Path
 from typing import Any
 
-from PyQt5.QtCore import QSize, QTimer
+from python_qt_binding.QtCore import QSize, QTimer
 from rqt_gui_py.plugin import Plugin
 
 from .link import Link

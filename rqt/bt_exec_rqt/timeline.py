@@ -2,11 +2,12 @@
 
 from bisect import bisect_left
 
-from PyQt5.QtCore import QPointF, QRectF, Qt, pyqtSignal
-from PyQt5.QtGui import QMouseEvent, QPainter, QPaintEvent, QPen, QWheelEvent
-from PyQt5.QtWidgets import QSizePolicy, QWidget
+from python_qt_binding.QtCore import QPointF, QRectF, Qt, Signal
+from python_qt_binding.QtGui import QMouseEvent, QPainter, QPaintEvent, QPen, QWheelEvent
+from python_qt_binding.QtWidgets import QSizePolicy, QWidget
 
 from . import style
+from .qt import pointer
 from .run import Run
 
 MARGIN = 8
@@ -16,7 +17,7 @@ LANE = QRectF(0, 13, 0, 14)
 class Timeline(QWidget):
     """Marks failures and lost ticks, over a lane with the status of one node. The wheel zooms."""
 
-    moment_chosen = pyqtSignal(float)
+    moment_chosen = Signal(float)
 
     def __init__(self) -> None:
         super().__init__()
@@ -101,7 +102,7 @@ class Timeline(QWidget):
 
     def mouseMoveEvent(self, event: QMouseEvent) -> None:
         if (run := self._run) is not None:
-            moment = self._tick_at(run, event.localPos().x())
+            moment = self._tick_at(run, pointer(event).x())
             self.moment_chosen.emit(min(max(moment, run.frames[0].moment), run.frames[-1].moment))
 
     def wheelEvent(self, event: QWheelEvent) -> None:

@@ -1,7 +1,7 @@
 """Which part of a laid-out tree is on the screen."""
 
-from PyQt5.QtCore import QPointF, QRectF
-from PyQt5.QtGui import QTransform
+from python_qt_binding.QtCore import QPointF, QRectF
+from python_qt_binding.QtGui import QTransform
 
 from .layout import Layout
 

@@ -4,10 +4,9 @@ import time
 from collections.abc import Callable
 from pathlib import Path
 
-from PyQt5.QtCore import QDateTime, QModelIndex, QSize, Qt, QTimer
-from PyQt5.QtGui import QKeySequence
-from PyQt5.QtWidgets import (
-    QAction,
+from python_qt_binding.QtCore import QDateTime, QModelIndex, QSize, Qt, QTimer
+from python_qt_binding.QtGui import QKeySequence
+from python_qt_binding.QtWidgets import (
     QApplication,
     QComboBox,
     QFileDialog,
@@ -25,6 +24,7 @@ from .bars import Legend, Notice
 from .graph import Graph
 from .link import Link
 from .panes import BlackboardPane, FailurePane, NodePane
+from .qt import QAction
 from .run import Frame, Run
 from .session import Session
 from .stream import FormatError

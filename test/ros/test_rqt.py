@@ -10,10 +10,10 @@ from bt_exec_rqt.link import Link
 from bt_exec_rqt.widget import TreeWidget
 from harness import ROOT, wait_for, work
 from harness.process import Process
-from PyQt5.QtCore import QEvent, QPoint, QPointF, Qt
-from PyQt5.QtGui import QHelpEvent, QMouseEvent, QTextDocument, QWheelEvent
-from PyQt5.QtTest import QTest
-from PyQt5.QtWidgets import QApplication, QToolTip
+from python_qt_binding.QtCore import QEvent, QPoint, QPointF, Qt
+from python_qt_binding.QtGui import QHelpEvent, QMouseEvent, QTextDocument, QWheelEvent
+from python_qt_binding.QtTest import QTest
+from python_qt_binding.QtWidgets import QApplication, QToolTip
 
 FIXTURE = ROOT / "src/view/tests/version-1.bt.jsonl"
 FOREVER = '<Sleep name="rest" msec="600000"/>'
@@ -241,15 +241,23 @@ def test_searches_folds_zooms_and_pans(window, executor):
     QTest.mouseDClick(graph, LEFT, pos=window.centre("station1"))
     assert window.index("station1") + 1 not in graph.view.layout.boxes
 
-    spot, scale, plain = QPointF(window.centre("station1")), graph.view.scale, Qt.NoModifier
-    turn = QWheelEvent(spot, spot, QPoint(), QPoint(0, 120), LEFT, plain, Qt.NoScrollPhase, False)
+    spot, scale, plain = (
+        QPointF(window.centre("station1")),
+        graph.view.scale,
+        Qt.KeyboardModifier.NoModifier,
+    )
+    turn = QWheelEvent(
+        spot, spot, QPoint(), QPoint(0, 120), LEFT, plain, Qt.ScrollPhase.NoScrollPhase, False
+    )
     QApplication.sendEvent(graph, turn)
     assert graph.view.scale > scale
-    assert (window.centre("station1") - spot).manhattanLength() <= 2
+    assert (QPointF(window.centre("station1")) - spot).manhattanLength() <= 2
 
     before = window.centre("station1")
     QTest.mousePress(graph, LEFT, pos=QPoint(600, 20))
-    drag = QMouseEvent(QEvent.MouseMove, QPointF(650, 50), Qt.NoButton, LEFT, plain)
+    drag = QMouseEvent(
+        QEvent.Type.MouseMove, QPointF(650, 50), Qt.MouseButton.NoButton, LEFT, plain
+    )
     QApplication.sendEvent(graph, drag)
     assert window.centre("station1") == before + QPoint(50, 30)
 
@@ -263,7 +271,7 @@ def test_shows_markup_as_text(window, executor):
     window.click(name)
     assert name in window.node_pane.toPlainText()
     spot = window.centre(name)
-    QApplication.sendEvent(window.graph, QHelpEvent(QEvent.ToolTip, spot, spot))
+    QApplication.sendEvent(window.graph, QHelpEvent(QEvent.Type.ToolTip, spot, spot))
     rendered = QTextDocument()
     rendered.setHtml(QToolTip.text())
     assert name in rendered.toPlainText()
