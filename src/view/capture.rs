@@ -147,6 +147,7 @@ impl Capture {
                 state: snapshot.state.as_str().into(),
                 message: snapshot.message.clone(),
                 cause: snapshot.cause.map(NodeId::index),
+                breakpoints: snapshot.breakpoints.iter().map(|node| node.index()).collect(),
             },
             nodes: snapshot.nodes.clone(),
             notes: snapshot.notes.iter().map(|(node, text)| (node.index(), abridged(text))).collect(),

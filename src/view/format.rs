@@ -120,9 +120,12 @@ pub struct Summary {
     pub state: Text,
     #[serde(default, skip_serializing_if = "is_default")]
     pub message: Text,
-    /// The node that made the run fail.
+    /// The node that made the run fail, or before which it is paused.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub cause: Option<usize>,
+    /// The nodes that have a breakpoint.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub breakpoints: Vec<usize>,
 }
 
 impl Summary {

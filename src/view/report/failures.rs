@@ -12,7 +12,7 @@ const MESSAGE: usize = 400;
 /// The failure that the run's goes back to, if the run's message names a later one, such as that of a recovery.
 pub fn first_failure(tally: &RunStatistics) -> Option<String> {
     let (outline, last) = (&tally.outline, &tally.last);
-    let cause = last.summary.cause?;
+    let cause = last.summary.cause.filter(|_| last.summary.is_final())?;
     let mut node = 0;
     // Parents come before their children, and earlier children before later ones.
     for (index, info) in outline.nodes.iter().enumerate() {

@@ -57,8 +57,8 @@ fn describe(step: &DecodedFrame<'_>, lines: &mut Vec<String>) {
             add(change(index, new.shown, after.note(index)));
         }
     }
-    if after.summary != before.summary {
-        let summary = &after.summary;
+    let summary = &after.summary;
+    if (&summary.state, &summary.message) != (&before.summary.state, &before.summary.message) {
         add(format!(
             "{:<7} run {} of {}{}",
             summary.state.as_str(),
