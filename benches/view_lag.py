@@ -12,8 +12,8 @@ import time
 from collections.abc import Callable
 
 import rclpy
+from bt_exec_rqt.frame import Frame
 from bt_exec_rqt.link import Link
-from bt_exec_rqt.run import Frame
 from bt_exec_rqt.widget import TreeWidget
 from isolate import isolate
 from python_qt_binding.QtCore import QEvent, QEventLoop, QObject, QTimer

@@ -1,12 +1,18 @@
-"""Lines of text above the graph."""
+"""Lines of text around the graph."""
 
-from python_qt_binding.QtCore import Qt
-from python_qt_binding.QtWidgets import QHBoxLayout, QLabel, QSizePolicy, QWidget
+from pathlib import Path
+
+from python_qt_binding.QtCore import QDateTime, Qt, QTimer
+from python_qt_binding.QtWidgets import QHBoxLayout, QLabel, QPushButton, QSizePolicy, QWidget
 
 from . import style
-from .run import STATUS_NAMES
+from .frame import LOOK_NAMES, Frame
+from .link import OnReply
+from .run import Run
 
 MAX_NOTICE = 400
+# How long the reply to a command that succeeded is shown.
+REPLY_MS = 8000
 
 
 class Notice(QLabel):
@@ -22,9 +28,10 @@ class Notice(QLabel):
         self.hide()
 
     def say(self, text: str, status: str = "k") -> None:
+        """An empty `status` leaves the colours as they are."""
         if (text, status) == self._shown:
             return
-        if status != self._shown[1]:
+        if status and status != self._shown[1]:
             colors = f"color: {style.INK.name()}; background: {style.PALE[status].name()}"
             border = f"border-left: 5px solid {style.STRONG[status].name()}"
             self.setStyleSheet(f"QLabel {{ {colors}; {border}; padding: 3px }}")
@@ -32,6 +39,74 @@ class Notice(QLabel):
         self.setText(text if len(text) <= MAX_NOTICE else text[:MAX_NOTICE] + "…")
         self.setToolTip(style.tooltip(text) if len(text) > MAX_NOTICE else "")
         self.setVisible(bool(text))
+
+
+class Refusal(QWidget):
+    """A loud banner that stays until it is dismissed. Hidden while it is empty."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._label, self.dismiss = Notice(), QPushButton("Dismiss")
+        self.dismiss.clicked.connect(lambda: self.say(""))
+        colors = f"color: white; background: {style.STRONG['f'].name()}"
+        self._label.setStyleSheet(f"QLabel {{ {colors}; font-weight: bold; padding: 8px }}")
+        row = QHBoxLayout(self)
+        row.setContentsMargins(0, 0, 0, 0)
+        row.addWidget(self._label, 1)
+        row.addWidget(self.dismiss)
+        self.hide()
+
+    def text(self) -> str:
+        return self._label.text()
+
+    def say(self, text: str) -> None:
+        self._label.say(text, "")
+        self.setVisible(bool(text))
+
+
+class Replies:
+    """What became of the user's commands. A refusal is not pushed aside by a later success."""
+
+    def __init__(self) -> None:
+        self.reply, self.refusal = Notice(wrap=False), Refusal()
+        self._expiry = QTimer(self.reply)
+        self._expiry.setSingleShot(True)
+        self._expiry.timeout.connect(lambda: self.reply.say(""))
+
+    def clear(self) -> None:
+        self.reply.say("")
+        self.refusal.say("")
+
+    def await_reply(self, command: str) -> OnReply:
+        """Says that a command is under way, and gives the function that shows its reply."""
+
+        def on_reply(success: bool, message: str) -> None:
+            verdict = f"{command} {'succeeded' if success else 'failed'}"
+            text = ": ".join(filter(None, [verdict, message.replace("\n", "; ")]))
+            self.reply.say(text if success else "", "s")
+            self._expiry.start(REPLY_MS)
+            if not success:
+                self.refusal.say(text)
+
+        self._expiry.stop()
+        self.refusal.say("")
+        self.reply.say(f"{command}: waiting for the reply…")
+        return on_reply
+
+
+def headline(run: Run, frame: Frame, recording: Path | None) -> str:
+    state = "PAUSING" if frame.is_pausing else frame.state
+    if frame.paused_before is not None:
+        state += f" before {run.outline.label(frame.paused_before)}"
+    parts = [f"{run.outline.tree}: {state}"]
+    if frame.tick:
+        clock = QDateTime.fromMSecsSinceEpoch(int(frame.wall * 1000))
+        when = clock.toString("yyyy-MM-dd hh:mm:ss.zzz" if recording else "hh:mm:ss")
+        parts += [f"tick {frame.tick}", f"{frame.seconds:.2f} s", when]
+    if frame.overruns:
+        parts.append(f"{frame.overruns} overruns")
+    parts.append(recording.name if recording else f"{len(run.outline.nodes)} nodes")
+    return "  ·  ".join(parts)
 
 
 class Legend(QWidget):
@@ -42,8 +117,8 @@ class Legend(QWidget):
         row = QHBoxLayout(self)
         row.setContentsMargins(4, 0, 4, 0)
         row.setSpacing(3)
-        for status in "rsfchk":
+        for status in "rpsfchk":
             symbol = QLabel()
             symbol.setPixmap(style.icon(status).pixmap(16, 16))
             row.addWidget(symbol)
-            row.addWidget(QLabel(STATUS_NAMES[status].lower() + " "))
+            row.addWidget(QLabel(LOOK_NAMES[status].lower() + " "))

@@ -1,10 +1,12 @@
 """The tree as a graph that can be zoomed, panned, searched and folded."""
 
 import time
+from operator import attrgetter
 
-from python_qt_binding.QtCore import QEvent, QPointF, QRectF, Qt, Signal
+from python_qt_binding.QtCore import QEvent, QPoint, QPointF, QRectF, Qt, Signal
 from python_qt_binding.QtGui import (
     QColor,
+    QContextMenuEvent,
     QHelpEvent,
     QKeyEvent,
     QMouseEvent,
@@ -16,9 +18,9 @@ from python_qt_binding.QtGui import (
 from python_qt_binding.QtWidgets import QToolTip, QWidget
 
 from . import style
+from .frame import LOOK_NAMES, Frame, Outline
 from .layout import Layout, arrange, overview
 from .qt import pointer
-from .run import STATUS_NAMES, Frame, Outline
 from .scene import Marks, Scene
 from .viewport import READABLE_SCALE, Viewport
 
@@ -27,13 +29,17 @@ FOLLOW_PAUSE = 0.7
 # Pixels that the pointer may move in a click.
 SLIP = 4
 
+_drawn = attrgetter("statuses", "notes", "state", "cause", "breakpoints")
+
 
 class Graph(QWidget):
     """Shows one frame of a tree."""
 
     selection_changed = Signal()
-    # The user has panned, so the view should no longer move by itself.
+    # The user has panned or gone to a node, so the view should no longer move by itself.
     taken_over = Signal()
+    # The user wants the menu of the selected node, at this place on the screen.
+    menu_wanted = Signal(QPoint)
 
     def __init__(self) -> None:
         super().__init__()
@@ -72,10 +78,11 @@ class Graph(QWidget):
         """`recent` holds results that no longer show. A folded node flags its hidden failures."""
         flagged = {node: recent[node] for node in recent.keys() & self.view.layout.boxes.keys()}
         flagged |= {self._stand_in(node): "f" for node in recent if recent[node] == "f"}
-        before = (self.frame.statuses, self.frame.notes, self.frame.cause, self.marks.recent)
-        if (frame.statuses, frame.notes, frame.cause, flagged) != before:
+        hidden = set(map(self._stand_in, frame.breakpoints))
+        before = (_drawn(self.frame), self.marks.recent, self.marks.hidden_breakpoints)
+        if (_drawn(frame), flagged, hidden) != before:
             self.update()
-        self.frame, self.marks.recent = frame, flagged
+        self.frame, self.marks.recent, self.marks.hidden_breakpoints = frame, flagged, hidden
 
     def show_condition(self, placeholder: str, dimmed: bool) -> None:
         """Sets the text shown while there is no tree, and greys out a tree that is out of date."""
@@ -99,12 +106,18 @@ class Graph(QWidget):
         self.update()
 
     def go_to(self, node: int) -> None:
-        """Selects a node, and shows it large enough to read."""
+        """Selects a node, and keeps the view on it."""
+        self.taken_over.emit()
+        self.bring_into_view(node)
+        self.select(node)
+
+    def bring_into_view(self, node: int) -> None:
+        """Shows a node large enough to read."""
         if self.view.scale < READABLE_SCALE:
             self.view.scale = READABLE_SCALE
             self.view.show(self.view.layout.boxes[self._stand_in(node)].center())
         self._reveal(node)
-        self.select(node)
+        self.update()
 
     def search(self, text: str) -> list[int]:
         """Marks the nodes whose name, type or ports contain `text`."""
@@ -246,6 +259,13 @@ class Graph(QWidget):
         if (node := self._node_at(pointer(event))) is not None:
             self.toggle_fold(node)
 
+    def contextMenuEvent(self, event: QContextMenuEvent) -> None:
+        self._drag = None
+        if event.reason() == QContextMenuEvent.Reason.Mouse:
+            self.select(self._node_at(QPointF(event.pos())))
+        if self.marks.selected is not None:
+            self.menu_wanted.emit(event.globalPos())
+
     def keyPressEvent(self, event: QKeyEvent) -> None:
         if event.key() == Qt.Key.Key_Space and self.marks.selected is not None:
             self.toggle_fold(self._stand_in(self.marks.selected))
@@ -259,7 +279,7 @@ class Graph(QWidget):
         if node is None:
             QToolTip.hideText()
         else:
-            lines = [self.scene.outline.path(node), STATUS_NAMES[self.frame.status(node)]]
+            lines = [self.scene.outline.path(node), LOOK_NAMES[self.frame.look(node)]]
             lines += filter(None, [self.frame.notes.get(node)])
             QToolTip.showText(event.globalPos(), style.tooltip("\n".join(lines)), self)
         return True

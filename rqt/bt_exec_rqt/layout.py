@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from python_qt_binding.QtCore import QPointF, QRectF
 from python_qt_binding.QtGui import QPolygonF
 
-from .run import Outline
+from .frame import Outline
 
 BOX_HEIGHT = 38.0
 # Gaps between siblings and between levels, by whether the tree grows sideways.

@@ -7,6 +7,8 @@ from dataclasses import dataclass
 from typing import Any
 
 import rclpy
+from rcl_interfaces.msg import Parameter, ParameterType, ParameterValue
+from rcl_interfaces.srv import GetParameters, SetParameters
 from rclpy.executors import SingleThreadedExecutor
 from rclpy.qos import DurabilityPolicy, QoSProfile
 from std_msgs.msg import String
@@ -16,13 +18,19 @@ OUTLINE_TOPIC = "/view/outline"
 TICKS_TOPIC = "/view/ticks"
 # Seconds for a service to appear. Its answer may take as long as the slowest halt.
 SERVICE_WAIT = 3.0
+SERVICES = {
+    **dict.fromkeys(("start", "stop", "pause", "resume", "step"), Trigger),
+    **dict.fromkeys(("set_breakpoints", "force", "set_entries"), SetParameters),
+    "get_entries": GetParameters,
+}
 
 OnReply = Callable[[bool, str], None]
 
 
-@dataclass
+@dataclass(eq=False)
 class _Call:
     client: Any
+    request: Any
     on_reply: OnReply
     last_seen: float
     future: Any = None
@@ -78,18 +86,27 @@ class Link:
                 self._subscriptions.append(subscription)
         except rclpy.exceptions.InvalidTopicNameException as error:
             raise ValueError(f"{executor} is not a node name") from error
-        for service in ("start", "stop"):
-            self._clients[service] = self._node.create_client(Trigger, f"{executor}/{service}")
+        for service, kind in SERVICES.items():
+            self._clients[service] = self._node.create_client(kind, f"{executor}/{service}")
 
-    def call(self, service: str, on_reply: OnReply) -> None:
-        """Calls `start` or `stop` on the watched executor."""
-        self._calls.append(_Call(self._clients[service], on_reply, time.monotonic()))
+    def offers(self, service: str) -> bool:
+        """Whether the watched executor has this service. The navigator has no start or stop."""
+        client = self._clients.get(service)
+        return client is not None and self._context.ok() and client.service_is_ready()
+
+    def call(self, service: str, on_reply: OnReply, name: str = "", value: bool | str = "") -> None:
+        """Calls the watched executor about a node or an entry. A later `poll` gives the reply."""
+        request = _request(SERVICES[service], name, value)
+        self._calls.append(_Call(self._clients[service], request, on_reply, time.monotonic()))
 
     def poll(self) -> list[str]:
         """The messages that have arrived. Never waits."""
         if not self._context.ok():
             return []
-        self._calls = [call for call in self._calls if self._advance(call)]
+        # A reply may lead to a further call.
+        for call in list(self._calls):
+            if not self._advance(call):
+                self._calls.remove(call)
         quiet = 0
         # Each spin runs one callback at most, and a quiet one may have served a client.
         while quiet < 2 and len(self._messages) < 100:
@@ -109,14 +126,36 @@ class Link:
     def _advance(self, call: _Call) -> bool:
         """Whether the call is still open."""
         if call.future is not None and call.future.done():
-            call.on_reply(call.future.result().success, call.future.result().message)
+            call.on_reply(*_verdict(call.future.result()))
             return False
         if call.client.service_is_ready():
             call.last_seen = time.monotonic()
             if call.future is None:
-                call.future = call.client.call_async(Trigger.Request())
+                call.future = call.client.call_async(call.request)
         elif time.monotonic() - call.last_seen > SERVICE_WAIT:
             problem = "is not available" if call.future is None else "went away without answering"
             call.on_reply(False, f"{call.client.srv_name} {problem}")
             return False
         return True
+
+
+def _request(kind: Any, name: str, value: bool | str) -> Any:
+    if kind is Trigger:
+        return Trigger.Request()
+    if kind is GetParameters:
+        return GetParameters.Request(names=[name])
+    if isinstance(value, bool):
+        typed = ParameterValue(type=ParameterType.PARAMETER_BOOL, bool_value=value)
+    else:
+        typed = ParameterValue(type=ParameterType.PARAMETER_STRING, string_value=value)
+    return SetParameters.Request(parameters=[Parameter(name=name, value=typed)])
+
+
+def _verdict(response: Any) -> tuple[bool, str]:
+    if isinstance(response, Trigger.Response):
+        return response.success, response.message
+    if isinstance(response, SetParameters.Response):
+        answers = [(one.successful, one.reason) for one in response.results]
+    else:
+        answers = [(bool(one.type), one.string_value) for one in response.values]
+    return answers[0] if answers else (False, "the reply is empty")

@@ -14,9 +14,13 @@ from python_qt_binding.QtWidgets import (
 )
 
 from . import style
-from .run import STATUS_NAMES, Frame, Run
+from .flow import indented
+from .frame import LOOK_NAMES, Event, Frame
+from .run import Run
 
-MAX_FAILURE_ROWS = 100
+MAX_ROWS = 100
+# The most goals and results that are shown at once. The timeline leads to earlier ones.
+MAX_CALLS = 12
 
 
 class Table(QTreeWidget):
@@ -62,34 +66,80 @@ class BlackboardPane(Table):
     """The entries that have a value."""
 
     def __init__(self) -> None:
-        super().__init__(["Blackboard", "Value"], [130])
+        super().__init__(["Blackboard", "Value (double-click to open)"], [130])
         self.setTextElideMode(Qt.TextElideMode.ElideMiddle)
 
     def show_frame(self, frame: Frame) -> None:
         self.show_rows(sorted(frame.blackboard.items(), key=lambda row: ("/" in row[0], row[0])))
 
 
-class FailurePane(Table):
+class MomentTable(Table):
+    """Each row stands for a node, if any, at a moment of the run."""
+
+    targets: Sequence[tuple[int | None, float]] = ()
+
+
+class InterventionPane(MomentTable):
+    """What operators have done to the run, the latest first."""
+
+    def __init__(self) -> None:
+        super().__init__(["Time", "Intervention"], [70])
+        self.setTextElideMode(Qt.TextElideMode.ElideMiddle)
+
+    def show_run(self, run: Run) -> None:
+        latest = run.interventions[: -MAX_ROWS - 1 : -1]
+        self.targets = [(event.node, moment) for moment, event in latest]
+        self.show_rows([(f"{event.seconds:.2f} s", event.text) for _, event in latest])
+
+
+class FailurePane(MomentTable):
     """The nodes that have failed in the run, the latest first."""
 
     def __init__(self) -> None:
         super().__init__(["Failed", "Times", "Latest reason"], [150, 48])
-        self.targets: list[tuple[int, float]] = []
 
     def show_run(self, run: Run) -> None:
-        latest = nlargest(MAX_FAILURE_ROWS, run.failures.items(), key=lambda it: it[1].frame.moment)
+        latest = nlargest(MAX_ROWS, run.failures.items(), key=lambda it: it[1].frame.moment)
         self.targets = [(node, failures.frame.moment) for node, failures in latest]
         now = run.frames[-1].tick
         self.show_rows(
-            [
-                (run.outline.label(node), str(it.total(now)), it.frame.notes.get(node, ""))
-                for node, it in latest
-            ]
+            [(run.outline.label(node), str(it.total(now)), it.reason) for node, it in latest]
         )
 
 
+class CallPane(QPlainTextEdit):
+    """A leaf's goals and requests with their answers, the latest call first."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.setReadOnly(True)
+        self.setFont(style.fixed_font())
+        self.setPlaceholderText("The goals and results of the selected leaf appear here.")
+        self._events: list[Event] = []
+
+    def show_events(self, events: list[Event]) -> None:
+        if events == self._events:
+            return
+        self._events = events
+        calls: list[list[str]] = []
+        for event in events:
+            is_sent = event.kind in ("goal", "request")
+            if is_sent or not calls:
+                calls.append([])
+            title = f"{event.kind} to {event.text}" if is_sent else f"{event.kind}: {event.text}"
+            remark = " (not kept whole)" if event.payload.cut else ""
+            calls[-1].append(f"# {event.seconds:.2f} s, {title}{remark}")
+            calls[-1] += filter(None, [indented(event.payload.text, columns(self))])
+        self.setPlainText("\n\n".join("\n".join(call) for call in reversed(calls)))
+
+
+def columns(editor: QPlainTextEdit) -> int:
+    """How many characters fit on a line, beside a scroll bar."""
+    return max((editor.width() - 32) // editor.fontMetrics().horizontalAdvance("0"), 40)
+
+
 class NodePane(QPlainTextEdit):
-    """All that is known of the selected node, or else of the one that matters most."""
+    """All that is known of one node."""
 
     def __init__(self) -> None:
         super().__init__()
@@ -97,7 +147,6 @@ class NodePane(QPlainTextEdit):
         self.setPlaceholderText("Click a node for its ports, goal and failures.")
 
     def show_node(self, run: Run, frame: Frame, index: int | None) -> None:
-        index = frame.focus(run.outline) if index is None else index
         text = "" if index is None else "\n".join(_describe(run, frame, index))
         bar = self.verticalScrollBar()
         # Replacing the text would drop what the user is selecting to copy.
@@ -112,9 +161,9 @@ class NodePane(QPlainTextEdit):
 
 
 def _describe(run: Run, frame: Frame, index: int) -> list[str]:
-    node, status = run.outline.nodes[index], frame.status(index)
+    node, status = run.outline.nodes[index], frame.look(index)
     earlier = "" if frame.current(index) or status in "ih" else ", from an earlier tick"
-    lines = [f"{node.name} ({node.id}): {STATUS_NAMES[status]}{earlier}"]
+    lines = [f"{node.name} ({node.id}): {LOOK_NAMES[status]}{earlier}"]
     lines += filter(None, [frame.notes.get(index)])
     if status != "f" and (failed := run.last_failure(index, frame.moment)):
         reason = failed.notes.get(index, "no reason given")

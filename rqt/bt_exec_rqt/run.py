@@ -1,120 +1,11 @@
-"""A run: its tree, and its state tick by tick."""
+"""A run: its frames in order, and the failures and events among them."""
 
-import re
 import sys
 from bisect import bisect_left, bisect_right
-from dataclasses import dataclass, field
+from dataclasses import dataclass, replace
+from operator import itemgetter
 
-# One letter a node, in upper case if the node was ticked in that tick.
-STATUS_NAMES = {
-    "i": "IDLE",
-    "r": "RUNNING",
-    "c": "HALTING",
-    "s": "SUCCESS",
-    "f": "FAILURE",
-    "k": "SKIPPED",
-    "h": "HALTED",
-}
-
-
-def flags(statuses: bytes, letters: bytes) -> int:
-    """The set of nodes whose status is among `letters`, a byte each, for fast set operations."""
-    table = bytearray(256)
-    for letter in letters:
-        table[letter] = 1
-    return int.from_bytes(statuses.translate(table), "little")
-
-
-def members(nodes: int) -> list[int]:
-    """The indices in a set made by `flags`."""
-    data = nodes.to_bytes((nodes.bit_length() + 7) // 8, "little")
-    return [match.start() for match in re.finditer(b"\x01", data)]
-
-
-@dataclass(slots=True)
-class Node:
-    """A node. Its descendants are the nodes after it, up to `end`."""
-
-    name: str
-    id: str
-    kind: str
-    parent: int | None
-    attributes: dict[str, str]
-    # For an attribute that names a blackboard entry, the entry's name.
-    bindings: dict[str, str]
-    file: str = field(compare=False)
-    line: int = field(compare=False)
-    end: int = 0
-    children: list[int] = field(default_factory=list)
-
-
-@dataclass
-class Outline:
-    """What does not change in a run."""
-
-    tree: str
-    number: int
-    nodes: list[Node]
-
-    def ancestors(self, index: int) -> list[int]:
-        """From the node's parent up to the root."""
-        found = []
-        while (parent := self.nodes[index].parent) is not None:
-            found.append(parent)
-            index = parent
-        return found
-
-    def label(self, index: int) -> str:
-        """The node's name, and that of the subtree it is in."""
-        around = (self.nodes[node] for node in self.ancestors(index))
-        subtree = next((node.name for node in around if node.kind == "SubTree"), None)
-        return self.nodes[index].name + (f" in {subtree}" if subtree else "")
-
-    def path(self, index: int) -> str:
-        names = [self.nodes[node].name for node in reversed([index, *self.ancestors(index)])]
-        return "/".join(["", self.tree, *names])
-
-
-@dataclass(slots=True)
-class Frame:
-    """The state after a tick. Frames share the parts that did not change, so never modify one."""
-
-    tick: int = 0
-    # The tick, and a fraction that orders the frames of one tick. Set by the run.
-    moment: float = field(default=0.0, compare=False)
-    seconds: float = 0.0
-    wall: float = 0.0
-    state: str = "IDLE"
-    message: str = ""
-    cause: int | None = None
-    overruns: int = 0
-    after_gap: bool = False
-    statuses: bytes = b""
-    notes: dict[int, str] = field(default_factory=dict)
-    blackboard: dict[str, str] = field(default_factory=dict)
-
-    def status(self, index: int) -> str:
-        return chr(self.statuses[index]).lower()
-
-    def ticked(self, index: int) -> bool:
-        return chr(self.statuses[index]).isupper()
-
-    def current(self, index: int) -> bool:
-        """Whether the node's status is more than a result left from an earlier tick."""
-        return self.ticked(index) or self.status(index) in "rc"
-
-    def focus(self, outline: Outline) -> int | None:
-        """The node that matters most: the cause of the run's failure, or else the running leaf."""
-        return self.busy_leaf(outline) if self.cause is None else self.cause
-
-    def busy_leaf(self, outline: Outline, under: int = 0) -> int | None:
-        """The first running or halting node at or below `under` with no such child."""
-        busy = re.compile(b"[rRcC]")
-        found, start, end = None, under, outline.nodes[under].end
-        while match := busy.search(self.statuses, start, end):
-            found = match.start()
-            start, end = found + 1, outline.nodes[found].end
-        return found
+from .frame import Event, Frame, Outline, flags, members
 
 
 @dataclass(slots=True)
@@ -124,6 +15,7 @@ class Failures:
     count: int
     frame: Frame
     ongoing: bool
+    reason: str
 
     def total(self, tick: int) -> int:
         return self.count + (max(tick - self.frame.tick, 0) if self.ongoing else 0)
@@ -139,23 +31,38 @@ class Run:
         self.failures: dict[int, Failures] = {}
         self.failure_moments: list[float] = []
         self.gap_moments: list[float] = []
+        # Each with its moment. The calls are by node.
+        self.interventions: list[tuple[float, Event]] = []
+        self.calls: dict[int, list[tuple[float, Event]]] = {}
+        self._frames_of_tick = 0
         self._budget = budget
         self._size = 0
 
     def add(self, frame: Frame) -> None:
+        """Leaves out a frame that only tells the time, as those of a long pause do."""
         previous = self.frames[-1] if self.frames else Frame(tick=-1)
-        if frame == previous:
+        is_quiet = frame.tick == previous.tick and not frame.events
+        if is_quiet and replace(frame, events=previous.events) == previous:
             return
-        same_tick = frame.tick == previous.tick
-        frame.moment = (previous.moment + frame.tick + 1) / 2 if same_tick else frame.tick
+        self._frames_of_tick = self._frames_of_tick + 1 if frame.tick == previous.tick else 1
+        frame.moment = frame.tick + 1 - 1 / self._frames_of_tick
         self.frames.append(frame)
         self._count_failures(frame, previous)
         if frame.after_gap and len(self.frames) > 1:
             self.gap_moments.append(frame.moment)
         self._size += 300
-        for part in ("statuses", "notes", "blackboard"):
+        for part in ("statuses", "notes", "blackboard", "values"):
             if getattr(frame, part) is not getattr(previous, part):
                 self._size += 2 * sys.getsizeof(getattr(frame, part))
+        if frame.values is not previous.values:
+            new = (it for key, it in frame.values.items() if it is not previous.values.get(key))
+            self._size += sum(len(value.text) for value in new)
+        for event in frame.events:
+            self._size += 300 + len(event.text) + len(event.payload.text)
+            if event.kind == "intervention":
+                self.interventions.append((frame.moment, event))
+            elif event.node is not None:
+                self.calls.setdefault(event.node, []).append((frame.moment, event))
         if self._size > self._budget:
             self._forget()
 
@@ -189,11 +96,17 @@ class Run:
         earlier = reversed(self.frames[: self._position(moment) + 1])
         return next((frame for frame in earlier if frame.statuses[node] == ord("F")), None)
 
+    def latest_calls(self, node: int, moment: float, most: int) -> list[Event]:
+        """What a node had sent and got by `moment`, the latest last."""
+        calls = self.calls.get(node, [])
+        end = bisect_right(calls, moment, key=itemgetter(0))
+        return [event for _, event in calls[max(end - most, 0) : end]]
+
     def _position(self, moment: float) -> int:
         return max(bisect_right(self.frames, moment, key=lambda frame: frame.moment) - 1, 0)
 
     def _count_failures(self, frame: Frame, previous: Frame) -> None:
-        if frame.statuses is previous.statuses:
+        if frame.statuses is previous.statuses and not frame.repeated_failures:
             return
         failing, was_failing = flags(frame.statuses, b"F"), flags(previous.statuses, b"F")
         for node in members(was_failing & ~failing):
@@ -202,16 +115,25 @@ class Run:
                 failures.ongoing = False
         unseen = flags(frame.statuses, b"f") & ~flags(previous.statuses, b"fF")
         fresh = failing & ~was_failing | unseen
+        for node, times, reason in frame.repeated_failures:
+            if self._is_news(node, reason):
+                known = self.failures.setdefault(node, Failures(0, frame, False, reason))
+                known.count += times
         for node in members(fresh):
-            # A control node that only passes on its child's failure is not news.
-            if node in frame.notes or not self.outline.nodes[node].children:
+            if self._is_news(node, reason := frame.notes.get(node, "")):
                 count = self.failures[node].count if node in self.failures else 0
-                self.failures[node] = Failures(count + 1, frame, frame.ticked(node))
+                self.failures[node] = Failures(count + 1, frame, frame.ticked(node), reason)
         if fresh:
             self.failure_moments.append(frame.moment)
+
+    def _is_news(self, node: int, reason: str) -> bool:
+        """A control node that only passes on its child's failure is not."""
+        return bool(reason) or not self.outline.nodes[node].children
 
     def _forget(self) -> None:
         del self.frames[: len(self.frames) // 4]
         self._size = self._size * 3 // 4
         for moments in (self.failure_moments, self.gap_moments):
             del moments[: bisect_left(moments, self.frames[0].moment)]
+        for events in (self.interventions, *self.calls.values()):
+            del events[: bisect_left(events, self.frames[0].moment, key=itemgetter(0))]

@@ -7,8 +7,8 @@ from python_qt_binding.QtCore import QPointF, QRectF, Qt
 from python_qt_binding.QtGui import QColor, QFont, QFontMetricsF, QPainter, QPen, QTransform
 
 from . import style
+from .frame import Frame, Node, Outline
 from .layout import Layout
-from .run import Frame, Node, Outline
 from .viewport import Viewport
 
 MAX_TEXT_WIDTH = 190.0
@@ -45,6 +45,8 @@ class Marks:
     found: set[int] = field(default_factory=set)
     # Results that are too recent to have been seen, but no longer show.
     recent: dict[int, str] = field(default_factory=dict)
+    # The folded nodes that hide a breakpoint.
+    hidden_breakpoints: set[int] = field(default_factory=set)
 
 
 class Scene:
@@ -106,8 +108,8 @@ class Scene:
             if parent is not None and area.intersects(box | layout.boxes[parent]):
                 painter.drawPolyline(layout.edge(parent, node))
                 if frame.statuses[node] in b"rRcC":
-                    busy.append((parent, node, frame.status(node)))
-        if frame.cause is not None:
+                    busy.append((parent, node, frame.look(node)))
+        if frame.cause is not None and not frame.is_on:
             path = [frame.cause, *self.outline.ancestors(frame.cause)]
             busy += [(up, node, "f") for node, up in pairwise(path) if node in layout.boxes]
         for parent, node, status in busy:
@@ -117,7 +119,7 @@ class Scene:
     def _box(
         self, painter: QPainter, index: int, layout: Layout, frame: Frame, marks: Marks
     ) -> None:
-        node, box, status = self.outline.nodes[index], layout.boxes[index], frame.status(index)
+        node, box, status = self.outline.nodes[index], layout.boxes[index], frame.look(index)
         current = frame.current(index)
         folded = bool(node.children) and node.children[0] not in layout.boxes
         radius = {"Condition": box.height() / 2, "Action": 7.0}.get(node.kind, 1.0)
@@ -128,9 +130,9 @@ class Scene:
             )
             painter.setBrush(style.HIGHLIGHT if index in marks.found else style.CANVAS)
             painter.drawRoundedRect(box.adjusted(-4, -4, 4, 4), radius + 3, radius + 3)
-        pen = QPen(style.STRONG[status], 2 if current else 1)
-        painter.setPen(pen)
-        painter.setBrush(style.PALE[status])
+        is_next = index == frame.paused_before
+        painter.setPen(QPen(style.INK, 3) if is_next else QPen(style.STRONG[status], 1 + current))
+        painter.setBrush(style.HIGHLIGHT if is_next else style.PALE[status])
         painter.drawRoundedRect(box, radius, radius)
         if node.kind == "SubTree":
             painter.drawRect(box.adjusted(3, 3, -3, -3))
@@ -149,6 +151,10 @@ class Scene:
 
         if folded:
             self._fold_badge(painter, layout, index)
+        if index in frame.breakpoints or index in marks.hidden_breakpoints:
+            style.draw_breakpoint(
+                painter, box.topLeft() + QPointF(2, 2), index in frame.breakpoints
+            )
         if recent := marks.recent.get(index):
             painter.save()
             painter.translate(box.topRight() + QPointF(-5, 3))
@@ -161,7 +167,7 @@ class Scene:
         if folded and (leaf := frame.busy_leaf(self.outline, index)) and leaf != index:
             return f"at {self.outline.nodes[leaf].name}"
         note = frame.notes.get(index, "")
-        return note if frame.status(index) != "r" or note.startswith("waiting") else ""
+        return note if frame.look(index) != "r" or note.startswith("waiting") else ""
 
     def _fold_badge(self, painter: QPainter, layout: Layout, index: int) -> None:
         label = f"+{self.outline.nodes[index].end - index - 1}"
@@ -183,17 +189,23 @@ def _line(color: QColor, pixels: int) -> QPen:
 
 def _blocks(painter: QPainter, nodes: set[int], layout: Layout, frame: Frame, marks: Marks) -> None:
     """Paints nodes as blocks of colour, at least a pixel large, with the urgent ones on top."""
-    groups: dict[str, list[QRectF]] = {status: [] for status in "ikhsfcr"}
+    groups: dict[str, list[QRectF]] = {status: [] for status in "ikhsfcrp"}
     statuses = frame.statuses.lower().decode()
+    if frame.state == "PAUSED":
+        statuses = statuses.replace("r", "p")
     for node in nodes:
         groups["f" if marks.recent.get(node) == "f" else statuses[node]].append(layout.boxes[node])
     for status, boxes in groups.items():
         painter.setPen(_line(style.STRONG[status], 1))
-        painter.setBrush(style.STRONG[status] if status in "fcr" else style.PALE[status])
+        painter.setBrush(style.STRONG[status] if status in "fcrp" else style.PALE[status])
         for box in boxes:
             painter.drawRect(box)
     painter.setBrush(Qt.BrushStyle.NoBrush)
-    for color, marked in ((style.HIGHLIGHT, marks.found), (style.SELECTION, {marks.selected})):
+    for color, marked in (
+        (style.BREAKPOINT, frame.breakpoints | marks.hidden_breakpoints),
+        (style.HIGHLIGHT, marks.found),
+        (style.SELECTION, {marks.selected}),
+    ):
         painter.setPen(_line(color, 2))
         for node in nodes & marked:
             painter.drawRect(layout.boxes[node])

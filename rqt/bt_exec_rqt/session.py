@@ -4,7 +4,8 @@ import time
 from collections import deque
 from pathlib import Path
 
-from .run import Frame, Run, flags, members
+from .frame import Frame, flags, members
+from .run import Run
 from .stream import FormatError, Reader, read_recording
 
 KEPT_RUNS = 5
@@ -43,6 +44,11 @@ class Session:
         if self.position is not None:
             return self.position[0].at(self.position[1])
         return self.runs[-1].frames[-1] if self.runs else Frame()
+
+    @property
+    def is_present(self) -> bool:
+        """Whether an executor is shown as it is now, and not a recording or a past tick."""
+        return self.recording is None and self.position is None
 
     @property
     def silence(self) -> float | None:

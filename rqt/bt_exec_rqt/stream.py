@@ -6,7 +6,9 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any, TypeVar
 
-from .run import STATUS_NAMES, Frame, Node, Outline, Run
+from .flow import flow
+from .frame import STATUS_NAMES, Event, Frame, Node, Outline, Payload
+from .run import Run
 
 VERSION = 1
 LIVE_BUDGET = 48 << 20
@@ -76,6 +78,7 @@ class Reader:
             previous = run.frames[-1] if run.frames else Frame()
             frame = _apply(previous, change, run.outline)
             frame.after_gap |= not in_order and frame.tick > previous.tick + 1
+            frame.values = _values(previous if in_order else Frame(), frame, change)
             in_order = True
             run.add(frame)
             added.append((run, frame))
@@ -157,6 +160,13 @@ def _apply(previous: Frame, change: Any, outline: Outline) -> Frame:
         frame.state = _typed(summary["state"], str)
         frame.message = _typed(summary.get("message", ""), str)
         frame.cause = _index(summary["cause"], count) if "cause" in summary else None
+        frame.breakpoints = frozenset(_index(at, count) for at in summary.get("breakpoints", ()))
+    frame.events = tuple(_event(event, count) for event in change.get("events", ()))
+    frame.repeated_failures = tuple(
+        (_index(one["node"], count), _typed(one["count"], int), _typed(one.get("note", ""), str))
+        for one in change.get("repeats", ())
+        if one.get("failed")
+    )
     if spans := change.get("statuses"):
         statuses = bytearray(frame.statuses)
         for start, letters in spans:
@@ -170,6 +180,27 @@ def _apply(previous: Frame, change: Any, outline: Outline) -> Frame:
     if entries := change.get("blackboard"):
         frame.blackboard = _merged(frame.blackboard, entries)
     return frame
+
+
+def _payload(data: Any) -> Payload:
+    return Payload(flow(data["value"]) if "value" in data else "", bool(data.get("cut")))
+
+
+def _event(data: Any, count: int) -> Event:
+    node = _index(data["node"], count) if "node" in data else None
+    kind, text = _typed(data["kind"], str), _typed(data.get("text", ""), str)
+    return Event(kind, node, data["time"] / 1e6, text, _payload(data))
+
+
+def _values(previous: Frame, frame: Frame, change: Any) -> dict[str, Payload]:
+    """A value is told once, and holds until another is told or its entry's text changes."""
+    texts, old = frame.blackboard, previous.values
+    told = {key: _payload(data) for key, data in change.get("values", {}).items()}
+    if not told and texts is previous.blackboard:
+        return old
+    kept = {key: old[key] for key in old if texts.get(key) == previous.blackboard.get(key)}
+    new = {key: value for key, value in (kept | told).items() if value != Payload()}
+    return old if new == old else new
 
 
 def _merged(old: dict[T, str], changes: dict[T, Any]) -> dict[T, str]:

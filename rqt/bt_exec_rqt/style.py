@@ -1,10 +1,21 @@
 """How statuses look. Each has a shape as well as a colour."""
 
 import html
+from collections.abc import Callable
 from functools import cache
 
 from python_qt_binding.QtCore import QPointF, QRectF, Qt
-from python_qt_binding.QtGui import QColor, QIcon, QPainter, QPainterPath, QPen, QPixmap, QPolygonF
+from python_qt_binding.QtGui import (
+    QColor,
+    QFont,
+    QFontDatabase,
+    QIcon,
+    QPainter,
+    QPainterPath,
+    QPen,
+    QPixmap,
+    QPolygonF,
+)
 
 CANVAS = QColor("#f7f8fa")
 INK = QColor("#1c2330")
@@ -13,6 +24,7 @@ EDGE = QColor("#b9c0cb")
 WHITE = QColor("#ffffff")
 HIGHLIGHT = QColor("#ffe34d")
 SELECTION = QColor("#8a2be2")
+BREAKPOINT = QColor("#c2187a")
 
 STRONG = {
     "i": QColor("#a3abb8"),
@@ -22,6 +34,7 @@ STRONG = {
     "f": QColor("#d1242f"),
     "k": QColor("#7b8494"),
     "h": QColor("#7d6a55"),
+    "p": QColor("#8f7300"),
 }
 PALE = {
     "i": WHITE,
@@ -31,13 +44,15 @@ PALE = {
     "f": QColor("#ffe0e0"),
     "k": QColor("#eceef2"),
     "h": QColor("#f0e9df"),
+    "p": QColor("#fff4b8"),
 }
 # The status whose look a run's state borrows.
-STATE_STATUS = {"RUNNING": "r", "SUCCESS": "s", "FAILURE": "f", "STOPPED": "h"}
+STATE_STATUS = {"RUNNING": "r", "PAUSED": "p", "SUCCESS": "s", "FAILURE": "f", "STOPPED": "h"}
 
 _STROKES: dict[str, list[list[tuple[float, float]]]] = {
     "r": [[(-3, -4), (4, 0), (-3, 4), (-3, -4), (-1, -1), (-1, 1), (1, 0)]],
-    "c": [[(-2.5, -4), (-2.5, 4)], [(2.5, -4), (2.5, 4)]],
+    "c": [[(-3.5, -4.5), (3.5, -4.5), (-3.5, 4.5), (3.5, 4.5), (-3.5, -4.5)]],
+    "p": [[(-2.5, -4), (-2.5, 4)], [(2.5, -4), (2.5, 4)]],
     "s": [[(-4.5, 0), (-1.5, 3.5), (4.5, -4)]],
     "f": [[(-4, -4), (4, 4)], [(-4, 4), (4, -4)]],
     "k": [[(-4.5, -3.5), (-1, 0), (-4.5, 3.5)], [(1, -3.5), (4.5, 0), (1, 3.5)]],
@@ -45,6 +60,7 @@ _STROKES: dict[str, list[list[tuple[float, float]]]] = {
         [(-3, -3), (3, -3), (3, 3), (-3, 3), (-3, -3), (-1, -1), (1, -1), (1, 1), (-1, 1), (-1, -1)]
     ],
     "i": [[(-1, 0), (1, 0)]],
+    "step": [[(-4, -4), (1, 0), (-4, 4), (-4, -4)], [(4, -4), (4, 4)]],
 }
 
 
@@ -57,26 +73,47 @@ def _glyph(status: str) -> QPainterPath:
 
 
 def draw_mark(painter: QPainter, centre: QPointF, status: str, solid: bool = True) -> None:
-    """Draws a status's symbol, 20 units wide: white on a disc if `solid`, else bare."""
+    """Draws the symbol of a status or a step, 20 units wide: on a disc if `solid`, else bare."""
+    color = STRONG["r" if status == "step" else status]
     if solid:
         painter.setPen(Qt.PenStyle.NoPen)
-        painter.setBrush(STRONG[status])
+        painter.setBrush(color)
         painter.drawEllipse(QRectF(centre.x() - 10, centre.y() - 10, 20, 20))
-    pen = QPen(WHITE if solid else STRONG[status], 2.2)
+    pen = QPen(WHITE if solid else color, 2.2)
     pen.setCapStyle(Qt.PenCapStyle.RoundCap)
     pen.setJoinStyle(Qt.PenJoinStyle.RoundJoin)
     painter.strokePath(_glyph(status).translated(centre), pen)
 
 
+def draw_breakpoint(painter: QPainter, centre: QPointF, solid: bool = True) -> None:
+    """Draws a diamond, 18 units wide, so that it differs from every status in shape."""
+    painter.setPen(QPen(BREAKPOINT, 2))
+    painter.setBrush(BREAKPOINT if solid else WHITE)
+    corners = ((0, -8), (8, 0), (0, 8), (-8, 0))
+    painter.drawPolygon(QPolygonF([centre + QPointF(x, y) for x, y in corners]))
+
+
 def icon(status: str) -> QIcon:
+    return _icon(lambda painter, centre: draw_mark(painter, centre, status))
+
+
+def breakpoint_icon() -> QIcon:
+    return _icon(draw_breakpoint)
+
+
+def _icon(draw: Callable[[QPainter, QPointF], None]) -> QIcon:
     pixmap = QPixmap(44, 44)
     pixmap.fill(Qt.GlobalColor.transparent)
     painter = QPainter(pixmap)
     painter.setRenderHint(QPainter.RenderHint.Antialiasing)
     painter.scale(2, 2)
-    draw_mark(painter, QPointF(11, 11), status)
+    draw(painter, QPointF(11, 11))
     painter.end()
     return QIcon(pixmap)
+
+
+def fixed_font() -> QFont:
+    return QFontDatabase.systemFont(QFontDatabase.SystemFont.FixedFont)
 
 
 def tooltip(text: str) -> str:

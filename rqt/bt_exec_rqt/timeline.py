@@ -3,7 +3,7 @@
 from bisect import bisect_left
 
 from python_qt_binding.QtCore import QPointF, QRectF, Qt, Signal
-from python_qt_binding.QtGui import QMouseEvent, QPainter, QPaintEvent, QPen, QWheelEvent
+from python_qt_binding.QtGui import QMouseEvent, QPainter, QPaintEvent, QPen, QPolygonF, QWheelEvent
 from python_qt_binding.QtWidgets import QSizePolicy, QWidget
 
 from . import style
@@ -11,22 +11,22 @@ from .qt import pointer
 from .run import Run
 
 MARGIN = 8
-LANE = QRectF(0, 13, 0, 14)
+LANE = QRectF(0, 22, 0, 14)
 
 
 class Timeline(QWidget):
-    """Marks failures and lost ticks, over a lane with the status of one node. The wheel zooms."""
+    """Marks failures, interventions and lost ticks, over a lane with the status of one node."""
 
     moment_chosen = Signal(float)
 
     def __init__(self) -> None:
         super().__init__()
-        self.setFixedHeight(44)
+        self.setFixedHeight(53)
         self.setMinimumWidth(160)
         self.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Fixed)
         self.setToolTip(
             "Drag to go back in time; the wheel zooms.\n"
-            "Crosses are failures. The lane is the selected node."
+            "Crosses are failures, and triangles are interventions. The lane is the selected node."
         )
         self._run: Run | None = None
         self._tick = 0
@@ -63,13 +63,18 @@ class Timeline(QWidget):
         for x in range(MARGIN, right, 3):
             frame = run.at(self._tick_at(run, x + 1.5))
             colors = style.STRONG if frame.current(self._node) else style.PALE
-            color = colors[frame.status(self._node)]
+            color = colors[frame.look(self._node)]
             painter.fillRect(QRectF(x, LANE.top(), 3, LANE.height()), color)
         painter.setRenderHint(QPainter.RenderHint.Antialiasing)
         painter.setPen(QPen(style.STRONG["f"], 1.6))
         for mark in self._marks(run, run.failure_moments):
             painter.drawLine(QPointF(mark - 3, 3), QPointF(mark + 3, 9))
             painter.drawLine(QPointF(mark - 3, 9), QPointF(mark + 3, 3))
+        painter.setPen(Qt.PenStyle.NoPen)
+        painter.setBrush(style.STRONG["p"])
+        for mark in self._marks(run, [moment for moment, _ in run.interventions]):
+            corners = ((-5, 12), (5, 12), (0, 21))
+            painter.drawPolygon(QPolygonF([QPointF(mark + x, y) for x, y in corners]))
         for mark in self._marks(run, run.gap_moments):
             painter.fillRect(QRectF(mark - 3, LANE.top(), 5, LANE.height()), style.CANVAS)
 

@@ -2,14 +2,12 @@
 
 import os
 import shutil
-import subprocess
 
 import pytest
 from bt_exec_rqt import style
-from bt_exec_rqt.link import Link
-from bt_exec_rqt.widget import TreeWidget
 from harness import ROOT, wait_for, work
 from harness.process import Process
+from harness.window import LEFT, open_window
 from python_qt_binding.QtCore import QEvent, QPoint, QPointF, Qt
 from python_qt_binding.QtGui import QHelpEvent, QMouseEvent, QTextDocument, QWheelEvent
 from python_qt_binding.QtTest import QTest
@@ -17,63 +15,12 @@ from python_qt_binding.QtWidgets import QApplication, QToolTip
 
 FIXTURE = ROOT / "src/view/tests/version-1.bt.jsonl"
 FOREVER = '<Sleep name="rest" msec="600000"/>'
-LEFT = Qt.MouseButton.LeftButton
-KEPT = []
-
-
-@pytest.fixture(scope="module")
-def application():
-    """Qt on an Xvfb of its own, or off screen where there is none."""
-    server, arguments = None, ["-platform", "offscreen"]
-    if shutil.which("Xvfb"):
-        command = ["Xvfb", "-displayfd", "1", "-nolisten", "tcp", "-terminate"]
-        server = subprocess.Popen(command, stdout=subprocess.PIPE, text=True)
-        arguments = ["-platform", "xcb", "-display", f":{server.stdout.readline().strip()}"]
-    # Qt aborts if its display goes, so the server is left to end itself when this process does.
-    KEPT.extend([server, QApplication(["test", *arguments])])
-
-
-class Window(TreeWidget):
-    """The widget, with the questions that a person looking at it would answer."""
-
-    def until(self, condition, what):
-        __tracebackhide__ = True
-        return wait_for(lambda: QApplication.processEvents() or condition(), what)
-
-    def until_state(self, text):
-        self.until(lambda: text in self.headline.text(), f"{text} in the headline")
-
-    def index(self, name):
-        return [node.name for node in self.graph.scene.outline.nodes].index(name)
-
-    def status(self, name):
-        return self.graph.frame.status(self.index(name))
-
-    def centre(self, name):
-        return self.graph.view.on_screen(self.index(name)).center().toPoint()
-
-    def click(self, name):
-        QTest.mouseClick(self.graph, LEFT, pos=self.centre(name))
-
-    def press(self, command):
-        self.commands[command].trigger()
 
 
 @pytest.fixture
-def window(application, graph, monkeypatch):
-    # PyQt aborts on an exception in a slot unless there is a hook.
-    errors = []
-    monkeypatch.setattr("sys.excepthook", lambda _kind, error, _trace: errors.append(error))
-    link = Link(graph.context)
-    window = Window(link)
-    window.resize(1100, 700)
-    window.show()
-    yield window
-    window.shut_down()
-    window.close()
-    link.close()
-    if errors:
-        raise errors[0]
+def window(graph):
+    with open_window(graph) as window:
+        yield window
 
 
 def stations(count):
@@ -92,23 +39,21 @@ def test_finds_the_executor_and_starts_and_stops_it(window, executor, action_ser
     window.until(lambda: window.sources.currentText() == "/robot/pilot", "the executor")
 
     window.press("Start")
-    window.until(lambda: window.reply.text().startswith("Start succeeded"), "the reply")
+    window.until_reply("Start succeeded")
     window.until_state("RUNNING")
     goal = server.wait_goal(0, "executing")
-    window.press("Start")
-    window.until(lambda: window.reply.text().startswith("Start failed: "), "the refusal")
 
     window.press("Stop")
-    window.until(lambda: window.reply.text().startswith("Stop succeeded"), "the reply")
+    window.until_reply("Stop succeeded")
     assert goal.state == "canceled"
     window.until_state("STOPPED")
     assert window.status("move") == "h"
 
 
-def test_says_when_a_service_is_missing(window):
+def test_offers_no_command_for_a_missing_executor(window):
     window.watch("/nobody")
-    window.press("Start")
-    window.until(lambda: "/nobody/start is not available" in window.reply.text(), "the problem")
+    assert window.graph.placeholder == "Waiting for /nobody"
+    assert not any(action.isEnabled() for action in window.controls.run_bar.actions())
 
 
 def test_switches_between_executors(window, executor):
@@ -127,11 +72,11 @@ def test_shows_a_goal_its_feedback_the_blackboard_and_the_reason(window, executo
     node.start()
     window.until_state("RUNNING")
     window.click("move")
-    text = window.node_pane.toPlainText
+    text = window.sidebar.node.toPlainText
     window.until(lambda: "count: 7" in text(), "the feedback")
     assert "goal.amount = {far}  →  2.5" in text()
     assert "executing" in text().lower()
-    window.until(lambda: ("steps", "7") in window.blackboard.rows, "the blackboard")
+    window.until(lambda: ("steps", "7") in window.sidebar.blackboard.rows, "the blackboard")
 
     server.finish(server.goals[0], "aborted")
     window.until(lambda: "FAILURE" in text() and "aborted" in text(), "the reason")
@@ -149,7 +94,7 @@ def test_shows_a_ports_value_through_remaps(window, executor):
     window.until_state("RUNNING")
     for name, value in (("again", 2), ("limit", 700000), ("rest", 600000)):
         window.graph.go_to(window.index(name))
-        assert f"→  {value}\n" in window.node_pane.toPlainText()
+        assert f"→  {value}\n" in window.sidebar.node.toPlainText()
 
 
 def test_flags_a_retried_failure_and_goes_back_to_it(window, executor, action_server):
@@ -162,8 +107,8 @@ def test_flags_a_retried_failure_and_goes_back_to_it(window, executor, action_se
     window.until(lambda: window.graph.marks.recent.get(move) == "f", "the flag")
     assert window.status("move") == "r"
     window.click("move")
-    assert "aborted" in window.node_pane.toPlainText()
-    assert window.failures.rows[0][:2] == ("move", "1")
+    assert "aborted" in window.sidebar.node.toPlainText()
+    assert window.sidebar.failures.rows[0][:2] == ("move", "1")
 
     window.press("◀✕")
     assert window.status("move") == "f"
@@ -186,7 +131,7 @@ def test_flags_a_guard_that_failed_for_one_tick(window, executor, action_server)
     window.until(lambda: window.graph.marks.recent.get(window.index("guard")) == "f", "the flag")
     window.until(lambda: not window.graph.marks.recent, "the flag to fade")
     assert window.status("guard") == "s"
-    assert [row[:2] for row in window.failures.rows] == [("guard", "1")]
+    assert [row[:2] for row in window.sidebar.failures.rows] == [("guard", "1")]
 
 
 def test_says_when_stale_and_follows_a_restart_and_a_new_tree(window, executor):
@@ -207,7 +152,7 @@ def test_says_when_stale_and_follows_a_restart_and_a_new_tree(window, executor):
     window.until_state("FAILURE")
     assert window.status("third") == "f"
 
-    window.run_list.activated.emit(0)
+    window.history.run_list.activated.emit(0)
     assert window.status("rest") == "r"
 
 
@@ -232,10 +177,10 @@ def test_searches_folds_zooms_and_pans(window, executor):
     window.until_state("RUNNING")
     graph = window.graph
     QTest.keyClicks(window.search_box, "CAREFUL")
-    assert window.matches.text().strip() == "40 found"
+    assert window.search_box.matches.text().strip() == "40 found"
     for _ in range(2):
         QTest.keyClick(window.search_box, Qt.Key.Key_Return)
-    assert "/Main/Sequence/station1/Fallback/careful" in window.node_pane.toPlainText()
+    assert "/Main/Sequence/station1/Fallback/careful" in window.sidebar.node.toPlainText()
     assert graph.rect().contains(graph.view.on_screen(graph.marks.selected).center().toPoint())
 
     QTest.mouseDClick(graph, LEFT, pos=window.centre("station1"))
@@ -269,7 +214,7 @@ def test_shows_markup_as_text(window, executor):
     assert name in window.message.text()
     assert window.message.textFormat() == Qt.TextFormat.PlainText
     window.click(name)
-    assert name in window.node_pane.toPlainText()
+    assert name in window.sidebar.node.toPlainText()
     spot = window.centre(name)
     QApplication.sendEvent(window.graph, QHelpEvent(QEvent.Type.ToolTip, spot, spot))
     rendered = QTextDocument()
@@ -283,7 +228,7 @@ def test_statuses_differ_in_shape_and_not_only_in_colour(window):
         pixels = (image.pixelColor(x, y) for x in range(44) for y in range(44))
         return tuple(pixel.alpha() > 0 and pixel.lightness() > 240 for pixel in pixels)
 
-    assert len({shape(status) for status in style.STRONG}) == 7
+    assert len({shape(status) for status in style.STRONG}) == 8
 
 
 def test_opens_what_the_node_recorded(window, executor, tmp_path):
@@ -297,14 +242,14 @@ def test_opens_what_the_node_recorded(window, executor, tmp_path):
     assert f"FAILURE  ·  tick {last} " in window.headline.text()
     assert window.graph.frame.cause == window.index("trip")
     assert not window.commands["Start"].isEnabled()
-    QTest.mouseClick(window.timeline, LEFT, pos=QPoint(1, 20))
+    QTest.mouseClick(window.history.timeline, LEFT, pos=QPoint(1, 20))
     assert (window.status("nap"), window.status("trip")) == ("r", "i")
 
 
 def test_opens_a_version_1_recording_and_one_cut_short(window, tmp_path):
     window.open_recording(FIXTURE)
     assert "FAILURE" in window.headline.text()
-    assert window.failures.rows[0][:2] == ("grasp in pick", "2")
+    assert window.sidebar.failures.rows[0][:2] == ("grasp in pick", "2")
 
     (tmp_path / "cut").write_bytes(FIXTURE.read_bytes()[:-20])
     window.open_recording(tmp_path / "cut")
@@ -324,7 +269,7 @@ def test_opens_a_version_1_recording_and_one_cut_short(window, tmp_path):
 def test_refuses_a_file_that_is_no_recording(window, tmp_path, content, problem):
     (tmp_path / "bad").write_bytes(content)
     window.open_recording(tmp_path / "bad")
-    assert problem in window.reply.text()
+    assert problem in window.replies.refusal.text()
 
 
 @pytest.mark.skipif(not shutil.which("rqt"), reason="rqt is not installed")
