@@ -11,8 +11,8 @@ impl Value {
             (Self::Message(fields), Self::Message(message)) if !message.shape.type_name.is_empty() => {
                 let mut changed = held.clone();
                 for (name, value) in fields.fields() {
-                    let value =
-                        message.get(name).map_or(Ok(value.clone()), |held| value.clone().fitted_to(held))?;
+                    let fitted = message.get(name).map(|held| value.clone().fitted_to_field(held));
+                    let value = fitted.unwrap_or_else(|| Ok(value.clone()))?;
                     changed.change(&[name.clone().into()], Change::Put(value), &Budget::new())?;
                 }
                 changed
@@ -38,6 +38,22 @@ impl Value {
             }
             (value, held) => Type::of(held).convert(value)?,
         })
+    }
+
+    /// The same for a field of a ROS message, where all items of a list have one type.
+    pub(crate) fn fitted_to_field(self, held: &Value) -> Result<Value, PartError> {
+        match (&self, held) {
+            (Self::List(items), Self::List(held)) if !held.is_empty() => {
+                let fit = |(at, item): (usize, &Value)| match (item, held.get(at)) {
+                    (_, Some(held)) => item.clone().fitted_to(held),
+                    // It must not inherit another item's fields.
+                    (Self::Message(_), None) => item.clone().fitted_to(&held[0]).map(|_| item.clone()),
+                    (_, None) => item.clone().fitted_to(&held[0]),
+                };
+                Ok(items.iter().enumerate().map(fit).collect::<Result<Vec<_>, _>>()?.into())
+            }
+            _ => self.fitted_to(held),
+        }
     }
 }
 

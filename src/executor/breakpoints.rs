@@ -12,8 +12,9 @@ const MAX_NAME_BYTES: usize = 4096;
 pub(super) struct Breakpoints(IndexSet<String>);
 
 impl Breakpoints {
-    /// The name must mean a node of `outline`, or be a whole path in another tree.
-    pub fn add(&mut self, name: &str, outline: Option<&Outline>) -> Result<(), String> {
+    /// The name must mean a node of `outline`, or be a path in a tree that a later run may load. Between runs,
+    /// that can be an edited version of the same tree.
+    pub fn add(&mut self, name: &str, outline: Option<&Outline>, is_running: bool) -> Result<(), String> {
         if self.0.len() >= MAX_BREAKPOINTS || name.len() > MAX_NAME_BYTES {
             return Err(format!(
                 "at most {MAX_BREAKPOINTS} breakpoints can be set, with names of {MAX_NAME_BYTES} bytes"
@@ -21,7 +22,9 @@ impl Breakpoints {
         }
         let tree = name.strip_prefix('/').and_then(|path| Some(path.split_once('/')?.0));
         match outline {
-            Some(outline) if tree.is_none_or(|tree| outline.tree_id == tree) => drop(named(outline, name)?),
+            Some(outline) if tree.is_none_or(|tree| is_running && outline.tree_id == tree) => {
+                drop(named(outline, name)?)
+            }
             None if tree.is_none() => {
                 return Err("no tree has been loaded yet, so give the node as /TREE/NODE".into());
             }
@@ -61,7 +64,7 @@ impl Breakpoints {
                 format!("breakpoint at {}", outline.locate(nodes[0]))
             }
             Some((_, nodes)) if !nodes.is_empty() => format!("breakpoint at {name} ({} nodes)", nodes.len()),
-            _ => format!("breakpoint at {name} (not in this tree)"),
+            _ => format!("breakpoint at {name} (no node of the loaded tree)"),
         };
         if self.0.is_empty() {
             "no breakpoints".into()

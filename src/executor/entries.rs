@@ -56,9 +56,13 @@ impl Run {
         let (scope, key) = (keys[at].0, format!("{}{path}", keys[at].1));
         let blackboard = self.tree_mut().blackboard_mut();
         let slot = blackboard.resolve(scope, &key);
+        let is_message =
+            |whole: &Value| matches!(whole, Value::Message(message) if !message.shape.type_name.is_empty());
+        let is_field = !path.is_empty() && blackboard.get(blackboard.outermost(slot)).is_some_and(is_message);
+        let fit = if is_field { Value::fitted_to_field } else { Value::fitted_to };
         let value = match (blackboard.get(slot).filter(|_| !blackboard.is_untyped(slot)), plain) {
             (Some(Value::Text(_)), Some(text)) => text.into(),
-            (Some(held), _) => value.fitted_to(held).map_err(|cause| format!("`{key}`: {cause}"))?,
+            (Some(held), _) => fit(value, held).map_err(|cause| format!("`{key}`: {cause}"))?,
             (None, _) => value,
         };
         let replaced = blackboard.set(slot, value.clone()).map_err(|cause| cause.to_string())?;

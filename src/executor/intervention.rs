@@ -5,8 +5,7 @@ use tokio::sync::oneshot;
 use super::breakpoints::{Breakpoints, named};
 use super::entries::{Written, one_of, summary};
 use super::run::Run;
-use super::snapshot::{RunState, Snapshot};
-use crate::blackboard::Text;
+use super::snapshot::{INTERRUPTED, RunState, Snapshot};
 use crate::tree::{Forced, NodeId, Outline, Status};
 
 /// See [`Executor::intervene`](super::Executor::intervene). A node is given by its name, its ID or its path.
@@ -46,10 +45,11 @@ impl Breakpoints {
         &mut self,
         intervention: Intervention,
         outline: Option<&Outline>,
+        is_running: bool,
     ) -> Result<Result<Option<String>, String>, Intervention> {
         Ok(match intervention {
             Intervention::Break(name) => {
-                self.add(&name, outline).map(|()| Some(format!("set a breakpoint at {name}")))
+                self.add(&name, outline, is_running).map(|()| Some(format!("set a breakpoint at {name}")))
             }
             Intervention::Clear(Some(name)) => {
                 self.remove(&name, outline).map(|()| Some(format!("cleared the breakpoint at {name}")))
@@ -75,6 +75,9 @@ enum Pause {
 #[derive(Default)]
 pub(super) struct Interventions {
     pause: Option<Pause>,
+    is_stepping: bool,
+    /// Whether another run waits for this one's resume, to take its place.
+    is_preempted: bool,
     /// The leaves whose workers the pause has interrupted.
     interrupted: Vec<NodeId>,
     /// The answers that wait for the pause's workers to end.
@@ -98,7 +101,7 @@ impl Interventions {
         run: &mut Run,
         breakpoints: &mut Breakpoints,
     ) {
-        let intervention = match breakpoints.obey(intervention, Some(run.outline())) {
+        let intervention = match breakpoints.obey(intervention, Some(run.outline()), true) {
             Ok(done) => {
                 let nodes = breakpoints.nodes(run.outline());
                 run.tree_mut().set_breakpoints(nodes);
@@ -137,9 +140,25 @@ impl Interventions {
         }
     }
 
+    /// Whether an operator has the run in hand, so that no goal may take it over.
+    pub fn is_held(&self) -> bool {
+        self.is_paused() || self.is_stepping
+    }
+
+    /// Notes that another run waits for the resume. A step ends here.
+    pub fn defer_preemption(&mut self, run: &mut Run) {
+        self.is_preempted = true;
+        self.pause(run);
+    }
+
     fn begin(&mut self, pause: Pause, run: &mut Run) {
         self.pause = Some(pause);
-        self.interrupted = run.interrupt(NodeId(0));
+        self.is_stepping = false;
+        // A suspended tick may not have reached the leaves that the last pause interrupted.
+        self.interrupted.retain(|node| run.tree().is_partly_ticked() && run.tree().is_running(*node));
+        self.interrupted.extend(run.interrupt(NodeId(0)));
+        self.interrupted.sort_unstable();
+        self.interrupted.dedup();
         run.await_backlogs();
         run.tree_mut().set_stepping(false);
         let node = if let Pause::Before(node) = pause { Some(node) } else { None };
@@ -156,8 +175,12 @@ impl Interventions {
     }
 
     fn resume(&mut self, reply: Asker, is_step: bool, run: &mut Run) {
+        if is_step && self.is_preempted {
+            return answer(reply, Err(format!("{PREEMPTED}; set a breakpoint for it, and resume")));
+        }
         run.tree_mut().set_stepping(is_step);
-        if self.pause.take().is_none() && !is_step {
+        let was_stepping = std::mem::replace(&mut self.is_stepping, is_step);
+        if self.pause.take().is_none() && !is_step && !was_stepping {
             return answer(reply, Ok("the run was not paused".into()));
         }
         let done = if is_step { "running until the next leaf starts" } else { "resumed" };
@@ -197,10 +220,19 @@ impl Interventions {
             if run.tree().forced(node).is_none() {
                 answer(reply, Err(format!("{path} was halted before it could be forced")));
             } else if let Some(left) = run.left_within(Some(node)) {
-                run.tree_mut().force(node, Some(Forced::Due(status)));
+                // The tree must not take a goal that may be live for one that has ended.
+                run.tree_mut().force(node, left.is_empty().then_some(Forced::Due(status)));
                 let is_now = run.tree().is_running(node) && !self.is_paused();
                 let when = if is_now { "" } else { " at its next tick" };
-                answer(reply, unless_left(format!("{path} gives {}{when}", status.as_str()), &left));
+                let verdict = if left.is_empty() {
+                    Ok(format!("{path} gives {}{when}", status.as_str()))
+                } else {
+                    Err(format!("{path} was not forced, since {}", left.join("; ")))
+                };
+                if let Err(refusal) = &verdict {
+                    run.log_intervention(Some(node), refusal, None);
+                }
+                answer(reply, verdict);
             } else {
                 self.forcing.push((node, status, reply));
             }
@@ -220,55 +252,66 @@ impl Interventions {
     pub fn answer(&mut self, is_at_rest: Option<&[String]>, outline: &Outline) {
         self.resuming.drain(..).for_each(|(reply, done)| answer(reply, Ok(done.into())));
         if let Some(left) = is_at_rest {
-            let verdict = unless_left(format!("paused{}", self.place(outline)), left);
+            let done = format!("paused{}", self.place(outline));
+            let verdict =
+                if left.is_empty() { Ok(done) } else { Err(format!("{done}, but {}", left.join("; "))) };
             self.pausing.drain(..).for_each(|reply| answer(reply, verdict.clone()));
         }
     }
 
     /// The run has an ending, which no pause may hold up.
     pub fn end(&mut self, run: &mut Run) {
-        self.pause = None;
+        (self.pause, self.is_stepping) = (None, false);
         run.tree_mut().clear_debugger();
-        self.resuming
-            .drain(..)
-            .for_each(|(reply, _)| answer(reply, Ok("resumed, and the run has come to its end".into())));
+        let done = if self.is_preempted {
+            "resumed, and the new goal takes over"
+        } else {
+            "resumed, and the run has come to its end"
+        };
+        self.resuming.iter_mut().for_each(|(_, said)| *said = done);
         let waiting = self.pausing.drain(..).chain(self.forcing.drain(..).map(|(.., reply)| reply));
         waiting.for_each(|reply| answer(reply, Err(ENDING.into())));
     }
 
-    /// Makes the snapshot that of a run that is pausing, or is paused once it is `at_rest`.
-    pub fn show(&self, snapshot: &mut Snapshot, is_at_rest: bool) {
-        const INTERRUPTED: Text = arcstr::literal!("interrupted by the pause");
-        const WAITING: Text = arcstr::literal!("about to start");
-        let Some(pause) = self.pause else { return };
+    /// Adds the forced results that are due to the snapshot, and makes it that of a run that is pausing, or that is
+    /// paused once it is at rest.
+    #[inline]
+    pub fn show(&self, snapshot: &mut Snapshot, run: &Run, is_at_rest: bool) {
+        if let Some(pause) = self.pause {
+            self.show_pause(pause, snapshot, is_at_rest);
+        }
+        for (node, status) in run.tree().forced_results() {
+            snapshot.set_note(node, arcstr::format!("will be forced to {}", status.as_str()));
+        }
+    }
+
+    fn show_pause(&self, pause: Pause, snapshot: &mut Snapshot, is_at_rest: bool) {
         let place = self.place(&snapshot.outline);
-        (snapshot.state, snapshot.message) = match is_at_rest {
-            true => (RunState::Paused, place.trim_start().into()),
-            false => (RunState::Running, arcstr::format!("pausing{place}")),
+        let (state, mut message) = match is_at_rest {
+            true => (RunState::Paused, place.trim_start().to_owned()),
+            false => (RunState::Running, format!("pausing{place}")),
         };
-        snapshot.notes.retain(|(node, _)| self.interrupted.binary_search(node).is_err());
-        snapshot.notes.extend(self.interrupted.iter().map(|node| (*node, INTERRUPTED)));
+        if self.is_preempted {
+            message = [message.as_str(), if message.is_empty() { "" } else { "; " }, PREEMPTED].concat();
+        }
+        (snapshot.state, snapshot.message) = (state, message.into());
+        self.interrupted.iter().for_each(|node| snapshot.set_note(*node, INTERRUPTED));
         if let Pause::Before(node) = pause {
             snapshot.cause = Some(node);
-            snapshot.notes.retain(|(other, _)| *other != node);
-            snapshot.notes.push((node, WAITING));
+            snapshot.set_note(node, arcstr::literal!("about to start"));
         }
-        snapshot.notes.sort_unstable_by_key(|(node, _)| *node);
     }
 }
 
+const PREEMPTED: &str = "a new goal waits to take the place of this run";
 pub(super) const ENDING: &str = "the run is ending";
 
-fn unless_left(done: String, left: &[String]) -> Acknowledgement {
-    if left.is_empty() { Ok(done) } else { Err(format!("{done}, but {}", left.join("; "))) }
-}
-
-/// Where a name means several nodes, those that are running count first.
+/// Where a name means several nodes, the leaves count first, and of those the ones that are running.
 fn the_one_named(name: &str, run: &Run) -> Result<NodeId, String> {
-    let mut nodes = named(run.outline(), name)?;
-    if nodes.iter().any(|node| run.tree().is_running(*node)) {
-        nodes.retain(|node| run.tree().is_running(*node));
-    }
+    let (mut nodes, leaves) = (named(run.outline(), name)?, run.outline().visible_leaves());
+    let rank = |node: &NodeId| (leaves.binary_search(node).is_ok(), run.tree().is_running(*node));
+    let best = nodes.iter().map(rank).max();
+    nodes.retain(|node| Some(rank(node)) == best);
     match nodes[..] {
         [node] => Ok(node),
         _ => Err(one_of(name, nodes.iter().map(|node| run.outline().path(*node)))),

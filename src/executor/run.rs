@@ -206,8 +206,7 @@ impl Run {
     #[inline(never)]
     fn launch(&mut self) {
         self.tracker.end_forks(&self.outline, &self.tree.take_ended_forks());
-        // A suspended tick launches nothing.
-        if self.tree.suspended_at().is_some() {
+        if self.tree.is_partly_ticked() {
             return;
         }
         self.tracker.launch(|node, halted| self.replaces(node, halted));

@@ -7,6 +7,9 @@ use crate::blackboard::{Scope, Text, Value};
 use crate::tree::{NodeId, NodeState, Outline, Shown};
 use crate::worker::{HaltState, Halted, RunEvent};
 
+/// The note of a leaf whose worker a pause has ended.
+pub(super) const INTERRUPTED: Text = arcstr::literal!("interrupted by the pause");
+
 /// Where a run stands.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum RunState {
@@ -151,16 +154,26 @@ impl Snapshot {
         for one in halted {
             let node = one.worker.node_in(&self.outline).filter(|_| one.state != HaltState::Detached);
             // A leaf that has failed or started again shows that instead.
-            if let Some(node) = node.filter(|node| self.nodes[node.index()].shown == Shown::Halted) {
-                self.nodes[node.index()].shown = Shown::Halting;
+            let is_shown = |node: &NodeId| {
+                self.nodes[node.index()].shown == Shown::Halted || self.note(*node) == Some(&INTERRUPTED)
+            };
+            if let Some(node) = node.filter(is_shown) {
+                let shown = &mut self.nodes[node.index()].shown;
+                *shown = if *shown == Shown::Halted { Shown::Halting } else { *shown };
                 let note = match (one.state, one.worker.note()) {
                     (HaltState::Halting, note) => note,
                     (_, note) => Some(note.map_or("stuck".into(), |note| arcstr::format!("stuck: {note}"))),
                 };
-                self.notes.extend(note.map(|note| (node, note)));
+                note.into_iter().for_each(|note| self.set_note(node, note));
             }
         }
-        self.notes.sort_unstable_by_key(|(node, _)| *node);
+    }
+
+    pub(super) fn set_note(&mut self, node: NodeId, note: Text) {
+        match self.notes.binary_search_by_key(&node, |(node, _)| *node) {
+            Ok(at) => self.notes[at].1 = note,
+            Err(at) => self.notes.insert(at, (node, note)),
+        }
     }
 
     /// What `node` says of its status.

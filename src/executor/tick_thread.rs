@@ -122,7 +122,7 @@ impl TickThread {
         // The breakpoints are to be shown again.
         self.resting.iter_mut().for_each(|(_, shown)| *shown = None);
         let outline = self.resting.as_ref().map(|(snapshot, _)| &*snapshot.outline);
-        match (self.breakpoints.obey(intervention, outline), self.commands.admitted()) {
+        match (self.breakpoints.obey(intervention, outline, false), self.commands.admitted()) {
             (Ok(done), _) => {
                 done?.inspect(|done| tracing::info!("{done}"));
                 Ok(self.breakpoints.describe(outline))

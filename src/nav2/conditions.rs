@@ -38,6 +38,10 @@ struct GoalUpdated {
 }
 
 impl Leaf for GoalUpdated {
+    fn reports_events(&self) -> bool {
+        true
+    }
+
     fn tick(&mut self, cx: &mut LeafContext) -> Result<Status, Failure> {
         let is_fresh = self.continuity.is_fresh(cx);
         Ok((self.goal.update(cx.blackboard()) && !is_fresh).into())
@@ -56,6 +60,10 @@ struct GlobalUpdatedGoal {
 }
 
 impl Leaf for GlobalUpdatedGoal {
+    fn reports_events(&self) -> bool {
+        true
+    }
+
     fn tick(&mut self, cx: &mut LeafContext) -> Result<Status, Failure> {
         let has_started = std::mem::replace(&mut self.has_started, true);
         Ok((self.goal.update(cx.blackboard()) || !has_started).into())
@@ -90,6 +98,10 @@ struct TimeExpired {
 }
 
 impl Leaf for TimeExpired {
+    fn reports_events(&self) -> bool {
+        true
+    }
+
     fn tick(&mut self, cx: &mut LeafContext) -> Result<Status, Failure> {
         self.timer.poll(self.continuity.is_fresh(cx), cx)
     }
@@ -109,6 +121,10 @@ struct PathExpiringTimer {
 }
 
 impl Leaf for PathExpiringTimer {
+    fn reports_events(&self) -> bool {
+        true
+    }
+
     fn tick(&mut self, cx: &mut LeafContext) -> Result<Status, Failure> {
         let blackboard = &*cx.blackboard();
         let is_changed = self.seen.update(self.path.as_ref().and_then(|path| path.peek(blackboard)));

@@ -68,6 +68,9 @@ pub(super) fn found(port: &Input<Value>, cx: &mut LeafContext) -> Result<Isometr
 }
 
 trait LocatedLeaf: Send + 'static {
+    /// See [`Behavior::reports_events`].
+    const REPORTS_EVENTS: bool = false;
+
     /// The target and source frames of the transform, unless none is needed.
     fn frames(&mut self, cx: &mut LeafContext) -> Result<Option<[Text; 2]>, Failure>;
 
@@ -109,6 +112,10 @@ impl<L: LocatedLeaf> Located<L> {
 }
 
 impl<L: LocatedLeaf> Behavior for Located<L> {
+    fn reports_events(&self) -> bool {
+        L::REPORTS_EVENTS
+    }
+
     fn tick(&mut self, this: ThisNode, mut children: Children, cx: &mut TickContext) -> TickResult {
         let transform = match self.ask(&mut cx.leaf_context(this)) {
             Ok(true) => match children.tick_and_reset(0, cx)? {
@@ -166,6 +173,8 @@ struct DistanceTraveled {
 }
 
 impl LocatedLeaf for DistanceTraveled {
+    const REPORTS_EVENTS: bool = true;
+
     fn frames(&mut self, cx: &mut LeafContext) -> Result<Option<[Text; 2]>, Failure> {
         if self.continuity.is_fresh(cx) {
             self.anchor = Anchor::default();

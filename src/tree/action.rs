@@ -113,6 +113,10 @@ impl Leaf for UnsetBlackboard {
 pub(crate) struct WasEntryUpdated(pub EntryWatch);
 
 impl Leaf for WasEntryUpdated {
+    fn reports_events(&self) -> bool {
+        true
+    }
+
     #[inline]
     fn tick(&mut self, cx: &mut LeafContext) -> Result<Status, Failure> {
         Ok(self.0.take_update(cx.blackboard()).into())

@@ -47,6 +47,12 @@ pub trait Behavior: Send + 'static {
     /// Passes `state` each field that a later tick or halt depends on. The children's statuses are already in it.
     fn state(&mut self, state: &mut State);
 
+    /// Whether its SUCCESS tells of an event, which its next tick would not see again. If a breakpoint suspends that
+    /// tick, the resume does not ask it again.
+    fn reports_events(&self) -> bool {
+        false
+    }
+
     /// Whether, while it is not running, its fields are as at first and no child of it runs or keeps a result.
     #[doc(hidden)]
     fn forgets(&self) -> bool {
@@ -96,5 +102,9 @@ impl<B: Behavior> Behavior for Supervised<B> {
 
     fn state(&mut self, state: &mut State) {
         self.0.state(state);
+    }
+
+    fn reports_events(&self) -> bool {
+        self.0.reports_events()
     }
 }

@@ -83,7 +83,7 @@ impl TickContext {
         self.tick += 1;
         (self.now, self.blackboard.surroundings.now, self.wake) = (now, now, None);
         self.halts.ended.clear();
-        self.debugger.begin_tick();
+        self.begin_debugged_tick();
         if !self.replaced.is_empty() {
             self.replaced.clear();
         }

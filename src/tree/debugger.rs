@@ -28,18 +28,11 @@ pub(super) struct Debugger {
     level: Level,
     /// Whether the node that is being ticked may suspend the tick.
     may_suspend: bool,
+    /// Whether that node is a guard that has been checked before.
+    is_checked_again: bool,
     time_paused: Duration,
     /// The running leaves of which an operator has changed an input.
     edited: Vec<NodeId>,
-}
-
-impl Debugger {
-    #[inline]
-    pub fn begin_tick(&mut self) {
-        if self.is_attached {
-            self.suspended_ticks = self.suspended_at.take().map_or(0, |_| self.suspended_ticks + 1);
-        }
-    }
 }
 
 /// Where a forced node stands.
@@ -60,6 +53,17 @@ struct Level {
 }
 
 impl TickContext {
+    #[inline]
+    pub(super) fn begin_debugged_tick(&mut self) {
+        let debugger = &mut self.debugger;
+        if debugger.is_attached {
+            debugger.suspended_ticks =
+                debugger.suspended_at.take().map_or(0, |_| debugger.suspended_ticks + 1);
+            // Launches wait for a whole tick, so one is to follow at once.
+            self.wake = (debugger.suspended_ticks > 0).then_some(self.now);
+        }
+    }
+
     /// Whether a breakpoint or a step has suspended this tick. A RUNNING child may then be one that has yet to start, so
     /// its parent should neither halt another child for it nor finish.
     #[inline]
@@ -118,6 +122,7 @@ impl Behavior for Held {
         let is_checked_again = is_guard && self.ticked.is_some_and(|tick| tick >= cx.previous_tick());
         let is_released = std::mem::take(&mut self.is_released);
         cx.debugger.may_suspend = may_wait && !this.was_running() && !is_checked_again && !is_released;
+        cx.debugger.is_checked_again = is_checked_again;
         let last_running_child = children.0.iter().rfind(|child| child.is_running()).map(|child| child.id());
         cx.debugger.level = Level { last_running_child, is_guard };
         let result = self.inner.tick(this, children, cx);
@@ -155,11 +160,15 @@ struct Debugged {
     inner: Box<dyn Behavior>,
     /// Whether its latest result was forced. It keeps that until it is reset.
     was_forced: bool,
+    /// Its latest result with the number of the tick, if another tick would not give it again.
+    once: Option<(Status, u64)>,
 }
 
 impl Behavior for Debugged {
     fn tick(&mut self, this: ThisNode, children: Children, cx: &mut TickContext) -> TickResult {
         const FORCED: Text = arcstr::literal!("forced by an operator");
+        let is_of_suspended_tick = |(_, tick): &(_, u64)| (cx.previous_tick() + 1..cx.tick).contains(tick);
+        let once = self.once.filter(is_of_suspended_tick).filter(|_| cx.debugger.is_checked_again);
         let debugger = &mut cx.debugger;
         let has = |nodes: &[NodeId]| nodes.binary_search(&this.id).is_ok();
         if debugger.may_suspend && (has(&debugger.breakpoints) || has(&debugger.step_ends)) {
@@ -171,12 +180,17 @@ impl Behavior for Debugged {
             (Some(Forced::Halting), _) => return Ok(Status::Running),
             (Some(Forced::Due(status)), _) | (None, Some(status)) => status,
             (None, None) => {
-                self.was_forced = false;
-                return self.inner.tick(this, children, cx);
+                if let Some((status, _)) = once {
+                    return Ok(status);
+                }
+                let status = self.inner.tick(this, children, cx)?;
+                let is_event = status == Status::Success && self.inner.reports_events();
+                (self.was_forced, self.once) = (false, is_event.then_some((status, cx.tick)));
+                return Ok(status);
             }
         };
         debugger.forced.remove(&this.id);
-        self.was_forced = true;
+        (self.was_forced, self.once) = (true, Some((status, cx.tick)));
         if this.was_running() {
             cx.halts.depth += 1;
             self.inner.halt(this, children, cx);
@@ -203,6 +217,13 @@ impl Tree {
     #[inline]
     pub(crate) fn suspended_at(&self) -> Option<NodeId> {
         self.context.debugger.suspended_at
+    }
+
+    /// Whether the latest tick was suspended, or has gone on from one that was. Not every guard has been checked in it.
+    #[inline]
+    pub(crate) fn is_partly_ticked(&self) -> bool {
+        let debugger = &self.context.debugger;
+        debugger.suspended_at.is_some() || debugger.suspended_ticks > 0
     }
 
     /// Suspends each tick that would start one of these nodes, which must be sorted.
@@ -236,6 +257,14 @@ impl Tree {
         self.context.debugger.forced.get(&node).copied()
     }
 
+    /// The nodes whose next ticks give forced results, with those results.
+    pub(crate) fn forced_results(&self) -> impl Iterator<Item = (NodeId, Status)> {
+        let due = |(node, forced): (&NodeId, &Forced)| {
+            if let Forced::Due(status) = forced { Some((*node, *status)) } else { None }
+        };
+        self.context.debugger.forced.iter().filter_map(due)
+    }
+
     /// Forces the node, or with `None` no longer. A halt of the node ends that too.
     pub(crate) fn force(&mut self, node: NodeId, forced: Option<Forced>) {
         self.attach_debugger();
@@ -264,7 +293,7 @@ impl Tree {
         for id in (0..self.outline.nodes.len() as u32).map(NodeId) {
             let node = find_mut(&mut self.nodes, id);
             let ticked = node.state(self.context.tick).ticked.then_some(self.context.tick);
-            let debugged = |inner| Debugged { inner, was_forced: false };
+            let debugged = |inner| Debugged { inner, was_forced: false, once: None };
             match node.behavior.within_hooks() {
                 Some(own) => wrap(own, debugged),
                 None => wrap(&mut node.behavior, debugged),

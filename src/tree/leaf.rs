@@ -24,6 +24,12 @@ pub trait Leaf: Send + 'static {
         state.unknown();
     }
 
+    /// Whether its SUCCESS tells of an event, which its next tick would not see again. If a breakpoint suspends that
+    /// tick, the resume does not ask it again.
+    fn reports_events(&self) -> bool {
+        false
+    }
+
     /// Whether it has no state once it has been reset.
     #[doc(hidden)]
     fn forgets(&self) -> bool {
@@ -178,6 +184,10 @@ impl<L: Leaf> Behavior for LeafNode<L> {
 
     fn state(&mut self, state: &mut State) {
         self.0.state(state);
+    }
+
+    fn reports_events(&self) -> bool {
+        self.0.reports_events()
     }
 
     fn forgets(&self) -> bool {

@@ -135,6 +135,65 @@ fn a_resume_checks_the_guards_before_anything_starts() {
 }
 
 #[test]
+fn no_work_is_launched_on_the_strength_of_a_guard_that_a_breakpoint_has_split() {
+    let stage = Stage::new();
+    let tree = r#"<ReactiveSequence><Sequence><Guard/><AlwaysSuccess name="also"/></Sequence><Work/></ReactiveSequence>"#;
+    let operator = start(&stage, tree, &["also"]);
+    assert_eq!(operator.place(), "also");
+    *stage.guard.lock().unwrap() = false;
+    operator.ask(Resume).unwrap();
+    assert_eq!(operator.place(), "FAILURE");
+    stage.finish();
+}
+
+#[test]
+fn an_event_that_has_led_to_a_breakpoint_still_holds_at_the_resume() {
+    let stage = Stage::new();
+    let tree = r#"<Sequence><Script code="bell := 0; rung := 0"/><ReactiveFallback>
+        <ReactiveSequence><Inverter><Guard/></Inverter><WasEntryUpdated entry="bell"/>
+            <Sequence><Script name="one" code="rung += 1"/><Script name="two" code="rung += 1"/></Sequence></ReactiveSequence>
+        <Work/></ReactiveFallback></Sequence>"#;
+    let operator = start(&stage, tree, &["one", "two"]);
+    let worker = stage.launched();
+    *stage.guard.lock().unwrap() = false;
+    assert!(worker.job.wait_for_halt(PATIENCE));
+    drop(worker);
+    for place in ["one", "two"] {
+        assert_eq!(operator.place(), place);
+        operator.ask(Resume).unwrap();
+    }
+    wait_until(|| !operator.0.is_running());
+    assert_eq!((operator.place(), operator.get("rung")), ("SUCCESS".into(), Ok("2".into())));
+    stage.finish();
+}
+
+#[test]
+fn a_leaf_whose_worker_is_stuck_is_not_forced() {
+    let stage = Stage::new();
+    let operator = start(&stage, r#"<Fallback name="Work"><Work halt_timeout="0.001"/></Fallback>"#, &[]);
+    let stuck = stage.launched();
+    let refusal = operator.ask(Force("Work".into(), Some(Status::Success))).unwrap_err();
+    assert!(refusal.starts_with("/Main/Work/Work was not forced, since"), "{refusal}");
+    stuck.end(|| Err("its own failure".into()));
+    assert_eq!(operator.place(), "FAILURE");
+}
+
+#[test]
+fn a_preemption_ends_a_step_in_a_pause() {
+    let stage = Stage::new();
+    let operator = start(&stage, "<Work/>", &["Work"]);
+    operator.rest();
+    operator.ask(Step).unwrap();
+    let worker = stage.launched();
+    operator.0.preempt(1);
+    assert!(worker.job.wait_for_halt(PATIENCE));
+    drop(worker);
+    wait_until(|| operator.rest().message == "a new goal waits to take the place of this run");
+    assert!(operator.ask(Step).unwrap_err().starts_with("a new goal waits"));
+    assert_eq!(operator.ask(Resume).unwrap(), "resumed, and the new goal takes over");
+}
+
+#[test]
 fn a_pause_that_leaves_a_worker_says_so_and_the_leaf_waits_for_that_worker() {
     let stage = Stage::new();
     let operator = start(&stage, r#"<Work halt_timeout="0.001"/>"#, &[]);
@@ -293,7 +352,7 @@ fn breakpoints_are_checked_listed_and_kept_for_later_runs_and_a_skipped_node_doe
     let listed = operator.ask(Clear(Some("/Main/Sequence/last".into()))).unwrap();
     assert!(
         listed.starts_with("breakpoint at /Main/Sequence/Guard (")
-            && listed.ends_with("\nbreakpoint at /Other/Drive (not in this tree)"),
+            && listed.ends_with("\nbreakpoint at /Other/Drive (no node of the loaded tree)"),
         "{listed}"
     );
     operator.ask(Break("Guard#2".into())).unwrap();

@@ -90,6 +90,7 @@ impl<'a> Ticking<'a> {
     fn obey(&mut self) -> bool {
         let Self { thread, run, interventions, .. } = self;
         thread.obey();
+        Self::defer_preemption(thread, interventions, run);
         let (takes_interventions, mut is_changed) = (!thread.is_stopping && self.ending.is_none(), false);
         for request in thread.requests.drain(..) {
             match request {
@@ -103,6 +104,7 @@ impl<'a> Ticking<'a> {
                 RunRequest::Intervene(_, reply) => answer(reply, Err(ENDING.into())),
             }
         }
+        Self::defer_preemption(thread, interventions, run);
         thread.is_stopping |= thread.is_preempted && !interventions.is_paused();
         if thread.is_stopping {
             interventions.end(run);
@@ -111,11 +113,18 @@ impl<'a> Ticking<'a> {
         is_changed
     }
 
+    /// Has a new goal wait while an operator holds the run. An amendment counts as one, having no goal to update then.
+    #[inline]
+    fn defer_preemption(thread: &mut TickThread, interventions: &mut Interventions, run: &mut Run) {
+        if interventions.is_held() && (thread.is_preempted || !thread.amends.is_empty()) {
+            thread.is_preempted = true;
+            interventions.defer_preemption(run);
+        }
+    }
+
     /// Shows and answers the pause as its workers end, and waits for news.
     fn stay_paused(&mut self, is_changed: bool) {
         self.clock.pause();
-        // No goal is live that a new input could update.
-        self.thread.is_preempted |= !self.thread.amends.is_empty();
         let (now, revision) = (Instant::now(), self.thread.tracker.revision());
         let is_at_rest = self.run.left_within(Some(NodeId(0))).is_some();
         let is_news = self.shown_pause.replace((revision, is_at_rest)) != Some((revision, is_at_rest));
@@ -144,7 +153,7 @@ impl<'a> Ticking<'a> {
             Some((state, cause, message)) if !run.is_halting() && !run.has_cleanups() => {
                 let (state, cause, message) = (*state, *cause, message.clone());
                 let (elapsed, overruns) = (self.started.elapsed(), self.schedule.overruns);
-                return Some(Snapshot {
+                let last = Snapshot {
                     run: self.thread.runs,
                     state,
                     cause,
@@ -152,7 +161,13 @@ impl<'a> Ticking<'a> {
                     elapsed,
                     overruns,
                     ..run.tree_snapshot()
-                });
+                };
+                // Whoever is told of a resume must not find the run still shown as paused.
+                if is_changed {
+                    self.show(false);
+                }
+                self.interventions.answer(None, self.run.outline());
+                return Some(last);
             }
             Some(_) => is_changed || began >= self.next_shown || (has_ticked && run.has_cleanups()),
             None => is_changed || run.tree().ticks() == 1 || self.thread.subscribers.is_watched(),
@@ -227,7 +242,7 @@ impl<'a> Ticking<'a> {
                 (thread.runs, RunState::Running, schedule.overruns);
             let halting = |(state, ..): &RunEnd| arcstr::format!("halting, to end as {}", state.as_str());
             (snapshot.message, snapshot.cause) = (ending.as_ref().map(halting).unwrap_or_default(), None);
-            interventions.show(snapshot, is_at_rest);
+            interventions.show(snapshot, self.run, is_at_rest);
         }));
     }
 

@@ -188,6 +188,10 @@ impl Subscribe {
 }
 
 impl Leaf for Subscribe {
+    fn reports_events(&self) -> bool {
+        self.judge.inbox.mode == InboxMode::Events
+    }
+
     fn tick(&mut self, cx: &mut LeafContext) -> Result<Status, Failure> {
         let waiting = self.waiting.take().map(|until| until + (cx.time_paused() - self.paused));
         let deadline = self.wait.map(|wait| waiting.unwrap_or_else(|| Instant::now() + wait));

@@ -141,7 +141,9 @@ impl ExecutorClient {
         };
         let is_busy =
             |at: usize| ["RUNNING", "HALTING"].iter().any(|state| status[at].message.starts_with(state));
-        let shown = (0..status.len()).filter(|&at| at == 0 || (is_leaf(at) && is_busy(at)));
+        let shown = (0..status.len()).filter(|&at| {
+            at == 0 || (is_leaf(at) && is_busy(at)) || status[at].message.contains(": will be forced")
+        });
         let line = |at: usize| {
             format!("{}{} {}", if at == 0 { "" } else { "  " }, status[at].name, status[at].message)
         };
