@@ -9,7 +9,7 @@
 
     # The tree: a path, package://pkg/path, or the XML itself.
     tree: ""
-    # The ID of the tree to run, of those in the file. Empty for the file's main_tree_to_execute.
+    # The ID of the tree to run, of those in the file or in `trees`. Empty for the file's main_tree_to_execute.
     main_tree: ""
     # Manifests, which give ROS leaves names and ports.
     # nodes: [package://bt_exec/config/nav2.yaml]
@@ -54,6 +54,11 @@
       # The action's name and type. Empty for none.
       action: ""
       type: ""
+      # A new goal ends the one that is on, instead of being rejected.
+      preempt: false
+      # The string field of the goal that names its tree, and the IDs that it may name. Empty for the main tree.
+      tree_field: ""
+      # trees: [Deliver, Patrol]
       # Each maps fields of that message to blackboard keys.
       # goal: {order: "{steps}"}
       # feedback: {sequence: "{progress}"}

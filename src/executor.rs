@@ -90,6 +90,11 @@ impl Executor {
         self.0.commands.stop(None)
     }
 
+    /// How often [`stop`](Self::stop) has been called. It tells whoever waits to start a run of a stop meanwhile.
+    pub fn stops(&self) -> u64 {
+        self.0.commands.stops()
+    }
+
     /// Like [`stop`](Self::stop), if the run that has the [permit](Permit::number) `number` is still the latest.
     pub fn stop_run(&self, number: u64) {
         drop(self.0.commands.stop(Some(number)));

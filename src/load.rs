@@ -33,8 +33,8 @@ pub(crate) trait Caller: Send + Sync {
     /// The keys that it writes.
     fn supplied_keys(&self) -> Vec<(Text, ValueSource)>;
 
-    /// One sentence for each key of its own that the tree does not use.
-    fn unknown_keys(&self, tree: &Loaded) -> Vec<String>;
+    /// One sentence for each key of its own that the tree does not use. `check` gives any other tree by its ID.
+    fn unknown_keys(&self, tree: &Loaded, check: &dyn Fn(&str) -> Option<Loaded>) -> Vec<String>;
 }
 
 /// The node's `server_timeout` and `halt_timeout`, for the leaves of a rehearsal that set none.
@@ -68,7 +68,8 @@ impl<'a> Loader<'a> {
         Self { registry, main, node_files, tree_folders, entries, supplied, caller, allow_unknown, timeouts }
     }
 
-    /// Names the tree to run, in place of the file's `main_tree_to_execute`. An empty name changes nothing.
+    /// Names the tree to run, in place of the file's `main_tree_to_execute`. It may be one in the
+    /// [folders](Self::tree_folders), and `tree` may then be empty. An empty name changes nothing.
     pub fn main_tree(self, id: &str) -> Self {
         Self { main: (!id.is_empty()).then(|| id.to_owned()).or(self.main), ..self }
     }
@@ -161,8 +162,8 @@ impl<'a> Loader<'a> {
         let mut entries = catalog.entries.clone();
         entries.extend(self.entries.clone());
         let entries = Vec::from_iter(entries);
-        let loaded =
-            document::read(tree, self.main.as_deref(), purpose, &mut faults).and_then(|mut document| {
+        let loaded = document::read(tree, self.main.as_deref(), !folders.is_empty(), purpose, &mut faults)
+            .and_then(|mut document| {
                 lookup::complete(&mut document, &folders, &catalog, purpose, allow_unknown, &mut faults);
                 let library = definition::define(document, &catalog, purpose, allow_unknown, &mut faults);
                 build::build(&library, &catalog, &entries, &self.supplied, purpose, &mut faults)
@@ -170,7 +171,12 @@ impl<'a> Loader<'a> {
         // Which keys a stub or an unknown node would read is not known.
         let is_whole = !(allow_unknown || faults.has_errors() || matches!(purpose, Purpose::Rehearse(_)));
         if let (true, Some(caller), Some(loaded)) = (is_whole, &self.caller, &loaded) {
-            caller.unknown_keys(loaded).iter().for_each(|cause| faults.malformed(Fault::at(None, cause)));
+            let alone = Self { caller: None, ..self.clone() };
+            let check = |id: &str| alone.clone().main_tree(id).load_for(Purpose::Check, tree).ok();
+            caller
+                .unknown_keys(loaded, &check)
+                .iter()
+                .for_each(|cause| faults.malformed(Fault::at(None, cause)));
         }
         match loaded {
             Some(loaded) if !faults.has_errors() => Ok(Loaded { warnings: faults.finish(), ..loaded }),

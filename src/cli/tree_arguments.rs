@@ -66,7 +66,7 @@ impl TreeArguments {
             let read = super::ros::read_parameter_files(registry, &self.params_files, &self.node_name, warn)
                 .map_err(|cause| format!("error: {}", printable(&cause)))?;
             (loader, tree, tick_rate) = (read.0, read.1, Some(read.2));
-            if self.tree.is_none() && tree.trim().is_empty() {
+            if self.tree.is_none() && self.main.is_none() && tree.trim().is_empty() {
                 let node = printable(&self.node_name);
                 return Err(format!("error: no parameter file gives {node} a `tree`; is --node-name right?"));
             }

@@ -102,6 +102,8 @@ struct QueueState {
     admission: Admission,
     /// The number of the latest permit.
     permits: u64,
+    /// How many stops there have been that were for any run.
+    stops: u64,
     closed: bool,
 }
 
@@ -186,10 +188,15 @@ impl Commands {
         }
     }
 
+    pub fn stops(&self) -> u64 {
+        self.state.lock().stops
+    }
+
     /// With `only`, it does nothing unless that permit is the latest.
     pub fn stop(&self, only: Option<u64>) -> impl Future<Output = StopReport> + Send + use<> {
         let (mut state, (reply, left)) = (self.state.lock(), oneshot::channel());
         let was_running = !matches!(state.admission, Admission::Open);
+        state.stops += u64::from(only.is_none());
         if only.is_none_or(|number| number == state.permits) {
             if matches!(state.admission, Admission::Loading(_)) {
                 state.admission = Admission::Open;

@@ -95,7 +95,7 @@ pub(super) fn define<'a>(
     allow_unknown: bool,
     faults: &mut Faults,
 ) -> TreeSet<'a> {
-    let Document { trees, main, subtree_ports, searched } = document;
+    let Document { trees, main, subtree_ports, searched, .. } = document;
     let (ids, mut sources): (IndexSet<_>, Vec<_>) =
         trees.into_iter().map(|(id, tree)| (id, Some(tree))).unzip();
     let mut leaves = FxHashSet::default();

@@ -24,6 +24,8 @@ pub(super) struct Document {
     pub trees: IndexMap<Text, TreeSource>,
     /// Which of the trees is to run. If none, a fault says why.
     pub main: Option<usize>,
+    /// The ID of a main tree that is yet to be looked up in the folders.
+    pub absent_main: Option<(Text, Place)>,
     /// The ports that `<TreeNodesModel>` gives to subtrees.
     pub subtree_ports: FxHashMap<Text, Vec<Port>>,
     /// What the folders of trees hold, if there are any.
@@ -34,10 +36,13 @@ pub(super) struct Document {
 pub(super) fn read(
     tree: &str,
     main: Option<&str>,
+    has_folders: bool,
     purpose: Purpose,
     faults: &mut Faults,
 ) -> Option<Document> {
     let mut reader = DocumentReader::new(faults);
+    let sought = main.filter(|_| has_folders);
+    let tree = if sought.is_some() && tree.trim().is_empty() { r#"<root BTCPP_format="4"/>"# } else { tree };
     let text = tree.trim_start_matches('\u{feff}').trim_start();
     let root = if text.is_empty() {
         Err(Fault::at(None, "no tree is given"))
@@ -52,6 +57,9 @@ pub(super) fn read(
     };
     let DocumentReader { faults, mut document, .. } = reader;
     let root = root.map_err(|fault| faults.malformed(fault)).ok()?;
+    if let Some(id) = sought.filter(|id| !document.trees.contains_key(*id)) {
+        return Some(Document { absent_main: Some((id.into(), root.place)), ..document });
+    }
     if document.trees.is_empty() {
         faults.malformed(Fault::at(root.place, "there is no <BehaviorTree>"));
         return None;

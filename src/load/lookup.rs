@@ -26,16 +26,28 @@ pub(super) fn complete(
     if folders.is_empty() {
         return;
     }
-    let mut pending: Vec<_> = match purpose {
-        Purpose::Check => (0..document.trees.len()).collect(),
-        _ => document.main.into_iter().collect(),
-    };
-    let mut reached: FxHashSet<_> = pending.iter().copied().collect();
     let (index, files, rivals, homes) = Default::default();
     let mut lookup = Lookup { document, folders, allow_unknown, faults, index, files, rivals, homes };
+    if let Some((id, place)) = lookup.document.absent_main.take() {
+        lookup.document.main = lookup.resolve(&id, place, None);
+        if lookup.document.main.is_none() {
+            lookup.faults.malformed(missing(
+                &id,
+                false,
+                place,
+                lookup.document.trees.keys(),
+                lookup.index.as_ref(),
+            ));
+        }
+    }
+    let mut pending: Vec<_> = match purpose {
+        Purpose::Check => (0..lookup.document.trees.len()).collect(),
+        _ => lookup.document.main.into_iter().collect(),
+    };
+    let mut reached: FxHashSet<_> = pending.iter().copied().collect();
     while let Some(user) = pending.pop().filter(|_| !lookup.faults.is_hopeless()) {
         for (id, place) in uses(&lookup.document.trees[user], catalog) {
-            pending.extend(lookup.resolve(&id, place, user).filter(|&tree| reached.insert(tree)));
+            pending.extend(lookup.resolve(&id, place, Some(user)).filter(|&tree| reached.insert(tree)));
         }
     }
     let Lookup { index, .. } = lookup;
@@ -81,8 +93,11 @@ struct Lookup<'a> {
 
 impl Lookup<'_> {
     /// The index of the tree that `id` means in the tree `user`. That tree's own file is asked first.
-    fn resolve(&mut self, id: &Text, place: Place, user: usize) -> Option<usize> {
-        let home = self.homes.get(&user).filter(|home| self.files[*home].trees.contains_key(id)).cloned();
+    fn resolve(&mut self, id: &Text, place: Place, user: Option<usize>) -> Option<usize> {
+        let home = user
+            .and_then(|user| self.homes.get(&user))
+            .filter(|home| self.files[*home].trees.contains_key(id))
+            .cloned();
         if let Some((tree, _, present)) = self.document.trees.get_full(id) {
             let own = home.map(|home| &self.files[&home].trees[id]);
             if let Some(own) = own.filter(|own| !own.element.says_the_same(&present.element)) {

@@ -18,6 +18,7 @@ mod services;
 mod signals;
 pub(super) mod starter;
 mod status;
+pub(super) mod succession;
 mod viewers;
 mod watch;
 

@@ -35,7 +35,9 @@ def history(folder, key):
 def events(folder):
     (path,) = folder.iterdir()
     batches = [json.loads(line) for line in path.read_text().splitlines()[1:]]
-    return [one for batch in batches for frame in batch["frames"] for one in frame.get("events", [])]
+    return [
+        one for batch in batches for frame in batch["frames"] for one in frame.get("events", [])
+    ]
 
 
 def test_executors_that_share_a_folder_are_told_apart(executor, folder):
@@ -70,7 +72,8 @@ def test_counts_every_round_of_one_tick_and_names_the_cause_first(executor, fold
 
 
 def test_expected_failures_do_not_lead_the_list(executor, folder):
-    tree = """<Sequence><ForceSuccess><Sequence><Fail name="beep" reason="mute"/></Sequence></ForceSuccess>
+    tree = """<Sequence>
+      <ForceSuccess><Sequence><Fail name="beep" reason="mute"/></Sequence></ForceSuccess>
       <Fallback><ScriptCondition name="there" code="0"/><AlwaysSuccess/></Fallback></Sequence>"""
     executor(tree, {"record": str(folder)}).run()
     usual, expected = reported(folder, "SUCCESS").split("Failures that the tree expects or ignores")
@@ -124,7 +127,9 @@ def test_keeps_requests_and_replies(executor, service_server, folder):
 
 
 def test_an_entrys_history_has_the_whole_value_of_every_tick(executor, folder):
-    tree = """<Repeat num_cycles="200"><Script code="n -= 1; found := {pad: pad, n: n}"/></Repeat>"""
+    tree = (
+        """<Repeat num_cycles="200"><Script code="n -= 1; found := {pad: pad, n: n}"/></Repeat>"""
+    )
     pad = "p" * 400
     executor(tree, {"record": str(folder), "blackboard": {"n": 0, "pad": pad}}).run()
     reported(folder, "SUCCESS")
@@ -168,3 +173,30 @@ def test_watch_prints_each_execution_and_call(executor, action_server, spawn):
     watch.wait_log("SUCCESS run 1")
     assert watch.log.count("SUCCESS /Main/Sequence/Repeat/Sequence/hello") == 5
     assert "goal to /move: {" in watch.log and "result, succeeded: {" in watch.log
+
+
+def test_lists_interventions_with_their_time_and_tick(executor, action_server, folder):
+    server = action_server("move")
+    node = executor(work("move"), {"record": str(folder)})
+    node.start()
+    server.wait_goal(0, "executing")
+    assert node.call("pause").success
+    tick = node.wait_status(lambda status: status.run.state == "PAUSED").tick
+    assert node.call("resume").success
+    server.finish(server.wait_goal(1, "executing"))
+    listed = reported(folder, "SUCCESS").split("Interventions:\n")[1].split("\n\n")[0]
+    pause, resume = (line.split() for line in listed.splitlines())
+    assert pause[2:4] == resume[2:4] == ["tick", str(tick)] and float(pause[0]) <= float(resume[0])
+    assert "pause" in " ".join(pause) and "resume" in " ".join(resume)
+    ends = [one["text"] for one in events(folder) if one["kind"] == "result"]
+    assert ends == ["cancelled", "succeeded"]
+
+
+def test_large_messages_cannot_crowd_the_ticks_out(executor, action_server, folder):
+    action_server("move", duration=0)
+    blackboard = {"label": "l" * 20_000, "n": 0}
+    settings = {"record": str(folder), "record_run_mb": 1, "blackboard": blackboard}
+    executor(f'<Repeat num_cycles="60">{MOVE}</Repeat>', settings).run()
+    assert row(reported(folder, "SUCCESS"), "move")[1] == 60
+    cut = [one.get("cut", False) for one in events(folder) if one["kind"] == "goal"]
+    assert cut[:7] == 6 * [False] + [True] and len(cut) == 60

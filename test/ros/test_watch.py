@@ -103,7 +103,12 @@ def test_prints_each_change_to_a_pipe(executor, action_server, spawn):
     server.finish(server.wait_goal(1, "executing"))
     watch.wait_log("SUCCESS run 1 of Main")
     words = [line.split()[4] for line in watch.log.splitlines() if "/move" in line]
-    assert [word for word in words if word.isupper()] == ["RUNNING", "FAILURE", "RUNNING", "SUCCESS"]
+    assert [word for word in words if word.isupper()] == [
+        "RUNNING",
+        "FAILURE",
+        "RUNNING",
+        "SUCCESS",
+    ]
     rest = [word for word in words[words.index("result,") :] if word != "RUNNING"]
     assert rest == ["result,", "FAILURE", "goal", "result,", "SUCCESS"]
     assert "\x1b" not in watch.log

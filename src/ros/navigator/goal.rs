@@ -8,6 +8,7 @@ use tracing::{info, warn};
 use super::actions::NavigateAction;
 use super::compose;
 use crate::blackboard::Value;
+use crate::ros::node::succession::{PREEMPTED, Successor};
 use crate::ros::rcl::{ActionType, GoalStatus, ServerGoal};
 use crate::runtime;
 use crate::text::printable;
@@ -45,21 +46,6 @@ impl Navigation {
         }
     }
 
-    pub fn is_unwanted(&self) -> bool {
-        self.handle.is_canceling() || self.revoked().is_some()
-    }
-
-    /// Ends a goal that has nothing live: as cancelled if its client has asked for that, and otherwise as aborted.
-    pub fn give_up(self, reason: &str) {
-        match self.handle.is_canceling() {
-            true => self.finish(GoalStatus::Canceled, 0, ""),
-            false => {
-                let reason = self.revoked().unwrap_or(reason);
-                self.finish(GoalStatus::Aborted, 0, reason);
-            }
-        }
-    }
-
     pub fn finish(self, status: GoalStatus, error_code: u16, reason: &str) {
         let reason = if status == GoalStatus::Aborted { reason } else { "" };
         let reason = reason.lines().map(printable).collect::<Vec<_>>().join("\n");
@@ -75,4 +61,22 @@ impl Navigation {
     }
 }
 
-pub const PREEMPTED: &str = "preempted by a newer goal";
+impl Successor for Navigation {
+    fn is_unwanted(&self) -> bool {
+        self.handle.is_canceling() || self.revoked().is_some()
+    }
+
+    fn give_up(self, reason: &str) {
+        match self.handle.is_canceling() {
+            true => self.finish(GoalStatus::Canceled, 0, ""),
+            false => {
+                let reason = self.revoked().unwrap_or(reason);
+                self.finish(GoalStatus::Aborted, 0, reason);
+            }
+        }
+    }
+
+    fn abort(self, reason: &str) {
+        self.finish(GoalStatus::Aborted, 0, reason);
+    }
+}

@@ -10,7 +10,7 @@ use tokio::sync::mpsc;
 use tokio::time::{Instant, MissedTickBehavior, interval_at};
 
 use super::feedback::NavigationFeedback;
-use super::goal::{Navigation, PREEMPTED};
+use super::goal::Navigation;
 use super::parameters::duration;
 use super::robot::Robot;
 use super::tree_log::TreeLog;
@@ -18,6 +18,7 @@ use super::trees::Trees;
 use crate::blackboard::FromValue;
 use crate::executor::{Refusal, RunState, Snapshot};
 use crate::ros::node::outcome::{RunOutcome, settled, verdict};
+use crate::ros::node::succession::{PREEMPTED, Successor, Successors};
 use crate::ros::rcl::GoalStatus;
 use crate::tree::{Category, NodeId, Shown};
 
@@ -36,20 +37,18 @@ struct Succession {
     heir: Option<Navigation>,
     /// The goal that waits for that, or for the run's end. Were it written at once, a stream of goals would keep the
     /// planner from ever finishing.
-    next: Option<Navigation>,
-    /// The goals that were cancelled while they waited. They end with the run, which they have stopped.
-    cancelled: Vec<Navigation>,
+    later: Successors<Navigation>,
 }
 
 impl Succession {
     fn newest(&self) -> &Navigation {
-        self.next.as_ref().or(self.heir.as_ref()).unwrap_or(&self.current)
+        self.later.next.as_ref().or(self.heir.as_ref()).unwrap_or(&self.current)
     }
 
     /// Takes a goal as the newest, unless it would have to replace a running tree with another.
     fn add(&mut self, goal: Navigation, is_ending: bool) {
         let newest = self.newest();
-        if !newest.is_unwanted() && (!is_ending || self.next.is_some()) {
+        if !newest.is_unwanted() && (!is_ending || self.later.next.is_some()) {
             if goal.action.name != newest.action.name {
                 return goal
                     .give_up(&format!("a goal of {} is running; cancel it first", newest.action.name));
@@ -59,11 +58,7 @@ impl Succession {
                     .give_up(&format!("a goal with the tree {} is running; cancel it first", newest.tree));
             }
         }
-        match self.next.replace(goal) {
-            Some(waiting) if waiting.is_unwanted() => self.cancelled.push(waiting),
-            Some(waiting) => waiting.give_up(PREEMPTED),
-            None => {}
-        }
+        self.later.add(goal);
     }
 }
 
@@ -99,7 +94,7 @@ impl Navigations {
             RunOutcome::Ok(last)
         });
 
-        let mut goals = Succession { current: goal, heir: None, next: None, cancelled: Vec::new() };
+        let mut goals = Succession { current: goal, heir: None, later: Successors::new() };
         let (mut amendment, mut is_stopped) = (None::<BoxFuture<bool>>, false);
         // The first comes once the first goals are on their way.
         let pause = Duration::from_secs_f64(parameters.number("feedback_rate").recip());
@@ -135,7 +130,7 @@ impl Navigations {
             }
             if !is_stopped
                 && goals.heir.is_none()
-                && let Some(goal) = goals.next.take_if(|goal| !goal.is_unwanted())
+                && let Some(goal) = goals.later.next.take_if(|goal| !goal.is_unwanted())
             {
                 let input = (parameters.text(action.key).into(), goal.target.clone());
                 amendment = Some(executor.amend(number, input, trees.counters()).boxed());
@@ -159,11 +154,10 @@ impl Navigations {
     /// Gives their results to the goals of a run that has nothing live, and returns the one that is still to run.
     fn conclude(
         &self,
-        Succession { current, heir, next, cancelled }: Succession,
+        Succession { current, heir, later }: Succession,
         outcome: &RunOutcome,
     ) -> Option<Navigation> {
         let executor = &self.trees.starter.executor;
-        let mut later: Vec<_> = heir.into_iter().chain(next).collect();
         let (status, reason) = verdict(executor, outcome, current.handle.is_canceling());
         let is_left = !executor.left().is_empty();
         match outcome {
@@ -171,18 +165,10 @@ impl Navigations {
                 current.finish(status, self.error_code(last), &explain(last));
             }
             _ if status != GoalStatus::Aborted || is_left => current.finish(status, 0, &reason),
-            Ok(_) if !later.is_empty() => current.give_up(PREEMPTED),
+            Ok(_) if heir.is_some() || later.next.is_some() => current.give_up(PREEMPTED),
             _ => current.give_up(&reason),
         }
-        let newest = later.pop_if(|goal| !goal.is_unwanted());
-        for goal in later.into_iter().chain(cancelled) {
-            match is_left && goal.is_unwanted() {
-                // Its client must not take the robot for stopped.
-                true => goal.finish(GoalStatus::Aborted, 0, &reason),
-                false => goal.give_up(PREEMPTED),
-            }
-        }
-        newest
+        later.conclude(heir, executor, &reason)
     }
 
     /// The smallest code above 0, since Nav2 numbers its errors by their importance.

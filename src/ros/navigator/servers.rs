@@ -3,7 +3,6 @@
 use std::sync::Arc;
 
 use tokio::sync::{mpsc, watch};
-use tokio::task::spawn_blocking;
 use tracing::{info, warn};
 
 use super::actions::{NavigateAction, TO_POSE};
@@ -17,11 +16,9 @@ use super::{compose, number, parameters};
 use crate::blackboard::Value;
 use crate::ros::message::read;
 use crate::ros::node::starter::Starter;
+use crate::ros::node::succession::{self, Successor, WAITING};
 use crate::ros::rcl::{ActionServer, ActionType, GoalRequest, MessageType, Node, Qos, Subscription};
 use crate::ros::vital;
-
-/// How many goals may await their acceptance. A further one is rejected.
-const WAITING: usize = 64;
 
 /// A goal that awaits its acceptance.
 type PendingGoal = (&'static NavigateAction, ActionType, GoalRequest, watch::Receiver<GoalAdmission>);
@@ -119,11 +116,8 @@ async fn accept(
     trees: Arc<Trees>,
 ) {
     while let Some((action, ty, request, admission)) = arrivals.recv().await {
-        // A goal whose client has no handle to cancel it with must not run.
-        let Ok((fields, Ok(handle))) =
-            spawn_blocking(|| (read(request.goal().view()), request.accept())).await
+        let Some((fields, handle)) = succession::accept(request, action.name, |goal| read(goal.view())).await
         else {
-            warn!("dropped a goal for {}, since its acceptance could not be sent", action.name);
             continue;
         };
         let field = |name| fields.part(&format!(".{name}")).cloned().unwrap_or("".into());

@@ -17,21 +17,32 @@ pub struct Mission {
 }
 
 impl Mission {
-    /// Loads the tree afresh and runs it. `entries` override those of the parameters.
-    pub async fn start(&self, permit: Permit, entries: Vec<(Text, Value)>) -> Result<Started, StartError> {
+    /// Loads the main tree afresh and runs it.
+    pub async fn start(&self, permit: Permit) -> Result<Started, StartError> {
+        self.start_tree(permit, None, Vec::new()).await
+    }
+
+    /// The same for the tree with the ID `chosen`, if there is one. `entries` override those of the parameters.
+    pub async fn start_tree(
+        &self,
+        permit: Permit,
+        chosen: Option<String>,
+        entries: Vec<(Text, Value)>,
+    ) -> Result<Started, StartError> {
         let parameters = self.starter.parameters.lock().clone();
         let period = Duration::from_secs_f64(parameters.number("tick_rate").recip());
-        self.starter.start(permit, &parameters, period, self.load(&parameters, entries)).await
+        self.starter.start(permit, &parameters, period, self.load(&parameters, chosen, entries)).await
     }
 
     pub async fn load(
         &self,
         parameters: &Parameters,
+        chosen: Option<String>,
         entries: Vec<(Text, Value)>,
     ) -> Result<Loaded, StartError> {
-        let (tree, main_tree, action) =
-            (parameters.text("tree"), parameters.text("main_tree"), self.action.clone());
-        if tree.trim().is_empty() {
+        let (tree, action) = (parameters.text("tree"), self.action.clone());
+        let main_tree = chosen.unwrap_or_else(|| parameters.text("main_tree"));
+        if tree.trim().is_empty() && (main_tree.is_empty() || parameters.texts("trees").is_empty()) {
             return Err(self.starter.refuse("there is no tree to run: set the parameter `tree`".into()));
         }
         self.starter

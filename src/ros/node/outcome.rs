@@ -7,6 +7,9 @@ use crate::executor::{Executor, Refusal, RunState, Snapshot};
 use crate::ros::rcl::GoalStatus;
 use crate::worker::{HaltState, Halted};
 
+/// The reason for which a goal is aborted after a stop.
+pub const STOPPED: &str = "the run was stopped";
+
 /// A run's last snapshot, or why there was no run.
 pub type RunOutcome = Result<Arc<Snapshot>, StartError>;
 
@@ -18,22 +21,23 @@ pub async fn settled(executor: &Executor, last: &Snapshot) {
     executor.tracker().wait_for(|halted| (!halted.iter().any(may_be_live)).then_some(())).await;
 }
 
+/// Whether a stop ended the run, or came while its tree was loading.
+pub fn was_stopped(outcome: &RunOutcome) -> bool {
+    let state = outcome.as_ref().map(|last| last.state);
+    matches!(state, Ok(RunState::Stopped) | Err(StartError::Refused(Refusal::Stopped)))
+}
+
 /// The goal's status, and the reason for it.
 pub fn verdict(executor: &Executor, outcome: &RunOutcome, cancelled: bool) -> (GoalStatus, String) {
-    let left = executor.left();
-    let state = outcome.as_ref().map(|last| last.state);
-    match state {
-        Ok(RunState::Stopped) | Err(StartError::Refused(Refusal::Stopped)) if !left.is_empty() => {
+    let (left, is_stopped) = (executor.left(), was_stopped(outcome));
+    match outcome {
+        _ if is_stopped && !left.is_empty() => {
             (GoalStatus::Aborted, format!("stopped, but {}", left.join("; ")))
         }
-        Ok(RunState::Stopped) | Err(StartError::Refused(Refusal::Stopped)) if cancelled => {
-            (GoalStatus::Canceled, "cancelled".into())
-        }
-        Ok(RunState::Stopped) => (GoalStatus::Aborted, "the run was stopped".into()),
-        Ok(state) => (
-            if state == RunState::Success { GoalStatus::Succeeded } else { GoalStatus::Aborted },
-            outcome.iter().map(|last| last.message.as_str()).collect(),
-        ),
+        _ if is_stopped && cancelled => (GoalStatus::Canceled, "cancelled".into()),
+        Ok(_) if is_stopped => (GoalStatus::Aborted, STOPPED.into()),
+        Ok(last) if last.state == RunState::Success => (GoalStatus::Succeeded, last.message.to_string()),
+        Ok(last) => (GoalStatus::Aborted, last.message.to_string()),
         Err(refusal) => (GoalStatus::Aborted, refusal.to_string()),
     }
 }

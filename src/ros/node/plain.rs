@@ -45,9 +45,23 @@ impl NodeRole for Plain {
             if let Ok(mut permit) = starter.executor.admit()
                 && permit.unless_stopped(starter.clock.started(&parameters)).await.is_ok()
             {
-                let _ = self.mission.start(permit, Vec::new()).await;
+                let _ = self.mission.start(permit).await;
             }
-        } else if let Ok(loaded) = self.mission.load(&parameters, Vec::new()).await {
+        } else if let Some((action, choice)) =
+            self.mission.action.as_ref().and_then(|action| Some((&action.name, action.choice.as_ref()?)))
+        {
+            let mut fault = None;
+            // Viewers are shown the tree that is loaded last.
+            for id in choice.trees.iter().rev() {
+                if self.mission.load(&parameters, Some(id.clone()), Vec::new()).await.is_err() {
+                    fault = starter.fault.lock().clone();
+                }
+            }
+            match fault {
+                None => info!("{} are loaded; send a goal to {action} to run one", choice.trees.join(", ")),
+                fault => *starter.fault.lock() = fault,
+            }
+        } else if let Ok(loaded) = self.mission.load(&parameters, None, Vec::new()).await {
             info!("{} is loaded; call {}/start to run it", loaded.outline.tree_id, self.name);
         }
     }

@@ -1,19 +1,24 @@
 //! The tree as an action server: each goal is one run.
 
-use std::convert::Infallible;
+mod feedback;
+mod goal;
+
+use std::future::pending;
 use std::sync::Arc;
 use std::time::Duration;
 
-use tokio::sync::{Mutex, watch};
-use tracing::warn;
+use tokio::sync::{mpsc, watch};
+use tracing::{info, warn};
 
+use self::feedback::FeedbackPublisher;
+use self::goal::{Arrival, MissionGoal};
+use super::StartUpError;
 use super::mapping::ServedAction;
 use super::mission::Mission;
-use super::outcome::{settled, verdict};
-use super::starter::StartError;
-use crate::blackboard::{Text, Value};
-use crate::executor::{Permit, Refusal, RunState, Snapshot};
-use crate::ros::rcl::{ActionServer, GoalRequest, GoalStatus, Node, ServerGoal};
+use super::outcome::{RunOutcome, settled, verdict, was_stopped};
+use super::succession::{PREEMPTED, Successor, Successors, WAITING, accept};
+use crate::executor::{Executor, Permit, Refusal};
+use crate::ros::rcl::{ActionServer, GoalRequest, GoalStatus, Node};
 use crate::ros::vital;
 
 /// How long a result is kept after its goal has ended, as in `rcl_action`.
@@ -25,167 +30,175 @@ pub struct Served {
     server: Arc<MissionServer>,
 }
 
-struct MissionServer {
+pub struct MissionServer {
     action: Arc<ServedAction>,
     mission: Mission,
-    /// Held by the goal that is being served.
-    turn: Arc<Mutex<()>>,
+    /// Each goal that is on, or waits to be, has a clone.
+    turn: Arc<()>,
     /// Each unfinished goal has a receiver.
     unfinished: watch::Sender<()>,
 }
 
-/// How a goal's run ended.
-struct GoalEnd {
-    status: GoalStatus,
-    reason: String,
-    last: Option<Arc<Snapshot>>,
-}
-
 impl Served {
     pub fn start(action: Arc<ServedAction>, node: &Node, mission: Mission) -> Result<Self, String> {
-        let server = Arc::new(MissionServer {
-            action,
-            mission,
-            turn: Arc::default(),
-            unfinished: watch::Sender::default(),
-        });
-        let receiver = server.clone();
-        let action = ActionServer::new(
-            node,
-            &server.action.name,
-            server.action.ty,
-            server.mission.starter.clock.reader(),
-            RESULT_EXPIRY,
-            move |goal| {
-                if let Err(cause) = receiver.receive(goal) {
-                    warn!("rejected a goal for {}: {cause}", receiver.action.name);
-                }
-            },
-        );
-        let action = action.map_err(|cause| format!("parameter `serve.action`: {cause}"))?;
+        let (clock, (turn, unfinished)) = (mission.starter.clock.reader(), Default::default());
+        let server = Arc::new(MissionServer { action, mission, turn, unfinished });
+        let (receiver, (arrivals, unanswered)) = (server.clone(), mpsc::channel(WAITING));
+        let receive = move |request: GoalRequest| {
+            let arrival = receiver.receive(&request);
+            let queue = |arrival| arrivals.try_send((request, arrival)).map_err(|_| "too many wait".into());
+            if let Err(cause) = arrival.and_then(queue) {
+                warn!("rejected a goal for {}: {cause}", receiver.action.name);
+            }
+        };
+        let action =
+            ActionServer::new(node, &server.action.name, server.action.ty, clock, RESULT_EXPIRY, receive)
+                .map_err(|cause| format!("parameter `serve.action`: {cause}"))?;
+        let ((accepted, unchecked), (checked, goals)) = (mpsc::channel(WAITING), mpsc::channel(1));
+        vital::spawn_task("the acceptance of goals", accept_in_order(unanswered, accepted));
+        vital::spawn_task("the check of goals", check_in_order(unchecked, checked));
+        vital::spawn_task("the served action", server.clone().work(goals));
         Ok(Self { _action: action, server })
     }
 
-    /// Returns once the served goal has its result. It gets none while a goal of its run may be live, even at the exit:
+    /// Returns once each served goal has its result. It gets none while a goal of its run may be live, even at the exit:
     /// its client must take the server for lost, not the work for ended.
     pub async fn close(&self) {
         self.server.unfinished.closed().await;
     }
 }
 
-impl MissionServer {
-    /// A goal is accepted before the tree loads, which may take longer than a client waits for that answer.
-    fn receive(self: &Arc<Self>, request: GoalRequest) -> Result<(), super::StartUpError> {
-        let turn = self.turn.clone().try_lock_owned().map_err(|_| Refusal::Busy)?;
-        let entries = self.action.goal.read(request.goal())?;
-        let (unfinished, permit) = (self.unfinished.subscribe(), self.mission.starter.executor.admit()?);
-        let server = self.clone();
-        vital::spawn_task("the served action", async move {
-            // A goal whose client has no handle to cancel it with must not run.
-            let goal = match tokio::task::spawn_blocking(|| request.accept()).await {
-                Ok(Ok(goal)) => goal,
-                _ => {
-                    return warn!(
-                        "dropped a goal for {}, since its acceptance could not be sent",
-                        server.action.name
-                    );
-                }
-            };
-            let ending = server.perform(&goal, permit, entries).await;
-            // The client may send its next goal the moment that it has this result.
-            drop(turn);
-            tokio::task::spawn_blocking(move || (server.finish(goal, ending), drop(unfinished)));
-        });
-        Ok(())
+/// A goal is accepted before the tree loads, which may take longer than a client waits for that answer.
+async fn accept_in_order(
+    mut arrivals: mpsc::Receiver<(GoalRequest, Arrival)>,
+    accepted: mpsc::Sender<MissionGoal>,
+) {
+    while let Some((request, arrival)) = arrivals.recv().await {
+        if let Some(((), handle)) = accept(request, &arrival.server.action.name, |_| ()).await {
+            // The receiver outlives this task.
+            let _ = accepted.send(MissionGoal { handle, arrival }).await;
+        }
     }
+}
 
-    async fn perform(&self, goal: &ServerGoal, permit: Permit, entries: Vec<(Text, Value)>) -> GoalEnd {
-        let number = permit.number();
-        let mut run = std::pin::pin!(self.run(goal, permit, entries));
-        let (outcome, cancelled) = tokio::select! {
-            outcome = &mut run => (outcome, false),
-            () = goal.cancel_requested() => {
-                self.mission.starter.executor.stop_run(number);
-                (run.await, true)
+/// Passes on the goals that can run. One that would preempt another must first show that its tree loads.
+async fn check_in_order(mut accepted: mpsc::Receiver<MissionGoal>, checked: mpsc::Sender<MissionGoal>) {
+    while let Some(goal) = accepted.recv().await {
+        let Arrival { server, tree, entries, permit, .. } = &goal.arrival;
+        let fault = match tree {
+            Err(fault) => Some(fault.clone()),
+            Ok(_) if permit.is_some() => None,
+            Ok(_) if goal.is_unwanted() => Some(String::new()),
+            Ok(tree) => {
+                let parameters = server.mission.starter.parameters.lock().clone();
+                // The run loads it afresh, so that its leaves have heard nothing from before its start.
+                tokio::select! {
+                    loaded = server.mission.load(&parameters, tree.clone(), entries.clone()) => {
+                        loaded.err().map(|fault| fault.to_string())
+                    }
+                    () = goal.handle.cancel_requested() => Some(String::new()),
+                }
             }
         };
-        let (status, reason) = verdict(&self.mission.starter.executor, &outcome, cancelled);
-        GoalEnd { status, reason, last: outcome.ok() }
+        match fault {
+            Some(fault) => goal.give_up(&fault),
+            // The receiver outlives this task.
+            None => _ = checked.send(goal).await,
+        }
+    }
+}
+
+impl MissionServer {
+    fn executor(&self) -> &Executor {
+        &self.mission.starter.executor
+    }
+
+    fn receive(self: &Arc<Self>, request: &GoalRequest) -> Result<Arrival, StartUpError> {
+        let (stops, entries) = (self.executor().stops(), self.action.goal.read(request.goal())?);
+        let permit = match Arc::strong_count(&self.turn) > 1 {
+            false => Some(self.executor().admit()?),
+            true if self.action.preempts => None,
+            true => return Err(Refusal::Busy.into()),
+        };
+        let (turn, unfinished) = (self.turn.clone(), self.unfinished.subscribe());
+        let tree = self.action.choice.as_ref().map(|choice| choice.of(request.goal())).transpose();
+        Ok(Arrival { server: self.clone(), tree, entries, permit, stops, turn, unfinished })
+    }
+
+    async fn work(self: Arc<Self>, mut goals: mpsc::Receiver<MissionGoal>) {
+        let mut next = None;
+        while let Some(goal) = if next.is_some() { next } else { goals.recv().await } {
+            next = self.perform(goal, &mut goals).await;
+        }
+    }
+
+    /// Does one goal's run, and returns the goal that needs the next.
+    async fn perform(
+        &self,
+        mut goal: MissionGoal,
+        goals: &mut mpsc::Receiver<MissionGoal>,
+    ) -> Option<MissionGoal> {
+        let executor = self.executor();
+        // The permit comes first. A stop has then either been counted, or will revoke it.
+        let permit = match goal.arrival.permit.take().map_or_else(|| executor.admit(), Ok) {
+            Ok(permit) if !goal.is_stopped() => permit,
+            refused => {
+                let reason = refused.err().map(|refusal| refusal.to_string());
+                goal.give_up(&reason.unwrap_or_default());
+                return None;
+            }
+        };
+        let (number, mut successors) = (permit.number(), Successors::<MissionGoal>::new());
+        let mut is_stopped = false;
+        let outcome = {
+            let mut run = std::pin::pin!(self.run(&goal, permit));
+            loop {
+                let cancel = async {
+                    let of_next = async {
+                        let Some(next) = &successors.next else { return pending().await };
+                        next.handle.cancel_requested().await
+                    };
+                    tokio::select! { () = goal.handle.cancel_requested() => {} () = of_next => {} }
+                };
+                tokio::select! {
+                    biased;
+                    () = cancel, if !is_stopped => {
+                        executor.stop_run(number);
+                        is_stopped = true;
+                    }
+                    outcome = &mut run => break outcome,
+                    Some(newer) = goals.recv() => match newer.is_unwanted() {
+                        true => newer.give_up(""),
+                        false => {
+                            executor.preempt(number);
+                            successors.add(newer);
+                        }
+                    },
+                }
+            }
+        };
+        let (status, reason) = verdict(executor, &outcome, goal.handle.is_canceling());
+        let has_given_way = successors.next.is_some() && was_stopped(&outcome) && executor.left().is_empty();
+        if status == GoalStatus::Aborted && has_given_way {
+            info!("a goal for {} was {PREEMPTED}", self.action.name);
+            goal.finish(status, PREEMPTED.into(), outcome.ok());
+        } else {
+            goal.finish(status, reason.clone(), outcome.ok());
+        }
+        successors.conclude(None, executor, &reason)
     }
 
     /// Does the run, and returns its last snapshot once none of its goals is known to be live.
-    async fn run(
-        &self,
-        goal: &ServerGoal,
-        permit: Permit,
-        entries: Vec<(Text, Value)>,
-    ) -> Result<Arc<Snapshot>, StartError> {
-        let (started, executor) =
-            (self.mission.start(permit, entries).await?, &self.mission.starter.executor);
-        let mut feedback =
-            FeedbackPublisher { server: self, goal, sent: self.action.feedback.values(None), warned: false };
+    async fn run(&self, goal: &MissionGoal, permit: Permit) -> RunOutcome {
+        let (tree, entries) = (goal.arrival.tree.clone().unwrap_or_default(), goal.arrival.entries.clone());
+        let started = self.mission.start_tree(permit, tree, entries).await?;
+        let mut feedback = FeedbackPublisher::new(self, &goal.handle);
         let last = tokio::select! {
             last = started.ended => last.map_err(|_| Refusal::Closed)?,
             never = feedback.follow() => match never {},
         };
         feedback.give(&last);
-        settled(executor, &last).await;
+        settled(self.executor(), &last).await;
         Ok(last)
-    }
-
-    fn finish(&self, goal: ServerGoal, GoalEnd { mut status, mut reason, last }: GoalEnd) {
-        let values = self.action.result.values(last.as_deref());
-        let (mut result, misfit) = self.action.result.write(&values, self.mission.starter.clock.now());
-        if let Some(misfit) = misfit {
-            warn!("the result is incomplete: {misfit}");
-            if status == GoalStatus::Succeeded {
-                (status, reason) = (GoalStatus::Aborted, misfit);
-            }
-        }
-        self.action.result.fill_unmapped(&mut result, "success", &(status == GoalStatus::Succeeded).into());
-        self.action.result.fill_unmapped(&mut result, "message", &reason.into());
-        goal.finish(status, result);
-    }
-}
-
-/// Publishes the mapped entries whenever they change.
-struct FeedbackPublisher<'a> {
-    server: &'a MissionServer,
-    goal: &'a ServerGoal,
-    sent: Vec<Option<Value>>,
-    warned: bool,
-}
-
-impl FeedbackPublisher<'_> {
-    async fn follow(&mut self) -> Infallible {
-        if self.sent.is_empty() {
-            return std::future::pending().await;
-        }
-        let (mut snapshots, mut entries) = (self.server.mission.starter.executor.subscribe(), Arc::default());
-        loop {
-            // One that has waited in the queue may be abridged, or be of the run before.
-            let _ = snapshots.recv().await;
-            let latest = self.server.mission.starter.executor.latest();
-            let Some(snapshot) = latest.filter(|latest| latest.state == RunState::Running) else { continue };
-            if !Arc::ptr_eq(
-                &std::mem::replace(&mut entries, snapshot.blackboard.clone()),
-                &snapshot.blackboard,
-            ) {
-                self.give(&snapshot);
-            }
-        }
-    }
-
-    fn give(&mut self, snapshot: &Snapshot) {
-        let mapping = &self.server.action.feedback;
-        let values = mapping.values(Some(snapshot));
-        if values != self.sent {
-            let (feedback, misfit) = mapping.write(&values, self.server.mission.starter.clock.now());
-            let fault = misfit.or_else(|| self.goal.feedback(feedback).err().map(|cause| cause.to_string()));
-            if let Some(fault) = fault.filter(|_| !std::mem::replace(&mut self.warned, true)) {
-                warn!("cannot give feedback: {fault}");
-            }
-            self.sent = values;
-        }
     }
 }

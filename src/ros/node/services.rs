@@ -20,7 +20,7 @@ pub fn offer(endpoints: &mut Endpoints, mission: &Mission) -> r2r::Result<()> {
 
 async fn start(mission: &Mission, permit: Result<Permit, Refusal>) -> Result<String, StartError> {
     let (permit, left) = (permit?, mission.starter.executor.left());
-    let started = format!("started {}", mission.start(permit, Vec::new()).await?.tree_id);
+    let started = format!("started {}", mission.start(permit).await?.tree_id);
     Ok(if left.is_empty() { started } else { format!("{started}; left from before: {}", left.join("; ")) })
 }
 

@@ -91,7 +91,7 @@ impl RunStatistics {
             if old.ticked && repeats > 0 {
                 let when = (after.tick - step.lost - 1, after.time);
                 self.count(index, (old.shown, before.note(index)), before, repeats, when);
-                self.nodes[index].ticks += repeats;
+                self.nodes[index].ticks = self.nodes[index].ticks.saturating_add(repeats);
             }
             let ticked = new.ticked && (passed > 0 || !old.ticked);
             // A result that is there from the start of a trimmed recording was reached in the part that is gone.

@@ -63,6 +63,15 @@ fn reads_version_1() {
 }
 
 #[test]
+fn gives_an_entrys_history_from_version_1() {
+    let path = concat!(env!("CARGO_MANIFEST_DIR"), "/src/view/tests/version-1.bt.jsonl");
+    assert_eq!(
+        crate::view::report_entry(path.as_ref(), "{battery}").unwrap(),
+        "tick,seconds,time,value,state,skipped\n1,0.000026,2027-01-02T10:07:08.167236Z,87.5,whole,0\n"
+    );
+}
+
+#[test]
 fn reads_a_file_that_an_editor_saved() {
     assert_eq!(report(format!("\u{feff}{}\r\n", VERSION_1.replace('\n', "\r\n"))), report(VERSION_1));
     assert_eq!(report(VERSION_1.trim_end()), report(VERSION_1));
@@ -93,6 +102,10 @@ fn names_the_line_and_the_fault() {
             "run:2: not a bt_exec message: expected value at column",
         ),
         (VERSION_1.replacen("[[0,\"", "[[90,\"", 1), "run:2: the tree has no node"),
+        (
+            VERSION_1.replacen("\"tick\":1,", r#""tick":1,"repeats":[{"node":9,"count":1}],"#, 1),
+            "run:2: the tree has no node 9",
+        ),
         (VERSION_1.replacen("[[0,\"R", "[[0,\"X", 1), "run:2: 'X' is no status"),
         (VERSION_1.replacen("\"parent\":0", "\"parent\":3", 1), "run:1: node 1 is not in pre-order"),
     ];

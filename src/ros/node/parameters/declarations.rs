@@ -38,6 +38,17 @@ const OWN: &[ParameterDeclaration] = &[
     ),
     read_only("serve.type", ParameterKind::Text(""), "The type of serve.action, such as pkg/action/Name."),
     read_only(
+        "serve.preempt",
+        ParameterKind::Flag,
+        "A new goal ends the one that is on, and is not rejected.",
+    ),
+    read_only(
+        "serve.tree_field",
+        ParameterKind::Text(""),
+        "The string field of the goal that names its tree. Empty for the main tree.",
+    ),
+    read_only("serve.trees", ParameterKind::Texts, "The IDs of the trees that serve.tree_field may name."),
+    read_only(
         "serve.goal.",
         ParameterKind::Text(""),
         "The blackboard key that receives this field of the goal.",
