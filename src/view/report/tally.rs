@@ -94,8 +94,8 @@ impl RunStatistics {
                 self.nodes[index].ticks = self.nodes[index].ticks.saturating_add(repeats);
             }
             let ticked = new.ticked && (passed > 0 || !old.ticked);
-            // A result that is there from the start of a trimmed recording was reached in the part that is gone.
-            if ticked || (new.shown != old.shown && !(step.first && step.lost > 0)) {
+            // A result that is there from the start was reached in a part that was trimmed, or in an earlier run.
+            if ticked || (new.shown != old.shown && !step.first) {
                 self.count(index, (new.shown, after.note(index)), after, 1, (after.tick, after.time));
                 self.nodes[index].ticks = self.nodes[index].ticks.saturating_add(ticked.into());
             }

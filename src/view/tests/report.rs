@@ -47,6 +47,12 @@ fn does_not_guess_at_lost_ticks() {
 }
 
 #[test]
+fn does_not_count_what_a_kept_tree_shows_of_its_last_run() {
+    let report = report_of(&["plan", "drive"], [state(1, "RRs"), state(2, "FSF")]);
+    assert!(report.contains("drive 1 0 1 0"), "{report}");
+}
+
+#[test]
 fn spells_out_control_characters() {
     let report = report_of(&["a\x1b[2J"], [with_reason(state(1, "FF"), 1, "one\ntwo")]);
     assert!(report.contains(r"/Main/Sequence/a\u{1b}[2J: one\ntwo") && !report.contains('\x1b'), "{report}");
