@@ -1,8 +1,8 @@
 //! The client of an action, and the way of a goal up to its sending.
 
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering};
 
+use parking_lot::Mutex;
 use tokio::time::{Instant, sleep_until};
 
 use super::connect::{Connection, connect};
@@ -14,7 +14,7 @@ use super::progress::{NoAnswer, NoAnswerCause, Progress, describe_end};
 use super::timing::{NAV2_HANDOVER, NAV2_PARKING, Timeouts, seconds};
 use super::window::Window;
 use crate::ros::message::excerpt;
-use crate::ros::rcl::{self, ActionType, GoalClient, GoalStatus, GraphWatcher, Name, Native, Node};
+use crate::ros::rcl::{self, ActionType, Gid, GoalClient, GoalStatus, GraphWatcher, Name, Native, Node};
 use crate::worker::{EventKind, Job};
 
 /// The client of one action.
@@ -24,8 +24,10 @@ pub struct ActionClient {
     table: Arc<GoalTable>,
     orphans: Arc<Orphans>,
     window: Window,
-    /// Spares each goal the questions to the graph. A change there clears it.
-    was_connected: AtomicBool,
+    node: Node,
+    /// The graph's last change and the servers, as of when they were last found connected. While both stay as they are,
+    /// a goal is spared the questions to the graph, which take longer the larger that is.
+    connected: Mutex<Option<(std::time::Instant, Vec<Gid>)>>,
 }
 
 impl ActionClient {
@@ -37,10 +39,8 @@ impl ActionClient {
     ) -> rcl::Result<Arc<Self>> {
         let table = orphans.table(name)?;
         let client = GoalClient::new(node, &table.names, ty, Arc::<GoalTable>::downgrade(&table))?;
-        let (orphans, window, was_connected) = (orphans.clone(), Window::new(), AtomicBool::new(false));
-        let action = Arc::new(Self { ty, client, table, orphans, window, was_connected });
-        node.watch_graph(Arc::<Self>::downgrade(&action));
-        Ok(action)
+        let (orphans, window, node) = (orphans.clone(), Window::new(), node.clone());
+        Ok(Arc::new(Self { ty, client, table, orphans, window, node, connected: Mutex::default() }))
     }
 
     /// Whether a server is in the graph at this moment.
@@ -135,23 +135,21 @@ impl Connection for ActionClient {
     }
 
     fn is_connected(&self) -> bool {
-        if !self.was_connected.load(Ordering::Acquire) {
+        let graph = Some((self.node.last_graph_change(), self.table.servers()));
+        if *self.connected.lock() != graph {
             let is_matched =
                 self.client.is_connected() && self.table.client().is_some_and(|one| one.is_connected());
             // Earlier goals must hear of a server's return before a new one goes to it.
             self.table.graph_changed();
-            self.was_connected.store(is_matched, Ordering::Release);
+            if !is_matched {
+                return false;
+            }
+            *self.connected.lock() = graph;
         }
-        self.was_connected.load(Ordering::Acquire) && self.table.has_servers()
+        self.table.has_servers()
     }
 
     fn types_in_graph(&self) -> Vec<String> {
         self.client.server_types().unwrap_or_default()
-    }
-}
-
-impl GraphWatcher for ActionClient {
-    fn graph_changed(&self) {
-        self.was_connected.store(false, Ordering::Release);
     }
 }

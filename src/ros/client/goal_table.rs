@@ -136,6 +136,10 @@ impl GoalTable {
         !state.goals.contains_key(&id) && state.live.values().any(|live| live.contains_key(&id))
     }
 
+    pub fn servers(&self) -> Vec<Gid> {
+        self.state.lock().servers.clone()
+    }
+
     pub fn has_servers(&self) -> bool {
         !self.state.lock().servers.is_empty()
     }
