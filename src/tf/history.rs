@@ -36,6 +36,8 @@ impl History {
         if self.samples.len() == self.samples.capacity() {
             let (Ok(expired) | Err(expired)) = self.search(self.horizon);
             self.samples.drain(..expired);
+            // A ring comes to use all of its room, so it grows by less than the usual doubling.
+            self.samples.reserve_exact(self.samples.len() / 16 + 1);
         }
         if self.reach < Some(sample.stamp) {
             self.reach = Some(sample.stamp);

@@ -117,6 +117,26 @@ fn a_jump_back_of_the_clock_leaves_only_static_transforms() {
 }
 
 #[test]
+fn a_fast_stream_keeps_ten_seconds_of_history() {
+    let mut buffer = Buffer::default();
+    for tick in 1..=4000 {
+        let (stamp, isometry) =
+            (Duration::from_millis(10 * tick), Isometry::new([tick as f64, 0.0, 0.0], [0.0; 3]));
+        buffer.insert(Link { stamp, isometry, ..link("map", "base", Some(0)) }).unwrap();
+        // The history ends 10 s before the transform that was the newest until now.
+        for back in [1, 2, 77, 1001, 1002, 1020].into_iter().filter(|back| *back < tick) {
+            let found = buffer.at("map", "base", Duration::from_millis(10 * (tick - back) + 5));
+            let expected = (back <= 1001).then_some((tick - back) as f64 + 0.5);
+            assert_eq!(
+                found.ok().map(|found| found.isometry.translation.x),
+                expected,
+                "{back} before {tick}"
+            );
+        }
+    }
+}
+
+#[test]
 fn bad_transforms_are_refused_and_loops_are_found() {
     let (transforms, _) = robot();
     let bent = |isometry| Link { isometry, ..link("base", "arm", None) };
