@@ -65,6 +65,24 @@ def test_a_new_node_finds_a_frame_through_many_static_publishers(executor, broad
     succeeds(executor(tree, {"autostart": True}, defaults=True).wait_end())
 
 
+def test_the_end_of_a_burst_is_heard_and_so_is_a_lone_message_after_it(executor, graph, message):
+    publisher = graph.node.create_publisher(message, "/tf", 100)
+    steps = [f'{lookup(time=at, wait=20)}<Log message="reached {at}"/>' for at in (1, 50, 51)]
+    node = executor(f"<Sequence>{''.join(steps)}</Sequence>")
+    node.start()
+
+    def send(*times):
+        for at in times:
+            publisher.publish(message(transforms=[link("map", "base", at)]))
+
+    wait_for(lambda: send(1) or "reached 1" in node.log, "the connection")
+    send(*range(2, 51))
+    node.wait_log("reached 50")
+    node.wait_ticks(5)
+    send(51)
+    succeeds(node.wait_end())
+
+
 def test_a_pose_is_transformed_at_its_own_stamp(executor, broadcast):
     links = [link("map", "camera", 100, x=0), link("map", "camera", 104, x=4, yaw=2)]
     broadcast(lambda: links)

@@ -13,6 +13,8 @@ use crate::tf::{Link, Transforms};
 
 /// The least time between two warnings of ignored transforms on one topic.
 const WARNING_PERIOD: Duration = Duration::from_secs(10);
+/// The longest that a transform waits to be received with others. It is half a tick at the default rate.
+const BATCH_PERIOD: Duration = Duration::from_millis(5);
 
 #[derive(Default)]
 pub(super) struct TfListener(Mutex<Option<(Arc<Transforms>, [Subscription; 2])>>);
@@ -36,7 +38,7 @@ impl TfListener {
             let (transforms, mut warned) = (Arc::downgrade(&transforms), None::<Instant>);
             let qos = Qos { reliable: true, latched, depth };
             let subscription = node.topic_name(topic).and_then(|name| {
-                Subscription::of_small_messages(node, &name, ty, qos, move |messages| {
+                Subscription::batched(node, &name, ty, qos, BATCH_PERIOD, move |messages| {
                     let all = messages.iter().flat_map(|(message, _)| message.view().field(0).items());
                     let links = all.filter_map(|transform| link(transform, latched));
                     if let Some(Err(cause)) = transforms.upgrade().map(|transforms| transforms.insert(links))

@@ -2,7 +2,7 @@
 
 use std::ptr;
 use std::sync::Arc;
-use std::time::{Duration, SystemTime};
+use std::time::{Duration, Instant, SystemTime};
 
 use parking_lot::Mutex;
 use r2r_rcl::rmw_qos_durability_policy_e::*;
@@ -176,8 +176,25 @@ struct RawSubscription {
     ty: &'static MessageType,
     depth: usize,
     is_slow: bool,
+    batching: Option<Mutex<Batching>>,
     /// Held while taking, which is not thread-safe. With it is a message to take into.
     callback: Mutex<(MessageCallback, Native)>,
+}
+
+/// Waking a thread costs more than receiving a small message, so a fast stream is received once a period.
+struct Batching {
+    period: Duration,
+    /// When the topic was last drained.
+    drained: Option<Instant>,
+    /// Set from the second message within a period, until a period brings none.
+    due: Option<Instant>,
+}
+
+impl Batching {
+    fn note(&mut self, has_messages: bool, now: Instant) {
+        let is_fast = self.due.is_some() || self.drained.is_some_and(|drained| now < drained + self.period);
+        (self.drained, self.due) = (Some(now), (has_messages && is_fast).then(|| now + self.period));
+    }
 }
 
 impl Subscription {
@@ -192,17 +209,19 @@ impl Subscription {
         Self::on(node, &node.wait_threads().data, topic, TopicType::load(ty.name())?, qos, Box::new(receive))
     }
 
-    /// The same for messages that are known to be small, although their type allows large ones. It spares each a
-    /// change of threads.
-    pub fn of_small_messages(
+    /// The same for messages that are small, whatever their type allows, and that may wait for `period`. Only those of
+    /// a stream that is faster than that do wait.
+    pub fn batched(
         node: &Node,
         topic: &Name,
         ty: &'static MessageType,
         qos: Qos,
+        period: Duration,
         receive: impl FnMut(Vec<(Native, Origin)>) + Send + 'static,
     ) -> Result<Self> {
         let reader = Self::reader(node, topic, TopicType::load(ty.name())?, qos, Box::new(receive))?;
-        Ok(Self(node.wait_threads().data.add(reader)))
+        let batching = Some(Mutex::new(Batching { period, drained: None, due: None }));
+        Ok(Self(node.wait_threads().data.add(RawSubscription { batching, ..reader })))
     }
 
     /// One that wakes no thread: `receive` is called only by [`drain`](Self::drain).
@@ -249,7 +268,14 @@ impl Subscription {
             )?
         };
         let callback = Mutex::new((receive, Native::new(ty.message)));
-        Ok(RawSubscription { handle, ty: ty.message, depth: qos.depth, is_slow: false, callback })
+        Ok(RawSubscription {
+            handle,
+            ty: ty.message,
+            depth: qos.depth,
+            is_slow: false,
+            batching: None,
+            callback,
+        })
     }
 
     /// Has the callback receive, on this thread, what has arrived by now.
@@ -296,6 +322,10 @@ impl Waitable for RawSubscription {
         self.is_slow
     }
 
+    fn due(&self) -> Option<Instant> {
+        self.batching.as_ref()?.lock().due
+    }
+
     fn drain(&self) {
         let (receive, spare) = &mut *self.callback.lock();
         let mut messages = Vec::new();
@@ -304,8 +334,34 @@ impl Waitable for RawSubscription {
         {
             messages.push((std::mem::replace(spare, Native::new(self.ty)), origin));
         }
+        if let Some(batching) = &self.batching {
+            batching.lock().note(!messages.is_empty(), Instant::now());
+        }
         if !messages.is_empty() {
             receive(messages);
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_a_fast_stream_is_batched_and_only_while_it_lasts() {
+        let (start, period) = (Instant::now(), Duration::from_millis(5));
+        let at = |milliseconds| start + Duration::from_millis(milliseconds);
+        let mut batching = Batching { period, drained: None, due: None };
+        let steps = [
+            (0, true, None),
+            (20, true, None),
+            (21, true, Some(26)),
+            (27, true, Some(32)),
+            (32, false, None),
+        ];
+        for (time, has_messages, due) in steps {
+            batching.note(has_messages, at(time));
+            assert_eq!(batching.due, due.map(at), "at {time} ms");
         }
     }
 }

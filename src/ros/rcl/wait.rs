@@ -4,7 +4,7 @@ use std::ops::Deref;
 use std::ptr;
 use std::sync::{Arc, Weak};
 use std::thread::JoinHandle;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use parking_lot::{Condvar, Mutex};
 use r2r_rcl::*;
@@ -27,6 +27,11 @@ pub(super) trait Waitable: Send + Sync {
     /// Whether draining can take long. It then happens on another thread, and delays nobody else.
     fn is_slow(&self) -> bool {
         false
+    }
+
+    /// When to drain it next, if it goes by the clock for now. Until then, what arrives for it wakes no thread.
+    fn due(&self) -> Option<Instant> {
+        None
     }
 }
 
@@ -131,9 +136,10 @@ impl WaitThread {
     fn run(self: &Arc<Self>) -> Result<()> {
         // SAFETY: the node closes, and with it the context, only after this thread has ended.
         let mut set = self.guard.with(|_, open| unsafe { WaitSet::new(open.context.0) })?;
-        let (mut entities, mut sources) = (Vec::new(), Vec::new());
+        let (mut entities, mut timed, mut sources) = (Vec::new(), Vec::new(), Vec::new());
         loop {
             entities.clear();
+            timed.clear();
             {
                 let mut state = self.state.lock();
                 if state.stopping {
@@ -145,15 +151,22 @@ impl WaitThread {
                 state.passes += 1;
             }
             self.passed.notify_all();
+            timed.extend(entities.extract_if(.., |entity| entity.due().is_some()));
+            let due = timed.iter().filter_map(|entity| entity.due()).min();
+            let limit = due.map_or(IDLE_PERIOD, |due| due.saturating_duration_since(Instant::now()));
             sources.clear();
             sources.extend(entities.iter().map(|entity| entity.source()));
             sources.push(WaitEntry::Guard(self.guard.as_ptr()));
             // SAFETY: `entities` keeps the sources alive, each belongs to this thread alone, and the node closes
             // only after this thread has ended.
-            let ready = unsafe { set.wait(&sources)? };
+            let ready = unsafe { set.wait(&sources, limit)? };
             for (entity, _) in entities.iter().zip(ready).filter(|(_, ready)| **ready) {
                 if entity.is_slow() { self.drain_away(entity) } else { entity.drain() }
             }
+            timed
+                .iter()
+                .filter(|entity| entity.due() <= Some(Instant::now()))
+                .for_each(|entity| entity.drain());
         }
     }
 }
@@ -199,11 +212,11 @@ impl WaitSet {
         }
     }
 
-    /// Says for each source whether to drain it.
+    /// Waits for `limit` at most, and says for each source whether to drain it.
     ///
     /// # Safety
     /// The sources are valid, and in no other wait set.
-    unsafe fn wait(&mut self, sources: &[WaitEntry]) -> Result<&[bool]> {
+    unsafe fn wait(&mut self, sources: &[WaitEntry], limit: Duration) -> Result<&[bool]> {
         let class = |source: &WaitEntry| match source {
             WaitEntry::Subscription(_) => 0,
             WaitEntry::Guard(_) => 1,
@@ -230,7 +243,7 @@ impl WaitSet {
                     WaitEntry::Service(raw) => rcl_wait_set_add_service(set, raw, ptr::null_mut()),
                 })?;
             }
-            let woken = taken(rcl_wait(set, IDLE_PERIOD.as_nanos() as i64), RCL_RET_TIMEOUT)?;
+            let woken = taken(rcl_wait(set, limit.as_nanos() as i64), RCL_RET_TIMEOUT)?;
             let entries: [*mut *const (); 4] = [
                 set.subscriptions.cast(),
                 set.guard_conditions.cast(),
