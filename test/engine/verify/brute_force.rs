@@ -56,7 +56,8 @@ const RULES: &str = r#"
 /// These keep `verify` from hiding slow halts, so only some trees get them.
 const LIVE_RULES: &str = r#"
   l0: {never: "live('X') && !running('X') && live('Y')"}
-  l1: {at_end: "!live('Body')"}"#;
+  l1: {never: "live('Z') && !running('Z') && running('Body')"}
+  l2: {at_end: "!live('Body')"}"#;
 
 /// The options of one run, each with how many there were. Past the end it takes the first, or any.
 #[derive(Default)]
@@ -200,6 +201,7 @@ proptest! {
         let named = |name| if xml.contains(&format!("'{name}'")) { name } else { "Body" };
         let xml = xml.replacen("<RunOnce>", r#"<RunOnce><Sequence><Read name="source" out="{sent}" _post="how := ''"/>"#, 1).replacen("</RunOnce>", "</Sequence></RunOnce>", 1);
         let text = [RULES, if asks_live { LIVE_RULES } else { "" }].concat().replace('X', named(x)).replace('Y', named(y));
+        let text = text.replace('Z', ["Work", "RosAction"].into_iter().find(|id| xml.contains(id)).unwrap_or("Body"));
         let (rules, file) = (Rule::parse_all(&text).unwrap(), RulesFile::parse(&format!("leaves: {{source: {{may: S}}, '*': {{may_get_stuck: {may_get_stuck}}}}}\nrules:{text}")).unwrap());
         let limits = Limits { states: 3000, ..Limits::default() };
         let report = Problem { loader: &loader, tree: &xml, rules: &file, repeat: false, limits }.verify(&|_, _| {});
