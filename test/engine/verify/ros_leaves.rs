@@ -139,6 +139,9 @@ fn a_halted_goal_is_live_until_it_ends() {
         };
         assert_eq!(verdicts(&tree(false), "", &rules), "ppv", "{old}");
         assert_eq!(verdicts(&tree(true), "", &rules), "pvv", "{old}");
+        // Here nothing but the rule can tell that the halt is slow.
+        let plain = tree(false).replace(r#"urgent="false""#, "");
+        assert_eq!(verdicts(&plain, "", &[r#"never: "live('old') && running('new')""#]), "v", "{old}");
     }
     let undeclared = r#"<Fallback><Timeout name="branch" msec="50"><A name="old"/></Timeout><Work name="new"/></Fallback>"#;
     assert_eq!(verdicts(undeclared, "", &rules), "puu");
