@@ -6,7 +6,7 @@ from python_qt_binding.QtCore import QDateTime, Qt, QTimer
 from python_qt_binding.QtWidgets import QHBoxLayout, QLabel, QPushButton, QSizePolicy, QWidget
 
 from . import style
-from .frame import LOOK_NAMES, Frame
+from .frame import LOOK_NAMES, Frame, Outline
 from .link import OnReply
 from .run import Run
 
@@ -69,6 +69,8 @@ class Replies:
 
     def __init__(self) -> None:
         self.reply, self.refusal = Notice(wrap=False), Refusal()
+        # The tree that the replies speak of.
+        self.outline: Outline | None = None
         self._expiry = QTimer(self.reply)
         self._expiry.setSingleShot(True)
         self._expiry.timeout.connect(lambda: self.reply.say(""))
@@ -83,6 +85,7 @@ class Replies:
         def on_reply(success: bool, message: str) -> None:
             verdict = f"{command} {'succeeded' if success else 'failed'}"
             text = ": ".join(filter(None, [verdict, message.replace("\n", "; ")]))
+            text = self.outline.shortened(text) if self.outline else text
             self.reply.say(text if success else "", "s")
             self._expiry.start(REPLY_MS)
             if not success:
@@ -104,7 +107,7 @@ def headline(run: Run, frame: Frame, recording: Path | None) -> str:
         when = clock.toString("yyyy-MM-dd hh:mm:ss.zzz" if recording else "hh:mm:ss")
         parts += [f"tick {frame.tick}", f"{frame.seconds:.2f} s", when]
     if frame.overruns:
-        parts.append(f"{frame.overruns} overruns")
+        parts.append(f"{frame.overruns} overrun{'s' if frame.overruns > 1 else ''}")
     parts.append(recording.name if recording else f"{len(run.outline.nodes)} nodes")
     return "  ·  ".join(parts)
 

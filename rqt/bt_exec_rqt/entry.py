@@ -18,6 +18,7 @@ from .flow import indented, split_type
 from .frame import Frame, Payload
 from .link import Link
 from .panes import columns
+from .run import Run
 from .session import Session
 
 # The characters that an editor takes without holding up the window.
@@ -37,6 +38,7 @@ class EntryDialog(QDialog):
         # The key that is shown, and the past frame that it is from, if it is from one.
         self._key = ""
         self._frame: Frame | None = None
+        self._read_at = self._tick()
         self._is_editable = False
         # Counts the requests, so that only the latest one's reply is shown.
         self._requests = 0
@@ -66,11 +68,13 @@ class EntryDialog(QDialog):
         column.addLayout(bottom)
 
     def show_session(self, session: Session) -> None:
-        """Follows the timeline. What is being edited stays as it is while the present is shown."""
+        """Follows the timeline, and reads again at each pause unless that would lose an edit."""
         if session is not self._session:
             self._session = session
             self.close()
-        if self.isVisible() and self._past_frame() is not self._frame:
+        has_moved = session.frame.state != "RUNNING" and self._tick() != self._read_at
+        is_due = has_moved and not self.editor.document().isModified()
+        if self.isVisible() and (is_due or self._past_frame() is not self._frame):
             self._load()
         is_on = session.is_present and session.frame.is_on and self._link.offers("set_entries")
         is_named = self.key.text().strip() == self._key
@@ -81,7 +85,11 @@ class EntryDialog(QDialog):
         self.key.setText(key)
         self.show()
         self.raise_()
+        self._show("", "Reading…")
         self._load()
+
+    def _tick(self) -> tuple[Run | None, int]:
+        return self._session.run, self._session.frame.tick
 
     def _past_frame(self) -> Frame | None:
         session = self._session
@@ -89,10 +97,9 @@ class EntryDialog(QDialog):
         return None if is_live else session.frame
 
     def _load(self, remark: str = "") -> None:
-        self._frame = self._past_frame()
+        self._frame, self._read_at = self._past_frame(), self._tick()
         self._requests += 1
         if self._frame is None:
-            self._show("", "Reading…")
             self._link.call(
                 "get_entries", partial(self._on_read, self._requests, remark), self._key
             )
@@ -127,6 +134,7 @@ class EntryDialog(QDialog):
             position = bar.value()
             self.editor.setPlainText(text)
             bar.setValue(position)
+        self.editor.document().setModified(False)
         self.editor.setReadOnly(not is_editable)
         self.write.setEnabled(False)
         self.notice.say(about, status)

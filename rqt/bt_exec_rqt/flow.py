@@ -50,14 +50,14 @@ def indented(text: str, width: int) -> str:
     for at, token in enumerate(tokens):
         ends_line = False
         if token in ("[", "{"):
-            is_inline = breaks[-1:] == [None] or len(line) + lengths.get(at, width) < width
+            # The brackets that close the outer ones may follow on the same line.
+            room = width - len(line) - len(breaks)
+            is_inline = breaks[-1:] == [None] or lengths.get(at, width) < room
             is_plain_list = token == "[" and at not in nested
             breaks.append(None if is_inline else width - 22 if is_plain_list else 0)
             ends_line = not is_inline
         elif token in ("]", "}") and breaks:
-            if breaks.pop() is not None:
-                lines.append(line)
-                line = "  " * len(breaks)
+            breaks.pop()
         elif token == "," and breaks:
             ends_line = breaks[-1] is not None and len(line) >= breaks[-1]
         line += token.lstrip(" ") if line.isspace() else token

@@ -74,6 +74,11 @@ class Outline:
         names = [self.nodes[node].name for node in reversed([index, *self.ancestors(index)])]
         return "/".join(["", self.tree, *names])
 
+    def shortened(self, text: str) -> str:
+        """Leaves the middle out of each long path in the executor's words."""
+        path = rf"(?<!\S)(/{re.escape(self.tree)})(?:/[^/\s]+){{2,}}((?:/[^/\s]+){{3}})"
+        return re.sub(path, r"\1/…\2", text)
+
 
 @dataclass(frozen=True, slots=True)
 class Payload:
@@ -128,6 +133,12 @@ class Frame:
     def is_pausing(self) -> bool:
         """Whether a pause waits for its goals to end."""
         return self.state == "RUNNING" and self.message.startswith("pausing")
+
+    @property
+    def remark(self) -> str:
+        """The message, less what only repeats that the run is paused, and where."""
+        place = r"^(pausing ?)?(before .*?:\d+\))?(; )?"
+        return re.sub(place, "", self.message) if self.is_on else self.message
 
     @property
     def paused_before(self) -> int | None:

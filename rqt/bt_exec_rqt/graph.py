@@ -28,6 +28,8 @@ from .viewport import READABLE_SCALE, Viewport
 FOLLOW_PAUSE = 0.7
 # Pixels that the pointer may move in a click.
 SLIP = 4
+# The most pixels that the notices around the graph take from it at once.
+NOTICE_HEIGHT = 80
 
 _drawn = attrgetter("statuses", "notes", "state", "cause", "breakpoints")
 
@@ -232,8 +234,9 @@ class Graph(QWidget):
             painter.fillRect(self.rect(), QColor(200, 200, 200, 140))
 
     def resizeEvent(self, event: QResizeEvent) -> None:
-        self.view.screen = QRectF(self.rect())
-        if self._framing:
+        change, self.view.screen = event.size() - event.oldSize(), QRectF(self.rect())
+        # A notice that comes or goes must not move the node that the user is about to click.
+        if self._framing and (change.width() or abs(change.height()) > NOTICE_HEIGHT):
             self._arrange(0)
 
     def wheelEvent(self, event: QWheelEvent) -> None:

@@ -1,6 +1,7 @@
 """The tables beside the graph. Item views show text as it is, never as markup."""
 
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Collection, Sequence
 from heapq import nlargest
 
 from python_qt_binding.QtCore import QEvent, Qt
@@ -32,6 +33,7 @@ class Table(QTreeWidget):
         self.setRootIsDecorated(False)
         self.setUniformRowHeights(True)
         self.setAlternatingRowColors(True)
+        self.setTextElideMode(Qt.TextElideMode.ElideMiddle)
         for column, width in enumerate(widths):
             self.setColumnWidth(column, width)
         self.rows: Sequence[tuple[str, ...]] = []
@@ -66,11 +68,19 @@ class BlackboardPane(Table):
     """The entries that have a value."""
 
     def __init__(self) -> None:
-        super().__init__(["Blackboard", "Value (double-click to open)"], [130])
-        self.setTextElideMode(Qt.TextElideMode.ElideMiddle)
+        super().__init__(["Blackboard", "Value (double-click to open)"], [160])
+        # The full key of each row.
+        self.keys: list[str] = []
 
-    def show_frame(self, frame: Frame) -> None:
-        self.show_rows(sorted(frame.blackboard.items(), key=lambda row: ("/" in row[0], row[0])))
+    def show_frame(self, frame: Frame, first: Collection[str] = ()) -> None:
+        """Lists the keys in `first` first, even if they have no value, so that they can be set."""
+        entries = dict.fromkeys(first, "(no value)") | frame.blackboard
+        self.keys = sorted(entries, key=lambda key: (key not in first, "/" in key, key))
+        # Only the innermost subtree is named, unless that is ambiguous.
+        names = ["/".join(key.split("/")[-2:]) for key in self.keys]
+        uses = Counter(names)
+        pairs = zip(self.keys, names, strict=True)
+        self.show_rows([(name if uses[name] == 1 else key, entries[key]) for key, name in pairs])
 
 
 class MomentTable(Table):
@@ -84,12 +94,12 @@ class InterventionPane(MomentTable):
 
     def __init__(self) -> None:
         super().__init__(["Time", "Intervention"], [70])
-        self.setTextElideMode(Qt.TextElideMode.ElideMiddle)
 
     def show_run(self, run: Run) -> None:
         latest = run.interventions[: -MAX_ROWS - 1 : -1]
         self.targets = [(event.node, moment) for moment, event in latest]
-        self.show_rows([(f"{event.seconds:.2f} s", event.text) for _, event in latest])
+        shortened = run.outline.shortened
+        self.show_rows([(f"{event.seconds:.2f} s", shortened(event.text)) for _, event in latest])
 
 
 class FailurePane(MomentTable):
@@ -108,29 +118,25 @@ class FailurePane(MomentTable):
 
 
 class CallPane(QPlainTextEdit):
-    """A leaf's goals and requests with their answers, the latest call first."""
+    """A leaf's goals and requests and their answers, the latest first."""
 
     def __init__(self) -> None:
         super().__init__()
         self.setReadOnly(True)
         self.setFont(style.fixed_font())
         self.setPlaceholderText("The goals and results of the selected leaf appear here.")
-        self._events: list[Event] = []
+        self._shown: tuple[list[Event], int] = ([], 0)
 
     def show_events(self, events: list[Event]) -> None:
-        if events == self._events:
-            return
-        self._events = events
-        calls: list[list[str]] = []
-        for event in events:
-            is_sent = event.kind in ("goal", "request")
-            if is_sent or not calls:
-                calls.append([])
-            title = f"{event.kind} to {event.text}" if is_sent else f"{event.kind}: {event.text}"
-            remark = " (not kept whole)" if event.payload.cut else ""
-            calls[-1].append(f"# {event.seconds:.2f} s, {title}{remark}")
-            calls[-1] += filter(None, [indented(event.payload.text, columns(self))])
-        self.setPlainText("\n\n".join("\n".join(call) for call in reversed(calls)))
+        if (events, columns(self)) != self._shown:
+            self._shown = (events, columns(self))
+            self.setPlainText("\n\n".join(map(self._describe, reversed(events))))
+
+    def _describe(self, event: Event) -> str:
+        joint = " to" if event.kind in ("goal", "request") else ":"
+        remark = " (not kept whole)" if event.payload.cut else ""
+        title = f"# {event.seconds:.2f} s, {event.kind}{joint} {event.text}{remark}"
+        return f"{title}\n{indented(event.payload.text, columns(self))}".rstrip()
 
 
 def columns(editor: QPlainTextEdit) -> int:

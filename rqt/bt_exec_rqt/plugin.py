@@ -41,7 +41,7 @@ class TreePlugin(Plugin):
     def _make_room(self) -> None:
         """Enlarges rqt's window if it still has its first size, which is too small for a tree."""
         window, screen = self._widget.window(), self._widget.screen()
-        if window and screen and window.size() == RQT_FIRST_SIZE:
+        if window and screen and window.size() == RQT_FIRST_SIZE.expandedTo(window.minimumSize()):
             window.resize(
                 self._widget.sizeHint().boundedTo(screen.availableSize() - QSize(100, 100))
             )

@@ -166,7 +166,8 @@ class Scene:
         """What matters more than a node's ports: why it failed or waits, or what runs inside it."""
         if folded and (leaf := frame.busy_leaf(self.outline, index)) and leaf != index:
             return f"at {self.outline.nodes[leaf].name}"
-        note = frame.notes.get(index, "")
+        # A box has room only for the server's own words.
+        note = frame.notes.get(index, "").split("; message: ", 1)[-1]
         return note if frame.look(index) != "r" or note.startswith("waiting") else ""
 
     def _fold_badge(self, painter: QPainter, layout: Layout, index: int) -> None:

@@ -65,10 +65,11 @@ class TreeWidget(QWidget):
         self.graph.taken_over.connect(lambda: self.commands["Follow"].setChecked(False))
         self.graph.menu_wanted.connect(lambda place: self.controls.menu.popup(place))
         self.history.moved.connect(self._refresh_now)
+        side.node_tabs.currentChanged.connect(lambda: self._refresh_now())
         side.failures.pressed.connect(lambda at: self._go_to_row(side.failures, at.row()))
         side.interventions.pressed.connect(lambda at: self._go_to_row(side.interventions, at.row()))
         side.blackboard.activated.connect(
-            lambda at: self.entry.open_entry(side.blackboard.rows[at.row()][0])
+            lambda at: self.entry.open_entry(side.blackboard.keys[at.row()])
         )
         self.sources.textActivated.connect(self.watch)
         self._timer = QTimer(self)
@@ -190,7 +191,8 @@ class TreeWidget(QWidget):
         run, frame, graph = self.session.run, self.session.frame, self.graph
         if run is not self._shown_run:
             self._shown_run, self._panes_due = run, 0.0
-            graph.show_tree(run.outline if run else None)
+            self.replies.outline = outline = run.outline if run else None
+            graph.show_tree(outline)
             self.search_box.search()
         if run is not None:
             is_new_pause = (frame.state, frame.cause) != (graph.frame.state, graph.frame.cause)
@@ -211,11 +213,11 @@ class TreeWidget(QWidget):
             [f"STALE: nothing from {self._executor} for {session.silence:.0f} s"] if stale else []
         )
         if session.position is not None and session.recording is None:
-            warnings.append("Showing the past. Press Latest to return.")
+            warnings.append("Showing the past. Press Latest to return, and to intervene.")
         self.warning.say("\n".join(filter(None, [*warnings, session.problem])), "c")
-        # A node that is halting in a pause has a goal that has not ended.
-        is_unsafe = frame.state == "PAUSED" and b"c" in frame.statuses.lower()
-        self.message.say(frame.message, "f" if is_unsafe else status)
+        remark = run.outline.shortened(frame.remark) if run else ""
+        # All that there is to add to a pause is the goals that have not ended.
+        self.message.say(remark, "f" if frame.state == "PAUSED" else status)
         title = headline(run, frame, session.recording) if run else ""
         self.headline.say(title, "k" if stale else status)
         placeholder = (

@@ -33,8 +33,8 @@ def until_enabled(window, *names):
 
 def open_entry(window, key, about):
     table = window.sidebar.blackboard
-    window.until(lambda: key in dict(table.rows), key)
-    window.click_row(table, list(dict(table.rows)).index(key), double=True)
+    window.until(lambda: key in table.keys, key)
+    window.click_row(table, table.keys.index(key), double=True)
     until_about(window, about)
     return window.entry.editor.toPlainText()
 
@@ -63,11 +63,16 @@ def test_pauses_and_resumes_with_only_the_commands_that_make_sense(window, execu
     window.press("Start")
     until_enabled(window, "Stop", "Pause", "Step")
     goal = server.wait_goal(0, "executing")
+    window.until_reply("Start succeeded")
+    window.replies.clear()
+    QApplication.processEvents()
+    place = window.graph.mapToGlobal(window.centre("move"))
     window.press("Pause")
     window.until_reply("Pause succeeded")
     assert goal.state == "canceled"
+    assert window.graph.mapToGlobal(window.centre("move")) == place
     until_enabled(window, "Stop", "Resume", "Step")
-    assert "PAUSED" in window.headline.text()
+    assert "PAUSED" in window.headline.text() and window.message.isHidden()
     assert "PAUSED\ninterrupted by the pause" in window.sidebar.node.toPlainText()
 
     window.press("Resume")
@@ -118,6 +123,7 @@ def test_a_breakpoint_set_before_the_start_is_on_one_node_and_comes_into_view(wi
     window.until_state("PAUSED before careful in station50")
     assert not window.commands["Follow"].isChecked()
     assert graph.rect().contains(graph.view.on_screen(careful).center().toPoint())
+    assert window.message.isHidden()
     window.press("Step")
     window.until_state("PAUSED before quick in station51")
     graph.go_to(careful)
@@ -167,6 +173,22 @@ def test_reads_and_edits_an_entry_in_its_type(window, executor):
     assert window.entry.editor.toPlainText() == "2.0"
 
 
+def test_gives_a_forced_leaf_its_result_and_follows_an_entry_from_step_to_step(window, executor):
+    ask = work("nobody", name="ask", **{"result.error_code": "{code}"})
+    executor(f'<Sequence>{ask}<Script code="code += 1"/>{FOREVER}</Sequence>')
+    command("break", "ask")
+    window.press("Start")
+    window.until_state("PAUSED before ask")
+    open_entry(window, "code", "no entry `code` has a value")
+    write(window, "4", "Written")
+    window.press("Force success")
+    window.until_reply("Force success succeeded")
+    for following in ("Script", "rest"):
+        window.press("Step")
+        window.until_state(f"PAUSED before {following}")
+    window.until(lambda: window.entry.editor.toPlainText() == "5", "the new value")
+
+
 def test_shows_calls_values_and_interventions_live_and_in_the_recording(
     window, executor, action_server, tmp_path
 ):
@@ -187,12 +209,13 @@ def test_shows_calls_values_and_interventions_live_and_in_the_recording(
         if not is_live:
             open_recording(window, node, tmp_path / "runs")
         window.click("move")
-        latest, first = window.sidebar.calls.toPlainText().split("\n\n")
-        assert json.dumps(LONG + "new") in latest and json.dumps(LONG) in first
-        assert "result: aborted" in latest and "error_code: 7" in latest
-        assert "result: cancelled" in first
+        window.sidebar.node_tabs.setCurrentWidget(window.sidebar.calls)
+        aborted, second, cancelled, first = window.sidebar.calls.toPlainText().split("\n\n")
+        assert json.dumps(LONG + "new") in second and json.dumps(LONG) in first
+        assert "result: aborted" in aborted and "error_code: 7" in aborted
+        assert "result: cancelled" in cancelled
 
-        window.sidebar.tabs.setCurrentWidget(window.sidebar.interventions)
+        window.sidebar.run_tabs.setCurrentWidget(window.sidebar.interventions)
         assert window.sidebar.interventions.rows[1][1].startswith("set label to ")
         window.click_row(window.sidebar.interventions, 2)
         assert "aborted" not in window.sidebar.calls.toPlainText()
