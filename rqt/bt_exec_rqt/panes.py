@@ -16,7 +16,7 @@ from python_qt_binding.QtWidgets import (
 
 from . import style
 from .flow import indented
-from .frame import LOOK_NAMES, Event, Frame
+from .frame import LOOK_NAMES, Event, Frame, Outline
 from .run import Run
 
 MAX_ROWS = 100
@@ -98,8 +98,17 @@ class InterventionPane(MomentTable):
     def show_run(self, run: Run) -> None:
         latest = run.interventions[: -MAX_ROWS - 1 : -1]
         self.targets = [(event.node, moment) for moment, event in latest]
-        shortened = run.outline.shortened
-        self.show_rows([(f"{event.seconds:.2f} s", shortened(event.text)) for _, event in latest])
+        self.show_rows([(f"{it.seconds:.2f} s", _brief(it, run.outline)) for _, it in latest])
+
+
+def _brief(event: Event, outline: Outline) -> str:
+    """The event's text, with its node's label for the path, file and line."""
+    text = event.text
+    if event.node is not None:
+        node = outline.nodes[event.node]
+        text = text.removesuffix(f" ({node.file}:{node.line})")
+        text = text.replace(outline.path(event.node), outline.label(event.node))
+    return outline.shortened(text)
 
 
 class FailurePane(MomentTable):

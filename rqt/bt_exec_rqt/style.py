@@ -113,7 +113,9 @@ def _icon(draw: Callable[[QPainter, QPointF], None]) -> QIcon:
 
 
 def fixed_font() -> QFont:
-    return QFontDatabase.systemFont(QFontDatabase.SystemFont.FixedFont)
+    font = QFontDatabase.systemFont(QFontDatabase.SystemFont.FixedFont)
+    font.setPointSizeF(font.pointSizeF() * 0.9)
+    return font
 
 
 def tooltip(text: str) -> str:

@@ -198,11 +198,9 @@ def test_searches_folds_zooms_and_pans(window, executor):
     assert graph.view.scale > scale
     assert (QPointF(window.centre("station1")) - spot).manhattanLength() <= 2
 
-    before = window.centre("station1")
+    before, to = window.centre("station1"), QPointF(650, 50)
     QTest.mousePress(graph, LEFT, pos=QPoint(600, 20))
-    drag = QMouseEvent(
-        QEvent.Type.MouseMove, QPointF(650, 50), Qt.MouseButton.NoButton, LEFT, plain
-    )
+    drag = QMouseEvent(QEvent.Type.MouseMove, to, to, Qt.MouseButton.NoButton, LEFT, plain)
     QApplication.sendEvent(graph, drag)
     assert window.centre("station1") == before + QPoint(50, 30)
 

@@ -292,6 +292,22 @@ def test_viewers_that_join_a_pause_show_it_and_count_nothing_for_it(
     assert row(report, "last")[1:3] == [1, 0]
 
 
+def test_a_retry_in_the_tick_after_a_pause_is_not_shown_as_paused(window, executor):
+    executor(
+        '<RetryUntilSuccessful num_attempts="2"><AlwaysFailure name="a"/></RetryUntilSuccessful>'
+    )
+    window.until_state("IDLE")
+    command("break", "a")
+    window.press("Start")
+    window.until_state("PAUSED before a")
+    command("break", "--clear")
+    window.press("Resume")
+    window.until_state("FAILURE")
+    assert window.sidebar.interventions.rows[-1][1] == "paused before a"
+    assert window.sidebar.failures.rows[0][:2] == ("a", "2")
+    assert {frame.tick for frame in window.session.run.frames if frame.paused_before} == {1}
+
+
 def test_a_long_pause_adds_no_frames_and_repeated_failures_are_counted(window, tmp_path):
     nodes = [{"name": "a", "id": "A", "kind": "Action", "file": "a.xml", "line": 1}]
     paused = {"key": True, "tick": 1, "wall": 0, "summary": {"state": "PAUSED"}}

@@ -122,3 +122,12 @@ def test_names_its_executor_and_one_that_is_found_later(terminal, executor, spaw
     executor("<AlwaysSuccess/>", name="late")
     terminal.wait("Watching /bt_exec; also running: /late")
     piped.wait_log("Watching /bt_exec; also running: /late")
+
+
+def test_shows_a_pause_that_began_before_it_did(executor, request):
+    node = executor('<Sleep name="rest" msec="600000"/>')
+    node.start()
+    assert node.call("pause").success
+    terminal = request.getfixturevalue("terminal")
+    terminal.wait("PAUSED")
+    terminal.wait("interrupted by the pause")

@@ -27,10 +27,12 @@ pub fn before_restart(snapshot: &Snapshot, previous: &TickState, mut state: Tick
         state.notes.remove(&index);
         state.notes.extend(note.map(|note| (index, note)));
     }
-    TickState {
-        summary: Summary { state: RunState::Running.as_str().into(), ..previous.summary.clone() },
-        ..state
+    let mut summary = Summary { state: RunState::Running.as_str().into(), ..previous.summary.clone() };
+    // A tick ends a pause.
+    if previous.summary.state == RunState::Paused.as_str() {
+        (summary.message, summary.cause) = Default::default();
     }
+    TickState { summary, ..state }
 }
 
 /// The results of the tick that neither its `first` state shows, nor the step from there to its `last`.
