@@ -6,23 +6,21 @@ from python_qt_binding.QtWidgets import (
     QDialog,
     QHBoxLayout,
     QLineEdit,
-    QPlainTextEdit,
     QPushButton,
     QVBoxLayout,
     QWidget,
 )
 
-from . import style
 from .bars import Notice
 from .flow import indented, split_type
 from .frame import Frame, Payload
 from .link import Link
-from .panes import columns
 from .run import Run
 from .session import Session
+from .values import ValueEditor
 
 # The characters that an editor takes without holding up the window.
-MAX_SHOWN = 500_000
+MAX_SHOWN = 1_000_000
 # The bytes after which the stream cuts an entry's text.
 MAX_ENTRY_TEXT = 300
 
@@ -43,9 +41,8 @@ class EntryDialog(QDialog):
         # Counts the requests, so that only the latest one's reply is shown.
         self._requests = 0
 
-        self.key, self.editor, self.notice = QLineEdit(), QPlainTextEdit(), Notice()
+        self.key, self.editor, self.notice = QLineEdit(), ValueEditor(), Notice()
         self.key.setPlaceholderText("A key, or a part of an entry such as found[0].pose")
-        self.editor.setFont(style.fixed_font())
         self.read, self.write, close = (
             QPushButton("Read"),
             QPushButton("Write"),
@@ -129,7 +126,7 @@ class EntryDialog(QDialog):
     def _show(self, text: str, about: str, status: str = "k", is_editable: bool = False) -> None:
         bar, self._is_editable = self.editor.verticalScrollBar(), is_editable
         if text.startswith(("{", "[")):
-            text = indented(text, columns(self.editor))
+            text = indented(text, self.editor.columns())
         if text != self.editor.toPlainText():
             position = bar.value()
             self.editor.setPlainText(text)

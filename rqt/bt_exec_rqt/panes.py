@@ -15,13 +15,10 @@ from python_qt_binding.QtWidgets import (
 )
 
 from . import style
-from .flow import indented
 from .frame import LOOK_NAMES, Event, Frame, Outline
 from .run import Run
 
 MAX_ROWS = 100
-# The most goals and results that are shown at once. The timeline leads to earlier ones.
-MAX_CALLS = 12
 
 
 class Table(QTreeWidget):
@@ -124,33 +121,6 @@ class FailurePane(MomentTable):
         self.show_rows(
             [(run.outline.label(node), str(it.total(now)), it.reason) for node, it in latest]
         )
-
-
-class CallPane(QPlainTextEdit):
-    """A leaf's goals and requests and their answers, the latest first."""
-
-    def __init__(self) -> None:
-        super().__init__()
-        self.setReadOnly(True)
-        self.setFont(style.fixed_font())
-        self.setPlaceholderText("The goals and results of the selected leaf appear here.")
-        self._shown: tuple[list[Event], int] = ([], 0)
-
-    def show_events(self, events: list[Event]) -> None:
-        if (events, columns(self)) != self._shown:
-            self._shown = (events, columns(self))
-            self.setPlainText("\n\n".join(map(self._describe, reversed(events))))
-
-    def _describe(self, event: Event) -> str:
-        joint = " to" if event.kind in ("goal", "request") else ":"
-        remark = " (not kept whole)" if event.payload.cut else ""
-        title = f"# {event.seconds:.2f} s, {event.kind}{joint} {event.text}{remark}"
-        return f"{title}\n{indented(event.payload.text, columns(self))}".rstrip()
-
-
-def columns(editor: QPlainTextEdit) -> int:
-    """How many characters fit on a line, beside a scroll bar."""
-    return max((editor.width() - 32) // editor.fontMetrics().horizontalAdvance("0"), 40)
 
 
 class NodePane(QPlainTextEdit):

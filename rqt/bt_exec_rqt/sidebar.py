@@ -6,8 +6,9 @@ from python_qt_binding.QtCore import Qt
 from python_qt_binding.QtWidgets import QSplitter, QTabWidget, QWidget
 
 from .frame import Frame
-from .panes import MAX_CALLS, BlackboardPane, CallPane, FailurePane, InterventionPane, NodePane
+from .panes import BlackboardPane, FailurePane, InterventionPane, NodePane
 from .run import Run
+from .values import MAX_CALLS, CallPane
 
 
 class Sidebar(QSplitter):

@@ -7,8 +7,6 @@ from functools import cache
 from python_qt_binding.QtCore import QPointF, QRectF, Qt
 from python_qt_binding.QtGui import (
     QColor,
-    QFont,
-    QFontDatabase,
     QIcon,
     QPainter,
     QPainterPath,
@@ -110,12 +108,6 @@ def _icon(draw: Callable[[QPainter, QPointF], None]) -> QIcon:
     draw(painter, QPointF(11, 11))
     painter.end()
     return QIcon(pixmap)
-
-
-def fixed_font() -> QFont:
-    font = QFontDatabase.systemFont(QFontDatabase.SystemFont.FixedFont)
-    font.setPointSizeF(font.pointSizeF() * 0.9)
-    return font
 
 
 def tooltip(text: str) -> str:

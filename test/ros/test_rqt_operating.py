@@ -308,11 +308,14 @@ def test_a_retry_in_the_tick_after_a_pause_is_not_shown_as_paused(window, execut
     assert {frame.tick for frame in window.session.run.frames if frame.paused_before} == {1}
 
 
-def test_a_long_pause_adds_no_frames_and_repeated_failures_are_counted(window, tmp_path):
+def test_a_long_pause_adds_no_frames_or_running_time_and_repeated_failures_are_counted(
+    window, tmp_path
+):
     nodes = [{"name": "a", "id": "A", "kind": "Action", "file": "a.xml", "line": 1}]
-    paused = {"key": True, "tick": 1, "wall": 0, "summary": {"state": "PAUSED"}}
-    last = {"tick": 2, "time": 999, "wall": 0, "statuses": [[0, "F"]]}
-    frames = [{**paused, "time": time} for time in range(200)]
+    paused = {"key": True, "tick": 1, "wall": 0, "statuses": [[0, "R"]]}
+    paused["summary"] = {"state": "PAUSED"}
+    last = {"tick": 2, "time": 200_000, "wall": 0, "statuses": [[0, "F"]]}
+    frames = [{**paused, "time": time} for time in range(0, 200_000, 1000)]
     frames.append({**last, "repeats": [{"node": 0, "failed": True, "count": 3}]})
     lines = [{"outline": {"tree": "Main", "number": 1, "nodes": nodes}}]
     lines += [{"batch": at, "frames": [frame]} for at, frame in enumerate(frames)]
@@ -321,6 +324,7 @@ def test_a_long_pause_adds_no_frames_and_repeated_failures_are_counted(window, t
     window.open_recording(tmp_path / "run")
     assert [frame.moment for frame in window.session.run.frames] == [1, 2]
     assert window.sidebar.failures.rows == [("a", "4", "")]
+    assert command("report", tmp_path / "run").split()[-4:] == ["0.000", "s", "0.000", "s"]
 
 
 @pytest.mark.parametrize("width", [30, 50, 400])

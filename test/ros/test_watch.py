@@ -124,9 +124,10 @@ def test_names_its_executor_and_one_that_is_found_later(terminal, executor, spaw
     piped.wait_log("Watching /bt_exec; also running: /late")
 
 
-def test_shows_a_pause_that_began_before_it_did(executor, request):
-    node = executor('<Sleep name="rest" msec="600000"/>')
+def test_shows_a_pause_that_began_before_it_did(executor, action_server, request):
+    server, node = action_server("move"), executor(work("move"))
     node.start()
+    server.wait_goal(0, "executing")
     assert node.call("pause").success
     terminal = request.getfixturevalue("terminal")
     terminal.wait("PAUSED")

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use indexmap::IndexMap;
 
-use crate::executor::EventKind;
+use crate::executor::{EventKind, RunState};
 use crate::tree::Shown;
 use crate::view::decode::DecodedFrame;
 use crate::view::format::{FrameEvent, RunOutline};
@@ -70,7 +70,8 @@ impl RunStatistics {
         let (before, after) = (step.before, step.after);
         let passed = after.tick - before.tick;
         let repeats = passed.saturating_sub(1) - step.lost;
-        let elapsed = after.time.saturating_sub(before.time);
+        let was_paused = before.summary.state == RunState::Paused.as_str();
+        let elapsed = if was_paused { 0 } else { after.time.saturating_sub(before.time) };
         if !step.first {
             self.lost += step.lost;
         }
