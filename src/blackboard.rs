@@ -216,6 +216,7 @@ impl Blackboard {
 
     /// The error for reading an entry that has no value.
     #[cold]
+    #[inline(never)]
     pub(crate) fn lacks(&self, slot: Slot) -> EntryError {
         if self.surroundings.marks_unset {
             crate::choice::mark(crate::choice::Mark::Unset(slot.0));
@@ -224,6 +225,7 @@ impl Blackboard {
     }
 
     /// The entry's value as a `T`.
+    #[inline(always)]
     pub fn read<T: FromValue>(&self, slot: Slot) -> Result<T, EntryError> {
         T::from_value(self.require(slot)?).map_err(|cause| self.mismatch(slot, cause))
     }
@@ -239,6 +241,13 @@ impl Blackboard {
     #[inline]
     pub(crate) fn is_untyped(&self, slot: Slot) -> bool {
         self.entries[slot.0 as usize].is_untyped
+    }
+
+    /// The number that the entry spells, if it holds such text.
+    #[cold]
+    #[inline(never)]
+    pub(crate) fn untyped_number(&self, slot: Slot) -> Option<f64> {
+        self.own_value(slot).filter(|_| self.is_untyped(slot))?.untyped_number()
     }
 
     /// Says that the entry's value, if it is text, comes from an XML attribute.
@@ -266,7 +275,7 @@ impl Blackboard {
 
     /// Writes as a port does: the value takes the type that a port has given the entry, if any.
     /// Returns the value that it replaces.
-    #[inline]
+    #[inline(always)]
     pub fn set(&mut self, slot: Slot, value: Value) -> Result<Option<Value>, EntryError> {
         let value = self.converted(slot, value).map_err(|cause| self.mismatch(slot, cause))?;
         if self.whole(slot).is_some() {
@@ -299,6 +308,7 @@ impl Blackboard {
     }
 
     #[cold]
+    #[inline(never)]
     fn set_part(&mut self, slot: Slot, value: Value) -> Result<Option<Value>, EntryError> {
         let replaced = self.get(slot).cloned();
         self.change(slot, &[], Change::Put(value), &Budget::new()).map(|()| replaced)
@@ -457,6 +467,7 @@ impl Blackboard {
     }
 
     #[cold]
+    #[inline(never)]
     fn mismatch(&self, slot: Slot, cause: Mismatch) -> EntryError {
         EntryError::Mismatch(self.key(slot).clone(), cause)
     }

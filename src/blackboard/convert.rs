@@ -142,9 +142,18 @@ impl Value {
     #[inline]
     pub(crate) fn spelled_number(&self) -> Option<f64> {
         match self {
-            Self::Text(text) => text.trim().parse().ok().or_else(|| parse_bool(text).map(f64::from)),
+            // Most are plain integers, which are quicker to read.
+            Self::Text(text) => (text.parse::<u32>().ok().map(f64::from))
+                .or_else(|| text.trim().parse().ok())
+                .or_else(|| parse_bool(text).map(f64::from)),
             other => other.as_number(),
         }
+    }
+
+    /// The same for text from an XML attribute. A serial number that is too long to be held exactly is no number.
+    #[inline]
+    pub(crate) fn untyped_number(&self) -> Option<f64> {
+        self.spelled_number().filter(|number| number.abs() < 1e15)
     }
 
     /// [`spelled_number`](Self::spelled_number), for a value that must be or spell one.

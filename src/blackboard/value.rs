@@ -128,6 +128,7 @@ impl Value {
     }
 
     /// Whether freeing the value would take long enough to delay a tick. Looks at a bounded part of it.
+    #[inline]
     pub(crate) fn is_large(&self) -> bool {
         fn left_after(value: &Value, budget: usize) -> Option<usize> {
             let parts = match value {
@@ -139,7 +140,10 @@ impl Value {
             };
             parts.iter().try_fold(budget.checked_sub(parts.len())?, |budget, part| left_after(part, budget))
         }
-        left_after(self, 256).is_none()
+        match self {
+            Self::Text(text) if text.len() < 1024 => false,
+            other => other.as_number().is_none() && left_after(other, 256).is_none(),
+        }
     }
 
     /// Appends bytes that only an identical value gives. Unlike `==`, they tell 0.0 from -0.0, and match NaN with NaN.

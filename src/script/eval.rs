@@ -80,11 +80,10 @@ impl Expr {
         matches!(self, Self::Key(slot) | Self::Pi(slot) if env.board.is_untyped(*slot))
     }
 
-    /// The number that `value`, which this has given, spells as untyped text. A serial number that is too long to be
-    /// held exactly is not one.
+    /// The number that `value`, which this has given, spells as untyped text.
     #[inline]
     pub fn untyped_number(&self, value: &Value, env: &Env) -> Option<f64> {
-        self.is_untyped(env).then(|| value.spelled_number())?.filter(|number| number.abs() < 1e15)
+        self.is_untyped(env).then(|| value.untyped_number())?
     }
 
     /// The value as a field or an item, in place of `replaced`.

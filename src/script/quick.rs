@@ -35,10 +35,14 @@ impl Number for f64 {
     }
 }
 
+/// A key as an operand or a condition, where untyped text is the number that it spells.
 impl Number for Slot {
     #[inline(always)]
     fn get(&self, board: &Blackboard, _: Option<&Bound>) -> f64 {
-        number(board.own_value(*self))
+        match board.own_value(*self) {
+            Some(Value::Text(_)) => board.untyped_number(*self).unwrap_or(UNKNOWN),
+            other => number(other),
+        }
     }
 }
 
@@ -59,7 +63,7 @@ fn number(value: Option<&Value>) -> f64 {
     }
 }
 
-enum Operand {
+pub(super) enum Operand {
     Constant(f64),
     Key(Slot),
     Other(Quick),
@@ -84,6 +88,11 @@ impl Operand {
             Expr::Key(slot) => Self::Key(slot),
             _ => Self::Other(Quick::new(expr)),
         }
+    }
+
+    /// For a value that is passed on as it is, so that untyped text stays text.
+    fn passed_on(expr: &Expr) -> Self {
+        if let Expr::Key(slot) = expr { Self::Other(read(Place::Key(*slot))) } else { Self::new(expr) }
     }
 }
 
@@ -110,7 +119,7 @@ impl Quick {
                 combine(*logic, Operand::new(&sides[0]), Operand::new(&sides[1]))
             }
             Expr::Choice(parts) => {
-                choose(Self::new(&parts[0]), Operand::new(&parts[1]), Operand::new(&parts[2]))
+                choose(Self::new(&parts[0]), Operand::passed_on(&parts[1]), Operand::passed_on(&parts[2]))
             }
             place if Place::covers(place) => read(Place::new(place)),
             _ => Self::none(),
@@ -120,6 +129,14 @@ impl Quick {
     /// One that covers nothing.
     pub fn none() -> Self {
         quick(|_, _| UNKNOWN)
+    }
+}
+
+impl Number for Operand {
+    #[inline(always)]
+    fn get(&self, board: &Blackboard, bound: Option<&Bound>) -> f64 {
+        let operand = self;
+        specialise!(operand => operand.get(board, bound))
     }
 }
 
@@ -198,7 +215,7 @@ fn chain(first: &Expr, links: &[(Comparison, Expr)]) -> Quick {
     specialise!(first => quick(move |board, bound| {
         let mut left = first.get(board, bound);
         for (comparison, right) in &links {
-            let right = specialise!(right => right.get(board, bound));
+            let right = right.get(board, bound);
             let holds = verdict(*comparison, left, right);
             if holds != 1.0 {
                 return holds;

@@ -80,11 +80,11 @@ impl Leaf for SetBlackboard {
             Input::Key(source) if cx.blackboard().exists(source) => cause.into(),
             _ => Failure::of_entry(cause),
         })?;
-        match self.value {
-            Input::Key(source) if !cx.blackboard().is_untyped(source) => cx.set(slot.into(), value),
-            _ => cx.blackboard().set_untyped(slot, value).map(|replaced| cx.discard(replaced)),
-        }
-        .map_err(Failure::of_entry)?;
+        let replaced = match self.value {
+            Input::Key(source) if !cx.blackboard().is_untyped(source) => cx.blackboard().set(slot, value),
+            _ => cx.blackboard().set_untyped(slot, value),
+        };
+        cx.discard(replaced.map_err(Failure::of_entry)?);
         Ok(Status::Success)
     }
 

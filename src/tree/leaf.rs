@@ -144,7 +144,7 @@ impl LeafContext<'_> {
     }
 
     /// Frees a value that has been replaced, off the tick thread if it is large.
-    #[inline]
+    #[inline(always)]
     pub(super) fn discard(&mut self, replaced: Option<Value>) {
         self.cx.garbage.extend(replaced.filter(Value::is_large));
     }

@@ -101,6 +101,7 @@ pub(crate) enum EntryName {
 }
 
 impl EntryName {
+    #[inline(always)]
     pub fn resolve(&self, blackboard: &mut Blackboard) -> Result<Slot, EntryError> {
         match *self {
             Self::Fixed(slot) => Ok(slot),

@@ -66,10 +66,10 @@ fn entries_after(code: &str) -> (bool, Vec<String>) {
     (ran, blackboard.entries().map(|(_, key, value)| format!("{key} {value}")).collect())
 }
 
-/// A statement on entries of every kind that the short cut knows, with its target apart. `u` and `v` hold untyped text.
+/// A statement on entries of every kind that the short cut knows, with its target apart. `u` to `w` hold untyped text.
 fn simple_statement() -> impl Strategy<Value = (String, String)> {
     const ATOMS: &str =
-        "0;1;0.5;(0 / 0);'7';'07';'';int;real;flag;text;u;v;unset;r.n;r.text;q.n;l[int];l[0].n";
+        "0;1;0.5;(0 / 0);'7';'07';'';int;real;flag;text;u;v;w;unset;r.n;r.text;q.n;l[int];l[w];l[0].n";
     const FORMS: &str = "A;(A + B);(A + B + C);(A / B);(A ^ B);(A .. B);(A .. B .. C);(A == B);(A != B);(A >= B);\
         (A < B < C);(A || B);(A && B);(A ? B : C);(-A)";
     let atom = select(Vec::from_iter(ATOMS.split(';'))).prop_map(String::from);
@@ -88,6 +88,7 @@ fn outcome_of(code: &str) -> (bool, String) {
     let tree = format!(
         r#"<root BTCPP_format="4"><BehaviorTree ID="Main"><Sequence><Script code="{start}"/>
         <SetBlackboard output_key="u" value="7"/><SetBlackboard output_key="v" value="07"/>
+        <SetBlackboard output_key="w" value="true"/>
         {script}{script}<Script code="number := [text, u]"/></Sequence></BehaviorTree></root>"#
     );
     let registry = Registry::new();

@@ -2,7 +2,7 @@
 
 use std::sync::{Arc, OnceLock};
 
-use super::{Number, Quick, SHORT};
+use super::{Number, Operand, SHORT};
 use crate::blackboard::{Blackboard, Message, Shape, Slot, Text, Value, exact_integer};
 use crate::script::eval::Bound;
 use crate::script::expr::Expr;
@@ -20,7 +20,7 @@ pub(in crate::script) enum Place {
 pub(in crate::script) enum Step {
     /// The field's name, and its index in the first shape that had it. The items of a list mostly share their shape.
     Field(Text, OnceLock<(Arc<Shape>, usize)>),
-    Item(Quick),
+    Item(Operand),
 }
 
 impl Place {
@@ -38,7 +38,7 @@ impl Place {
                 Value::Text(name) => Self::new(&parts.0).then(Step::Field(name.clone(), OnceLock::new())),
                 _ => Self::Nowhere,
             },
-            Expr::Item(parts) => Self::new(&parts[0]).then(Step::Item(Quick::new(&parts[1]))),
+            Expr::Item(parts) => Self::new(&parts[0]).then(Step::Item(Operand::passed_on(&parts[1]))),
             _ => Self::Nowhere,
         }
     }
