@@ -243,13 +243,6 @@ impl Blackboard {
         self.entries[slot.0 as usize].is_untyped
     }
 
-    /// The number that the entry spells, if it holds such text.
-    #[cold]
-    #[inline(never)]
-    pub(crate) fn untyped_number(&self, slot: Slot) -> Option<f64> {
-        self.own_value(slot).filter(|_| self.is_untyped(slot))?.untyped_number()
-    }
-
     /// Says that the entry's value, if it is text, comes from an XML attribute.
     #[inline]
     pub(crate) fn mark_untyped(&mut self, slot: Slot) {
@@ -294,7 +287,7 @@ impl Blackboard {
     }
 
     /// `value` in the type that a port has given the entry.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn converted(&self, slot: Slot, value: Value) -> Result<Value, Mismatch> {
         match (self.entries[slot.0 as usize].declared, &value) {
             (Some(Declared::Port(Type::Text)), _) => Ok(value),
@@ -365,7 +358,18 @@ impl Blackboard {
         true
     }
 
-    /// [`assign`](Self::assign) for a string, to an entry that holds one. With `None`, it is the same string.
+    /// The entry's string, unless a port or a literal has given it another type.
+    #[inline]
+    pub(crate) fn plain_text(&self, slot: Slot) -> Option<&Text> {
+        use {Declared::*, Type::Any};
+        let entry = &self.entries[slot.0 as usize];
+        match (&entry.value, entry.declared) {
+            (Some(Value::Text(text)), None | Some(Port(Any | Type::Text) | Literal(Any))) => Some(text),
+            _ => None,
+        }
+    }
+
+    /// Writes a string to an entry that holds one. With `None`, it is the same string again.
     #[inline]
     pub(crate) fn assign_text(&mut self, slot: Slot, changed: Option<Text>, is_untyped: bool) {
         let entry = &mut self.entries[slot.0 as usize];

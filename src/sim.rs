@@ -86,15 +86,18 @@ impl Sim {
     }
 
     /// Ticks the root once, at the time that is next. A finished tree starts again.
-    #[inline]
+    #[inline(always)]
     pub fn tick(&mut self) -> Result<Status, TickError> {
         self.tick_at(self.next)
     }
 
     /// Ticks the root at `now`, which must not be before the latest tick.
-    #[inline]
+    #[inline(always)]
     pub fn tick_at(&mut self, now: Duration) -> Result<Status, TickError> {
-        self.advance(Move::Tick, now, |run| run.step(now, now))
+        self.before(Move::Tick, now);
+        let result = self.run.step(now, now);
+        self.after();
+        result
     }
 
     /// Halts the tree, at the time of the latest tick. Workers and cleanups may [go on](Self::is_halting).
@@ -107,8 +110,15 @@ impl Sim {
         self.advance(Move::WindDown, now, |run| run.step_cleanups(now, now))
     }
 
-    #[inline(always)]
     fn advance<T>(&mut self, kind: Move, now: Duration, step: impl FnOnce(&mut Run) -> T) -> T {
+        self.before(kind, now);
+        let result = step(&mut self.run);
+        self.after();
+        result
+    }
+
+    #[inline(always)]
+    fn before(&mut self, kind: Move, now: Duration) {
         self.now = now;
         if now >= self.due {
             self.due = now + self.period;
@@ -116,12 +126,14 @@ impl Sim {
         if !self.is_plain {
             self.begin(kind);
         }
-        let result = step(&mut self.run);
+    }
+
+    #[inline(always)]
+    fn after(&mut self) {
         if (!self.is_plain && self.is_tracked) || self.tracker.is_unsettled() {
             self.join_workers();
         }
         self.schedule();
-        result
     }
 
     #[inline(never)]

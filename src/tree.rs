@@ -66,7 +66,7 @@ impl Tree {
     /// Ticks the root once, at the time `now`. A finished tree starts again at its next tick.
     ///
     /// An error, such as a script's, has halted the whole tree by the time it is returned.
-    #[inline]
+    #[inline(always)]
     pub fn tick(&mut self, now: Duration) -> Result<Status, TickError> {
         let (mut root, context) = (Children(&mut self.nodes), &mut self.context);
         if context.begin_tick(now) {
@@ -187,9 +187,13 @@ impl Tree {
         self.context.failures.drain(..)
     }
 
-    /// Takes the large values that leaves have replaced, to be freed off the tick thread.
     #[inline]
+    pub(crate) fn has_garbage(&self) -> bool {
+        !self.context.garbage.is_empty()
+    }
+
+    /// Takes the large values that leaves have replaced, to be freed off the tick thread.
     pub(crate) fn take_garbage(&mut self) -> Option<Vec<Value>> {
-        (!self.context.garbage.is_empty()).then(|| std::mem::take(&mut self.context.garbage))
+        self.has_garbage().then(|| std::mem::take(&mut self.context.garbage))
     }
 }

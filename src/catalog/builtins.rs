@@ -9,7 +9,7 @@ use super::spec::Spec;
 use crate::blackboard::{FromValue, Milliseconds, Need, Text, Type, Value, ValueSource};
 use crate::source::Fault;
 use crate::tree::Status::{Failure, Running, Skipped, Success};
-use crate::tree::{Concurrent, EntryName, Input, Status, action, control, decorator};
+use crate::tree::{Behavior, Concurrent, EntryName, Input, Status, action, control, decorator};
 
 mod load_yaml;
 mod log;
@@ -73,26 +73,23 @@ pub(crate) fn needs_ros(id: &str) -> bool {
     super::is_ros_leaf(id) || IDS.iter().any(|known| known == id)
 }
 
-fn sequence<const ON_SUCCESS: bool, const YIELDS: bool, const REMEMBERS: bool>(id: &str) -> Kind {
-    Kind::control(id, 1.., [], |_| {
-        Ok(Built::node(control::Sequence::<ON_SUCCESS, YIELDS, REMEMBERS>::default()))
-    })
+/// A control node without ports, for any number of children.
+fn portless<B: Behavior + Default>(id: &str) -> Kind {
+    Kind::control(id, 1.., [], |_| Ok(Built::node(B::default())))
 }
 
 fn controls() -> Vec<Kind> {
-    let reactive = |id, proceed_on| {
-        Kind::control(id, 1.., [], move |_| Ok(Built::node(control::Reactive::new(proceed_on))))
-    };
+    use control::{Reactive, Sequence};
     let parallel_ports =
         [Port::input::<i64>("success_count").default("-1"), Port::input::<i64>("failure_count").optional()];
     let mut kinds = vec![
-        sequence::<true, false, false>("Sequence"),
-        sequence::<true, true, false>("AsyncSequence"),
-        sequence::<true, true, true>("SequenceWithMemory"),
-        sequence::<false, false, false>("Fallback"),
-        sequence::<false, true, false>("AsyncFallback"),
-        reactive("ReactiveSequence", Success),
-        reactive("ReactiveFallback", Failure),
+        portless::<Sequence<true, false, false>>("Sequence"),
+        portless::<Sequence<true, true, false>>("AsyncSequence"),
+        portless::<Sequence<true, true, true>>("SequenceWithMemory"),
+        portless::<Sequence<false, false, false>>("Fallback"),
+        portless::<Sequence<false, true, false>>("AsyncFallback"),
+        portless::<Reactive<true>>("ReactiveSequence"),
+        portless::<Reactive<false>>("ReactiveFallback"),
         Kind::control("Parallel", 1.., parallel_ports, |spec| {
             let failure_count =
                 spec.has("failure_count").then(|| count(spec, "failure_count")).transpose()?;

@@ -147,16 +147,32 @@ impl Run {
     }
 
     /// A tick without the join. Cleanups are timed by `steady`, since the tree's clock may stand still.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn step(&mut self, now: Duration, steady: Duration) -> Result<Status, TickError> {
-        let mut result = self.tree.tick(now);
+        match self.tree.tick(now) {
+            Ok(status)
+                if !(self.has_cleanups() || self.tracker.is_unsettled() || self.tree.has_garbage()) =>
+            {
+                Ok(status)
+            }
+            result => self.follow_tick(result, steady),
+        }
+    }
+
+    /// What only some ticks leave to do.
+    #[inline(never)]
+    fn follow_tick(
+        &mut self,
+        mut result: Result<Status, TickError>,
+        steady: Duration,
+    ) -> Result<Status, TickError> {
         if self.has_cleanups() {
             let cleaned = self.cleanups.advance(&mut self.tree, steady);
             result = result.and_then(|status| cleaned.map(|()| status));
         }
         self.settle();
         if let Some(garbage) = self.tree.take_garbage() {
-            free_elsewhere(garbage);
+            runtime::handle().spawn_blocking(move || drop(garbage));
         }
         result
     }
@@ -203,7 +219,6 @@ impl Run {
         }
     }
 
-    #[inline(never)]
     fn launch(&mut self) {
         self.tracker.end_forks(&self.outline, &self.tree.take_ended_forks());
         if self.tree.is_partly_ticked() {
@@ -323,12 +338,6 @@ impl Run {
             self.tracker.halted(|halted| snapshot.add_halted(halted));
         }
     }
-}
-
-#[cold]
-#[inline(never)]
-fn free_elsewhere(garbage: Vec<Value>) {
-    runtime::handle().spawn_blocking(move || drop(garbage));
 }
 
 impl Drop for Run {

@@ -40,9 +40,19 @@ impl Number for Slot {
     #[inline(always)]
     fn get(&self, board: &Blackboard, _: Option<&Bound>) -> f64 {
         match board.own_value(*self) {
-            Some(Value::Text(_)) => board.untyped_number(*self).unwrap_or(UNKNOWN),
-            other => number(other),
+            Some(&Value::Float(float)) => float,
+            Some(&Value::Int(int)) => int as f64,
+            _ => other_number(board, *self),
         }
+    }
+}
+
+#[cold]
+#[inline(never)]
+fn other_number(board: &Blackboard, slot: Slot) -> f64 {
+    match board.own_value(slot) {
+        Some(text) if board.is_untyped(slot) => text.untyped_number().unwrap_or(UNKNOWN),
+        other => number(other),
     }
 }
 

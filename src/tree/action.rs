@@ -76,14 +76,18 @@ impl Leaf for SetBlackboard {
     #[inline]
     fn tick(&mut self, cx: &mut LeafContext) -> Result<Status, Failure> {
         let slot = self.output_key.resolve(cx.blackboard()).map_err(Failure::of_entry)?;
-        let value = cx.get(&self.value).map_err(|cause| match self.value {
-            Input::Key(source) if cx.blackboard().exists(source) => cause.into(),
+        let board = cx.blackboard();
+        let is_untyped = !matches!(self.value, Input::Key(source) if !board.is_untyped(source));
+        if let (Some(Value::Text(text)), Some(held)) = (self.value.peek(board), board.plain_text(slot)) {
+            let changed = (!Text::ptr_eq(text, held)).then(|| text.clone());
+            board.assign_text(slot, changed, is_untyped);
+            return Ok(Status::Success);
+        }
+        let value = self.value.get(board).map_err(|cause| match self.value {
+            Input::Key(source) if board.exists(source) => cause.into(),
             _ => Failure::of_entry(cause),
         })?;
-        let replaced = match self.value {
-            Input::Key(source) if !cx.blackboard().is_untyped(source) => cx.blackboard().set(slot, value),
-            _ => cx.blackboard().set_untyped(slot, value),
-        };
+        let replaced = if is_untyped { board.set_untyped(slot, value) } else { board.set(slot, value) };
         cx.discard(replaced.map_err(Failure::of_entry)?);
         Ok(Status::Success)
     }

@@ -146,7 +146,9 @@ impl LeafContext<'_> {
     /// Frees a value that has been replaced, off the tick thread if it is large.
     #[inline(always)]
     pub(super) fn discard(&mut self, replaced: Option<Value>) {
-        self.cx.garbage.extend(replaced.filter(Value::is_large));
+        if let Some(large) = replaced.filter(Value::is_large) {
+            self.cx.garbage.push(large);
+        }
     }
 
     /// Evaluates a condition. An error in it is [fatal](Failure::fatal).
@@ -168,11 +170,12 @@ pub(crate) struct LeafNode<L>(pub L);
 
 impl<L: Leaf> Behavior for LeafNode<L> {
     fn tick(&mut self, this: ThisNode, _: Children, cx: &mut TickContext) -> TickResult {
-        match catch_unwind(AssertUnwindSafe(|| self.0.tick(&mut LeafContext { this, cx }))) {
-            Ok(Ok(status)) => Ok(status),
-            Ok(Err(failure)) => fail(this, failure, cx),
-            Err(panic) => fail(this, panic_reason(panic), cx),
-        }
+        // A failure is dealt with inside, so that the result stays in a register.
+        let tick = || match self.0.tick(&mut LeafContext { this, cx }) {
+            Ok(status) => Ok(status),
+            Err(failure) => fail(this, failure, cx),
+        };
+        catch_unwind(AssertUnwindSafe(tick)).unwrap_or_else(|panic| fail(this, panic_reason(panic), cx))
     }
 
     fn halt(&mut self, this: ThisNode, _: Children, cx: &mut TickContext) {

@@ -101,6 +101,7 @@ fn filter(call: &mut CallArguments) -> Result<Value> {
     let (list, mut kept) = (call.value(0)?, Vec::new());
     // A clone's atomic count keeps the processor from fetching later items meanwhile, so a batch is tested first.
     for batch in list.items(call.budget)?.chunks(64) {
+        batch.iter().for_each(prefetch);
         let mut passed = 0u64;
         for (index, item) in batch.iter().enumerate() {
             passed |= u64::from(is_true(call.number_for(item)?)) << index;
@@ -111,6 +112,14 @@ fn filter(call: &mut CallArguments) -> Result<Value> {
         }
     }
     Ok(kept.into())
+}
+
+/// Reads the start of a message. A loop of only this has many cache misses under way at once, where tests have few.
+#[inline]
+fn prefetch(item: &Value) {
+    if let Value::Message(message) = item {
+        std::hint::black_box(message.values.first().map(std::mem::discriminant));
+    }
 }
 
 /// `||` over all items if `decisive` is true, and otherwise `&&`.

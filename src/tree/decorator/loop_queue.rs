@@ -68,7 +68,6 @@ impl Loop {
         Self { ports, item, entry, queue: None, position: 0, was_halted: false }
     }
 
-    #[inline(never)]
     fn start(&mut self, this: ThisNode, cx: &mut TickContext) -> Result<(), Abort> {
         let was_written = self.entry.as_mut().is_some_and(|(slot, seen)| {
             let writes = cx.blackboard.writes(*slot);
