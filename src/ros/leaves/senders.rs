@@ -10,6 +10,8 @@ use crate::ros::rcl::{Endpoint, Gid, Native, Origin, Qos};
 const LIMIT: usize = 64;
 /// How far a message and the graph's news of its publisher can overtake each other.
 const SKEW: Duration = Duration::from_millis(100);
+/// How long a message still counts that may be from a publisher that has left. It spans the period of most topics.
+const DOUBT: Duration = Duration::from_secs(1);
 
 /// Whether a message has named its publisher as the graph does. With some middlewares none ever will.
 static GIDS_MATCH: AtomicBool = AtomicBool::new(false);
@@ -39,6 +41,8 @@ struct SeenPublisher {
     is_latched: bool,
     /// Whether the graph has shown a publisher with its GID.
     is_listed: bool,
+    /// Since when it may be one that has left, if it has not been heard since.
+    doubted: Option<Instant>,
     latest: Option<Arc<Arrival>>,
 }
 
@@ -62,40 +66,45 @@ impl Senders {
         since: SystemTime,
     ) -> Option<Arc<Arrival>> {
         let known = self.senders.iter().position(|sender| sender.origin.publisher == origin.publisher);
+        // Only a latched message's age depends on the publisher's clock.
+        let is_history = qos.latched && origin.sent < since;
         // A publisher reaches each subscription that asks for no more than it offers.
         if let Some(sender) = known.map(|index| &mut self.senders[index])
             && origin.sent <= sender.origin.sent
             && sender.by != qos
         {
             sender.is_latched |= qos.latched;
+            sender.doubted.take_if(|_| is_history);
+            self.settle_doubts(Instant::now());
             return None;
         }
         let before = known.map(|index| self.senders.remove(index));
         let listed = self.present.iter().find(|publisher| publisher.gid == origin.publisher);
         GIDS_MATCH.fetch_or(listed.is_some(), Relaxed);
-        // Only a latched message's age depends on the publisher's clock.
-        let is_history = qos.latched && origin.sent < since;
         let age = origin.sent.elapsed().ok().filter(|_| is_history).unwrap_or_default();
         let numbers = origin.number.zip(before.as_ref().and_then(|before| before.origin.number));
         let lost = numbers.map_or(0, |(number, previous)| number.saturating_sub(previous + 1));
         let received = Instant::now();
         let arrival = Arc::new(Arrival { message, received, age, lost, is_taken: Arc::default() });
-        let is_doubtful = !is_history && self.unknown_left.is_some_and(|left| received < left + SKEW);
-        let counts = listed.is_some() || !(is_doubtful || self.departed.contains(&origin.publisher));
+        let counts = listed.is_some() || !self.departed.contains(&origin.publisher);
         let sender = SeenPublisher {
             origin,
             by: qos,
             is_latched: qos.latched || before.is_some_and(|before| before.is_latched),
             is_listed: listed.is_some(),
+            doubted: self
+                .unknown_left
+                .filter(|left| !is_history && listed.is_none() && received < *left + SKEW),
             latest: counts.then(|| arrival.clone()),
         };
         self.senders.truncate(LIMIT - 1);
         self.senders.insert(0, sender);
+        self.settle_doubts(received);
         Some(arrival)
     }
 
-    /// Forgets the messages of the publishers that have left. Where GIDs do not tell whose a message is, all go when
-    /// any publisher does. It then returns true, since the latched ones must be fetched again.
+    /// Forgets the messages of the publishers that have left. Where GIDs do not tell whose a message is, all are in
+    /// doubt when any publisher leaves. It then returns true, since the latched ones must be fetched again.
     pub(super) fn follow(&mut self, publishers: Vec<Endpoint>) -> bool {
         let is_present = |gid: &Gid| publishers.iter().any(|publisher| publisher.gid == *gid);
         let left: Vec<_> =
@@ -110,18 +119,31 @@ impl Senders {
         for sender in self.senders.iter_mut().filter(|sender| !is_present(&sender.origin.publisher)) {
             let is_overdue =
                 |latest: &Arrival| (gids_match || publishers.is_empty()) && now > latest.received + SKEW;
-            sender.latest.take_if(|latest| sender.is_listed || is_unknown || is_overdue(latest));
+            sender.latest.take_if(|latest| sender.is_listed || is_overdue(latest));
+            sender.doubted = sender.doubted.or(is_unknown.then_some(now));
         }
         self.departed.splice(..0, left);
         self.departed.truncate(LIMIT);
         self.present = publishers;
+        self.settle_doubts(now);
         is_unknown
     }
 
-    /// Whether a message counts whose publisher the graph should show, but has not yet.
+    /// Forgets the messages in doubt, once each publisher that is left has been heard or their time is up.
+    fn settle_doubts(&mut self, now: Instant) {
+        let heard = self.senders.iter().filter(|sender| sender.doubted.is_none()).count();
+        for sender in &mut self.senders {
+            if sender.doubted.is_some_and(|since| heard >= self.present.len() || now >= since + DOUBT) {
+                sender.latest = None;
+            }
+        }
+    }
+
+    /// Whether a message counts that is in doubt, or whose publisher the graph should show but has not yet.
     pub(super) fn has_unconfirmed(&self) -> bool {
-        (GIDS_MATCH.load(Relaxed) || self.present.is_empty())
-            && self.senders.iter().any(|sender| sender.latest.is_some() && !sender.is_listed)
+        let should_list = GIDS_MATCH.load(Relaxed) || self.present.is_empty();
+        let mut counting = self.senders.iter().filter(|sender| sender.latest.is_some());
+        counting.any(|sender| sender.doubted.is_some() || should_list && !sender.is_listed)
     }
 
     pub(super) fn ever_heard(&self) -> bool {
@@ -145,27 +167,40 @@ mod tests {
 
     /// No test of this process may let GIDs match, since that is remembered.
     #[test]
-    fn where_gids_never_match_any_departure_ends_every_message() {
+    fn where_gids_never_match_a_departure_ends_the_messages_of_those_not_heard_again() {
         let ty = MessageType::load("std_msgs/msg/Empty").unwrap();
         let graph = |ids: &[u8]| {
             let endpoint =
                 |id: &u8| Endpoint { gid: [*id; _], type_name: ty.name().into(), qos: Qos::DEFAULT };
             ids.iter().map(endpoint).collect()
         };
-        let hear = |senders: &mut Senders| {
-            let origin = Origin { publisher: [9; _], sent: SystemTime::now(), number: None };
+        let hear = |senders: &mut Senders, id: u8| {
+            let origin = Origin { publisher: [id; _], sent: SystemTime::now(), number: None };
             senders.admit((Native::new(ty), origin), Qos::DEFAULT, SystemTime::UNIX_EPOCH).unwrap();
-            senders.newest(None).is_some()
+        };
+        let counting = |senders: &Senders| -> Vec<_> {
+            let counting = senders.senders.iter().filter(|sender| sender.latest.is_some());
+            counting.map(|sender| sender.origin.publisher[0]).collect()
         };
         let mut senders = Senders::default();
-        senders.follow(graph(&[1, 2]));
-        assert!(hear(&mut senders));
-        assert!(!senders.follow(graph(&[1, 2, 3])) && senders.newest(None).is_some());
-        assert!(senders.follow(graph(&[2, 3])) && senders.newest(None).is_none());
+        assert!(!senders.follow(graph(&[1, 2, 3])));
+        [11, 12, 13].into_iter().for_each(|id| hear(&mut senders, id));
+        assert!(senders.follow(graph(&[2, 3])) && senders.has_unconfirmed());
 
         senders.unknown_left = Some(Instant::now() + Duration::from_secs(60));
-        assert!(!hear(&mut senders), "it may be the last message of the one that left");
+        hear(&mut senders, 11);
         senders.unknown_left = Some(Instant::now() - SKEW);
-        assert!(hear(&mut senders));
+        senders
+            .senders
+            .iter_mut()
+            .for_each(|sender| sender.doubted = sender.doubted.map(|_| Instant::now() + 60 * DOUBT));
+        hear(&mut senders, 12);
+        assert_eq!(counting(&senders), [12, 11, 13], "the first may have been the last of the one that left");
+        hear(&mut senders, 13);
+        assert_eq!(counting(&senders), [13, 12]);
+
+        assert!(senders.follow(graph(&[3])));
+        senders.settle_doubts(Instant::now() + DOUBT);
+        assert!(counting(&senders).is_empty() && !senders.has_unconfirmed());
     }
 }
