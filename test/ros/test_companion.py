@@ -1,10 +1,12 @@
 """The node's footprint: its threads, and its companion node as ROS's own tools show it."""
 
+import re
 import subprocess
 from pathlib import Path
 
 from harness import WORK, wait_for, work
 
+ROS_THREAD = r"bt_exec|dds\..*|gc|tev|dq\..*|recv(UC|MC)?"
 SERVE = {"serve.action": "job", "serve.type": WORK}
 
 
@@ -15,10 +17,10 @@ def test_an_idle_node_has_at_most_8_threads_of_its_own(executor, stock_server, t
     node.wait_log("SUCCESS")
 
     def own():
-        # Those of ROS have Fast DDS's names, or inherit the name of the main thread.
+        # Those of ROS have their middleware's names, or inherit the name of the main thread.
         names = Path(f"/proc/{node.process.pid}/task").glob("*/comm")
         found = [name.read_text().strip() for name in names]
-        return ["main", *(n for n in found if n != "bt_exec" and not n.startswith("dds."))]
+        return ["main", *(n for n in found if not re.fullmatch(ROS_THREAD, n))]
 
     wait_for(lambda: len(own()) <= 8, "spare threads to end")
     assert {"bt_tick", "ros-control"} <= set(own())

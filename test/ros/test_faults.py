@@ -310,6 +310,34 @@ def test_a_stranger_on_the_name_cannot_vouch_for_a_goal_it_never_had(running, se
     assert owner.live and not stranger.goals
 
 
+@pytest.mark.parametrize("leaves", ["owner", "refuser"])
+def test_of_two_servers_only_the_loss_of_the_one_with_the_goal_counts(
+    executor, server_process, leaves
+):
+    owner, refuser = server_process("move", lease=2), server_process("move", lease=2, reject=True)
+    node = executor(work("move"))
+
+    def reaches_both():
+        node.stop()
+        node.start()
+        node.wait_ticks(30)
+        return any(goal.live and goal.id in {g.id for g in refuser.goals} for goal in owner.goals)
+
+    wait_for(reaches_both, "a goal to reach both servers")
+    if leaves == "owner":
+        owner.cut_off()
+        assert_fails(node, "move", LOST)
+        assert not node.stop().success
+        owner.reconnect()
+        wait_for(lambda: node.stop().success, "stop to report success")
+        assert not owner.live
+    else:
+        refuser.exit()
+        node.wait_ticks(100)
+        owner.finish(owner.goals[-1])
+        assert node.wait_end().run.state == "SUCCESS"
+
+
 @pytest.mark.parametrize(
     "second",
     [Script(cancel_time=0.5), Script(reject=True), Script(duration=0), Script(accept_after=0.5)],
