@@ -315,7 +315,8 @@ def test_of_two_servers_only_the_loss_of_the_one_with_the_goal_counts(
     executor, server_process, leaves
 ):
     owner, refuser = server_process("move", lease=2), server_process("move", lease=2, reject=True)
-    node = executor(work("move"))
+    # Fast DDS often fails to find a server again that has not forgotten the node too.
+    node = executor(work("move"), lease=2)
 
     def reaches_both():
         node.stop()

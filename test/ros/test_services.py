@@ -88,7 +88,9 @@ def test_leaves_share_one_client_through_reloads(executor, graph, service_server
         assert node.run().run.state == "SUCCESS"
         found = wait_for(lambda: graph.node.get_subscriptions_info_by_topic("move/_action/status"))
         clients |= {bytes(endpoint.endpoint_gid) for endpoint in found}
-    assert (len(clients), graph.node.count_clients("/grip")) == (1, 1)
+    # Humble cannot count a service's clients, but each has a DDS topic for its requests.
+    callers = graph.node.get_publishers_info_by_topic("rq/gripRequest", no_mangle=True)
+    assert (len(clients), len(callers)) == (1, 1)
 
 
 def test_a_burst_does_not_overrun_the_queues_of_stock_servers(executor, graph, stock_server):
