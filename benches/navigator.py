@@ -2,7 +2,7 @@
 
 It starts each navigator in turn, and DRIVES THE ROBOT, which needs free floor 3.5 m to either side
 of the map's origin along x, and 1 m along y. Times are those that the servers put on their goals'
-statuses. See docs/navigator.md.
+statuses. See docs/performance.md.
 """
 
 import argparse
