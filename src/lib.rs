@@ -17,8 +17,9 @@
 //! }
 //! ```
 //!
-//! Each module uses only those before it: [`blackboard`], [`yaml`], [`geometry`], [`tf`], [`script`], [`tree`], [`worker`], [`source`], `python`, [`catalog`],
-//! [`nav2`], [`load`], [`executor`], [`rules`], [`sim`], [`verify`], [`view`], `ros`, [`cli`].
+//! Each module uses only those before it: `text`, `ament`, `runtime`, `operate`, `choice`, [`blackboard`], [`yaml`],
+//! [`geometry`], [`tf`], [`script`], [`tree`], `names`, [`worker`], [`source`], `python`, [`catalog`], [`nav2`], [`load`],
+//! [`executor`], [`rules`], [`sim`], `scenario`, [`verify`], [`view`], `ros`, [`cli`].
 
 mod ament;
 pub mod blackboard;
