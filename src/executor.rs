@@ -13,6 +13,7 @@ mod followed;
 mod intervention;
 mod run;
 mod run_clock;
+mod run_log;
 mod schedule;
 mod snapshot;
 mod subscribers;
@@ -25,8 +26,10 @@ use tokio::sync::{broadcast, oneshot};
 pub use clock::SimClock;
 pub use commands::{Permit, Refusal, Settings, StopReport};
 pub use entries::Written;
+pub(crate) use entries::find_entry;
 pub use intervention::{Acknowledgement, Intervention};
 pub use run::Run;
+pub use run_log::RunLog;
 pub use snapshot::{Entry, EntryChange, RunState, Snapshot};
 #[doc(hidden)]
 pub use subscribers::{SnapshotPool, Subscribers};
@@ -34,7 +37,7 @@ pub use subscribers::{SnapshotPool, Subscribers};
 use crate::blackboard::{Text, Value};
 use crate::load::Loaded;
 use crate::tree::Outline;
-pub use crate::worker::{EventKind, RunEvent};
+pub use crate::worker::{EventKind, LateEvent, RunEvent};
 use crate::worker::{Halted, Tracker};
 use amendment::Amend;
 use commands::{Command, Commands, RunRequest};
@@ -87,7 +90,12 @@ impl Executor {
 
     /// Halts the run now, or revokes its permit. The future completes once every worker is joined or stuck.
     pub fn stop(&self) -> impl Future<Output = StopReport> + Send + use<> {
-        self.0.commands.stop(None)
+        self.stop_for("a stop was requested")
+    }
+
+    /// Like [`stop`](Self::stop), with the reason that viewers and recordings are to give.
+    pub fn stop_for(&self, reason: &str) -> impl Future<Output = StopReport> + Send + use<> {
+        self.0.commands.stop(None, reason.into())
     }
 
     /// How often [`stop`](Self::stop) has been called. It tells whoever waits to start a run of a stop meanwhile.
@@ -95,9 +103,9 @@ impl Executor {
         self.0.commands.stops()
     }
 
-    /// Like [`stop`](Self::stop), if the run that has the [permit](Permit::number) `number` is still the latest.
-    pub fn stop_run(&self, number: u64) {
-        drop(self.0.commands.stop(Some(number)));
+    /// Like [`stop_for`](Self::stop_for), if the run that has the [permit](Permit::number) `number` is still the latest.
+    pub fn stop_run(&self, number: u64, reason: &str) {
+        drop(self.0.commands.stop(Some(number), reason.into()));
     }
 
     /// Like [`stop_run`](Self::stop_run), to make way for another run. A paused run is stopped only at its resume, so
@@ -143,10 +151,10 @@ impl Executor {
         async { snapshot.await.ok() }
     }
 
-    /// Like [`stop`](Self::stop), and admits no run again.
-    pub fn close(&self) -> impl Future<Output = StopReport> + Send + use<> {
+    /// Like [`stop_for`](Self::stop_for), and admits no run again.
+    pub fn close(&self, reason: &str) -> impl Future<Output = StopReport> + Send + use<> {
         self.0.commands.close();
-        self.stop()
+        self.stop_for(reason)
     }
 
     /// Whether a run has been admitted and has not ended.

@@ -3,6 +3,7 @@
 //! They work from the executor's snapshots, so none can delay a tick. Those that run in the node are started
 //! inside a tokio runtime.
 
+mod calls;
 mod capture;
 mod decode;
 mod encode;
@@ -25,7 +26,7 @@ use std::path::PathBuf;
 
 pub use groot2::serve_groot2;
 pub use live::{LiveTopics, OUTLINE_TOPIC, TICKS_TOPIC, publish_live};
-pub use record::{RunFile, Storage, record};
+pub use record::{RunFile, Storage, newest_recording, record};
 pub use report::{report, report_calls, report_entry};
 pub use task::ViewerTask;
 pub use watch::{WatchInput, watch};
@@ -52,10 +53,10 @@ pub enum Error {
         /// What is wrong there.
         cause: String,
     },
-    /// A recording has no such node or entry.
+    /// A recording has no such node or entry, or a folder has no recording.
     #[error("{}: {}", path.display(), crate::text::printable(cause))]
     NotFound {
-        /// The recording.
+        /// The recording or the folder.
         path: PathBuf,
         /// What it lacks, and the nearest name that it has.
         cause: String,

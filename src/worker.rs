@@ -20,7 +20,7 @@ mod wakeup;
 mod work;
 
 pub(crate) use events::EventLog;
-pub use events::{EventKind, RunEvent};
+pub use events::{EventKind, LateEvent, RunEvent};
 pub use exchange::Memo;
 pub(crate) use halted::{HaltState, Halted, Owner, Worker};
 pub(crate) use job::Finisher;

@@ -100,7 +100,7 @@ class InterventionPane(MomentTable):
 
 def _brief(event: Event, outline: Outline) -> str:
     """The event's text, with its node's label for the path, file and line."""
-    text = event.text
+    text = event.text if event.kind == "intervention" else f"served {event.kind}: {event.text}"
     if event.node is not None:
         node = outline.nodes[event.node]
         text = text.removesuffix(f" ({node.file}:{node.line})")

@@ -59,9 +59,10 @@ class Run:
             self._size += sum(len(value.text) for value in new)
         for event in frame.events:
             self._size += 300 + len(event.text) + len(event.payload.text)
-            if event.kind == "intervention":
+            # One without a node is a served goal, or its result.
+            if event.kind == "intervention" or event.node is None:
                 self.interventions.append((frame.moment, event))
-            elif event.node is not None:
+            else:
                 self.calls.setdefault(event.node, []).append((frame.moment, event))
         if self._size > self._budget:
             self._forget()

@@ -11,7 +11,7 @@ use super::tick_log::TickLog;
 use super::tree_arguments::{TreeArguments, TreeRequest};
 use crate::blackboard::{FromValue, Scope, Value};
 use crate::catalog::Registry;
-use crate::executor::{RunState, Snapshot};
+use crate::executor::{RunEvent, RunState, Snapshot};
 use crate::sim::{Ending, LeafEvent, LeafEventKind, Length, MAX_TICKS, Move, Outcomes, Replay, Sim};
 use crate::source::Severity;
 use crate::text::printable;
@@ -137,14 +137,20 @@ impl Player<'_> {
     ) -> io::Result<Ending> {
         let Some(mut file) = self.file.take() else { return self.sim.play(self.length, observe) };
         let began = SystemTime::now();
-        let snapshot = |sim: &Sim, state| Snapshot {
+        self.sim.keep_calls();
+        let snapshot = |sim: &mut Sim, state| Snapshot {
+            events: sim.take_calls(),
             run: 1,
             state,
             time: began + sim.now(),
             elapsed: sim.now(),
             ..sim.run().snapshot()
         };
+        let mut latest = None;
         let ending = self.sim.play(self.length, |sim, step, status| {
+            if std::mem::replace(&mut latest, status) == Some(Status::Running) && step == Move::Stop {
+                sim.run().add_event(RunEvent::stop("the rehearsal has a stop here"));
+            }
             file.push(&snapshot(sim, RunState::Running))?;
             observe(sim, step, status)
         })?;

@@ -11,6 +11,7 @@ use super::amendment::Amend;
 use super::clock::SimClock;
 use super::followed::Followed;
 use super::intervention::{Asker, Intervention};
+use super::run_log::RunLog;
 use super::snapshot::Snapshot;
 use crate::blackboard::{Text, Value};
 use crate::load::Loaded;
@@ -59,8 +60,8 @@ pub struct StopReport {
 
 pub(super) enum Command {
     Start(Box<Start>),
-    /// The reply gets what is left.
-    Stop(oneshot::Sender<Vec<String>>),
+    /// The reply gets what is left. The text says why the run is stopped.
+    Stop(oneshot::Sender<Vec<String>>, Text),
     Amend(Amend),
     Preempt,
     RunRequest(RunRequest),
@@ -87,6 +88,7 @@ pub(super) struct Start {
 pub(super) struct Wishes {
     pub followed: Option<Followed>,
     pub keeper: Option<oneshot::Sender<Loaded>>,
+    pub log: RunLog,
 }
 
 /// Admission changes under the same lock as the queue, so no run begins behind the back of a stop that came later.
@@ -193,7 +195,7 @@ impl Commands {
     }
 
     /// With `only`, it does nothing unless that permit is the latest.
-    pub fn stop(&self, only: Option<u64>) -> impl Future<Output = StopReport> + Send + use<> {
+    pub fn stop(&self, only: Option<u64>, reason: Text) -> impl Future<Output = StopReport> + Send + use<> {
         let (mut state, (reply, left)) = (self.state.lock(), oneshot::channel());
         let was_running = !matches!(state.admission, Admission::Open);
         state.stops += u64::from(only.is_none());
@@ -201,7 +203,7 @@ impl Commands {
             if matches!(state.admission, Admission::Loading(_)) {
                 state.admission = Admission::Open;
             }
-            self.push(&mut state, Command::Stop(reply));
+            self.push(&mut state, Command::Stop(reply, reason));
         }
         async move {
             StopReport {
@@ -248,6 +250,11 @@ impl Permit {
         let (keeper, tree) = oneshot::channel();
         self.wishes.keeper = Some(keeper);
         tree
+    }
+
+    /// For adding events to the run.
+    pub fn log(&self) -> RunLog {
+        self.wishes.log.clone()
     }
 
     /// Starts the run. The receiver gets its last snapshot, once every worker is joined or stuck; it may be dropped.

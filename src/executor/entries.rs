@@ -81,19 +81,27 @@ pub(super) fn summary(value: &Value) -> String {
     Flow(value).within(200).unwrap_or_else(|| value.abridged(200))
 }
 
-/// The position in `keys` of the entry that `name` begins with, and the path that follows. The subtrees before a key
-/// may be left out from the outermost on, and their numbers too, as long as only one entry fits.
+/// [`find_entry`] among the `keys` of a tree.
 fn find<'a, 'n>(
     outline: &Outline,
     keys: impl Iterator<Item = (Scope, &'a Text)>,
     name: &'n str,
     wanted: &str,
 ) -> Result<(usize, &'n str), String> {
+    let scopes = Scopes::new(outline);
+    find_entry(&keys.map(|(scope, key)| scopes.qualify(scope, key)).collect::<Vec<_>>(), name, wanted)
+}
+
+/// The position in `names` of the entry that `name` begins with, and the path that follows. The subtrees before a key
+/// may be left out from the outermost on, and their numbers too, as long as only one entry fits.
+pub(crate) fn find_entry<'n>(
+    names: &[String],
+    name: &'n str,
+    wanted: &str,
+) -> Result<(usize, &'n str), String> {
     let key_start = name.rfind('/').unwrap_or(0);
     let (whole, path) =
         name.split_at(name[key_start..].find(['.', '[']).map_or(name.len(), |at| key_start + at));
-    let scopes = Scopes::new(outline);
-    let names: Vec<_> = keys.map(|(scope, key)| scopes.qualify(scope, key)).collect();
     if let Some(at) = names.iter().position(|known| known == whole) {
         return Ok((at, path));
     }

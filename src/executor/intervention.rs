@@ -184,7 +184,7 @@ impl Interventions {
             return answer(reply, Ok("the run was not paused".into()));
         }
         let done = if is_step { "running until the next leaf starts" } else { "resumed" };
-        run.log_intervention(None, done, None);
+        run.log_intervention(None, &format!("{}{done}", if is_step { "step: " } else { "" }), None);
         self.resuming.push((reply, done));
         self.pausing
             .drain(..)

@@ -5,7 +5,7 @@ use std::time::{Duration, SystemTime};
 
 use crate::blackboard::{Scope, Text, Value};
 use crate::tree::{NodeId, NodeState, Outline, Shown};
-use crate::worker::{HaltState, Halted, RunEvent};
+use crate::worker::{HaltState, Halted, LateEvent, RunEvent};
 
 /// The note of a leaf whose worker a pause has ended.
 pub(super) const INTERRUPTED: Text = arcstr::literal!("interrupted by the pause");
@@ -109,6 +109,8 @@ pub struct Snapshot {
     /// What has happened since the snapshot before. Each subscriber gets each event once, and
     /// [`latest`](super::Executor::latest) has none.
     pub events: Vec<RunEvent>,
+    /// The same for earlier runs, such as the result of a goal that was stuck.
+    pub late_events: Vec<LateEvent>,
     /// Empty unless a viewer has [asked for detail](super::Executor::subscribe_in_detail).
     pub changes: Vec<EntryChange>,
     /// Whether the long values in `blackboard` are only the start of their text, since the subscriber is behind.
@@ -137,6 +139,7 @@ impl Snapshot {
             replaced: Vec::new(),
             repeated: Vec::new(),
             events: Vec::new(),
+            late_events: Vec::new(),
             changes: Vec::new(),
             is_abridged: false,
             blackboard: Arc::default(),

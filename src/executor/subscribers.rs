@@ -81,9 +81,10 @@ impl Subscribers {
         let earlier = self.latest.lock().replace(snapshot.clone());
         // It may be the last to hold large values, so it is freed outside the lock.
         drop(earlier);
-        let events = self.events.take(&snapshot.outline, snapshot.tick, snapshot.elapsed);
-        if !events.is_empty() {
-            Arc::make_mut(&mut snapshot).events = events;
+        let (events, late) = self.events.take(&snapshot.outline, snapshot.tick);
+        if !events.is_empty() || !late.is_empty() {
+            let snapshot = Arc::make_mut(&mut snapshot);
+            (snapshot.events, snapshot.late_events) = (events, late);
         }
         let mut all = self.all.lock();
         let copies = std::iter::repeat_n(snapshot, all.len());

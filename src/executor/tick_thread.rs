@@ -16,6 +16,7 @@ use super::intervention::{Acknowledgement, Intervention, answer};
 use super::run::Run;
 use super::snapshot::{RunState, Snapshot};
 use super::subscribers::Subscribers;
+use crate::blackboard::Text;
 use crate::tree::{Outline, panic_reason};
 use crate::worker::{HaltState, Halted, Owner, Tracker};
 
@@ -35,6 +36,8 @@ pub(super) struct TickThread {
     /// The permit of a run that has been paused while it was loading.
     paused_permit: Option<u64>,
     is_stopping: bool,
+    /// The reason of the run's first stop. A preemption has none.
+    stop_reason: Option<Text>,
     /// Whether the run is to stop as soon as it is not paused.
     is_preempted: bool,
     is_exiting: bool,
@@ -58,6 +61,7 @@ impl TickThread {
             breakpoints: Breakpoints::default(),
             paused_permit: None,
             is_stopping,
+            stop_reason: None,
             is_preempted: false,
             is_exiting,
             resting,
@@ -68,6 +72,11 @@ impl TickThread {
     pub fn serve(mut self) {
         loop {
             let start = self.obey();
+            // Whoever is answered next knows that the events before the request have gone out.
+            if self.tracker.events().has_waiting() {
+                self.resting.iter_mut().for_each(|(_, shown)| *shown = None);
+                self.show_resting();
+            }
             self.serve_between_runs();
             if let Some(start) = start {
                 self.run(*start);
@@ -88,7 +97,8 @@ impl TickThread {
         loop {
             match self.commands.next()? {
                 Command::Start(start) => return Some(start),
-                Command::Stop(reply) => {
+                Command::Stop(reply, reason) => {
+                    self.stop_reason.get_or_insert(reason);
                     self.stops.retain(|(_, reply)| !reply.is_closed());
                     self.stops.push((self.runs, reply));
                     self.is_stopping = true;
@@ -100,7 +110,10 @@ impl TickThread {
                     self.resting = Some((Snapshot::idle(outline), None))
                 }
                 Command::Preview(_) => {}
-                Command::Exit => (self.is_stopping, self.is_exiting) = (true, true),
+                Command::Exit => {
+                    self.stop_reason.get_or_insert(arcstr::literal!("the executor was dropped"));
+                    (self.is_stopping, self.is_exiting) = (true, true);
+                }
             }
         }
     }
@@ -189,10 +202,12 @@ impl TickThread {
 
     fn run(&mut self, Start { permit, loaded, settings, ended, wishes }: Start) {
         self.amends.clear();
-        let Wishes { followed, keeper } = wishes;
+        let Wishes { followed, keeper, log } = wishes;
         let is_paused = self.paused_permit == Some(permit);
         (self.runs, self.is_stopping, self.is_preempted) = (self.runs + 1, false, false);
         let (number, outline) = (self.runs, loaded.outline.clone());
+        self.stop_reason = None;
+        log.begin(&self.tracker, &outline);
         tracing::info!("run {number} of {} started", outline.tree_id);
         // If this thread panics, dropping the run halts and joins its workers.
         let last = catch_unwind(AssertUnwindSafe(|| {

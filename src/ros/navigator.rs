@@ -123,8 +123,9 @@ impl Navigator {
             }
             (LifecycleTransition::Deactivate | LifecycleTransition::Shutdown, Some(servers)) => {
                 // A goal that is stuck must not keep the manager from deactivating its server, which may end it.
-                servers.refuse_goals("the navigator was deactivated");
-                let left = self.starter.executor.stop().await.left;
+                let reason = "the navigator was deactivated";
+                servers.refuse_goals(reason);
+                let left = self.starter.executor.stop_for(reason).await.left;
                 left.iter().for_each(|goal| error!("left behind: {goal}"));
                 let _ = timeout(Duration::from_secs(1), servers.finished()).await;
                 parts.bond = None;

@@ -14,6 +14,7 @@ pub(super) mod parameters;
 mod plain;
 mod replies;
 mod serve;
+pub(super) mod served_call;
 mod services;
 mod signals;
 pub(super) mod starter;
@@ -189,27 +190,32 @@ impl<R: NodeRole> RunningNode<R> {
             self.role.work().await;
             std::future::pending().await
         };
-        let has_failed = tokio::select! {
+        let (has_failed, reason) = tokio::select! {
             biased;
             signal = signals.next() => {
                 info!("{signal}: stopping");
-                false
+                (false, format!("the node got {signal}"))
             }
             failure = vital::failure() => {
                 error!("{failure}; stopping");
-                true
+                (true, failure.to_string())
             }
             never = role => never,
         };
         self.role.closing();
         let executor = &self.starter.executor;
         tokio::select! {
-            _ = executor.close() => {}
+            _ = executor.close(&reason) => {}
             signal = signals.next() => error!("{signal} again: exiting without waiting"),
         }
         let left = executor.live();
         left.iter().for_each(|goal| error!("left behind: {goal}"));
-        let _ = timeout(FAREWELL, async { tokio::join!(self.role.close(), self.status.close()) }).await;
+        let close_role = async {
+            self.role.close().await;
+            // By its answer, the viewers have the last results.
+            executor.inspect().await
+        };
+        let _ = timeout(FAREWELL, async { tokio::join!(close_role, self.status.close()) }).await;
         self.viewers.close().await;
         let starter = self.starter.clone();
         let _ = tokio::task::spawn_blocking(move || starter.leaves.shutdown()).await;

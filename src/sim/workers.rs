@@ -53,6 +53,7 @@ impl Sim {
         if let Err(cause) = fits.and_then(|()| self.context.send(leaf, &read, self.now)) {
             return job.end(Err(cause.into()));
         }
+        self.note_launch(leaf, job, &read);
         job.exchange(|exchange| self.context.ask(leaf, Question::Launch, self.now, &mut exchange.memo));
         if leaf.operation == Some(RosOperation::Service) {
             job.enter(Phase::Unconfirmed);
@@ -70,6 +71,7 @@ impl Sim {
         });
         match (answer.reply.is_end(), question == Question::Working) {
             (true, is_working) => {
+                self.note_end(leaf, job, &answer, !is_working);
                 job.end(Ok(()));
                 if !is_working {
                     self.context.log(&leaf.name, node, LeafEventKind::Ended);

@@ -100,6 +100,7 @@ impl Capture {
             tree: last_part(self.tree.root_path()),
             number: self.run,
             executor: executor.clone(),
+            rehearsal: false,
             nodes,
         }
     }
@@ -127,14 +128,7 @@ impl Capture {
             (payload, bytes) if bytes <= SMALL_MESSAGE || self.calls.spend(bytes) => payload,
             _ => Payload::of(&Excerpt::cut(&excerpt.value)).0,
         });
-        FrameEvent {
-            kind: event.kind.as_str().into(),
-            node: event.node.map(NodeId::index),
-            tick: event.tick,
-            time: microseconds(event.elapsed),
-            text: abridged(&event.text),
-            payload: payload.unwrap_or_default(),
-        }
+        frame_event(event, payload.unwrap_or_default())
     }
 
     fn state(&self, snapshot: &Snapshot) -> TickState {
@@ -153,6 +147,18 @@ impl Capture {
             notes: snapshot.notes.iter().map(|(node, text)| (node.index(), abridged(text))).collect(),
             blackboard: self.entries.texts.clone(),
         }
+    }
+}
+
+pub fn frame_event(event: &RunEvent, payload: Payload) -> FrameEvent {
+    FrameEvent {
+        kind: event.kind.as_str().into(),
+        node: event.node.map(NodeId::index),
+        call: event.call,
+        tick: event.tick,
+        time: microseconds(event.elapsed),
+        text: abridged(&event.text),
+        payload,
     }
 }
 

@@ -21,6 +21,8 @@ pub struct DecodedFrame<'a> {
     pub first: bool,
     /// How many ticks just before this one are unknown. The other ticks since `before` repeated it.
     pub lost: u64,
+    /// Whether frames just before this one are unknown, even if no whole tick is.
+    pub is_after_gap: bool,
 }
 
 struct Position {
@@ -81,7 +83,16 @@ impl RunDecoder {
                 return Err(format!("the tree has no node {node}"));
             }
             let after = before.after(frame, outline)?;
-            visit(DecodedFrame { outline, before: &before, after: &after, details: &details, first, lost });
+            let is_after_gap = lost > 0 || !(in_order || first);
+            visit(DecodedFrame {
+                outline,
+                before: &before,
+                after: &after,
+                details: &details,
+                first,
+                lost,
+                is_after_gap,
+            });
             (before, first, in_order) = (after, false, true);
         }
         self.position = Some(Position { run: message.run, state: before, batch: number });

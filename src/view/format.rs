@@ -43,6 +43,9 @@ pub struct RunOutline {
     /// The full name of the node that did the run.
     #[serde(default, skip_serializing_if = "is_default")]
     pub executor: Text,
+    /// Whether `sim` did it, on virtual time.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub rehearsal: bool,
     /// In pre-order.
     pub nodes: Vec<OutlineNode>,
 }
@@ -212,6 +215,8 @@ pub struct FrameEvent {
     pub kind: Text,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub node: Option<usize>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub call: u64,
     pub tick: u64,
     pub time: u64,
     #[serde(default, skip_serializing_if = "is_default")]
@@ -228,6 +233,16 @@ impl FrameEvent {
     /// Whether it begins a call.
     pub fn is_sent(&self) -> bool {
         self.is(EventKind::Goal) || self.is(EventKind::Request)
+    }
+
+    /// Whether it is a goal that the run works for, or the result that its client got.
+    pub fn is_served(&self) -> bool {
+        self.node.is_none() && (self.is_sent() || self.is_answer())
+    }
+
+    /// Whether it ends a call.
+    pub fn is_answer(&self) -> bool {
+        self.is(EventKind::Result) || self.is(EventKind::Reply)
     }
 }
 

@@ -2,15 +2,19 @@
 
 mod file;
 mod folder;
+mod run;
 mod single;
 mod writer;
 
 use std::path::PathBuf;
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use tokio::signal::unix::{SignalKind, signal};
 
 pub(super) use self::folder::Folder;
+pub use self::folder::newest_recording;
+use self::run::RecordedRun;
 pub use self::single::RunFile;
 pub(super) use self::writer::RunWriter;
 use super::Error;
@@ -22,6 +26,9 @@ use crate::executor::{Executor, RunState, Snapshot};
 const WRITE_PERIOD: Duration = Duration::from_millis(100);
 /// How often a run in which nothing changes is written, and a failed write is tried again.
 const HEARTBEAT: Duration = Duration::from_secs(1);
+
+/// How many earlier runs may wait for the end of a call.
+const MAX_EARLIER: usize = 16;
 
 /// Where recordings go, and how much room they get.
 #[derive(Clone, Debug)]
@@ -53,6 +60,7 @@ pub fn record(executor: &Executor, name: &str, storage: Storage) -> Result<Viewe
         folder: Folder::new(storage.folder, storage.total_bytes),
         limit: storage.run_bytes,
         current: None,
+        earlier: Vec::new(),
         written: Instant::now(),
     }))
 }
@@ -62,7 +70,9 @@ struct Recorder {
     name: Text,
     folder: Folder,
     limit: u64,
-    current: Option<(Capture, RunWriter)>,
+    current: Option<(Capture, RecordedRun)>,
+    /// The runs that have a call without an answer, the latest first.
+    earlier: Vec<RecordedRun>,
     written: Instant,
 }
 
@@ -72,7 +82,7 @@ impl Viewer for Recorder {
     }
 
     fn has_work(&self) -> bool {
-        !self.snapshots.is_empty() || self.current.as_ref().is_some_and(|(_, writer)| writer.is_behind())
+        !self.snapshots.is_empty() || self.current.as_ref().is_some_and(|(_, run)| run.writer.is_behind())
     }
 
     fn work(&mut self, last: bool) {
@@ -86,19 +96,29 @@ impl Recorder {
     fn push(&mut self, snapshot: &Snapshot) {
         if self.current.as_ref().is_some_and(|(capture, _)| !capture.covers(snapshot)) {
             self.write(true);
-            self.current = None;
+            if let Some((_, mut run)) = self.current.take() {
+                run.writer.close();
+                self.earlier.insert(0, run);
+            }
         }
-        let (capture, writer) = self.current.get_or_insert_with(|| {
+        for (outline, event) in &snapshot.late_events {
+            let run = self.earlier.iter_mut().find(|run| Arc::ptr_eq(&run.outline, outline));
+            run.into_iter().for_each(|run| run.add_late(event, &mut self.folder));
+        }
+        self.earlier.retain(RecordedRun::awaits_answer);
+        self.earlier.truncate(MAX_EARLIER);
+        let (capture, run) = self.current.get_or_insert_with(|| {
             let capture = Capture::new(snapshot, self.limit);
             let writer =
                 RunWriter::new(capture.outline(&self.name), wall_time(snapshot), &self.folder, self.limit);
-            (capture, writer)
+            (capture, RecordedRun::new(snapshot.outline.clone(), writer))
         });
-        capture.encode(snapshot, writer.encoder());
+        snapshot.events.iter().for_each(|event| run.note(event));
+        capture.encode(snapshot, run.writer.encoder());
     }
 
     fn write(&mut self, last_chance: bool) {
-        let Some((_, writer)) = &mut self.current else { return };
+        let Some((_, RecordedRun { writer, .. })) = &mut self.current else { return };
         if writer.has_news() || (writer.is_behind() && (last_chance || self.written.elapsed() >= HEARTBEAT)) {
             writer.flush(&mut self.folder);
             self.written = Instant::now();

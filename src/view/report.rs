@@ -1,6 +1,7 @@
 //! `bt_exec report`: what a recording says of its run.
 
 mod calls;
+mod cell;
 mod failures;
 mod history;
 mod read;
@@ -20,16 +21,23 @@ use super::decode::DecodedFrame;
 use super::format::{FrameEvent, OutlineNode};
 use super::state::{is_busy, status_name};
 use super::text::{describe_with_node, seconds, stamped, timestamp};
-use crate::text::{nearest, printable};
+use crate::text::printable;
 
-/// The bytes that are shown of a value that an operator wrote.
+/// The bytes that are shown of a message.
 const MAX_VALUE: usize = 400;
 const MAX_INDENT: usize = 40;
 
 /// The outcome, the failures, and each node's counts and time, from the recording at `path`.
 pub fn report(path: &Path) -> Result<String, Error> {
     let (tally, cut) = read(path, RunStatistics::new, RunStatistics::add)?;
-    let mut parts = vec![overview(&tally, cut), interventions(&tally), failures(&tally), table(&tally)];
+    let mut parts = vec![
+        overview(&tally, cut),
+        events("Interventions:", &tally.interventions, &tally),
+        events("Served goals:", &tally.served, &tally),
+        events("After the run's end:", &tally.late, &tally),
+        failures(&tally),
+        table(&tally),
+    ];
     parts.retain(|lines| !lines.is_empty());
     let lines = parts.join(&String::new());
     Ok(lines.iter().map(|line| format!("{}\n", printable(line))).collect())
@@ -47,14 +55,17 @@ fn overview(tally: &RunStatistics, cut: bool) -> Vec<String> {
         Some(first) => lines.extend([format!("First {first}"), format!("Then {message}")]),
         None => lines.extend((!message.is_empty()).then(|| message.to_string())),
     }
-    let executor =
-        if outline.executor.is_empty() { String::new() } else { format!("Executor: {}. ", outline.executor) };
+    let executor = match (outline.rehearsal, outline.executor.as_str()) {
+        (true, _) => "A rehearsal, on virtual time. ".into(),
+        (false, "") => String::new(),
+        (false, name) => format!("Executor: {name}. "),
+    };
     lines.push(format!("{executor}Last tick at {:.3}. Overruns: {}.", timestamp(last.wall), last.overruns));
     if !last.summary.is_final() {
-        lines.push(
-            "The recording ends before the run did: it is still on, the process died or the disk was full."
-                .into(),
-        );
+        lines.push(String::from(match outline.rehearsal {
+            true => "The rehearsal ends before the run does.",
+            false => "The recording ends before the run did: it is still on, the process died or the disk was full.",
+        }));
         let busy =
             (0..last.nodes.len()).filter(|&node| outline.is_leaf(node) && is_busy(last.nodes[node].shown));
         lines.extend(
@@ -77,26 +88,24 @@ fn overview(tally: &RunStatistics, cut: bool) -> Vec<String> {
     lines
 }
 
-fn interventions(tally: &RunStatistics) -> Vec<String> {
+fn events(heading: &str, events: &[FrameEvent], tally: &RunStatistics) -> Vec<String> {
     let describe = |event: &FrameEvent| {
         format!(
             "  {}",
             stamped(event.time, event.tick, &describe_with_node(event, &tally.outline, MAX_VALUE))
         )
     };
-    let heading = (!tally.interventions.is_empty()).then(|| "Interventions:".to_owned());
-    heading.into_iter().chain(tally.interventions.iter().map(describe)).collect()
+    let heading = (!events.is_empty()).then(|| heading.to_owned());
+    heading.into_iter().chain(events.iter().map(describe)).collect()
 }
 
 /// What a list of events must say of the ticks before this frame.
 fn caveat(step: &DecodedFrame<'_>) -> Option<String> {
-    let text = || format!("({} ticks before this one are missing from the recording)", step.lost);
-    (step.lost > 0).then(|| stamped(step.after.time, step.after.tick, &text()))
-}
-
-fn not_found<'a>(path: &Path, what: &str, name: &str, known: impl Iterator<Item = &'a str>) -> Error {
-    let hint = nearest(name, known).map(|near| format!("; did you mean `{near}`?")).unwrap_or_default();
-    Error::NotFound { path: path.into(), cause: format!("the recording has no {what} `{name}`{hint}") }
+    let text = || match step.lost {
+        0 => "(frames before this one are missing from the recording)".to_owned(),
+        lost => format!("({lost} ticks before this one are missing from the recording)"),
+    };
+    step.is_after_gap.then(|| stamped(step.after.time, step.after.tick, &text()))
 }
 
 fn table(tally: &RunStatistics) -> Vec<String> {

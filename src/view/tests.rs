@@ -1,5 +1,6 @@
 //! Tests of the encoding, and what the other tests of the viewers share.
 
+mod calls;
 mod record;
 mod report;
 
@@ -10,7 +11,7 @@ use proptest::prelude::*;
 
 use super::decode::RunDecoder;
 use super::encode::RunEncoder;
-use super::format::{Frame, OutlineNode, RunOutline, Summary};
+use super::format::{Frame, FrameEvent, OutlineNode, Payload, RunOutline, Summary};
 use super::state::TickState;
 use super::task::{Viewer, ViewerTask};
 
@@ -25,7 +26,7 @@ pub fn outline(leaves: &[&str]) -> RunOutline {
     };
     let leaves = leaves.iter().map(|name| node(name, "Action", Some(0)));
     let nodes = std::iter::once(node("Sequence", "Control", None)).chain(leaves).collect();
-    RunOutline { tree: "Main".into(), number: 1, executor: "/robot/bt_exec".into(), nodes }
+    RunOutline { tree: "Main".into(), number: 1, executor: "/robot/bt_exec".into(), rehearsal: false, nodes }
 }
 
 /// A tick of a run at 100 Hz.
@@ -45,6 +46,12 @@ pub fn state(tick: u64, letters: &str) -> TickState {
 pub fn with_reason(mut state: TickState, node: usize, reason: &str) -> TickState {
     state.notes.insert(node, reason.into());
     state
+}
+
+/// An event of the first leaf.
+pub fn event(kind: &str, call: u64, text: &str, value: i64) -> FrameEvent {
+    let payload = Payload { value: Some(value.into()), cut: false };
+    FrameEvent { kind: kind.into(), node: Some(1), call, text: text.into(), payload, ..FrameEvent::default() }
 }
 
 /// Each step's state and lost ticks.

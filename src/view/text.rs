@@ -31,7 +31,8 @@ pub fn describe_event(event: &FrameEvent, limit: usize) -> String {
     let value = payload.text().map(|text| Value::from(text).abridged(limit)).unwrap_or_default();
     let (value, cut) = (remark(&value), if payload.cut { " (cut short in the recording)" } else { "" });
     if event.is(EventKind::Intervention) {
-        format!("{text}{value}{cut}")
+        // Its text has the start of its value.
+        text.to_string()
     } else if event.is_sent() {
         format!("{kind} to {text}{value}{cut}")
     } else if payload.value.is_none() {
@@ -43,6 +44,9 @@ pub fn describe_event(event: &FrameEvent, limit: usize) -> String {
 
 /// The same, and then the event's node if the text does not name it.
 pub fn describe_with_node(event: &FrameEvent, outline: &RunOutline, limit: usize) -> String {
+    if event.is_served() {
+        return format!("served {}", describe_event(event, limit));
+    }
     let path = event.node.map(|node| outline.path(node)).filter(|path| !event.text.contains(path));
     describe_event(event, limit) + &path.map(|path| format!("  ({path})")).unwrap_or_default()
 }

@@ -1,7 +1,7 @@
 //! What happens in a run besides its statuses: the messages of its calls, and what operators do to it.
 
-use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
+use std::sync::{Arc, Weak};
 use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
@@ -23,7 +23,7 @@ pub enum EventKind {
     Request,
     /// A call ended.
     Reply,
-    /// An operator changed the course of the run.
+    /// The run was stopped, or an operator changed its course.
     Intervention,
 }
 
@@ -47,6 +47,8 @@ pub struct RunEvent {
     pub node: Option<NodeId>,
     /// What it tells of.
     pub kind: EventKind,
+    /// The same for a goal or a request and for its answer, and greater for later ones. Other events have 0.
+    pub call: u64,
     /// The run's latest tick, when the tick thread learnt of it.
     pub tick: u64,
     /// How long the run had lasted.
@@ -60,9 +62,23 @@ pub struct RunEvent {
 impl RunEvent {
     /// An event whose tick and time the executor will fill in.
     pub fn new(node: Option<NodeId>, kind: EventKind, text: impl Into<Text>, value: Option<Excerpt>) -> Self {
-        Self { node, kind, tick: 0, elapsed: Duration::ZERO, text: text.into(), value }
+        Self { node, kind, call: 0, tick: 0, elapsed: Duration::ZERO, text: text.into(), value }
+    }
+
+    /// The event of a run's being stopped.
+    pub(crate) fn stop(reason: &str) -> Self {
+        Self::new(None, EventKind::Intervention, format!("stopped, since {reason}"), None)
+    }
+
+    /// A number for [`call`](Self::call).
+    pub(crate) fn next_call() -> u64 {
+        static CALLS: AtomicU64 = AtomicU64::new(1);
+        CALLS.fetch_add(1, Ordering::Relaxed)
     }
 }
+
+/// An event with the outline of its run.
+pub type LateEvent = (Arc<Outline>, RunEvent);
 
 /// The events that no snapshot has carried yet, from any thread. Clones share it.
 #[derive(Clone, Default)]
@@ -73,7 +89,9 @@ struct LogInner {
     is_detailed: AtomicBool,
     /// Lets a steady tick skip the lock.
     has_waiting: AtomicBool,
-    waiting: Mutex<Vec<(Arc<Outline>, Instant, RunEvent)>>,
+    waiting: Mutex<Vec<LateEvent>>,
+    /// When each run began that can still have events.
+    starts: Mutex<Vec<(Weak<Outline>, Instant)>>,
 }
 
 impl EventLog {
@@ -87,29 +105,37 @@ impl EventLog {
         self.0.is_detailed.store(is_detailed, Ordering::Relaxed);
     }
 
-    /// Adds an event to the run that has `outline`.
+    /// Starts the clock of the run that has `outline`.
+    pub fn begin(&self, outline: &Arc<Outline>) {
+        let mut starts = self.0.starts.lock();
+        starts.retain(|(run, _)| run.strong_count() > 0);
+        starts.push((Arc::downgrade(outline), Instant::now()));
+    }
+
+    /// Adds an event to the run that has `outline`, with the time of this call.
     pub fn add(&self, outline: &Arc<Outline>, event: RunEvent) {
+        let is_own = |(run, _): &&(Weak<Outline>, _)| run.as_ptr() == Arc::as_ptr(outline);
+        let elapsed = self.0.starts.lock().iter().rfind(is_own).map(|(_, start)| start.elapsed());
         let mut waiting = self.0.waiting.lock();
         if waiting.len() < MAX_WAITING {
-            waiting.push((outline.clone(), Instant::now(), event));
+            waiting.push((outline.clone(), RunEvent { elapsed: elapsed.unwrap_or_default(), ..event }));
             self.0.has_waiting.store(true, Ordering::Release);
         }
     }
 
-    /// Takes the events of the run that has `outline`, which is at `tick` and has lasted for `elapsed`. Those of
-    /// earlier runs are dropped.
-    pub fn take(&self, outline: &Arc<Outline>, tick: u64, elapsed: Duration) -> Vec<RunEvent> {
-        if !self.0.has_waiting.load(Ordering::Acquire) {
-            return Vec::new();
+    pub fn has_waiting(&self) -> bool {
+        self.0.has_waiting.load(Ordering::Acquire)
+    }
+
+    /// Takes the events of the run that has `outline`, which is at `tick`, and those of earlier runs.
+    pub fn take(&self, outline: &Arc<Outline>, tick: u64) -> (Vec<RunEvent>, Vec<LateEvent>) {
+        if !self.has_waiting() {
+            return Default::default();
         }
         let mut waiting = self.0.waiting.lock();
         self.0.has_waiting.store(false, Ordering::Relaxed);
-        let (now, own) = (Instant::now(), waiting.drain(..).filter(|(run, ..)| Arc::ptr_eq(run, outline)));
-        own.map(|(_, time, event)| RunEvent {
-            tick: if event.tick == 0 { tick } else { event.tick },
-            elapsed: elapsed.saturating_sub(now - time),
-            ..event
-        })
-        .collect()
+        let late = waiting.extract_if(.., |(run, _)| !Arc::ptr_eq(run, outline)).collect();
+        let dated = |(_, event): LateEvent| if event.tick == 0 { RunEvent { tick, ..event } } else { event };
+        (waiting.drain(..).map(dated).collect(), late)
     }
 }

@@ -31,7 +31,7 @@ impl StateField for Memo {
 #[derive(Clone)]
 pub(crate) struct Exchange {
     /// Grows from one worker to the next.
-    pub(super) serial: u64,
+    pub serial: u64,
     pub request: Option<Value>,
     /// The newest that the leaf has not read.
     pub answer: Option<Value>,

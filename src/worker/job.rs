@@ -35,8 +35,8 @@ pub(super) type Mailbox = mailbox::Mailbox<WorkerReport>;
 pub struct Job {
     pub(super) mailbox: Arc<Mailbox>,
     pub(super) wakeup: Wakeup,
-    /// Where the events of a leaf's launched worker go.
-    pub(super) events: Option<(EventLog, Arc<Outline>, NodeId)>,
+    /// Where the events of a leaf's launched worker go, and the number of its call.
+    pub(super) events: Option<(EventLog, Arc<Outline>, NodeId, u64)>,
 }
 
 impl Job {
@@ -90,9 +90,9 @@ impl Job {
     /// Tells recordings and live viewers what the worker has sent or got, even after a halt. `describe` gives the
     /// event's text and value, and is called only while there is such a viewer.
     pub fn add_event(&self, kind: EventKind, describe: impl FnOnce() -> (Text, Option<Excerpt>)) {
-        if let Some((log, outline, node)) = self.events.as_ref().filter(|(log, ..)| log.is_detailed()) {
+        if let Some((log, outline, node, call)) = self.events.as_ref().filter(|(log, ..)| log.is_detailed()) {
             let (text, value) = describe();
-            log.add(outline, RunEvent::new(Some(*node), kind, text, value));
+            log.add(outline, RunEvent { call: *call, ..RunEvent::new(Some(*node), kind, text, value) });
         }
     }
 

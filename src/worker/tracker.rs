@@ -9,7 +9,7 @@ use std::time::Instant;
 use parking_lot::{Mutex, MutexGuard};
 use rustc_hash::FxHashMap;
 
-use super::events::EventLog;
+use super::events::{EventLog, RunEvent};
 use super::halted::{HaltState, Halted, Owner, Worker};
 use super::job::{Finisher, Job, Mailbox};
 use super::mailbox::Phase;
@@ -203,7 +203,9 @@ impl Tracker {
                     job.mailbox.post(None, |report| report.note = None);
                     state.note(Transition::Launched, worker);
                     let events = match &worker.owner {
-                        Owner::Leaf(outline, node) => Some((self.0.events.clone(), outline.clone(), *node)),
+                        Owner::Leaf(outline, node) => {
+                            Some((self.0.events.clone(), outline.clone(), *node, RunEvent::next_call()))
+                        }
                         _ => None,
                     };
                     state.running.insert(key(&job.mailbox), waiting.worker);

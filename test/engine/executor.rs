@@ -176,3 +176,23 @@ fn dropping_the_executor_halts_its_run() {
     drop(executor);
     assert!(worker.job.wait_for_halt(PATIENCE));
 }
+
+#[test]
+fn a_kept_tree_shows_nothing_of_its_last_run() {
+    let xml = r#"<Sequence><Script code="n += 1"/><Sleep msec="1" _skipIf="n == 1"/>
+        <ReactiveSequence><RoundRobin name="turns"><AlwaysSuccess/><AlwaysSuccess/></RoundRobin>
+        <SequenceWithMemory><AlwaysSuccess/><RateController hz="1"><AlwaysSuccess/></RateController>
+        <AlwaysFailure/></SequenceWithMemory></ReactiveSequence></Sequence>"#;
+    let registry = bt_exec::Registry::new();
+    let loaded =
+        bt_exec::Loader::new(&registry).entries([("n".into(), 0.into())]).load(&document(xml)).unwrap();
+    let executor = Executor::new().unwrap();
+    let mut permit = executor.admit().unwrap();
+    let kept = permit.keep_tree();
+    block_on(permit.start(loaded, Settings::default()).unwrap()).unwrap();
+    let mut snapshots = executor.subscribe();
+    block_on(executor.start(block_on(kept).unwrap(), Settings::default()).unwrap()).unwrap();
+    let first = std::iter::from_fn(|| snapshots.try_recv().ok()).find(|one| one.run == 2).unwrap();
+    let shown: Vec<_> = first.nodes[3..].iter().map(|node| node.shown).collect();
+    assert_eq!((first.tick, shown), (1, vec![bt_exec::tree::Shown::Idle; 9]));
+}

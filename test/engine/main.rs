@@ -21,6 +21,7 @@ mod parameter_files;
 mod properties;
 mod python;
 mod rehearsals;
+mod reports;
 mod robot_nodes;
 mod rules;
 mod saving;

@@ -105,14 +105,18 @@ impl Folder {
     pub fn run(&self, arguments: &[&str]) -> Ran {
         let prefixes =
             format!("{}:{}", self.path().display(), std::env::var("AMENT_PREFIX_PATH").unwrap_or_default());
+        Ran::from(self.command(arguments).env("AMENT_PREFIX_PATH", prefixes).output().unwrap())
+    }
+
+    /// Runs it where no ROS type is installed, so that none is checked.
+    pub fn run_without_ros(&self, arguments: &[&str]) -> Ran {
+        Ran::from(self.command(arguments).env_remove("AMENT_PREFIX_PATH").output().unwrap())
+    }
+
+    fn command(&self, arguments: &[&str]) -> Command {
         let mut command = Command::new(env!("CARGO_BIN_EXE_bt_exec"));
-        let output = command
-            .args(arguments)
-            .current_dir(self.path())
-            .env("AMENT_PREFIX_PATH", prefixes)
-            .output()
-            .unwrap();
-        Ran::from(output)
+        command.args(arguments).current_dir(self.path());
+        command
     }
 }
 

@@ -1,11 +1,14 @@
 """The navigator with Nav2's stock trees and parameters."""
 
 import importlib
+import json
 import os
 
 import pytest
-from harness import Script, nav2, wait_for
+from harness import Script, binary, nav2, wait_for
 from harness.navigator import action, pose
+from harness.process import Process
+from test_record import reported
 
 TREES = nav2.trees()
 # The section `bt_navigator` of Nav2's own parameter file.
@@ -56,7 +59,7 @@ def stock(navigator, service_server, tmp_path):
         name = f"{side}_costmap/clear_entirely_{side}_costmap"
         service_server(name, services.ClearEntireCostmap)
     prefixes = os.pathsep.join([str(share.parent), os.environ["AMENT_PREFIX_PATH"]])
-    return navigator(None, PARAMETERS, env={"AMENT_PREFIX_PATH": prefixes})
+    return navigator(None, {**PARAMETERS, "record": str(tmp_path / "runs")}, env={"AMENT_PREFIX_PATH": prefixes})
 
 
 def test_nav2s_parameters_and_default_trees_draw_no_warning(stock, world):
@@ -103,3 +106,28 @@ def test_a_new_goal_interrupts_the_default_trees_recovery(stock, world, action_s
     world.controller.finish(world.driving_to(2))
     assert (first.wait(), second.wait()) == ("aborted", "succeeded")
     assert spin.goals[0].state == "canceled" and second.result.error_code == 0
+
+
+def test_viewers_show_no_failure_but_the_cause(stock, world, action_server, spawn, tmp_path):
+    for name in ("Spin", "Wait", "BackUp"):
+        action_server(name.lower(), action(name), duration=0)
+    watch = spawn(lambda folder: Process([binary(), "watch", "/bt_navigator"], folder))
+    healthy, goal = stock.send(1), world.driving_to(1)
+    watch.wait_log("RUNNING run 1")
+    world.controller.finish(goal)
+    assert healthy.wait() == "succeeded"
+    assert "No node failed.\n" in reported(tmp_path / "runs", "run 1: SUCCESS")
+    watch.wait_log("SUCCESS run 1")
+    assert "/controller_selector" in watch.log and "FAILURE" not in watch.log
+
+    # Recoveries are tried for the first code, and not for the second.
+    for run, code in enumerate((208, 206), 2):
+        world.planner.script = Script(duration=0, outcome="aborted", result={"error_code": code})
+        assert stock.send(2).wait() == "aborted"
+        output = reported(tmp_path / "runs", f"run {run}: FAILURE")
+        print(output)
+        cause = output.splitlines()[1]
+        assert "/ComputePathToPose" in cause and "aborted" in cause and "Help" not in cause
+    for path in (tmp_path / "runs").iterdir():
+        first = json.loads(path.read_text().splitlines()[1])["frames"][0]
+        assert not set("".join(letters for _, letters in first["statuses"])) & set("sfhk")

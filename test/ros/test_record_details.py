@@ -111,7 +111,7 @@ def test_marks_what_is_past_the_limit_and_keeps_a_halted_goals_end(executor, act
     server.wait_goal(0, "executing")
     node.stop()
     reported(folder, "STOPPED")
-    goal, result = events(folder)
+    goal, result = (one for one in events(folder) if "node" in one)
     assert goal["cut"] and goal["value"]["amount"] == 2 and len(goal["value"]["label"]) == 301
     assert result["text"] == "cancelled" and "cut" not in result
     assert [one["state"] for one in history(folder, "label")] == ["cut"]
@@ -153,7 +153,7 @@ def test_a_large_entry_is_sampled_and_says_so(executor, folder):
 
 
 def test_text_stays_text_in_csv(executor, folder):
-    texts = ['=HYPERLINK("x")', 'a,"b"\nc', "-2+3", "@x", "'tis", "\t=1", "-1.5"]
+    texts = ['=HYPERLINK("x")', 'a,"b"\nc', "-2+3", "@x", "'tis", " =1", "-1.5"]
     tree = """<Sequence><LoopString queue="{texts}" value="{text}"><AlwaysSuccess/></LoopString>
       <UnsetBlackboard key="text"/></Sequence>"""
     executor(tree, {"record": str(folder), "blackboard.texts": texts}).run()

@@ -15,6 +15,7 @@ use crate::executor::schedule::Schedule;
 use crate::executor::snapshot::{RunState, Snapshot};
 use crate::executor::subscribers::SnapshotPool;
 use crate::tree::{NodeId, Status, TickError};
+use crate::worker::RunEvent;
 
 /// How often subscribers hear of a run that waits for its last workers.
 const HALTING_PERIOD: Duration = Duration::from_millis(100);
@@ -220,6 +221,8 @@ impl<'a> Ticking<'a> {
     fn step(&mut self, now: Duration, steady: Duration) -> Option<RunEnd> {
         let Self { thread, run, amendments, .. } = self;
         if thread.is_stopping {
+            let reason = thread.stop_reason.as_deref().unwrap_or("a newer goal has preempted the run");
+            run.add_event(RunEvent::stop(reason));
             return ending_of(run.halt_tree().map(|()| None), run);
         }
         if thread.amends.drain(..).all(|amend| amendments.begin(amend, run)) {

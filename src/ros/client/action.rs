@@ -111,13 +111,8 @@ impl ActionClient {
             (End::Unknown, _) => Err(NoAnswerCause::Lost
                 .because(format!("the goal is unknown to {}, which may have restarted", self.server()))),
         };
-        let word = |status| match status {
-            GoalStatus::Succeeded => "succeeded",
-            GoalStatus::Canceled => "cancelled",
-            _ => "aborted",
-        };
         job.add_event(EventKind::Result, || {
-            describe_end(end.as_ref().map(|(status, result)| (word(*status), result)))
+            describe_end(end.as_ref().map(|(status, result)| (status.word(), result)))
         });
         end
     }

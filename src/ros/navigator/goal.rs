@@ -8,7 +8,8 @@ use tracing::{info, warn};
 use super::actions::NavigateAction;
 use super::compose;
 use crate::blackboard::Value;
-use crate::ros::node::succession::{PREEMPTED, Successor};
+use crate::ros::node::served_call::ServedCall;
+use crate::ros::node::succession::{CANCELLED, PREEMPTED, Successor};
 use crate::ros::rcl::{ActionType, GoalStatus, ServerGoal};
 use crate::runtime;
 use crate::text::printable;
@@ -17,6 +18,7 @@ pub struct Navigation {
     pub action: &'static NavigateAction,
     pub ty: ActionType,
     pub handle: ServerGoal,
+    pub call: ServedCall,
     /// Its pose or poses.
     pub target: Value,
     /// The tree that it names, or else the default one.
@@ -37,6 +39,11 @@ impl Navigation {
         has_changed.then(|| self.admission.borrow().err().unwrap_or("the navigator was deactivated"))
     }
 
+    /// Why it is unwanted.
+    pub fn stop_reason(&self) -> &'static str {
+        self.revoked().unwrap_or(CANCELLED)
+    }
+
     /// Returns once its client or the navigator wants it to end.
     pub async fn unwanted(&self) {
         let mut admission = self.admission.clone();
@@ -55,8 +62,11 @@ impl Navigation {
             GoalStatus::Canceled => info!("{} was cancelled", self.action.name),
             _ => info!("{} succeeded", self.action.name),
         }
-        let result =
-            compose(self.ty.result, [("error_code", error_code.into()), ("error_msg", reason.into())]);
+        let result = compose(
+            self.ty.result,
+            [("error_code", error_code.into()), ("error_msg", reason.as_str().into())],
+        );
+        self.call.end(status, &reason, &result);
         runtime::handle().spawn_blocking(move || (self.handle.finish(status, result), drop(self.admission)));
     }
 }

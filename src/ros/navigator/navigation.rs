@@ -16,7 +16,7 @@ use super::robot::Robot;
 use super::tree_log::TreeLog;
 use super::trees::Trees;
 use crate::blackboard::FromValue;
-use crate::executor::{Refusal, RunState, Snapshot};
+use crate::executor::{Refusal, RunLog, RunState, Snapshot};
 use crate::ros::node::outcome::{RunOutcome, settled, verdict};
 use crate::ros::node::succession::{PREEMPTED, Successor, Successors};
 use crate::ros::rcl::GoalStatus;
@@ -45,6 +45,12 @@ impl Succession {
         self.later.next.as_ref().or(self.heir.as_ref()).unwrap_or(&self.current)
     }
 
+    /// Ends the current goal, since the tree has taken up `heir`.
+    fn hand_over(&mut self, mut heir: Navigation, log: &RunLog) {
+        heir.call.begin(log);
+        std::mem::replace(&mut self.current, heir).give_up(PREEMPTED);
+    }
+
     /// Takes a goal as the newest, unless it would have to replace a running tree with another.
     fn add(&mut self, goal: Navigation, is_ending: bool) {
         let newest = self.newest();
@@ -71,7 +77,7 @@ impl Navigations {
     }
 
     /// Does one run, and returns the goal that needs the next.
-    async fn navigate(&mut self, goal: Navigation) -> Option<Navigation> {
+    async fn navigate(&mut self, mut goal: Navigation) -> Option<Navigation> {
         let (trees, action, tree) = (self.trees.clone(), goal.action, goal.tree.clone());
         let (starter, parameters) = (&trees.starter, &trees.parameters);
         let executor = &starter.executor;
@@ -84,6 +90,8 @@ impl Navigations {
         };
         let (number, period) = (permit.number(), duration(parameters, "bt_loop_duration"));
         let mut feedback = NavigationFeedback::new(&mut permit, action, parameters);
+        let run_log = permit.log();
+        goal.call.begin(&run_log);
         let mut kept = permit.keep_tree();
         let prepare = trees.prepare(action, &tree, goal.target.clone());
         self.log.listen(executor);
@@ -104,13 +112,13 @@ impl Navigations {
             tokio::select! {
                 biased;
                 () = goals.newest().unwanted(), if !is_stopped => {
-                    executor.stop_run(number);
+                    executor.stop_run(number, goals.newest().stop_reason());
                     is_stopped = true;
                 }
                 is_taken_up = async { match &mut amendment { Some(answer) => answer.await, None => pending().await } } => {
                     amendment = None;
                     match goals.heir.take_if(|_| is_taken_up) {
-                        Some(heir) => std::mem::replace(&mut goals.current, heir).give_up(PREEMPTED),
+                        Some(heir) => goals.hand_over(heir, &run_log),
                         None => is_stopped = true,
                     }
                 }
@@ -118,7 +126,7 @@ impl Navigations {
                 Some(goal) = self.goals.recv() => {
                     // A goal that is unwanted ends with its run, whatever comes after it.
                     if goals.newest().is_unwanted() && !std::mem::replace(&mut is_stopped, true) {
-                        executor.stop_run(number);
+                        executor.stop_run(number, goals.newest().stop_reason());
                     }
                     let is_over = goals.heir.is_none() && !executor.is_running();
                     goals.add(goal, is_over);
@@ -146,7 +154,7 @@ impl Navigations {
         if amendment.and_then(FutureExt::now_or_never) == Some(true)
             && let Some(heir) = goals.heir.take()
         {
-            std::mem::replace(&mut goals.current, heir).give_up(PREEMPTED);
+            goals.hand_over(heir, &run_log);
         }
         self.conclude(goals, &outcome)
     }

@@ -116,7 +116,8 @@ async fn accept(
     trees: Arc<Trees>,
 ) {
     while let Some((action, ty, request, admission)) = arrivals.recv().await {
-        let Some((fields, handle)) = succession::accept(request, action.name, |goal| read(goal.view())).await
+        let Some((fields, handle, call)) =
+            succession::accept(request, action.name, |goal| read(goal.view())).await
         else {
             continue;
         };
@@ -125,8 +126,16 @@ async fn accept(
         let (tree, target) = (tree.unwrap_or_else(|| trees.default_of(action)), field(action.field));
         // After Jazzy, the poses come in a `nav_msgs/Goals`.
         let target = target.part(".goals").cloned().unwrap_or(target);
-        let goal =
-            Navigation { action, ty, handle, target, tree, accepted: trees.starter.clock.now(), admission };
+        let goal = Navigation {
+            action,
+            ty,
+            handle,
+            call,
+            target,
+            tree,
+            accepted: trees.starter.clock.now(),
+            admission,
+        };
         // The receiver outlives this task.
         let _ = accepted.send(goal).await;
     }

@@ -16,7 +16,7 @@ use super::StartUpError;
 use super::mapping::ServedAction;
 use super::mission::Mission;
 use super::outcome::{RunOutcome, settled, verdict, was_stopped};
-use super::succession::{PREEMPTED, Successor, Successors, WAITING, accept};
+use super::succession::{CANCELLED, PREEMPTED, Successor, Successors, WAITING, accept};
 use crate::executor::{Executor, Permit, Refusal};
 use crate::ros::rcl::{ActionServer, GoalRequest, GoalStatus, Node};
 use crate::ros::vital;
@@ -74,9 +74,9 @@ async fn accept_in_order(
     accepted: mpsc::Sender<MissionGoal>,
 ) {
     while let Some((request, arrival)) = arrivals.recv().await {
-        if let Some(((), handle)) = accept(request, &arrival.server.action.name, |_| ()).await {
+        if let Some(((), handle, call)) = accept(request, &arrival.server.action.name, |_| ()).await {
             // The receiver outlives this task.
-            let _ = accepted.send(MissionGoal { handle, arrival }).await;
+            let _ = accepted.send(MissionGoal { handle, arrival, call }).await;
         }
     }
 }
@@ -149,6 +149,7 @@ impl MissionServer {
             }
         };
         let (number, mut successors) = (permit.number(), Successors::<MissionGoal>::new());
+        goal.call.begin(&permit.log());
         let mut is_stopped = false;
         let outcome = {
             let mut run = std::pin::pin!(self.run(&goal, permit));
@@ -163,7 +164,7 @@ impl MissionServer {
                 tokio::select! {
                     biased;
                     () = cancel, if !is_stopped => {
-                        executor.stop_run(number);
+                        executor.stop_run(number, CANCELLED);
                         is_stopped = true;
                     }
                     outcome = &mut run => break outcome,

@@ -2,11 +2,15 @@
 
 use tracing::warn;
 
+use super::served_call::ServedCall;
 use crate::executor::Executor;
 use crate::ros::rcl::{GoalRequest, Native, ServerGoal};
 
 /// The reason for which a goal is aborted when another has taken its place.
 pub const PREEMPTED: &str = "preempted by a newer goal";
+
+/// The reason for which a run is stopped when a client asks for that.
+pub const CANCELLED: &str = "its goal was cancelled";
 
 /// How many goals may await their acceptance. A further one is rejected.
 pub const WAITING: usize = 64;
@@ -17,13 +21,14 @@ pub async fn accept<T: Send + 'static>(
     request: GoalRequest,
     action: &str,
     read: impl FnOnce(&Native) -> T + Send + 'static,
-) -> Option<(T, ServerGoal)> {
-    let accepted = tokio::task::spawn_blocking(|| (read(request.goal()), request.accept())).await;
-    let Ok((fields, Ok(handle))) = accepted else {
+) -> Option<(T, ServerGoal, ServedCall)> {
+    let name = action.to_owned();
+    let take = move || (read(request.goal()), ServedCall::new(&name, request.goal()), request.accept());
+    let Ok((fields, call, Ok(handle))) = tokio::task::spawn_blocking(take).await else {
         warn!("dropped a goal for {action}, since its acceptance could not be sent");
         return None;
     };
-    Some((fields, handle))
+    Some((fields, handle, call))
 }
 
 /// A goal that has been accepted, and may have to wait for an earlier one's run to end.

@@ -31,6 +31,15 @@ pub enum GoalStatus {
 }
 
 impl GoalStatus {
+    /// How a goal has ended.
+    pub fn word(self) -> &'static str {
+        match self {
+            Self::Succeeded => "succeeded",
+            Self::Canceled => "cancelled",
+            _ => "aborted",
+        }
+    }
+
     /// Whether the goal has ended.
     pub fn is_terminal(self) -> bool {
         matches!(self, Self::Succeeded | Self::Canceled | Self::Aborted)

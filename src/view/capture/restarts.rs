@@ -7,7 +7,7 @@ use indexmap::IndexMap;
 use super::abridged;
 use crate::blackboard::Text;
 use crate::executor::{EventKind, RunState, Snapshot};
-use crate::tree::{NodeState, Shown};
+use crate::tree::{NodeId, NodeState, Shown};
 use crate::view::format::{FrameEvent, Repeat, Summary};
 use crate::view::state::{TickState, is_busy, is_reached_again};
 
@@ -59,7 +59,10 @@ impl Callers {
     /// Takes out of a tick's `events` those of the calls that followed a restart. A quick worker has sent its next
     /// goal by the time of the snapshot, and that goal had no part in the result before it.
     pub fn take_later(&mut self, snapshot: &Snapshot, events: &mut Vec<FrameEvent>) -> Vec<FrameEvent> {
-        let is_restarted = |node| snapshot.replaced.iter().any(|(id, ..)| id.index() == node);
+        // A leaf that a Timeout has halted has no result of its own.
+        let is_restarted = |node: usize| {
+            snapshot.replaced.iter().any(|(id, ..)| snapshot.outline.is_within(NodeId(node as u32), *id))
+        };
         let mut again = HashSet::new();
         let is_later = |event: &mut FrameEvent| {
             let Some(node) = event.node else { return false };

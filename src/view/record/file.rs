@@ -32,6 +32,22 @@ impl Recording {
         &self.path
     }
 
+    /// Lets the file be deleted to make room.
+    pub fn close(&mut self) {
+        self.file = None;
+    }
+
+    /// Undoes `close`, if the file is as it was then.
+    pub fn reopen(&mut self) -> io::Result<()> {
+        let file = File::options().read(true).write(true).open(&self.path)?;
+        let _ = claim(&file);
+        if file.metadata()?.len() != self.length {
+            return Err(io::Error::other("the file has changed"));
+        }
+        self.file = Some(file);
+        Ok(())
+    }
+
     /// Key frames are where the file can be trimmed. Large ones are spaced further apart.
     pub fn wants_key(&self) -> bool {
         let spacing = KEY_SPACING.max(4 * self.key_length).min(self.limit / 16);

@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 
 use rustix::fs::{FlockOperation, flock};
 
+use crate::view::Error;
 use crate::view::text::timestamp;
 
 pub const EXTENSION: &str = ".bt.jsonl";
@@ -71,6 +72,18 @@ impl Folder {
             ours.filter_map(|entry| Some((entry.path(), entry.metadata().ok().filter(|it| it.is_file())?)));
         Ok(measured.map(|(path, metadata)| (path, metadata.len().next_multiple_of(BLOCK))).collect())
     }
+}
+
+/// The recording in `folder` whose run began last. If all have been renamed, it is the one that was written last.
+pub fn newest_recording(folder: &Path) -> Result<PathBuf, Error> {
+    let entries = fs::read_dir(folder).map_err(|cause| Error::Read { path: folder.into(), cause })?;
+    let ranked = entries.flatten().filter_map(|entry| {
+        let name = entry.file_name().into_string().ok().filter(|name| name.ends_with(EXTENSION))?;
+        let written = fs::metadata(entry.path()).ok().filter(|it| it.is_file())?.modified().ok();
+        Some((is_our_name(&name).then_some(name), written, entry.path()))
+    });
+    let cause = || format!("the folder has no recording; their names end in `{EXTENSION}`");
+    ranked.max().map(|(.., path)| path).ok_or_else(|| Error::NotFound { path: folder.into(), cause: cause() })
 }
 
 /// Marks a file as being written, by this process or another, until it is closed.

@@ -8,13 +8,14 @@ use crate::blackboard::Text;
 use crate::executor::Snapshot;
 use crate::view::capture::{Capture, USUAL_RUN_BYTES};
 use crate::view::encode::RunEncoder;
+use crate::view::format::RunOutline;
 
 /// How many ticks share a line.
 const BATCH_TICKS: u64 = 100;
 /// How many ticks lie between two key frames.
 const KEY_TICKS: u64 = 10_000;
 
-/// A recording that takes every snapshot it is given, and has no limit.
+/// A rehearsal's recording, which takes every snapshot it is given, and has no limit.
 pub struct RunFile {
     out: BufWriter<File>,
     run: Option<(Capture, RunEncoder)>,
@@ -32,7 +33,8 @@ impl RunFile {
             Some(run) => run,
             none => {
                 let capture = Capture::new(snapshot, USUAL_RUN_BYTES);
-                let (encoder, header) = RunEncoder::new(capture.outline(&Text::new()));
+                let (encoder, header) =
+                    RunEncoder::new(RunOutline { rehearsal: true, ..capture.outline(&Text::new()) });
                 writeln!(self.out, "{header}")?;
                 none.insert((capture, encoder))
             }

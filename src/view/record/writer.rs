@@ -37,6 +37,15 @@ impl RunWriter {
         self.encoder.has_news() && !self.failing
     }
 
+    /// Nothing may be flushed until `reopen` has succeeded.
+    pub fn close(&mut self) {
+        self.recording.close();
+    }
+
+    pub fn reopen(&mut self) -> std::io::Result<()> {
+        self.recording.reopen()
+    }
+
     pub fn flush(&mut self, folder: &mut Folder) {
         let batch = self.encoder.batch();
         // Whatever is damaged before it, a recording's last line gives the run's outcome.

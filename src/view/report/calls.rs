@@ -2,13 +2,13 @@
 
 use std::path::Path;
 
+use super::caveat;
 use super::read::read;
-use super::{caveat, not_found};
-use crate::text::printable;
+use crate::text::{nearest, printable};
 use crate::view::Error;
 use crate::view::decode::DecodedFrame;
 use crate::view::format::RunOutline;
-use crate::view::text::{describe_event, stamped};
+use crate::view::text::{describe_event, describe_with_node, stamped};
 
 /// The goals, results, requests and replies in the recording at `path`, of each node that has `name` as its name, its
 /// ID or the end of its path, and of the nodes below those.
@@ -20,11 +20,18 @@ pub fn report_calls(path: &Path, name: &str) -> Result<String, Error> {
             if let Some(node) = event.node.filter(|&node| chosen[node]) {
                 let text = format!("{}  {}", outline.path(node), describe_event(event, usize::MAX));
                 lines.push(stamped(event.time, event.tick, &text));
+            } else if name == "/" && event.is_served() {
+                lines.push(stamped(event.time, event.tick, &describe_with_node(event, outline, usize::MAX)));
             }
         }
     })?;
     if !chosen.contains(&true) {
-        return Err(not_found(path, "node", name, outline.nodes.iter().map(|node| node.name.as_str())));
+        let near = nearest(name, outline.nodes.iter().map(|node| &node.name));
+        let hint = near.map(|near| format!("; did you mean `{near}`?")).unwrap_or_default();
+        return Err(Error::NotFound {
+            path: path.into(),
+            cause: format!("the recording has no node `{name}`{hint}"),
+        });
     }
     if lines.is_empty() {
         return Ok(format!("The recording has no call of {}.\n", printable(name)));

@@ -32,8 +32,7 @@ pub fn first_failure(tally: &RunStatistics) -> Option<String> {
 pub fn failures(tally: &RunStatistics) -> Vec<String> {
     let mut all: Vec<_> = tally.failures.iter().collect();
     // In one frame, a node fails after those below it.
-    let ends = tally.outline.ends();
-    all.sort_by_key(|((node, ..), failure)| (failure.frame, ends[*node], std::cmp::Reverse(*node)));
+    all.sort_by_key(|((node, ..), failure)| (failure.frame, tally.ends[*node], std::cmp::Reverse(*node)));
     let (expected, faults): (Vec<_>, Vec<_>) =
         all.into_iter().partition(|((.., is_expected), _)| *is_expected);
     let mut lines = match (faults.is_empty(), expected.is_empty()) {
@@ -62,7 +61,16 @@ fn list(
     for ((node, reason, _), failure) in &failures[hidden..] {
         let text = format!("{:>4}x  {}{}", failure.count, tally.outline.path(*node), remark(reason));
         lines.push(format!("  {}", stamped(failure.last_time, failure.last_tick, &text)));
-        lines.extend(failure.call.iter().map(|event| format!("{:35}{}", "", describe_event(event, MESSAGE))));
+        for call in &failure.calls {
+            let leaf = if call.node == *node {
+                String::new()
+            } else {
+                format!("{}: ", tally.outline.nodes[call.node].name)
+            };
+            let later = tally.awaited.get(&call.number).and_then(Option::as_ref);
+            let describe = |event| format!("{:35}{leaf}{}", "", describe_event(event, MESSAGE));
+            lines.extend(call.events().chain(later).map(describe));
+        }
     }
     lines
 }

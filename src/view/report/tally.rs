@@ -1,11 +1,13 @@
 //! Counts what happened in a run.
 
+use std::collections::HashMap;
 use std::sync::Arc;
 
 use indexmap::IndexMap;
 
 use crate::executor::{EventKind, RunState};
 use crate::tree::Shown;
+use crate::view::calls::{Call, LatestCalls};
 use crate::view::decode::DecodedFrame;
 use crate::view::format::{FrameEvent, RunOutline};
 use crate::view::state::{TickState, is_busy, is_reached_again};
@@ -24,8 +26,8 @@ pub struct NodeTally {
     /// The ticks in which it last started, and last failed.
     pub started_at: u64,
     pub failed_at: u64,
-    /// Its latest goal or request, and the answer if one has come.
-    call: Vec<Arc<FrameEvent>>,
+    /// Whether it is known not to have run since then. A failure now only repeats that one.
+    is_still_failed: bool,
 }
 
 /// The times that one node failed for one reason.
@@ -35,8 +37,8 @@ pub struct FailureCount {
     pub last_time: u64,
     /// The number of the last frame that had one.
     pub frame: u64,
-    /// What the node had sent and got then.
-    pub call: Vec<Arc<FrameEvent>>,
+    /// The calls that the node, or those that it halted, were in then.
+    pub calls: Vec<Call>,
 }
 
 pub struct RunStatistics {
@@ -49,6 +51,15 @@ pub struct RunStatistics {
     /// By node, reason, and whether the tree expected it.
     pub failures: IndexMap<(usize, String, bool), FailureCount>,
     pub interventions: Vec<FrameEvent>,
+    /// The goals that the run worked for, and their results.
+    pub served: Vec<FrameEvent>,
+    /// The answers that its leaves' calls got after its end.
+    pub late: Vec<FrameEvent>,
+    /// By the call's number, the answers that a failure came before.
+    pub awaited: HashMap<u64, Option<FrameEvent>>,
+    /// See [`RunOutline::ends`].
+    pub ends: Vec<usize>,
+    calls: LatestCalls,
     frames: u64,
 }
 
@@ -62,6 +73,11 @@ impl RunStatistics {
             nodes: vec![NodeTally::default(); step.outline.nodes.len()],
             failures: IndexMap::new(),
             interventions: Vec::new(),
+            served: Vec::new(),
+            late: Vec::new(),
+            awaited: HashMap::new(),
+            ends: step.outline.ends(),
+            calls: LatestCalls::default(),
             frames: 0,
         }
     }
@@ -76,7 +92,14 @@ impl RunStatistics {
             self.lost += step.lost;
         }
         self.frames += 1;
-        step.details.events.iter().for_each(|event| self.add_event(event));
+        // The ticks that repeat a frame come before this one's events.
+        for (index, old) in before.nodes.iter().enumerate().filter(|(_, old)| old.ticked && repeats > 0) {
+            let when = (after.tick - step.lost - 1, after.time);
+            self.count(index, (old.shown, before.note(index)), before, repeats, when);
+            self.nodes[index].ticks = self.nodes[index].ticks.saturating_add(repeats);
+        }
+        self.calls.add(step);
+        step.details.events.iter().for_each(|event| self.add_event(event, before.summary.is_final()));
         for (index, (&old, &new)) in before.nodes.iter().zip(&after.nodes).enumerate() {
             let node = &mut self.nodes[index];
             if is_busy(old.shown) {
@@ -89,11 +112,7 @@ impl RunStatistics {
             if !is_busy(new.shown) {
                 node.stretch = 0;
             }
-            if old.ticked && repeats > 0 {
-                let when = (after.tick - step.lost - 1, after.time);
-                self.count(index, (old.shown, before.note(index)), before, repeats, when);
-                self.nodes[index].ticks = self.nodes[index].ticks.saturating_add(repeats);
-            }
+            node.is_still_failed &= !step.is_after_gap && !is_busy(new.shown);
             let ticked = new.ticked && (passed > 0 || !old.ticked);
             // A result that is there from the start was reached in a part that was trimmed, or in an earlier run.
             if ticked || (new.shown != old.shown && !step.first) {
@@ -108,18 +127,14 @@ impl RunStatistics {
         self.last.clone_from(after);
     }
 
-    fn add_event(&mut self, event: &FrameEvent) {
+    fn add_event(&mut self, event: &FrameEvent, has_ended: bool) {
         if event.is(EventKind::Intervention) {
             self.interventions.push(event.clone());
-        } else if let Some(node) = event.node {
-            let call = &mut self.nodes[node].call;
-            // An answer without its goal is to one that was halted, or that has failed its leaf already.
-            if event.is_sent() {
-                *call = vec![Arc::new(event.clone())];
-            } else if !call.is_empty() {
-                call.truncate(1);
-                call.push(Arc::new(event.clone()));
-            }
+        } else if event.is_served() {
+            self.served.push(event.clone());
+        } else if event.is_answer() {
+            self.awaited.entry(event.call).and_modify(|answer| *answer = Some(event.clone()));
+            self.late.extend(has_ended.then(|| event.clone()));
         }
     }
 
@@ -140,19 +155,28 @@ impl RunStatistics {
             _ => return,
         };
         *counter = counter.saturating_add(times);
-        // A later failure may come without a call.
-        let call = std::mem::take(&mut node.call);
         if status != Shown::Failure {
+            self.calls.conclude(index..=index, |_| true);
             return;
         }
         node.failed_at = last_tick;
+        let is_repeated = std::mem::replace(&mut node.is_still_failed, true);
         // A control node that only passes on its child's failure is not news.
         if self.outline.is_leaf(index) || !reason.is_empty() {
             let key = (index, reason.to_owned(), state.expects_failure(&self.outline, index));
             let (count, known) =
-                self.failures.swap_remove(&key).map(|old| (old.count, old.call)).unwrap_or_default();
-            let (count, call) = (count.saturating_add(times), if call.is_empty() { known } else { call });
-            self.failures.insert(key, FailureCount { count, last_tick, last_time, frame: self.frames, call });
+                self.failures.swap_remove(&key).map(|old| (old.count, old.calls)).unwrap_or_default();
+            // A leaf below that has come to a result has not been halted.
+            let is_own = |node: usize| {
+                node == index || matches!(state.nodes[node].shown, Shown::Halting | Shown::Halted)
+            };
+            let calls = self.calls.conclude(index..=self.ends[index], is_own);
+            self.awaited
+                .extend(calls.iter().filter(|call| call.answer.is_none()).map(|call| (call.number, None)));
+            let calls = if calls.is_empty() && is_repeated { known } else { calls };
+            let count = count.saturating_add(times);
+            self.failures
+                .insert(key, FailureCount { count, last_tick, last_time, frame: self.frames, calls });
         }
     }
 }

@@ -8,7 +8,7 @@ use crate::view::state::TickState;
 const VERSION_1: &str = include_str!("version-1.bt.jsonl");
 
 /// The report with single spaces, or the error from the file's name on.
-fn report(content: impl AsRef<[u8]>) -> Result<String, String> {
+pub fn report(content: impl AsRef<[u8]>) -> Result<String, String> {
     let folder = tempfile::tempdir().unwrap();
     let path = folder.path().join("run");
     std::fs::write(&path, content).unwrap();

@@ -6,6 +6,7 @@ use std::time::{Duration, Instant};
 
 use crate::executor::EventKind;
 use crate::tree::Shown;
+use crate::view::calls::LatestCalls;
 use crate::view::decode::{DecodedFrame, RunDecoder};
 use crate::view::format::{FrameEvent, RunOutline};
 use crate::view::state::TickState;
@@ -20,8 +21,7 @@ pub struct WatchedRun {
     pub failures: HashMap<usize, (u64, String)>,
     /// The latest.
     pub intervention: Option<FrameEvent>,
-    /// Each node's latest goal or request, and the answer if one has come.
-    pub calls: HashMap<usize, Vec<FrameEvent>>,
+    pub calls: LatestCalls,
     heard: Instant,
 }
 
@@ -41,17 +41,10 @@ impl WatchState {
             let earlier = self.run.take().filter(|_| !step.first);
             let (mut failures, mut intervention, mut calls) =
                 earlier.map(|run| (run.failures, run.intervention, run.calls)).unwrap_or_default();
-            for event in &step.details.events {
-                match event.node {
-                    _ if event.is(EventKind::Intervention) => intervention = Some(event.clone()),
-                    Some(node) => {
-                        let call = calls.entry(node).or_default();
-                        call.truncate((!event.is_sent()).into());
-                        call.push(event.clone());
-                    }
-                    None => {}
-                }
-            }
+            calls.add(&step);
+            let mut interventions =
+                step.details.events.iter().filter(|event| event.is(EventKind::Intervention));
+            intervention = interventions.next_back().cloned().or(intervention);
             for (index, (old, new)) in step.before.nodes.iter().zip(&step.after.nodes).enumerate() {
                 let has_failed = new.shown == Shown::Failure && (new.ticked || old.shown != new.shown);
                 if has_failed && !step.after.expects_failure(step.outline, index) {

@@ -11,6 +11,7 @@ use unicode_width::UnicodeWidthChar;
 use super::model::{WatchState, WatchedRun};
 use crate::text::printable;
 use crate::tree::Shown;
+use crate::view::calls::Call;
 use crate::view::format::RunOutline;
 use crate::view::state::{is_busy, status_name};
 use crate::view::text::{describe_event, describe_with_node, remark, seconds};
@@ -189,7 +190,8 @@ impl Screen {
         ));
         let notes = state.notes.get(&node).into_iter().map(ToString::to_string);
         let ports = outline.nodes[node].attributes.iter().map(|(name, text)| format!("{name}=\"{text}\""));
-        let call = run.calls.get(&node).into_iter().flatten().map(|event| describe_event(event, width));
+        let call =
+            run.calls.of(node).into_iter().flat_map(Call::events).map(|event| describe_event(event, width));
         let details = notes.chain(ports).chain(call).collect::<Vec<_>>().join("  ");
         lines.extend(wrap(&details, width).into_iter().take(DETAIL_ROWS).map(|text| line(text, plain)));
         lines

@@ -52,12 +52,7 @@ fn a_proof_names_its_assumption_and_a_run_that_breaks_off_is_recorded_as_running
     let (folder, tree) =
         (Folder::new(), document(r#"<RosAction name="Go" action="a" type="std_srvs/action/None"/>"#));
     folder.write("rules.yaml", "rules: {a: {never: 'false'}, b: {never: live('Go')}}");
-    let run = |arguments: &[&str]| {
-        let mut command = std::process::Command::new(env!("CARGO_BIN_EXE_bt_exec"));
-        let output =
-            command.args(arguments).current_dir(folder.path()).env_remove("AMENT_PREFIX_PATH").output();
-        crate::support::Ran::from(output.unwrap()).out
-    };
+    let run = |arguments: &[&str]| folder.run_without_ros(arguments).out;
     let out = run(&["verify", &tree, "--rules", "rules.yaml", "--runs", "."]);
     assert_says(&[out], &["assume that a halted goal ends within its halt_timeout, for Go.…may_get_stuck"]);
     assert_says(
@@ -66,4 +61,6 @@ fn a_proof_names_its_assumption_and_a_run_that_breaks_off_is_recorded_as_running
     );
     let told = run(&["report", "b.bt.jsonl"]);
     assert!(told.contains("RUNNING") && !told.contains("STOPPED"), "{told}");
+    assert!(told.contains("The rehearsal ends before the run does") && !told.contains("died"), "{told}");
+    assert_says(&[run(&["report", "b.bt.jsonl", "--calls", "/"])], &["tick 1…goal to "]);
 }

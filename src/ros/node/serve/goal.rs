@@ -9,6 +9,7 @@ use super::MissionServer;
 use crate::blackboard::{Text, Value};
 use crate::executor::{Permit, Snapshot};
 use crate::ros::node::outcome::STOPPED;
+use crate::ros::node::served_call::ServedCall;
 use crate::ros::node::succession::Successor;
 use crate::ros::rcl::{GoalStatus, ServerGoal};
 use crate::runtime;
@@ -32,6 +33,7 @@ pub struct Arrival {
 pub struct MissionGoal {
     pub handle: ServerGoal,
     pub arrival: Arrival,
+    pub call: ServedCall,
 }
 
 impl MissionGoal {
@@ -42,7 +44,7 @@ impl MissionGoal {
 
     /// Sends the result, whose keys are read from `last`.
     pub fn finish(self, mut status: GoalStatus, mut reason: String, last: Option<Arc<Snapshot>>) {
-        let Self { handle, arrival: Arrival { server, permit, turn, unfinished, .. } } = self;
+        let Self { handle, call, arrival: Arrival { server, permit, turn, unfinished, .. } } = self;
         // The client may send its next goal the moment that it has this result.
         drop((permit, turn));
         runtime::handle().spawn_blocking(move || {
@@ -56,7 +58,8 @@ impl MissionGoal {
                 }
             }
             mapping.fill_unmapped(&mut result, "success", &(status == GoalStatus::Succeeded).into());
-            mapping.fill_unmapped(&mut result, "message", &reason.into());
+            mapping.fill_unmapped(&mut result, "message", &reason.as_str().into());
+            call.end(status, &reason, &result);
             handle.finish(status, result);
             drop(unfinished);
         });

@@ -4,8 +4,9 @@ use unicode_width::UnicodeWidthStr;
 
 use super::*;
 use crate::view::encode::RunEncoder;
+use crate::view::format::{Details, FrameEvent};
 use crate::view::state::TickState;
-use crate::view::tests::{outline, state, with_reason};
+use crate::view::tests::{event, outline, state, with_reason};
 
 fn model(leaves: &[&str], states: impl IntoIterator<Item = TickState>, now: Instant) -> WatchState {
     let (mut encoder, outline) = RunEncoder::new(outline(leaves));
@@ -28,6 +29,26 @@ fn mentions_a_failure_that_lasted_one_tick() {
         model(&["drive"], [with_reason(state(1, "RF"), 1, "blocked"), state(2, "RR"), state(51, "RR")], now);
     let text = text(&mut Screen::default(), &model, now);
     assert!(text.contains(">RUNNING   drive  (failed 0.5 s ago: blocked)"), "{text}");
+}
+
+#[test]
+fn shows_the_chosen_leafs_own_call_and_the_latest_intervention() {
+    let (now, (mut encoder, outline)) = (Instant::now(), RunEncoder::new(outline(&["drive"])));
+    let mut model = WatchState::default();
+    model.receive(&outline, now, |_| {});
+    let mut after = |tick, events| {
+        encoder.push(state(tick, "RR"), Details { events, ..Details::default() });
+        model.receive(&encoder.batch().json, now, |_| {});
+        text(&mut Screen::default(), &model, now)
+    };
+    after(1, vec![event("goal", 1, "/drive", 10)]);
+    let shown = after(2, vec![event("goal", 2, "/drive", 20), event("result", 1, "cancelled", 11)]);
+    assert!(shown.contains("\ngoal to /drive: 20\n"), "{shown}");
+    let set = FrameEvent { node: None, ..event("intervention", 0, "set speed to 7", 7) };
+    let shown = after(3, vec![event("result", 2, "aborted", 21), set]);
+    assert!(shown.contains("\ngoal to /drive: 20  result, aborted: 21\n"), "{shown}");
+    assert!(shown.contains("\nAt 0.000 s, tick 0: set speed to 7\n"), "{shown}");
+    assert!(!after(9, Vec::new()).contains("goal to"), "the gap may hide a later goal");
 }
 
 #[test]
