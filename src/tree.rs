@@ -91,7 +91,7 @@ impl Tree {
         self.context.tick += 1;
         self.earlier_ticks = self.context.tick;
         self.context.rewind(self.context.now, None);
-        Children(&mut self.nodes).restored(&mut self.context);
+        Children(&mut self.nodes).forget_results();
     }
 
     pub(crate) fn has_run_before(&self) -> bool {

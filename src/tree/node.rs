@@ -247,6 +247,14 @@ impl Children<'_> {
         })
     }
 
+    /// Shows the children and all below them as IDLE, even those whose parents reset them only at their next start.
+    pub(super) fn forget_results(&mut self) {
+        for node in self.0.iter_mut() {
+            (node.latest, node.ticked) = (None, 0);
+            Children(&mut node.children).forget_results();
+        }
+    }
+
     /// Shows the statuses that a restore has set, and asks for a tick at the deadlines that are still to come.
     pub(super) fn restored(&mut self, cx: &mut TickContext) {
         for node in self.0.iter_mut().filter(|node| !node.forgets || node.is_running()) {

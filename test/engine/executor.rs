@@ -8,7 +8,7 @@ use bt_exec::tree::Shown;
 use bt_exec::{Executor, Loader, Registry, Value};
 use futures::executor::block_on;
 
-use crate::support::{PATIENCE, document, wait_until};
+use crate::support::{Folder, PATIENCE, document, wait_until};
 use crate::workers::Stage;
 
 /// No regular tick comes after the first, so every later one must have been asked for.
@@ -179,20 +179,17 @@ fn dropping_the_executor_halts_its_run() {
 
 #[test]
 fn a_kept_tree_shows_nothing_of_its_last_run() {
-    let xml = r#"<Sequence><Script code="n += 1"/><Sleep msec="1" _skipIf="n == 1"/>
-        <ReactiveSequence><RoundRobin name="turns"><AlwaysSuccess/><AlwaysSuccess/></RoundRobin>
-        <SequenceWithMemory><AlwaysSuccess/><RateController hz="1"><AlwaysSuccess/></RateController>
-        <AlwaysFailure/></SequenceWithMemory></ReactiveSequence></Sequence>"#;
-    let registry = bt_exec::Registry::new();
-    let loaded =
-        bt_exec::Loader::new(&registry).entries([("n".into(), 0.into())]).load(&document(xml)).unwrap();
+    let (folder, registry) = (Folder::new(), Registry::new());
+    let nodes = folder.write("nodes.yaml", "Piece: {tree: <AlwaysSuccess/>}");
+    let xml = r#"<Sequence><Script code="n += 1"/><Sleep msec="1" _skipIf="n == 1"/><Piece/></Sequence>"#;
+    let loader = Loader::new(&registry).node_files([nodes]).entries([("n".into(), 0.into())]);
     let executor = Executor::new().unwrap();
     let mut permit = executor.admit().unwrap();
     let kept = permit.keep_tree();
-    block_on(permit.start(loaded, Settings::default()).unwrap()).unwrap();
+    block_on(permit.start(loader.load(&document(xml)).unwrap(), eventful()).unwrap()).unwrap();
     let mut snapshots = executor.subscribe();
-    block_on(executor.start(block_on(kept).unwrap(), Settings::default()).unwrap()).unwrap();
+    block_on(executor.start(block_on(kept).unwrap(), eventful()).unwrap()).unwrap();
     let first = std::iter::from_fn(|| snapshots.try_recv().ok()).find(|one| one.run == 2).unwrap();
-    let shown: Vec<_> = first.nodes[3..].iter().map(|node| node.shown).collect();
-    assert_eq!((first.tick, shown), (1, vec![bt_exec::tree::Shown::Idle; 9]));
+    let shown: Vec<_> = first.nodes[2..].iter().map(|node| node.shown).collect();
+    assert_eq!((first.tick, shown), (1, vec![Shown::Running, Shown::Idle, Shown::Idle]));
 }

@@ -7,8 +7,9 @@ fn recorded(tree: &str, outcomes: &str, more: &[&str]) -> Folder {
     let folder = Folder::new();
     folder.write("outcomes.yaml", outcomes);
     let tree = document(tree);
-    let ran = folder
-        .run_without_ros(&[&["sim", &tree, "--outcomes", "outcomes.yaml", "--record", "run.bt.jsonl"], more].concat());
+    let ran = folder.run_without_ros(
+        &[&["sim", &tree, "--outcomes", "outcomes.yaml", "--record", "run.bt.jsonl"], more].concat(),
+    );
     assert_eq!(ran.code, 0, "{ran:?}");
     folder
 }

@@ -125,7 +125,6 @@ def test_viewers_show_no_failure_but_the_cause(stock, world, action_server, spaw
         world.planner.script = Script(duration=0, outcome="aborted", result={"error_code": code})
         assert stock.send(2).wait() == "aborted"
         output = reported(tmp_path / "runs", f"run {run}: FAILURE")
-        print(output)
         cause = output.splitlines()[1]
         assert "/ComputePathToPose" in cause and "aborted" in cause and "Help" not in cause
     for path in (tmp_path / "runs").iterdir():

@@ -112,7 +112,7 @@ def test_keeps_a_python_leafs_calls(executor, folder, tmp_path):
     tree = '<Sequence><Invert x="4" y="{y}"/><Invert name="zero" x="0" y="{y}"/></Sequence>'
     executor(tree, {"record": str(folder), "nodes": [str(manifest)]}).run()
     request, reply = reported(folder, "run 1: FAILURE").split(" 1x ")[1].splitlines()[1:3]
-    assert request.strip() == "request to skills.invert: {x: 0.0}"
+    assert request.strip() == "request to skills.invert: {x: 0}"
     assert reply.strip().startswith("no reply: ") and "ZeroDivisionError" in reply
     assert [one.get("value") for one in events(folder)] == [{"x": 4}, {"y": 0.25}, {"x": 0}, None]
     assert "reply, answered: {y: 0.25}" in query(folder, "--calls", "/").stdout
@@ -129,5 +129,5 @@ def test_lists_each_goal_that_a_navigation_worked_for(navigator, world, folder):
     assert section(output, "Interventions") == ["stopped, since the navigator was deactivated"]
     wait_for(lambda: reported(folder, "STOPPED").count("served result") == 2)
     first, second, old, new = section(reported(folder, "STOPPED"), "Served goals")
-    assert "x: 1.0" in first and "x: 2.0" in second
+    assert "x: 1," in first and "x: 2," in second
     assert "preempted by a newer goal" in old and "the navigator was deactivated" in new

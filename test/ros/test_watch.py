@@ -77,6 +77,17 @@ def test_follows_the_running_leaf_of_a_large_tree(terminal, executor, action_ser
     wait_for(lambda: "STALE" not in terminal.text(), "the warning to go")
 
 
+def test_shows_a_leafs_call_and_why_the_run_was_stopped(terminal, executor, action_server):
+    server, node = action_server("move"), executor(work("move"))
+    terminal.wait("Main: IDLE")
+    node.start()
+    terminal.wait("goal to /move: {")
+    server.wait_goal(0, "executing")
+    node.stop()
+    terminal.wait("result, cancelled: {")
+    terminal.wait(": stopped, since a stop was requested")
+
+
 @pytest.mark.parametrize("how", ["q", "\x03", signal.SIGTERM])
 def test_restores_the_terminal(terminal, executor, how):
     executor("<AlwaysSuccess/>").run()
