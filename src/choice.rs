@@ -32,6 +32,8 @@ pub(crate) enum Mark {
     Fault(u32),
     /// A value that this leaf sends is taken not to fit its field.
     Misfit(u32),
+    /// A goal or a call times out.
+    TimesOut,
     /// No real run comes this way.
     Impossible,
 }

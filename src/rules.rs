@@ -40,6 +40,8 @@ pub(crate) enum Claim<S> {
 pub struct Rule {
     /// Its key in the file.
     pub name: Text,
+    /// Where that lies in the file.
+    pub(crate) offset: usize,
     pub(crate) claim: Claim<Phrase>,
 }
 
@@ -60,7 +62,10 @@ impl Rule {
     /// Reads a mapping from names to rules.
     pub(crate) fn read_all(rules: &Yaml) -> Result<Vec<Self>, Error> {
         let entries = rules.entries().ok_or_else(|| rules.error("expected a mapping from names to rules"))?;
-        entries.iter().map(|(key, rule)| Ok(Self { name: key.name.clone(), claim: read(rule)? })).collect()
+        entries
+            .iter()
+            .map(|(key, rule)| Ok(Self { name: key.name.clone(), offset: key.offset, claim: read(rule)? }))
+            .collect()
     }
 }
 
@@ -69,7 +74,7 @@ impl std::fmt::Display for Rule {
         match &self.claim {
             Claim::Never(phrase) => write!(f, "never `{}`", phrase.text),
             Claim::AtEnd(phrase) => write!(f, "at the end, `{}`", phrase.text),
-            Claim::Possible(phrase) => write!(f, "`{}` is possible", phrase.text),
+            Claim::Possible(phrase) => write!(f, "some run makes `{}` true", phrase.text),
             Claim::Whenever { cause, then, within } => {
                 write!(f, "whenever `{}`, then `{}` ", cause.text, then.text)?;
                 match within {
@@ -118,5 +123,5 @@ fn ticks(count: &Yaml) -> Result<u32, Error> {
     text.parse()
         .ok()
         .filter(|&ticks| ticks < u32::MAX)
-        .ok_or_else(|| count.error("expected a whole number of ticks"))
+        .ok_or_else(|| count.error("expected a whole number of ticks, since `within` does not count seconds"))
 }

@@ -100,6 +100,9 @@ impl Suite {
         scenario.expectation.check(&mut sim).map_err(blame)?;
         let rules = [&self.shared.rules[..], rules].concat();
         let judge = Judge::new(&rules, sim.tree_mut()).map_err(blame)?;
+        let never_live =
+            |(rule, nodes): (&Rule, _)| Some(Error { offset: rule.offset, message: sim.never_live(nodes)? });
+        judge.asked_live().find_map(never_live).map_or(Ok(()), |error| Err(blame(error)))?;
         let max_ticks = max_ticks.or(self.shared.max_ticks).unwrap_or(crate::sim::MAX_TICKS);
         Ok(Trial { scenario, max_ticks, sim, judge })
     }

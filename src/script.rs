@@ -93,9 +93,9 @@ pub trait Names {
     /// Is told that the script assigns to the entry, or to a part of it, in any way.
     fn changed(&mut self, _slot: Slot) {}
 
-    /// Whether it adds a function of this name.
-    fn has_function(&self, _name: &str) -> bool {
-        false
+    /// The names of the functions that it adds.
+    fn functions(&self) -> &'static [&'static str] {
+        &[]
     }
 
     /// The entry that will hold the result of a call of such a function, given the text of each argument.

@@ -47,7 +47,7 @@ use crate::names;
 use crate::source::Diagnostics;
 use crate::tree::{NodeId, SavedState, Status, TickError, Tree, UnknownState};
 pub use crate::worker::Memo;
-use crate::worker::Tracker;
+use crate::worker::{Phase, Tracker};
 use context::SimContext;
 
 /// A run whose leaves are answered by a world.
@@ -63,12 +63,13 @@ pub struct Sim {
     is_plain: bool,
     /// Whether the tracker can have anything to track: a worker, or the cleanup of a Finally.
     is_tracked: bool,
+    /// Whether a launch has failed after the latest tick. Its leaf is then ticked at once.
+    is_woken: bool,
     warnings: Diagnostics,
     /// Each with whether it is harmless.
     unmatched: Vec<(String, bool)>,
     /// The stubs that no outcome covers.
     unscripted: Vec<NodeId>,
-    /// Only a scenario needs them.
     keys_read: Vec<crate::Text>,
     period: Duration,
     /// The time of the latest tick, of the next one, and of the next regular one.
@@ -139,6 +140,7 @@ impl Sim {
 
     #[inline(never)]
     fn begin(&mut self, kind: Move) {
+        self.is_woken = false;
         if self.context.record {
             self.context.transcript.lock().moved(kind, self.now);
         }
@@ -171,11 +173,21 @@ impl Sim {
     fn with_workers_timers(&self, tree: Option<Duration>) -> Option<Duration> {
         let due =
             self.tracker.launched().into_iter().map(|(_, job, _)| job.exchange(|exchange| exchange.memo.due));
-        [tree, self.tracker.virtual_deadline(), self.run.cleanup_deadline()]
-            .into_iter()
-            .chain(due)
-            .flatten()
-            .min()
+        [
+            tree,
+            self.tracker.virtual_deadline(),
+            self.run.cleanup_deadline(),
+            self.is_woken.then_some(self.now),
+        ]
+        .into_iter()
+        .chain(due)
+        .flatten()
+        .min()
+    }
+
+    /// Whether the next tick is wanted at once, by a node that has yielded or by a launch that has failed.
+    pub(crate) fn wants_tick(&self) -> bool {
+        self.is_woken || self.run.tree().wake_time().is_some_and(|time| time <= self.now)
     }
 
     /// The time of the tick that is next.
@@ -221,7 +233,7 @@ impl Sim {
 
     pub(crate) fn restore_words(&mut self, saved: &[u64], now: Duration) -> Result<(), UnknownState> {
         self.run.restore(saved, now, self.is_tracked, |state| self.context.world.lock().state(state))?;
-        (self.now, self.due) = (now, now + self.period);
+        (self.now, self.due, self.is_woken) = (now, now + self.period, false);
         self.schedule();
         Ok(())
     }
@@ -267,6 +279,24 @@ impl Sim {
     /// The leaf of each worker that has been launched and has not ended, with whether it has been halted.
     pub fn live(&self) -> Vec<(NodeId, bool)> {
         self.tracker.launched().into_iter().map(|(node, _, halt)| (node, halt.is_some())).collect()
+    }
+
+    /// Those of the leaves whose servers are in reach.
+    pub(crate) fn live_in_reach(&self) -> impl Iterator<Item = NodeId> {
+        let launched = self.tracker.launched().into_iter();
+        launched.filter(|(_, job, _)| job.phase() != Phase::Detached).map(|(node, ..)| node)
+    }
+
+    /// Why none of `nodes` can ever be live, if that is so.
+    pub(crate) fn never_live(&self, nodes: &[NodeId]) -> Option<String> {
+        let outline = self.run.outline();
+        let mut leaves = self.stubs().filter(|leaf| leaf.is_worker || !leaf.is_known);
+        let name = &outline.nodes[nodes.first()?.index()].name;
+        (!leaves.any(|leaf| nodes.iter().any(|node| outline.is_within(leaf.node, *node)))).then(|| {
+            format!(
+                "`{name}` has no goal, call or threaded action, so it is never live; did you mean `running`?"
+            )
+        })
     }
 
     /// Every step and answer so far, as a file for [`Replay`]. It is of no use after a restore.

@@ -21,6 +21,7 @@ mod search;
 mod store;
 mod story;
 mod views;
+mod waits;
 mod warnings;
 mod watcher;
 mod witness;

@@ -191,6 +191,13 @@ impl YamlReader<'_> {
             let (offset, is_list) = (self.offset(&span.start), matches!(event, Event::SequenceStart(..)));
             let (node, anchor) = match event {
                 Event::SequenceEnd | Event::MappingEnd => break,
+                // YAML would drop the `!`, and so turn a script into its opposite.
+                Event::Scalar(.., Some(tag)) if !tag.is_yaml_core_schema() => {
+                    return Err(error(
+                        offset,
+                        "YAML takes `!` for a tag, which has no meaning here; put the value in quotes",
+                    ));
+                }
                 Event::Scalar(text, style, anchor, tag) => {
                     let is_plain = style == ScalarStyle::Plain && tag.is_none_or(|tag| tag.suffix != "str");
                     let (size, content) =

@@ -75,7 +75,10 @@ pub(super) fn main(registry: &Registry, arguments: &SimArguments) -> io::Result<
     }?;
     out.flush()?;
     match (ending.last, arguments.expect, replay.and_then(|replay| replay.departure())) {
-        (.., Some(departure)) => eprintln!("error: the replay is of another tree: {}", printable(&departure)),
+        (.., Some(departure)) => eprintln!(
+            "error: the replay does not fit this tree: {}; give `sim` the tree and the arguments that `verify` had",
+            printable(&departure)
+        ),
         (Err(error), ..) => {
             eprintln!("error: {}: {}", sim.run().outline().locate(error.node), printable(&error.cause))
         }
@@ -219,11 +222,12 @@ fn as_tick_log(mut player: Player, out: &mut impl Write) -> io::Result<Ending> {
     })?;
     let out = tick_log.finish(player.sim)?;
     if let Ok(last) = ending.last {
+        let is_stopped = matches!(player.length, Length::Replay(_)) && ending.state() == RunState::Stopped;
         let (count, seconds) = (player.sim.run().tree().ticks(), player.sim.now().as_secs_f64());
         write!(
             out,
             "{} after {count} tick{} and {seconds:.3} s",
-            name(last),
+            if is_stopped { ending.state().as_str() } else { name(last) },
             if count == 1 { "" } else { "s" }
         )?;
         match &ending.cause {

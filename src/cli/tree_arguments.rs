@@ -1,4 +1,4 @@
-//! The arguments that `check` and `sim` share.
+//! The arguments that `check`, `sim` and `verify` share.
 
 use clap::Args;
 
@@ -56,6 +56,30 @@ impl TreeArguments {
             node_name: subject.node_name.clone().unwrap_or("/bt_exec".into()),
             allow_unknown: subject.allow_unknown,
         }
+    }
+
+    /// As they can be typed into a shell.
+    pub fn spelled(&self) -> String {
+        let entries =
+            Vec::from_iter(self.entries.iter().map(|(key, value)| format!("{key}={}", yaml::Flow(value))));
+        let node_name = (self.node_name != "/bt_exec").then_some(&self.node_name);
+        let options = [
+            ("--main", self.main.as_slice()),
+            ("--nodes", &self.nodes),
+            ("--trees", &self.trees),
+            ("--set", &entries),
+            ("--params-file", &self.params_files),
+            ("--node-name", node_name.map_or(&[], std::slice::from_ref)),
+        ];
+        let options =
+            options.into_iter().flat_map(|(name, values)| values.iter().flat_map(move |value| [name, value]));
+        let words = self
+            .tree
+            .as_deref()
+            .into_iter()
+            .chain(options)
+            .chain(self.allow_unknown.then_some("--allow-unknown"));
+        shlex::try_join(words).unwrap_or_default()
     }
 
     /// The error is ready to be printed.

@@ -26,6 +26,9 @@ pub(super) struct VerifyArguments {
     /// Start the root again whenever it finishes, for ever
     #[arg(long)]
     repeat: bool,
+    /// Exit with 1 for a finding that is an error, as is done where there are no rules
+    #[arg(long)]
+    strict: bool,
     /// Print the verdicts, findings and runs as JSON
     #[arg(long)]
     json: bool,
@@ -60,13 +63,13 @@ pub(super) fn main(registry: &Registry, arguments: &VerifyArguments) -> io::Resu
     if arguments.json {
         as_json(&report, &mut runs, &mut out)
     } else {
-        as_text(&report, &mut runs, &mut out)
+        as_text(&report, arguments, &mut runs, &mut out)
     }?;
     let has = |word| report.rules.iter().any(|(_, verdict)| verdict.word() == word);
-    let (is_violated, is_undecided) = match report.rules.is_empty() {
-        true => (report.findings.iter().any(|finding| finding.is_error), report.incomplete.is_some()),
-        false => (has("violated"), has("undecided")),
-    };
+    let is_strict = arguments.strict || report.rules.is_empty();
+    let is_violated =
+        has("violated") || (is_strict && report.findings.iter().any(|finding| finding.is_error));
+    let is_undecided = has("undecided") || (is_strict && report.incomplete.is_some());
     out.flush().map(|()| ExitCode::from(if is_violated { 1 } else { 3 * u8::from(is_undecided) }))
 }
 
@@ -135,7 +138,12 @@ fn as_json(report: &Report, runs: &mut Runs, out: &mut impl Write) -> io::Result
     )
 }
 
-fn as_text(report: &Report, runs: &mut Runs, out: &mut impl Write) -> io::Result<()> {
+fn as_text(
+    report: &Report,
+    arguments: &VerifyArguments,
+    runs: &mut Runs,
+    out: &mut impl Write,
+) -> io::Result<()> {
     for (rule, verdict) in &report.rules {
         writeln!(out, "{:<10} {}", verdict.word(), printable(&format!("{}: {rule}", rule.name)))?;
         match verdict {
@@ -144,12 +152,9 @@ fn as_text(report: &Report, runs: &mut Runs, out: &mut impl Write) -> io::Result
             Verdict::Violated(Some(example)) => {
                 tell("A shortest run that breaks it", example, &runs.write(&rule.name, example)?, out)?
             }
-            Verdict::Proved(Some(example)) => writeln!(
-                out,
-                "    A run of {} steps shows it: {}",
-                example.steps.len(),
-                runs.write(&rule.name, example)?.display()
-            )?,
+            Verdict::Proved(Some(example)) => {
+                writeln!(out, "    This run shows it: {}", runs.write(&rule.name, example)?.display())?
+            }
             Verdict::Proved(None) => {}
         }
     }
@@ -170,17 +175,27 @@ fn as_text(report: &Report, runs: &mut Runs, out: &mut impl Write) -> io::Result
     let count = |word| report.rules.iter().filter(|(_, verdict)| verdict.word() == word).count();
     if count("proved") > 0 && !report.assumed_to_halt.is_empty() {
         let names = printable(&report.assumed_to_halt.join(", ")).into_owned();
-        writeln!(out, "The proofs assume that a halted goal ends within its halt_timeout, for {names}.")?;
-        writeln!(out, "`may_get_stuck: true` under `leaves` drops that assumption.")?;
+        writeln!(out, "The proofs assume this of {names}:")?;
+        writeln!(
+            out,
+            "  What is halted ends within its halt_timeout, and a server that is lost or leaves a call"
+        )?;
+        writeln!(
+            out,
+            "  unanswered has stopped. `may_get_stuck: true` under `leaves` drops that assumption."
+        )?;
+    }
+    if !arguments.strict && !report.rules.is_empty() && report.findings.iter().any(|finding| finding.is_error)
+    {
+        writeln!(out, "Only the rules decide the exit code. With `--strict`, the errors above count too.")?;
     }
     let counts = ["proved", "violated", "undecided"].map(|word| format!("{} {word}", count(word)));
     let counts = if report.rules.is_empty() { "No rules".into() } else { counts.join(", ") };
     writeln!(out, "{counts}; {} states", report.states)?;
     if runs.count > 0 {
-        writeln!(
-            out,
-            "To play a run, give `bt_exec sim` the same tree and `--replay FILE`. `--record` makes a recording for rqt."
-        )?;
+        writeln!(out, "To play a run, and to make a recording of it for rqt's timeline:")?;
+        let tree = arguments.tree.spelled();
+        writeln!(out, "  bt_exec sim {} --replay FILE --record run.bt.jsonl", printable(&tree))?;
     }
     Ok(())
 }

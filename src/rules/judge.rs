@@ -2,7 +2,7 @@
 
 use super::{Claim, Memory, Monitor, Rule};
 use crate::blackboard::Text;
-use crate::tree::Tree;
+use crate::tree::{NodeId, Tree};
 use crate::yaml::Error;
 
 struct RuleState {
@@ -28,6 +28,11 @@ impl Judge {
             })
         };
         rules.iter().map(case).collect::<Result<_, _>>().map(Self)
+    }
+
+    /// For each use of `live`, its rule and the nodes that it means.
+    pub(crate) fn asked_live(&self) -> impl Iterator<Item = (&Rule, &[NodeId])> {
+        self.0.iter().flat_map(|case| case.monitor.asked_live().map(|nodes| (&case.rule, nodes)))
     }
 
     /// Is called after each tick, those of cleanups included, and after the halt of a stop.

@@ -95,6 +95,13 @@ impl Monitor {
         asked.flat_map(|(activity, nodes)| nodes.iter().map(move |node| (activity, *node)))
     }
 
+    /// For each use of `live`, the nodes that it means.
+    pub fn asked_live(&self) -> impl Iterator<Item = &[NodeId]> {
+        self.terms().filter_map(|term| {
+            if let Term::Is(Activity::Live, nodes) = term { Some(&nodes[..]) } else { None }
+        })
+    }
+
     /// The events that it asks about, of which there are 64 at most.
     pub fn events(&self) -> impl Iterator<Item = (Event, &[NodeId])> {
         self.terms().filter_map(|term| {

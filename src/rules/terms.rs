@@ -124,9 +124,8 @@ impl Names for Binder<'_> {
         self.fault = Some("a rule cannot assign; compare with `==`".into());
     }
 
-    fn has_function(&self, name: &str) -> bool {
-        matches!(name, "running" | "live" | "ever" | "since")
-            || EVENTS.iter().any(|(event, _)| *event == name)
+    fn functions(&self) -> &'static [&'static str] {
+        &["running", "live", "ever", "since", "started", "succeeded", "failed", "halted"]
     }
 
     fn call(&mut self, name: &str, arguments: &[&str]) -> Result<Slot, String> {

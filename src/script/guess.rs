@@ -66,6 +66,18 @@ impl Expr {
         }
     }
 
+    /// Its value, if it is an entry or a field of one.
+    fn held<'a>(&self, board: &'a Blackboard) -> Option<&'a Value> {
+        match self {
+            Self::Key(slot) => board.get(*slot),
+            Self::Field(parts) => match (parts.0.held(board)?, &parts.1) {
+                (Value::Message(record), Value::Text(name)) => record.get(name),
+                _ => None,
+            },
+            _ => None,
+        }
+    }
+
     /// The first unknown value that it depends on.
     fn unknown(&self, board: &Blackboard) -> Option<Value> {
         match self {
@@ -78,6 +90,8 @@ impl Expr {
             {
                 board.get(*slot).map(Value::unknown_part).cloned()
             }
+            // The message that a leaf's condition judges can be known in part.
+            Self::Field(_) if self.held(board).is_some_and(Value::is_unknown) => self.held(board).cloned(),
             other => other.operands().iter().find_map(|operand| operand.unknown(board)),
         }
     }
@@ -185,16 +199,21 @@ impl Expr {
         Ok(())
     }
 
-    /// Notes the read, if this is an unknown entry or a field of one.
+    /// Notes the read, if this is an unknown entry or field, or a field of one.
     fn read_unknown(&self, board: &Blackboard) -> bool {
         let (mut whole, mut fields) = (self, Vec::new());
-        while let Self::Field(parts) = whole {
-            fields.insert(0, parts.1.to_string());
-            whole = &parts.0;
-        }
-        let Self::Key(slot) = *whole else { return false };
-        let Some(value) = board.get(slot).filter(|value| value.is_unknown()) else { return false };
-        let path: Vec<_> = board.key(slot).split('.').skip(1).map(String::from).chain(fields).collect();
+        let value = loop {
+            match (whole.held(board).filter(|value| value.is_unknown()), whole) {
+                (Some(value), _) => break value,
+                (None, Self::Field(parts)) => {
+                    fields.insert(0, parts.1.to_string());
+                    whole = &parts.0;
+                }
+                _ => return false,
+            }
+        };
+        let key = if let Self::Key(slot) = *whole { board.key(slot).as_str() } else { "" };
+        let path: Vec<_> = key.split('.').skip(1).map(String::from).chain(fields).collect();
         UnknownUses::read(value, &path.join("."));
         true
     }

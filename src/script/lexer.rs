@@ -55,6 +55,8 @@ impl<'a> Lexer<'a> {
     pub fn expected(&self, wanted: &str) -> SyntaxError {
         match &self.text[self.start..self.end] {
             "" => self.error(format!("expected {wanted}, but the script ends")),
+            "and" => self.error(format!("expected {wanted}, found `and`, which is written `&&`")),
+            "or" => self.error(format!("expected {wanted}, found `or`, which is written `||`")),
             found => self.error(format!("expected {wanted}, found `{found:.40}`")),
         }
     }

@@ -19,6 +19,11 @@ pub(super) fn split(attribute: &str) -> (&str, &str) {
     attribute.split_once('.').unwrap_or((attribute, ""))
 }
 
+/// Whether the part at `inner` is that at `outer`, or lies within it.
+pub(super) fn contains(outer: &str, inner: &str) -> bool {
+    inner.strip_prefix(outer).is_some_and(|rest| rest.is_empty() || rest.starts_with(['.', '[']))
+}
+
 pub(super) fn depth(path: &str) -> usize {
     steps(path).count()
 }

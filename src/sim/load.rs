@@ -141,8 +141,9 @@ impl Sim {
         let is_tracked = played.iter().any(|leaf| leaf.is_worker)
             || loaded.outline.nodes.iter().any(|node| node.id == "Finally");
         let sim = Self {
-            keys_read: if outcomes.has_defaults { loaded.keys_read() } else { Vec::new() },
+            keys_read: loaded.keys_read(),
             is_tracked,
+            is_woken: false,
             warnings: std::mem::take(&mut loaded.warnings),
             run: Run::tracked_by(tracker.clone(), loaded, timeouts.halt),
             is_plain: played.is_empty() && !context.record,

@@ -104,7 +104,7 @@ impl AnswerList {
                     Err(play.error("expected the letters S, F and R, with `*` at the end to cycle"))
                 }
                 (_, []) => Err(node.error("expected at least one answer")),
-                (_, steps) => steps.iter().map(Step::read).collect::<Result<_, _>>().map(Self::Answers),
+                (_, steps) => Step::read_all(steps).map(Self::Answers),
             };
         };
         let mut writes = Vec::new();

@@ -150,7 +150,8 @@ fn answer(step: &Step, leaf: &Stub, names: bool) -> Result<Answer, Error> {
             data = Some(fields::put(data, &flag, true.into()));
         }
     }
-    Ok(Answer { reply: step.reply, data, outputs: Vec::new(), set: Named::pairs(&step.set) })
+    let stays_live = matches!(step.reply, TimedOut | Lost) && step.halt_takes.is_some() && leaf.sends_goal;
+    Ok(Answer { reply: step.reply, data, outputs: Vec::new(), set: Named::pairs(&step.set), stays_live })
 }
 
 impl LeafAnswers {

@@ -70,8 +70,22 @@ impl Step {
         Self { offset, reply, data, set, takes, halt_takes, times: 1, at, age }
     }
 
+    /// Reads the answers of one leaf.
+    pub fn read_all(nodes: &[Yaml]) -> Result<Vec<Self>, Error> {
+        let (mut steps, mut latest) = (Vec::new(), None);
+        for node in nodes {
+            let step = Self::read(node)?;
+            if step.at.is_some() && step.at < latest {
+                return Err(node.error("this `at` is earlier than that of an answer before it"));
+            }
+            latest = latest.max(step.at);
+            steps.push(step);
+        }
+        Ok(steps)
+    }
+
     /// Reads a word such as `aborted`, or a mapping.
-    pub fn read(node: &Yaml) -> Result<Self, Error> {
+    fn read(node: &Yaml) -> Result<Self, Error> {
         let mut step = Self::new(Reply::Succeeded, node.offset);
         let Some(entries) = node.entries().filter(|_| !node.is_null()) else {
             return Ok(Self { reply: reply(node)?, ..step });
@@ -79,7 +93,12 @@ impl Step {
         for (key, value) in entries {
             match key.name.as_str() {
                 "outcome" => step.reply = reply(value)?,
-                "takes" => step.takes = Some(Span::read(value)?),
+                "takes" => match Span::read(value)? {
+                    Span::Silent => {
+                        return Err(value.error("only `halt_takes` can be `silent`; did you mean `forever`?"));
+                    }
+                    span => step.takes = Some(span),
+                },
                 "halt_takes" => step.halt_takes = Some(Span::read(value)?),
                 "times" => step.times = count(value)?,
                 "at" => step.at = Some(seconds(value)?),

@@ -7,7 +7,7 @@ use crate::blackboard::{Blackboard, ServerTimeout, Slot, Text, Value};
 use crate::catalog::{Binding, Direction, Interface, RosOperation, Spec, Wire, ros_operation};
 use crate::load::{DefaultTimeouts, Replaced};
 use crate::text::nearest;
-use crate::tree::{Category, Input, NodeId};
+use crate::tree::{Category, Condition, Input, NodeId};
 
 /// The ports that say how a leaf works, and not what it asks for.
 const SETTINGS: [&str; 3] = ["urgent", "halt_timeout", "server_timeout"];
@@ -26,6 +26,8 @@ pub struct Stub {
     pub is_worker: bool,
     /// Whether that is so of the real node too. Of a subtree or a leaf without code, it is not known.
     pub is_known: bool,
+    /// Whether its worker is a goal on an action server.
+    pub sends_goal: bool,
     /// Whether its ports are declared.
     pub is_declared: bool,
     /// Whether it is RUNNING while its topic connects, before its first result.
@@ -52,6 +54,8 @@ pub struct Stub {
     pub(super) is_transform: bool,
     /// Whether only an answer can say how it ends, as for a condition, or for a call that has one.
     pub(super) needs_answer: bool,
+    /// What it asks of the message that answers it.
+    pub(super) condition: Option<Condition>,
     /// The inputs whose keys may have no value.
     optional: Vec<Text>,
     /// A manifest's input ports.
@@ -136,7 +140,16 @@ impl Stub {
         };
         let names = ["action", "service", "topic"].into_iter().filter(|_| operation.is_some());
         let consumes = operation.is_some() && setting(spec, "consume") == Some(true);
+        let condition = typed.as_ref().and_then(|(operation, name)| {
+            let backend = spec.backend();
+            spec.condition("condition", received, |word| backend.constant(*operation, name.trim(), word))
+                .ok()?
+        });
+        // A leaf that is played whole names its service in `service_name`, as Nav2's do.
+        let is_whole_goal = replaced.is_whole && !inputs.iter().any(|(port, _)| port == "service_name");
         Self {
+            condition,
+            sends_goal: is_worker && operation.map_or(is_whole_goal, |it| it == RosOperation::Action),
             node,
             name: spec.name().clone(),
             category: replaced.category,
@@ -181,6 +194,25 @@ impl Stub {
             |interface: &dyn Interface| matches!(interface.default("success"), Some(Value::Bool(_)));
         (!received.is_empty() && self.interface(received).is_none_or(has_flag))
             .then(|| arcstr::format!("{received}.success"))
+    }
+
+    /// The attributes that its condition reads, each up to the first list in it.
+    pub(super) fn tested(&self) -> impl Iterator<Item = String> {
+        let port = message_ports(self.operation).1;
+        self.condition.iter().flat_map(Condition::reads).map(move |path| {
+            let path = path.split('[').next().unwrap_or(path);
+            let path = path
+                .strip_suffix("length")
+                .filter(|rest| rest.is_empty() || rest.ends_with('.'))
+                .unwrap_or(path);
+            format!("{port}.{path}").trim_end_matches('.').to_owned()
+        })
+    }
+
+    /// Whether its result depends on the value that it writes to this output.
+    pub(crate) fn judges(&self, output: &str) -> bool {
+        self.success_flag().is_some_and(|flag| flag == output)
+            || self.tested().any(|path| fields::contains(output, &path))
     }
 
     /// Whether its action, service or topic is written as `name`.

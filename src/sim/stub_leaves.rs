@@ -7,7 +7,7 @@ use super::context::{LeafEventKind, SimContext};
 use super::fields;
 use super::stub::{Stub, message_ports, setting};
 use super::world::{Answer, Question, Reply};
-use crate::blackboard::{Scope, Text, Value};
+use crate::blackboard::{FromValue, Scope, Text, Value};
 use crate::catalog::answer::{BadAnswer, explanation, false_condition, waited_in_vain};
 use crate::catalog::{Built, RosOperation, Spec};
 use crate::choice::{self, Mark};
@@ -16,12 +16,7 @@ use crate::tree::{Condition, Failure, Input, Leaf, LeafContext, Output, State, S
 use crate::worker::{Action, Host, Job, Memo, Outcome, Phase, Update, Work, WorkerLeaf};
 
 pub(super) fn build(leaf: Arc<Stub>, context: Arc<SimContext>, spec: &mut Spec) -> Built {
-    let condition = leaf.operation.and_then(|operation| {
-        let (backend, name) = (spec.backend(), setting::<Text>(spec, "type")?);
-        let constant = |constant: &str| backend.constant(operation, name.trim(), constant);
-        spec.condition("condition", message_ports(leaf.operation).1, constant).ok()?
-    });
-    let judge = AnswerTest { leaf: leaf.clone(), context, condition };
+    let judge = AnswerTest { leaf: leaf.clone(), context };
     if !leaf.is_worker {
         let waits = leaf.operation.is_some() || leaf.is_transform;
         let wait = setting(spec, "wait").filter(|wait: &Duration| waits && !wait.is_zero());
@@ -66,7 +61,6 @@ pub(super) fn write(entries: &[(Text, Value)], cx: &mut LeafContext) -> Result<(
 struct AnswerTest {
     leaf: Arc<Stub>,
     context: Arc<SimContext>,
-    condition: Option<Condition>,
 }
 
 impl AnswerTest {
@@ -119,28 +113,22 @@ impl AnswerTest {
             .and_then(|data| fields::get(data, received));
         let is_request = self.leaf.is_worker && self.leaf.operation.is_some();
         let gap = self.write(answer, is_request || subject.is_some(), cx)?;
+        if subject.is_none() && cx.blackboard().surroundings.is_explored && !self.is_possible(answer, cx)? {
+            choice::mark(Mark::Impossible);
+        }
         let reason = match (answer.reply, &subject) {
             (Reply::Succeeded, Some(subject)) if is_request && fields::reports_failure(subject) => {
                 BadAnswer::Unsuccessful.reason(&self.server(cx))
             }
             (Reply::Succeeded, Some(subject)) => {
-                return Ok(match &self.condition {
+                return Ok(match &self.leaf.condition {
                     Some(condition) if gap.is_none() && !condition.holds(subject, cx)? => {
                         Some(false_condition(condition).to_string())
                     }
                     _ => gap,
                 });
             }
-            (Reply::Succeeded, None) => {
-                // An explorer tries failure too. It must not take a success that no message could bring.
-                if let Some(condition) =
-                    self.condition.as_ref().filter(|_| cx.blackboard().surroundings.is_explored)
-                    && !condition.holds(&Value::unknown(Text::new()), cx)?
-                {
-                    choice::mark(Mark::Impossible);
-                }
-                return Ok(None);
-            }
+            (Reply::Succeeded, None) => return Ok(None),
             (Reply::Aborted, _) => BadAnswer::Aborted.reason(&self.server(cx)),
             (Reply::Cancelled, _) => BadAnswer::Cancelled.reason(&self.server(cx)),
             (Reply::Rejected, _) => format!("goal rejected by action server {}", self.server(cx)),
@@ -154,6 +142,44 @@ impl AnswerTest {
             |code| self.leaf.interface(received)?.constant_name(code),
         );
         Ok(Some(reason + &details))
+    }
+
+    /// Whether some message could bring both the reply and the outputs of an answer. An explorer tries every pair.
+    fn is_possible(&self, answer: &Answer, cx: &mut LeafContext) -> Result<bool, Failure> {
+        let (leaf, is_success) = (&self.leaf, answer.reply == Reply::Succeeded);
+        let board = &*cx.blackboard();
+        let matters =
+            |output: &Text| leaf.outputs.iter().any(|(own, slot)| own == output && !board.is_opaque(*slot));
+        let mut given = answer.outputs.clone();
+        given.retain(|(output, value)| leaf.judges(output) && (!value.is_unknown() || matters(output)));
+        // Unless its values are given, a failure stands for those without a message too, and an item can be missing.
+        let is_verdict = answer.reply == Reply::Failed
+            && given.iter().any(|(_, value)| !value.is_unknown())
+            && !leaf.outputs.iter().any(|(output, _)| output.contains('['));
+        if !is_success && !is_verdict {
+            return Ok(true);
+        }
+        let mut message =
+            given.iter().fold(None, |whole, (output, value)| Some(fields::put(whole, output, value.clone())));
+        match leaf.success_flag().map(|flag| bool::from_value(&fields::get(message.as_ref()?, &flag)?).ok()) {
+            Some(Some(false)) => return Ok(!is_success),
+            Some(None) if !is_success => return Ok(true),
+            _ => {}
+        }
+        let Some(condition) = &leaf.condition else { return Ok(is_success) };
+        let mut tested: Vec<_> = leaf.tested().collect();
+        tested.sort_by_key(|path| std::cmp::Reverse(fields::depth(path)));
+        for path in tested {
+            let has = |(output, value): &(Text, Value)| {
+                fields::contains(output, &path)
+                    && (value.is_unknown() || fields::get(value, &path[output.len()..]).is_some())
+            };
+            if !given.iter().any(has) {
+                message = Some(fields::put(message, &path, Value::unknown(Text::new())));
+            }
+        }
+        let subject = message.and_then(|message| fields::get(&message, message_ports(leaf.operation).1));
+        Ok(condition.holds(&subject.unwrap_or_else(|| Value::unknown(Text::new())), cx)? == is_success)
     }
 
     fn logged(&self, result: Result<Status, Failure>) -> Result<Status, Failure> {
@@ -323,11 +349,11 @@ impl Action for Request {
                 _ if is_same
                     || !self.update_if.as_ref().map_or(Ok(true), |test| cx.test(&test.script))? => {}
                 (Phase::Waiting, _) => job.exchange(|exchange| exchange.request = read),
-                (Phase::Ended, None | Some(Reply::TimedOut | Reply::Lost)) => {}
+                (Phase::Ended, None) | (_, Some(Reply::TimedOut | Reply::Lost)) => {}
                 _ => return self.prepare(cx).map(Update::Replace),
             }
         }
-        if let Some(feedback) = (job.phase() != Phase::Ended).then(|| self.take_answer()).flatten() {
+        if let Some(feedback) = (!job.has_outcome()).then(|| self.take_answer()).flatten() {
             self.judge.write(&feedback, false, cx)?;
         }
         Ok(Update::Keep)

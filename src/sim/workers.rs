@@ -15,9 +15,18 @@ impl Sim {
     /// Asks about each live worker, before a tick.
     pub(super) fn poll_workers(&mut self) {
         self.tracker.set_time(self.now);
-        for (node, job, halt) in self.tracker.launched() {
+        let launched = self.tracker.launched();
+        let is_given_up = |halt: &_| matches!(halt, Some(HaltState::Unconfirmed | HaltState::Detached));
+        for (index, (node, job, halt)) in launched.iter().enumerate() {
+            // Of a leaf's workers that nothing waits for, the newest stands for all, which bounds their number.
+            if is_given_up(halt)
+                && launched[index + 1..].iter().any(|(other, _, halt)| other == node && is_given_up(halt))
+            {
+                job.end(Ok(()));
+                continue;
+            }
             let question = if halt.is_some() { Question::Halting } else { Question::Working };
-            self.ask(node, &job, question, halt.is_none_or(HaltState::is_awaited));
+            self.ask(*node, job, question, halt.is_none_or(HaltState::is_awaited));
         }
     }
 
@@ -32,11 +41,12 @@ impl Sim {
             self.context.is_root_running.store(self.run.tree().is_running(NodeId(0)), Ordering::Relaxed);
             for (transition, node, job) in &journal {
                 let Some(leaf) = self.stub(*node) else { continue };
-                if *transition == Transition::Launched {
-                    self.launch(leaf, job);
-                } else {
-                    self.context.log(&leaf.name, *node, LeafEventKind::Cancelled);
+                match transition {
+                    Transition::Launched => self.launch(leaf, job),
+                    Transition::Halted => self.context.log(&leaf.name, *node, LeafEventKind::Cancelled),
+                    Transition::Refused => {}
                 }
+                self.is_woken |= *transition != Transition::Halted && job.has_outcome();
             }
             for (_, node, job) in journal.iter().filter(|(transition, ..)| *transition == Transition::Halted)
             {
@@ -62,14 +72,21 @@ impl Sim {
 
     fn ask(&self, node: NodeId, job: &Job, question: Question, is_awaited: bool) {
         let Some(leaf) = self.stub(node) else { return };
+        let has_outcome = job.has_outcome();
         let answer = job.exchange(|exchange| {
             let answer = self.context.ask(leaf, question, self.now, &mut exchange.memo);
-            if answer.reply.is_end() || !answer.is_bare() {
+            if answer.reply.is_end() || !(answer.is_bare() || has_outcome) {
                 exchange.answer = Some(answer.to_value());
             }
             answer
         });
+        let is_followed = is_awaited && leaf.operation == Some(RosOperation::Action);
         match (answer.reply.is_end(), question == Question::Working) {
+            // A goal that has timed out is waited for, but a lost one or a call is not.
+            (true, true) if answer.stays_live => {
+                let is_awaited = answer.reply == Reply::TimedOut && leaf.sends_goal;
+                job.answer_early(if is_awaited { Phase::Working } else { Phase::Detached });
+            }
             (true, is_working) => {
                 self.note_end(leaf, job, &answer, !is_working);
                 job.end(Ok(()));
@@ -77,7 +94,7 @@ impl Sim {
                     self.context.log(&leaf.name, node, LeafEventKind::Ended);
                 }
             }
-            (false, false) if is_awaited && leaf.operation == Some(RosOperation::Action) => {
+            (false, false) if is_followed && job.phase() != Phase::Detached => {
                 job.enter(if answer.reply == Reply::Silent { Phase::Silent } else { Phase::Working });
             }
             _ => {}

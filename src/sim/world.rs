@@ -132,10 +132,12 @@ pub struct Answer {
     pub reply: Reply,
     /// A record of output ports, such as `{result: {...}}`, as [`Stub::data`] makes it.
     pub data: Option<Value>,
-    /// Values for its outputs, by attribute, which its condition does not see.
+    /// Values for its outputs, by attribute. The reply decides, whatever its condition says of them.
     pub outputs: Vec<(Text, Value)>,
     /// Entries to write after the outputs: keys of the main tree, or `SUBTREE/key`.
     pub set: Vec<(Text, Value)>,
+    /// With `TimedOut` or `Lost`, whether the server goes on working, although the leaf fails. The worker is then halted.
+    pub stays_live: bool,
 }
 
 impl From<Reply> for Answer {
@@ -147,7 +149,7 @@ impl From<Reply> for Answer {
 impl Answer {
     /// Whether it is only a reply.
     pub(super) fn is_bare(&self) -> bool {
-        self.data.is_none() && self.outputs.is_empty() && self.set.is_empty()
+        self.data.is_none() && self.outputs.is_empty() && self.set.is_empty() && !self.stays_live
     }
 
     /// As it is saved, and written for a replay: its word, or a record.
@@ -161,6 +163,7 @@ impl Answer {
             ("data", self.data.clone()),
             ("outputs", (!self.outputs.is_empty()).then(|| Value::mapping(self.outputs.clone()))),
             ("set", Some(Value::mapping(self.set.clone()))),
+            ("stays_live", self.stays_live.then(|| true.into())),
         ];
         Value::mapping(parts.into_iter().filter_map(|(name, part)| Some((name.into(), part?))))
     }
@@ -169,6 +172,7 @@ impl Answer {
         let Value::Text(word) = value.part(".reply").unwrap_or(value) else { return None };
         let [outputs, set] =
             [".outputs", ".set"].map(|part| value.part(part).map(super::fields::entries).unwrap_or_default());
-        Some(Self { reply: Reply::named(word)?, data: value.part(".data").cloned(), outputs, set })
+        let (data, stays_live) = (value.part(".data").cloned(), value.part(".stays_live").is_some());
+        Some(Self { reply: Reply::named(word)?, data, outputs, set, stays_live })
     }
 }

@@ -10,7 +10,7 @@ use rustc_hash::FxBuildHasher;
 
 use super::zone::{TimerOrigin, Zone};
 use crate::choice::{self, Mark};
-use crate::tree::Timers;
+use crate::tree::{NodeId, Timers};
 
 /// How soon a tick comes that is wanted at once.
 pub(super) const PROMPTLY: Duration = Duration::from_millis(10);
@@ -27,7 +27,9 @@ struct Running {
 /// What one step did with the timers.
 #[derive(Clone, Default)]
 pub(super) struct Timing {
-    /// For each that was running, whether it had expired.
+    /// The index of the timers that were running.
+    before: u32,
+    /// For each of those, whether it had expired.
     pub expired: Vec<bool>,
     /// Those that run afterwards, each with whether it wakes the tree.
     pub next: Vec<(TimerOrigin, bool)>,
@@ -59,8 +61,19 @@ impl Clocks {
         self.all.iter().map(|running| running.count).max().unwrap_or(0)
     }
 
+    /// The nodes whose timers have expired in the latest step.
+    pub fn expired(&self) -> Vec<NodeId> {
+        let holders = self.all[self.latest.before as usize].holders.iter();
+        let mut nodes = Vec::from_iter(
+            holders.filter(|(_, timer)| self.latest.expired[*timer]).map(|(node, _)| NodeId(*node)),
+        );
+        nodes.dedup();
+        nodes
+    }
+
     /// Chooses which of the timers with this index have expired, before a restore. For a stop, none has.
     pub fn begin(&mut self, index: u32, is_stop: bool, timers: &mut Timers) {
+        self.latest.before = index;
         let (running, expired) = (&self.all[index as usize], &mut self.latest.expired);
         expired.clear();
         timers.expired.clear();
@@ -116,12 +129,18 @@ impl Clocks {
     }
 }
 
+/// Says that the time of one step is at least that of another, and so many nanoseconds more.
+pub(super) type Constraint = (usize, usize, i128);
+
 /// The earliest times at which a run's steps, each with whether it is a stop, can be taken, with `gap` between ticks
-/// where that may be. `None` if the timers' lengths rule the run out.
-pub(super) fn schedule(steps: &[(bool, Timing)], gap: Duration) -> Option<Vec<Duration>> {
+/// where that may be. `None` if the timers' lengths and the `others` rule the run out.
+pub(super) fn schedule(
+    steps: &[(bool, Timing)],
+    others: &[Constraint],
+    gap: Duration,
+) -> Option<Vec<Duration>> {
     let nanoseconds = |time: Duration| time.as_nanos() as i128;
-    // Each says that the time of one step is at least that of another, and so much more.
-    let mut needs = Vec::new();
+    let mut needs = others.to_vec();
     // Each timer as the step that set it and its length, if those still say when it expires.
     let mut timers: Vec<(Option<(usize, i128)>, bool)> = Vec::new();
     for (step, (is_stop, timing)) in steps.iter().enumerate() {

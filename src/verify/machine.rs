@@ -82,13 +82,10 @@ impl RunFault {
         if senders.is_empty() {
             return faults;
         }
-        let (tree, live) = (sim.run().tree(), sim.live());
+        let (tree, live) = (sim.run().tree(), Vec::from_iter(sim.live_in_reach()));
         let goal = |(node, server): &(NodeId, Input<Text>)| {
-            let is_live = if sim.stub(*node)?.is_worker {
-                live.iter().any(|(other, _)| other == node)
-            } else {
-                tree.is_running(*node)
-            };
+            let is_live =
+                if sim.stub(*node)?.is_worker { live.contains(node) } else { tree.is_running(*node) };
             Some((server_name(&is_live.then(|| server.get(tree.blackboard()).ok())??), *node))
         };
         let mut goals: Vec<_> = senders.iter().filter_map(goal).collect();
@@ -250,8 +247,7 @@ impl Machine {
         let is_prompt = || {
             let is_answered =
                 |&(node, _): &(NodeId, bool)| self.shared.lock().options[node.index()].is_prompt();
-            tree.wake_time().is_some_and(|time| time <= NOW)
-                || (self.has_workers && sim.live().iter().any(is_answered))
+            sim.wants_tick() || (self.has_workers && sim.live().iter().any(is_answered))
         };
         let timers = tree
             .saved_timers()
@@ -276,11 +272,10 @@ impl Machine {
         !self.has_workers && !self.clocks.is_exact
     }
 
-    /// The names of the leaves whose halted goals `may` get stuck, or of those whose goals are assumed not to.
+    /// The names of the leaves whose halted workers `may` get stuck, or of those whose workers are assumed not to.
     pub fn goals_that_get_stuck(&self, may: bool) -> Vec<Text> {
         let options = &self.shared.lock().options;
-        let is_meant =
-            |leaf: &&Stub| Options::has_goal(leaf) && options[leaf.node.index()].may_get_stuck == may;
+        let is_meant = |leaf: &&Stub| leaf.is_worker && options[leaf.node.index()].may_get_stuck == may;
         let names: IndexSet<_> = self.sim.stubs().filter(is_meant).map(|leaf| leaf.name.clone()).collect();
         names.into_iter().collect()
     }

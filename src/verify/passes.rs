@@ -1,6 +1,6 @@
 //! Searches one graph after another, until every goal is decided or no other graph could help.
 
-use indexmap::IndexMap;
+use indexmap::{IndexMap, IndexSet};
 use rustc_hash::FxHashSet;
 
 use super::graph::StateGraph;
@@ -9,11 +9,13 @@ use super::machine::Machine;
 use super::samples::Samples;
 use super::search::search;
 use super::watcher::{Query, Watcher};
+use super::witness::Unreal;
 use super::world::Options;
 use super::{Example, Finding, Problem, Report, Verdict, findings, warnings, witness};
 use crate::blackboard::{Text, UnknownUses};
 use crate::choice::Mark;
 use crate::rules::{Claim, Monitor};
+use crate::sim::Sim;
 
 /// The sizes at which a growing graph is searched. Once every rule is decided, it grows no further than the third.
 const ROUNDS: [usize; 4] = [1 << 12, 1 << 15, 1 << 18, usize::MAX];
@@ -42,7 +44,7 @@ pub(super) fn verify<'a>(problem: &'a Problem<'a>, meter: Meter<'a>) -> Result<R
     UnknownUses::clear();
     let mut verifier =
         Verifier { problem, meter, goals, causes: FxHashSet::default(), absences: Vec::new(), states: 0 };
-    let (machine, mut incomplete) = verifier.pass(false, None, true)?;
+    let (mut machine, mut incomplete) = verifier.pass(false, None, true)?;
     let timers = machine.clocks.most();
     // On a small graph, the timers' lengths may show more nodes that never run.
     if timers > 0 && (verifier.has_unreal_paths() || (timers > 1 && verifier.states < ROUNDS[0] / 8)) {
@@ -81,7 +83,7 @@ pub(super) fn verify<'a>(problem: &'a Problem<'a>, meter: Meter<'a>) -> Result<R
     found.extend(verifier.absences);
     found.sort_by_key(|finding| !finding.is_error);
     let (warnings, assumed_to_halt) =
-        (warnings::all(problem, &machine.sim), machine.goals_that_get_stuck(false));
+        (warnings::all(problem, &mut machine.sim), machine.goals_that_get_stuck(false));
     Ok(Report { rules, findings: found, incomplete, assumed_to_halt, states: verifier.states, warnings })
 }
 
@@ -137,7 +139,7 @@ impl Verifier<'_> {
                 }
             };
             for index in 0..self.goals.len() {
-                self.pursue(index, &mut graph, &mut monitors, gap.as_deref(), may_prove);
+                self.pursue(index, &mut graph, &mut monitors, gap.as_deref(), may_prove, samples.is_some());
             }
             if gap.is_none() && may_prove {
                 self.absences = findings::absences(&graph);
@@ -164,6 +166,7 @@ impl Verifier<'_> {
         monitors: &mut [Monitor],
         gap: Option<&str>,
         may_prove: bool,
+        has_samples: bool,
     ) {
         let Some((goal, answer @ QueryState::Open(..))) = self.goals.get_index_mut(index) else { return };
         let (machine, misfits) = (&graph.states.machine, findings::misfits(graph));
@@ -186,22 +189,29 @@ impl Verifier<'_> {
                 Query::Hang => Watcher::Hang,
             };
             let path = search(graph, &mut watcher, is_barred, &mut self.meter)?;
-            Ok(path.map(|path| witness::realize(self.problem, &mut graph.states, goal, &path, &self.causes)))
+            Ok(path.map(|path| {
+                witness::realize(self.problem, &mut graph.states, goal, &path, &self.causes, has_samples)
+            }))
         };
         let mut found = find(|_| false);
-        // A misfit that no value was seen to cause must not hide a run that needs none.
+        // A misfit that no value was seen to cause, or a timeout that comes too soon, must not hide a run that needs none.
         let mut needs_misfit = false;
-        if matches!(found, Ok(Some(None))) && !misfits.is_empty() {
+        if matches!(found, Ok(Some(Err(_)))) && !misfits.is_empty() {
             match find(|mark| matches!(mark, Mark::Misfit(_))) {
                 Ok(None) => needs_misfit = true,
                 other => found = other,
             }
         }
+        if matches!(found, Ok(Some(Err(Unreal::Wait(_)))))
+            && let other @ Ok(Some(Ok(_))) = find(|mark| matches!(mark, Mark::Misfit(_) | Mark::TimesOut))
+        {
+            found = other;
+        }
         let is_unreal = matches!(answer, QueryState::Open(_, true));
         *answer = match (found, gap) {
-            (Ok(Some(Some(example))), _) => QueryState::Found(example),
-            (Ok(Some(None)), _) if needs_misfit => QueryState::Open(unchecked(&misfits), true),
-            (Ok(Some(None)), _) => QueryState::Open(unreal(), true),
+            (Ok(Some(Ok(example))), _) => QueryState::Found(example),
+            (Ok(Some(Err(_))), _) if needs_misfit => QueryState::Open(unchecked(&misfits), true),
+            (Ok(Some(Err(cause))), _) => QueryState::Open(unreal(&cause, &graph.states.machine.sim), true),
             _ if !may_prove => return,
             (Ok(None), None) => {
                 QueryState::Absent(matches!(goal, Query::Rule(index) if monitors[*index].was_caused))
@@ -221,12 +231,23 @@ fn unchecked(leaves: &[Text]) -> String {
 
 const FEWER_STATES: &str = "raise it, or make fewer states: narrow `may` and `set`, name a subtree under `leaves`, or bound a key that counts";
 
-fn unreal() -> String {
-    let mut origins = UnknownUses::origins();
+fn unreal(cause: &Unreal, sim: &Sim) -> String {
+    let (outline, mut origins) = (sim.run().outline(), UnknownUses::origins());
     origins.truncate(3);
-    match origins.as_slice() {
-        [] => "a run that would decide it was found, but no real times were found for it".into(),
-        _ => format!(
+    match cause {
+        Unreal::Wait(node) => format!(
+            "the runs that would decide it need {} to time out sooner, or to wait longer, than it can; assume that it answers at once, with a `may` that has no R",
+            outline.locate(*node)
+        ),
+        Unreal::Timers(nodes) => {
+            let names: IndexSet<_> = nodes.iter().map(|node| outline.nodes[node.index()].name.as_str()).collect();
+            format!(
+                "the shortest run that would decide it needs the timers of `{}` to expire at times that their lengths rule out, and a search with those lengths did not settle it; that search proves nothing where a leaf has `may_get_stuck`, and it needs more states, so narrow `may` or name a subtree under `leaves`",
+                Vec::from_iter(names).join("`, `")
+            )
+        }
+        Unreal::Values if origins.is_empty() => "the run that would decide it cannot be taken for real, since it depends on values that are not known; give the leaves' outputs with `set`".into(),
+        Unreal::Values => format!(
             "it depends on what is unknown ({}), and no values that were tried decide it; give an output's values with `set`, or name the leaf that tests it under `leaves`",
             origins.join(", ")
         ),

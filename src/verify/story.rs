@@ -7,7 +7,7 @@ use super::machine::RunPhase;
 use crate::blackboard::{Scope, Text, Value};
 use crate::rules::{Activity, Facts, Monitor};
 use crate::sim::{self, Move, Sim};
-use crate::tree::{Event, NodeId, Status, TickError, Tree};
+use crate::tree::{Event, NodeId, NodeInfo, Status, TickError, Tree};
 
 pub(super) struct Story {
     steps: Vec<String>,
@@ -20,6 +20,16 @@ pub(super) struct Story {
 
 fn entries(tree: &Tree) -> impl Iterator<Item = ((Scope, Text), Value)> {
     tree.blackboard().entries().map(|(scope, key, value)| ((scope, key.clone()), value.clone()))
+}
+
+/// Says what it means that a timer of `node` has expired.
+fn expiry(sim: &Sim, node: NodeId) -> String {
+    let NodeInfo { name, id, .. } = &sim.run().outline().nodes[node.index()];
+    match sim.stub(node) {
+        Some(leaf) if leaf.is_worker => format!("the halt_timeout of {name} runs out"),
+        _ if id == "Finally" => format!("the cleanup of {name} runs out of time"),
+        _ => format!("the timer of {name} expires"),
+    }
 }
 
 impl Story {
@@ -47,11 +57,14 @@ impl Story {
         kind: Move,
         result: &Result<Option<Status>, TickError>,
         phase: RunPhase,
-        has_expiry: bool,
+        expired: &[NodeId],
     ) {
-        let mut parts = Vec::from_iter(has_expiry.then(|| "a timer expires".to_owned()));
-        let (mut connecting, mut cancelled) = (None, Vec::new());
+        let mut parts = Vec::from_iter(expired.iter().map(|&node| expiry(sim, node)));
+        let (mut connecting, mut cancelled, mut reasons) = (None, Vec::new(), Vec::new());
+        sim.run().tree().observe(&mut Vec::new(), &mut reasons);
         for sim::LeafEvent { leaf, node, event } in sim.take_events() {
+            let is_waiting =
+                sim.stub(node).is_some_and(|leaf| leaf.is_worker) && !sim.live().contains(&(node, false));
             let mut set_running = |is_running| self.running.insert(node, is_running) == Some(true);
             let verb = match event {
                 sim::LeafEventKind::Connecting => {
@@ -63,15 +76,22 @@ impl Story {
                     "waits for its topic to connect"
                 }
                 sim::LeafEventKind::Ticked(Status::Running) => {
-                    if set_running(true) {
-                        "goes on"
-                    } else {
-                        "starts"
+                    match (set_running(true), is_waiting && sim.run().tree().is_running(node)) {
+                        (true, false) => "goes on",
+                        (false, false) => "starts",
+                        (true, true) => "waits for its launch",
+                        (false, true) => "starts and waits for its launch",
                     }
                 }
                 sim::LeafEventKind::Ticked(status) => {
                     set_running(false);
-                    if status == Status::Success { "succeeds" } else { "fails" }
+                    let reason =
+                        reasons.iter().find(|(own, reason)| *own == node && reason != "returned FAILURE");
+                    match reason {
+                        _ if status == Status::Success => "succeeds",
+                        Some((_, reason)) => &format!("fails ({reason})"),
+                        None => "fails",
+                    }
                 }
                 sim::LeafEventKind::Halted => {
                     set_running(false);

@@ -7,15 +7,25 @@ use super::Problem;
 use crate::blackboard::Text;
 use crate::catalog::answer::OUTCOMES;
 use crate::names;
+use crate::rules::{Judge, Rule};
 use crate::sim::{Sim, Stub};
 use crate::text::{nearest, printable};
 use crate::tree::NodeId;
 
 /// The load's warnings and these, ready to be printed.
-pub(super) fn all(problem: &Problem, sim: &Sim) -> Vec<String> {
-    let own = undeclared_leaves(problem, sim).into_iter().chain(misspelt_outcomes(problem, sim));
+pub(super) fn all(problem: &Problem, sim: &mut Sim) -> Vec<String> {
+    let own = [never_live(problem, sim), undeclared_leaves(problem, sim), misspelt_outcomes(problem, sim)];
+    let own = own.into_iter().flatten();
     let own = own.map(|warning| format!("warning: {}", printable(&warning)));
     sim.warnings().0.iter().map(ToString::to_string).chain(own).collect()
+}
+
+/// One for each use of `live` that cannot be true.
+fn never_live(problem: &Problem, sim: &mut Sim) -> Vec<String> {
+    let judge = Judge::new(&problem.rules.rules, sim.tree_mut());
+    let warning =
+        |(rule, nodes): (&Rule, _)| Some(format!("the rule `{}`: {}", rule.name, sim.never_live(nodes)?));
+    judge.iter().flat_map(Judge::asked_live).filter_map(warning).collect()
 }
 
 /// One for each ID that nothing declares, unless `leaves` names its leaf.

@@ -7,7 +7,7 @@ use std::time::Duration;
 use parking_lot::Mutex;
 use rustc_hash::FxHashSet;
 
-use super::clocks::{PROMPTLY, Timing, schedule};
+use super::clocks::{Constraint, PROMPTLY, Timing, schedule};
 use super::graph::States;
 use super::machine::{RunFault, RunPhase, StateKey, senders};
 use super::samples::Samples;
@@ -15,12 +15,12 @@ use super::search::Trace;
 use super::story::Story;
 use super::watcher::Query;
 use super::world::StubPolicy;
-use super::{Example, Problem};
+use super::{Example, Problem, waits};
 use crate::blackboard::{Blackboard, Text, UnknownUses, Value};
 use crate::choice::{self, Mark};
 use crate::load::Candidate;
 use crate::rules::{Memory, Monitor};
-use crate::sim::{Answer, Ask, Manner, Question, Reply, World};
+use crate::sim::{Answer, Ask, Manner, Question, Reply, Stub, World};
 use crate::tree::{NodeId, Status};
 
 /// How often a cycle is gone round.
@@ -90,27 +90,41 @@ struct UnrolledTrace<'a> {
     /// The errors that do not depend on the type of an unknown value.
     causes: &'a FxHashSet<Text>,
     timings: Vec<(bool, Timing)>,
-    answers: Vec<Vec<(NodeId, Answer)>>,
+    answers: Vec<Vec<(NodeId, Question, Answer)>>,
+    /// For each step, the nodes whose timers have expired.
+    expired: Vec<Vec<NodeId>>,
     /// The first step of the cycle, and its length.
     cycle: Option<(usize, usize)>,
 }
 
-/// `None` if no run that was tried does as the path does, since its timers or its guesses contradict each other.
+/// Why no real run was seen to do as a path does.
+pub(super) enum Unreal {
+    /// The lengths of these nodes' timers rule it out.
+    Timers(Vec<NodeId>),
+    /// This leaf would have to time out sooner, or to wait longer, than it can.
+    Wait(NodeId),
+    /// No values that were tried agree with its guesses.
+    Values,
+}
+
+/// `has_samples` says that the path is one of a graph with samples for the unknown outputs.
 pub(super) fn realize(
     problem: &Problem,
     states: &mut States,
     goal: &Query,
     path: &Trace,
     causes: &FxHashSet<Text>,
-) -> Option<Example> {
+    has_samples: bool,
+) -> Result<Example, Unreal> {
     let cycle = &path.steps[path.repeats_from.unwrap_or(path.steps.len())..];
-    let (timings, answers) = Default::default();
+    let (timings, answers, expired) = Default::default();
     let mut plan = UnrolledTrace {
         problem,
         goal,
         causes,
         timings,
         answers,
+        expired,
         cycle: path.repeats_from.map(|from| (from, cycle.len())),
     };
     let States { machine, keys, .. } = states;
@@ -120,12 +134,48 @@ pub(super) fn realize(
             machine.step(&StateKey(keys.get(step.from).into()), step.is_stop)
         })
         .0;
-        plan.answers.push(machine.shared.lock().log.take()?);
+        plan.answers.push(machine.shared.lock().log.take().unwrap_or_default());
+        plan.expired.push(machine.clocks.expired());
         plan.timings.push((step.is_stop, machine.clocks.latest.clone()));
-        result.ok()?;
+        result.map_err(|_| Unreal::Values)?;
     }
-    let gaps = [PROMPTLY, Duration::from_micros(1), Duration::ZERO];
-    let times = gaps.into_iter().find_map(|gap| schedule(&plan.timings, gap))?;
+    let (sim, options) = (&machine.sim, &machine.shared.lock().options);
+    let answers = plan.answers.iter().enumerate().flat_map(|(step, answers)| {
+        answers
+            .iter()
+            .filter_map(move |(node, question, answer)| Some((step, sim.stub(*node)?, *question, answer)))
+    });
+    // Only the search can pick a value that agrees with its leaf's own verdict on it.
+    let board = sim.run().tree().blackboard();
+    let is_unpicked = |(_, leaf, _, answer): (_, &Stub, _, &Answer)| {
+        let is_unknown =
+            |output| answer.outputs.iter().any(|(own, value)| own == output && value.is_unknown());
+        leaf.outputs
+            .iter()
+            .any(|(output, slot)| leaf.judges(output) && !board.is_opaque(*slot) && is_unknown(output))
+    };
+    if !has_samples && answers.clone().any(is_unpicked) {
+        return Err(Unreal::Values);
+    }
+    // A `may` without R stands for a leaf that takes no time.
+    let waits = waits::constraints(
+        plan.answers.len(),
+        answers.filter(|(_, leaf, ..)| !options[leaf.node.index()].is_prompt()),
+    );
+    let limits: Vec<_> = waits.iter().map(|(limit, _)| *limit).collect();
+    let earliest = |limits: &[Constraint]| {
+        let gaps = [PROMPTLY, Duration::from_micros(1), Duration::ZERO];
+        gaps.into_iter().find_map(|gap| schedule(&plan.timings, limits, gap))
+    };
+    let Some(times) = earliest(&limits) else {
+        let counts = Vec::from_iter(0..limits.len());
+        return Err(
+            match counts.partition_point(|&count| earliest(&limits[..count]).is_some()).checked_sub(1) {
+                Some(index) => Unreal::Wait(waits[index].1.node),
+                None => Unreal::Timers(plan.expired.concat()),
+            },
+        );
+    };
     let uses = machine.sim.run().tree().blackboard().surroundings.used;
     let (plain, samples) = (
         Filling { filler: Value::Int(0), sample: None, outlier: None, seed: None },
@@ -139,13 +189,14 @@ pub(super) fn realize(
     // Few fields take both.
     let outliers = [-1, 1 << 40].map(|number| Filling { outlier: Some(Value::Int(number)), ..plain.clone() });
     let slow = [1, 60, 3600, 86_400].into_iter().filter(|_| uses.clock);
-    let mut slow = slow
-        .map(Duration::from_secs)
-        .filter_map(|gap| Some(Vec::from_iter(schedule(&plan.timings, gap)?.iter().map(|time| *time + gap))));
+    let mut slow = slow.map(Duration::from_secs).filter_map(|gap| {
+        Some(Vec::from_iter(schedule(&plan.timings, &limits, gap)?.iter().map(|time| *time + gap)))
+    });
     let mut fillings = [plain.clone(), records].into_iter().chain(sampled).chain(outliers).chain(seeded);
     fillings
         .find_map(|filling| plan.run(&times, filling))
         .or_else(|| slow.find_map(|times| plan.run(&times, plain.clone())))
+        .ok_or(Unreal::Values)
 }
 
 fn entries(board: &Blackboard) -> Vec<Value> {
@@ -164,12 +215,13 @@ impl UnrolledTrace<'_> {
         let (mut story, mut phase, mut memory) =
             (Story::new(&mut sim, monitor.as_ref()), RunPhase::default(), Memory::default());
         let mut before_round = Vec::new();
-        for (index, ((is_stop, timing), &now)) in self.timings.iter().zip(times).enumerate() {
+        for (index, ((is_stop, _), &now)) in self.timings.iter().zip(times).enumerate() {
             if self.cycle.is_some_and(|(_, length)| index + length == times.len()) {
                 before_round = entries(sim.run().tree().blackboard());
                 sim.tree_mut().blackboard_mut().surroundings.used = Default::default();
             }
-            answers.lock().extend(self.answers[index].iter().cloned());
+            let given = self.answers[index].iter().filter(|(_, question, _)| *question != Question::Launch);
+            answers.lock().extend(given.map(|(node, _, answer)| (*node, answer.clone())));
             let kind = phase.next_move(*is_stop);
             let (result, marks) =
                 choice::follow(&[], || phase.advance(&mut sim, *is_stop, now, problem.repeat));
@@ -202,7 +254,7 @@ impl UnrolledTrace<'_> {
                 return None;
             }
             if self.cycle.is_none_or(|(from, length)| index < from + length) {
-                story.tell(&mut sim, kind, &result, phase, timing.expired.contains(&true));
+                story.tell(&mut sim, kind, &result, phase, &self.expired[index]);
             }
             sim.tree_mut().clear_events();
             if is_wanted {

@@ -12,7 +12,7 @@ use crate::catalog::RosOperation;
 use crate::choice::{self, Mark};
 use crate::load::Candidate;
 use crate::names;
-use crate::rules::{Activity, Monitor};
+use crate::rules::{Activity, Monitor, Rule};
 use crate::sim::{Answer, Ask, Manner, Question, Reply, Sim, Stub, World};
 use crate::tree::{Category, Input, NodeId, NodeInfo, Status};
 use crate::yaml::Error;
@@ -41,11 +41,20 @@ struct Write {
     values: Vec<Value>,
 }
 
+/// One kind of answer.
+struct ReplyOption {
+    reply: Reply,
+    /// The indices of what it writes.
+    writes: Vec<usize>,
+    /// See [`Answer::stays_live`].
+    stays_live: bool,
+}
+
 /// What one leaf may answer.
 #[derive(Default)]
 pub(super) struct Options {
-    /// Each with the indices of what it writes.
-    replies: Vec<(Reply, Vec<usize>)>,
+    /// Those that stay live come last.
+    replies: Vec<ReplyOption>,
     writes: Vec<Write>,
     may_run: bool,
     may_end: bool,
@@ -61,7 +70,7 @@ pub(super) struct WorldState {
     /// Whether a slow halt can only keep a worker waiting, which looks the same as that worker's own RUNNING.
     pub hides_halts: bool,
     /// The answers that have been given, while they are wanted.
-    pub log: Option<Vec<(NodeId, Answer)>>,
+    pub log: Option<Vec<(NodeId, Question, Answer)>>,
 }
 
 pub(super) struct AnyAnswer {
@@ -88,7 +97,7 @@ impl World for AnyAnswer {
         let answer = match question {
             Question::Launch => {
                 choice::mark(Mark::Begins(leaf.node.0));
-                return Answer::default();
+                Answer::default()
             }
             Question::Connect if !options.may_run => Reply::Silent.into(),
             Question::Connect if !options.may_end => Reply::Running.into(),
@@ -98,7 +107,10 @@ impl World for AnyAnswer {
                 Reply::Running.into()
             }
             Question::Tick | Question::Working => {
-                let answer = options.choose();
+                let answer = options.choose(*hides_halts);
+                if answer.reply == Reply::TimedOut {
+                    choice::mark(Mark::TimesOut);
+                }
                 if answer.reply == Reply::Running && options.may_end {
                     choice::mark(Mark::Lasts(leaf.node.0));
                     if question == Question::Tick && std::mem::replace(&mut memo.index, 1) == 0 {
@@ -117,7 +129,7 @@ impl World for AnyAnswer {
                 if lasts { Reply::Running } else { Reply::Cancelled }.into()
             }
         };
-        log.iter_mut().for_each(|log| log.push((leaf.node, answer.clone())));
+        log.iter_mut().for_each(|log| log.push((leaf.node, question, answer.clone())));
         answer
     }
 }
@@ -151,7 +163,15 @@ impl Options {
                     None => names::unmatched(&outline, name),
                 }));
             }
-            set.iter().try_for_each(|(key, _)| names::scopes(&outline, key).map(drop).map_err(fault))?;
+            for (key, _) in set {
+                names::scopes(&outline, key).map_err(fault)?;
+                let is_output =
+                    |leaf: &Stub| leaf.outputs.iter().any(|(output, _)| *output == leaf.attribute(key));
+                let is_in_rule = |script: &Text| script.contains(key.as_str());
+                if !sim.stubs().any(is_output) && !file.rules.iter().flat_map(Rule::scripts).any(is_in_rule) {
+                    sim.check_key(key).map_err(fault)?;
+                }
+            }
         }
         Ok(all)
     }
@@ -165,37 +185,36 @@ impl Options {
     ) -> Self {
         let board = sim.run().tree().blackboard();
         let set = assumed.map_or(&[][..], |assumed| &assumed.set);
-        let mut writes = Vec::new();
+        let is_feedback = |attribute: &str| leaf.operation.is_some() && attribute.starts_with("feedback");
+        let (mut writes, mut results, mut progress, mut given) =
+            (Vec::new(), Vec::new(), Vec::new(), Vec::new());
         for (name, values) in set {
-            let attribute = leaf.attribute(name);
-            let is_output = leaf.outputs.iter().any(|(output, _)| *output == attribute);
-            writes.push(Write {
-                name: if is_output { attribute } else { name.clone() },
-                is_output,
-                values: values.clone(),
-            });
+            let is_meant = |(output, slot): &&(Text, Slot)| {
+                *output == leaf.attribute(name) || *board.owner(*slot) == (Scope::ROOT, name.clone())
+            };
+            let outputs: Vec<_> = leaf.outputs.iter().filter(is_meant).map(|(output, _)| output).collect();
+            for &name in if outputs.is_empty() { std::slice::from_ref(&name) } else { &outputs } {
+                // A field of a ROS leaf's answer is written only if an answer comes, and feedback at any tick.
+                let is_output = !outputs.is_empty();
+                let list = match is_output && leaf.operation.is_some() {
+                    true if is_feedback(name) => &mut progress,
+                    true => &mut results,
+                    false => &mut given,
+                };
+                list.push(writes.len());
+                writes.push(Write { name: name.clone(), is_output, values: values.clone() });
+            }
         }
-        let gives = |write: &Write, attribute: &Text, slot: Slot| match write.is_output {
-            true => write.name == *attribute,
-            false => *board.owner(slot) == (Scope::ROOT, write.name.clone()),
-        };
-        // What `set` gives for a field of a ROS leaf's answer is written only if an answer comes.
-        let is_result = |index: &usize| {
-            let mut fields = leaf.outputs.iter().filter(|(attribute, _)| !attribute.starts_with("feedback"));
-            leaf.operation.is_some()
-                && fields.any(|(attribute, slot)| gives(&writes[*index], attribute, *slot))
-        };
-        let (mut results, given): (Vec<_>, Vec<_>) = (0..set.len()).partition(is_result);
-        let (is_narrowed, mut progress) = (!results.is_empty(), Vec::new());
+        let mut is_narrowed = !results.is_empty();
         // Where only the lack of a value can matter, a run that leaves one out covers the runs that give one.
         let mut opaque = Vec::new();
         for (attribute, slot) in
             leaf.outputs.iter().filter(|(_, slot)| !board.is_opaque(*slot) || read.contains(slot))
         {
-            if writes[..set.len()].iter().any(|write| gives(write, attribute, *slot)) {
+            if writes.iter().any(|write| write.is_output && write.name == *attribute) {
                 continue;
             }
-            let is_feedback = leaf.operation.is_some() && attribute.starts_with("feedback");
+            let is_feedback = is_feedback(attribute);
             if board.is_opaque(*slot) {
                 opaque.push(writes.len());
             } else {
@@ -206,41 +225,51 @@ impl Options {
                 .values(arcstr::format!("`{}` of `{}`", board.key(*slot), leaf.name), |value| {
                     board.converted(*slot, value.clone()).is_ok() && leaf.can_give(attribute, value)
                 });
+            is_narrowed |= leaf.judges(attribute) && !values[0].is_unknown();
             writes.push(Write { name: attribute.clone(), is_output: true, values });
         }
         let usual = [Status::Success, Status::Failure, Status::Running];
         let is_instant = leaf.category == Category::Condition && !leaf.connects;
         let usual = &usual[..if is_instant { 2 } else { 3 }];
         let may = assumed.and_then(|assumed| assumed.may.as_deref()).unwrap_or(usual);
-        let mut replies = Vec::new();
+        let [may_run, may_fail] = [Status::Running, Status::Failure].map(|status| may.contains(&status));
         let may_end = may != [Status::Running];
-        let only_connects = leaf.connects && !leaf.has_open_wait && may_end;
-        for &status in may.iter().filter(|&&status| status != Status::Running || !only_connects) {
+        let may_get_stuck = leaf.is_worker && assumed.is_some_and(|assumed| assumed.may_get_stuck);
+        let mut replies = Vec::new();
+        let mut add = |status, (reply, has_results), stays_live| {
             let (own, given) =
                 if status == Status::Running { (&[][..], &[][..]) } else { (&results[..], &given[..]) };
-            for (reply, has_results) in Self::replies(leaf, status, !own.is_empty(), is_narrowed) {
-                let sure = [
-                    given,
-                    if has_results { own } else { &[] },
-                    if status == Status::Success { &opaque } else { &[] },
-                ]
-                .concat();
-                let more = Vec::from_iter(progress.iter().copied().filter(|index| !own.contains(index)));
-                replies.push((reply, sure.clone()));
-                replies.extend((!more.is_empty()).then(|| (reply, [more, sure].concat())));
+            let sure = [
+                given,
+                if has_results { own } else { &[] },
+                if status == Status::Success { &opaque } else { &[] },
+            ]
+            .concat();
+            let more = Vec::from_iter(progress.iter().copied().filter(|index| !own.contains(index)));
+            replies.push(ReplyOption { reply, writes: sure.clone(), stays_live });
+            replies.extend((!more.is_empty()).then(|| ReplyOption {
+                reply,
+                writes: [more, sure].concat(),
+                stays_live,
+            }));
+        };
+        let only_connects = leaf.connects && !leaf.has_open_wait && may_end;
+        for &status in may.iter().filter(|&&status| status != Status::Running || !only_connects) {
+            for reply in Self::replies(leaf, status, !results.is_empty(), is_narrowed) {
+                add(status, reply, false);
             }
         }
-        let [may_run, may_fail] = [Status::Running, Status::Failure].map(|status| may.contains(&status));
-        let may_get_stuck = Self::has_goal(leaf) && assumed.is_some_and(|assumed| assumed.may_get_stuck);
+        // A goal that is accepted late is halted. Nothing is known of a call that has timed out, or of a lost server.
+        let is_remote = leaf.sends_goal || leaf.operation.is_some();
+        let is_unheard = may_get_stuck && is_remote;
+        for (reply, is_possible) in
+            [(Reply::TimedOut, leaf.sends_goal || is_unheard), (Reply::Lost, is_unheard)]
+        {
+            if is_possible && may_fail && may_run {
+                add(Status::Failure, (reply, leaf.operation.is_none()), true);
+            }
+        }
         Self { replies, writes, may_run, may_end, may_fail, may_get_stuck }
-    }
-
-    /// Whether its worker could get stuck. A halted service call is only given up. A leaf that is played whole names its
-    /// service in `service_name`, as Nav2's do.
-    pub fn has_goal(leaf: &Stub) -> bool {
-        let names_service = || leaf.inputs.iter().any(|(port, _)| port == "service_name");
-        leaf.is_worker
-            && leaf.operation.map_or_else(|| !names_service(), |operation| operation == RosOperation::Action)
     }
 
     /// The replies that give `status` and that the tree can tell apart, each with whether it brings results.
@@ -306,9 +335,11 @@ impl Options {
         !self.may_run
     }
 
-    fn choose(&self) -> Answer {
-        let (reply, writes) = &self.replies[choice::choose(self.replies.len())];
-        let mut answer = Answer::from(*reply);
+    /// Where halts are hidden, so is a goal that stays live.
+    fn choose(&self, hides_halts: bool) -> Answer {
+        let count = self.replies.partition_point(|option| !(hides_halts && option.stays_live));
+        let ReplyOption { reply, ref writes, stays_live } = self.replies[choice::choose(count)];
+        let mut answer = Answer { stays_live, ..reply.into() };
         for Write { name, is_output, values } in writes.iter().map(|&index| &self.writes[index]) {
             let list = if *is_output { &mut answer.outputs } else { &mut answer.set };
             list.push((name.clone(), values[choice::choose(values.len())].clone()));

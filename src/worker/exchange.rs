@@ -56,6 +56,16 @@ impl Job {
         self.mailbox.peek(|phase, _| phase)
     }
 
+    /// Whether its leaf has a result to read.
+    pub(crate) fn has_outcome(&self) -> bool {
+        self.mailbox.peek(|_, report| report.outcome.is_some())
+    }
+
+    /// Has the leaf read its answer, while the worker goes on in `phase`.
+    pub(crate) fn answer_early(&self, phase: Phase) {
+        self.conclude(Some(phase), Ok(()));
+    }
+
     /// Ends a rehearsed worker.
     pub(crate) fn end(&self, outcome: super::Outcome) {
         self.conclude(Some(Phase::Ended), outcome);

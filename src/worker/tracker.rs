@@ -190,7 +190,10 @@ impl Tracker {
                 state.halted.iter().filter(|other| !waiting.urgent && holds_up(other, worker, &replaces));
             match obstacle(awaited) {
                 _ if job.mailbox.is_halted() => {}
-                Err(reason) => job.conclude(Some(Phase::Ended), Err(reason.into())),
+                Err(reason) => {
+                    job.conclude(Some(Phase::Ended), Err(reason.into()));
+                    state.note(Transition::Refused, worker);
+                }
                 Ok(Some(other)) => {
                     let other = &other.worker;
                     if waiting.awaits.replace(key(&other.mailbox)) != Some(key(&other.mailbox)) {

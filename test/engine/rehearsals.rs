@@ -63,6 +63,28 @@ fn a_launch_waits_for_the_halt_that_it_replaces() {
 }
 
 #[test]
+fn a_goal_that_is_accepted_late_is_waited_for_but_a_lost_one_is_not() {
+    let run = |answer| {
+        let xml = r#"<Fallback><@arm server_timeout="2" halt_timeout="1"/><@stow/></Fallback>"#;
+        let (story, sim) = story(xml, &format!("arm: {{{answer}}}\nstow: succeeded"));
+        (story, sim.live().len())
+    };
+    assert_eq!(run("outcome: timed_out"), ("arm:send@0 stow:send@2000 SUCCESS".into(), 0));
+    assert_eq!(
+        run("outcome: timed_out, halt_takes: 0.5"),
+        ("arm:send@0 arm:cancel@2000 arm:end@2500 stow:send@2500 SUCCESS".into(), 0)
+    );
+    assert_eq!(
+        run("outcome: timed_out, halt_takes: forever"),
+        ("arm:send@0 arm:cancel@2000 FAILURE".into(), 1)
+    );
+    assert_eq!(
+        run("outcome: lost, halt_takes: forever"),
+        ("arm:send@0 arm:cancel@10 stow:send@10 SUCCESS".into(), 1)
+    );
+}
+
+#[test]
 fn another_branch_waits_only_on_the_same_server() {
     let tree = r#"<Parallel><ForceSuccess><Timeout msec="100"><@arm/></Timeout></ForceSuccess>
         <Delay delay_msec="200"><RosAction name="other" action="SERVER" type="a/B"/></Delay></Parallel>"#;
@@ -187,7 +209,7 @@ fn a_transcript_is_replayed_and_recorded() {
     );
     assert_says(&[folder.run(&["report", "run.bt.jsonl"]).out], &["STOPPED…Stow"]);
     let ran = folder.run(&["sim", &document("<Sequence><Stow/><Pick/></Sequence>"), "--replay", "run.json"]);
-    assert_says(&[ran.err], &["the replay is of another tree"]);
+    assert_says(&[ran.err], &["the replay does not fit this tree"]);
 }
 
 #[test]

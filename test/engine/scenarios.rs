@@ -95,6 +95,15 @@ fn nothing_passes_by_accident() {
         ("leaves: {drive: {set: {zz: 1}}}, expect: SUCCESS", "test.yaml:4: no node uses the key `zz`"),
         ("set: {xx: 2}, expect: SUCCESS", "test.yaml:4: no node uses the key `xx`"),
         ("expect: {calls: [..., Prak, ...]}", "test.yaml:4:…did you mean `Park`?"),
+        ("leaves: {drive: {takes: silent}}, expect: SUCCESS", "test.yaml:4:…did you mean `forever`?"),
+        ("leaves: {drive: [{at: 2}, {at: 1}]}, expect: SUCCESS", "test.yaml:4: this `at` is earlier"),
+        ("rules: {r: {never: ! running('drive')}}, expect: SUCCESS", "test.yaml:4:…put the value in quotes"),
+        ("rules: {r: {never: runing('drive')}}, expect: SUCCESS", "test.yaml:4:…did you mean `running`?"),
+        ("rules: {r: {never: x and n}}, expect: SUCCESS", "test.yaml:4:…which is written `&&`"),
+        (
+            "rules: {r: {whenever: x, then: n, within: 2s}}, expect: SUCCESS",
+            "test.yaml:4:…does not count seconds",
+        ),
         ("expect: {calls: []}", "expected: no more calls…got: drive {goal.x: 1}…tick 1"),
         ("expect: {calls: [drive: {goal.y: 1}]}", "there is no `goal.y`"),
         ("leaves: {drive: {result.n: 2}}, expect: {blackboard: {n: 3}}", "`n` is 2, not 3"),
@@ -111,6 +120,19 @@ fn nothing_passes_by_accident() {
         assert_eq!(code, 1, "{body}: {out}");
         assert_says(&[out], &[says]);
     }
+}
+
+#[test]
+fn a_rule_cannot_ask_whether_a_topic_is_live() {
+    let folder = Folder::new();
+    folder.write("tree.xml", document(r#"<RosSubscribe name="ok" topic="t" type="a/B"/>"#));
+    folder.write(
+        "test.yaml",
+        "tree: tree.xml\nrules: {r: {never: live('ok')}}\nscenarios: {one: {expect: FAILURE}}",
+    );
+    let (code, out) = test(&folder, &["test.yaml"]);
+    assert_eq!(code, 1, "{out}");
+    assert_says(&[out], &["test.yaml:2: `ok` has no goal…did you mean `running`?"]);
 }
 
 #[test]

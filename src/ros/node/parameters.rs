@@ -221,9 +221,11 @@ impl Parameters {
 
     /// Sets a parameter of a running node.
     fn change(&mut self, name: &str, value: &ParameterValue) -> Result<(), Error> {
-        let fixed =
-            ParameterDeclaration::of(name, self.table).is_some_and(|declaration| declaration.read_only);
-        if fixed && self.values.get(name) != Some(value) {
+        let fixed = ParameterDeclaration::of(name, self.table).filter(|declaration| declaration.read_only);
+        // The same value may come as another type, as an empty list does.
+        if fixed.is_some_and(|fixed| {
+            self.values.get(name) != Some(&fixed.kind.accept(value).unwrap_or(value.clone()))
+        }) {
             return Err(Error::ReadOnly(name.into()));
         }
         let (old, new) = (self.values.get(name).map(|old| size(name, old)), size(name, value));

@@ -13,11 +13,11 @@ impl Parser<'_> {
         if name == "exists" {
             return self.exists(offset);
         }
-        if self.names.has_function(name) {
+        if self.names.functions().contains(&name) {
             return self.own_call(name, offset);
         }
         let function = functions::all().find(|function| function.name() == name);
-        let function = function.ok_or_else(|| unknown(name, offset))?;
+        let function = function.ok_or_else(|| unknown(name, self.names.functions(), offset))?;
         let (arguments, depth) = self.separated(b')', &mut |parser, index| match index {
             1 if function.takes_lambda() => parser.lambda(function),
             _ => parser.expression(0),
@@ -62,8 +62,11 @@ impl Parser<'_> {
 }
 
 #[cold]
-fn unknown(name: &str, offset: usize) -> SyntaxError {
-    let near = nearest(name, functions::all().map(ScriptFunction::name).chain(["exists"]));
+fn unknown(name: &str, added: &[&'static str], offset: usize) -> SyntaxError {
+    let near = nearest(
+        name,
+        functions::all().map(ScriptFunction::name).chain(["exists"]).chain(added.iter().copied()),
+    );
     let hint = near.map(|near| format!("; did you mean `{near}`?")).unwrap_or_default();
     SyntaxError { message: format!("there is no function `{name:.40}`{hint}"), offset }
 }

@@ -13,13 +13,15 @@ pub(super) struct Rehearsal {
     /// The instant that stands for a virtual time of zero.
     epoch: Instant,
     pub now: Instant,
-    /// Each launch, and each halt of a worker that was live.
+    /// Each launch, each refusal of one, and each halt of a worker that was live.
     pub journal: Vec<(Transition, Worker)>,
 }
 
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Transition {
     Launched,
+    /// It would have had to wait for a stuck worker.
+    Refused,
     Halted,
 }
 
@@ -64,10 +66,9 @@ impl Tracker {
         all.filter(|(_, job, _)| job.phase() != Phase::Ended).collect()
     }
 
-    /// Whether one of those is a `wanted` leaf's, and may be at work. A halted call is not, once it is overdue.
+    /// Whether one of those is a `wanted` leaf's.
     pub fn has_live(&self, wanted: impl Fn(NodeId) -> bool) -> bool {
-        let is_given_up = |halt| matches!(halt, Some(HaltState::Unconfirmed | HaltState::Detached));
-        self.launched().into_iter().any(|(node, _, halt)| wanted(node) && !is_given_up(halt))
+        self.launched().into_iter().any(|(node, ..)| wanted(node))
     }
 
     fn of_leaf(&self, worker: &Worker) -> Option<(NodeId, Job)> {

@@ -107,6 +107,10 @@ impl World for Enumerated {
                 let is_due = now >= *memo.due.get_or_insert(now + leaf.halt_timeout);
                 if is_due || self.choose(2) == 0 { Reply::Cancelled } else { Reply::Running }
             }
+            Question::Working if leaf.sends_goal && self.choose(3) == 2 => {
+                let reply = [Reply::TimedOut, Reply::Lost][self.choose(1 + usize::from(may_get_stuck))];
+                return Answer { stays_live: true, ..reply.into() };
+            }
             _ => [Reply::Succeeded, Reply::Failed, Reply::Running]
                 [self.choose(2 + usize::from(leaf.is_call()))],
         };
@@ -210,7 +214,7 @@ proptest! {
         for (index, ((rule, verdict), seen)) in report.rules.iter().zip(brute_force(&loader, &xml, &rules, may_get_stuck)).enumerate() {
             match verdict {
                 Verdict::Proved(_) => prop_assert_eq!(seen, None, "{}", rule),
-                Verdict::Undecided(cause) => prop_assert!(is_limited || ["`r` of", "may not fit"].iter().any(|words| cause.contains(words)), "{rule}: {cause}"),
+                Verdict::Undecided(cause) => prop_assert!(is_limited || ["`r` of", "may not fit", "than it can"].iter().any(|words| cause.contains(words)), "{rule}: {cause}"),
                 Verdict::Violated(example) => {
                     let example = example.as_ref().unwrap();
                     let is_finite = example.repeats_from.is_none();

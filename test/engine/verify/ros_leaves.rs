@@ -146,3 +146,125 @@ fn a_halted_goal_is_live_until_it_ends() {
     let undeclared = r#"<Fallback><Timeout name="branch" msec="50"><A name="old"/></Timeout><Work name="new"/></Fallback>"#;
     assert_eq!(verdicts(undeclared, "", &rules), "puu");
 }
+
+#[test]
+fn a_goal_that_has_timed_out_can_be_accepted_late() {
+    let rules = [r#"never: "live('old') && live('new')""#, r#"never: "failed('old') && live('old')""#];
+    for old in [r#"RosAction action="a" type="a/B""#, "Spin"] {
+        let tree = |urgent| {
+            format!(r#"<Fallback><{old} name="old"/><Work name="new" urgent="{urgent}"/></Fallback>"#)
+        };
+        assert_eq!(verdicts(&tree(false), "", &rules), "pv", "{old}");
+        assert_eq!(verdicts(&tree(true), "", &rules), "vv", "{old}");
+        assert_eq!(verdicts(&tree(true), "old: {may: RS}", &rules), "pp", "{old}");
+        let fails = [r#"never: "failed('new')""#];
+        assert_eq!(verdicts(&tree(false), "new: {may: RS}", &fails), "p", "{old}");
+        assert_eq!(
+            verdicts(&tree(false), "new: {may: RS}, old: {may_get_stuck: true}", &fails),
+            "v",
+            "{old}"
+        );
+    }
+}
+
+#[test]
+fn a_lost_goal_and_an_unanswered_call_stay_live_only_where_they_may_get_stuck() {
+    let rule = [r#"never: "live('old') && live('new')""#];
+    for old in [r#"RosAction action="a" type="a/B""#, r#"RosService service="s" type="a/B""#] {
+        let retried =
+            format!(r#"<RetryUntilSuccessful num_attempts="-1"><{old} name="old"/></RetryUntilSuccessful>"#);
+        for first in [format!(r#"<{old} name="old"/>"#), format!(r#"<Timeout msec="50">{retried}</Timeout>"#)]
+        {
+            let xml = format!(r#"<Fallback>{first}<Work name="new"/></Fallback>"#);
+            assert_eq!(verdicts(&xml, "", &rule), "p", "{xml}");
+            assert_eq!(report(&xml, "", false).assumed_to_halt, ["old", "new"]);
+        }
+        let xml = format!(r#"<Fallback><{old} name="old"/><Work name="new"/></Fallback>"#);
+        assert_eq!(verdicts(&xml, "old: {may_get_stuck: true}", &rule), "v", "{xml}");
+        let endless = report(&retried, "leaves: {old: {may_get_stuck: true}}", false);
+        assert_eq!(endless.incomplete, None, "{old}");
+    }
+}
+
+#[test]
+fn feedback_with_given_values_comes_while_the_goal_runs() {
+    let xml = r#"<Sequence><Script code="left := 9"/>
+        <RosAction name="Go" action="a" type="a/B" feedback.left="{left}"/></Sequence>"#;
+    let rules = [
+        r#"never: "running('Go') && left == 1""#,
+        r#"never: "succeeded('Go') && left == 9""#,
+        "never: left == 2",
+    ];
+    for name in ["left", "feedback.left"] {
+        assert_eq!(verdicts(xml, &format!("Go: {{set: {{{name}: [1, 5]}}}}"), &rules), "vvp", "{name}");
+    }
+}
+
+#[test]
+fn a_leafs_verdict_agrees_with_the_values_that_it_writes() {
+    let rules = [
+        r#"never: "succeeded('L') && charge < 0.2""#,
+        r#"never: "failed('L') && charge > 0.2""#,
+        r#"never: "succeeded('L') && charge > 0.2""#,
+    ];
+    let topic = |outputs: &str, condition: &str| {
+        format!(r#"<RosSubscribe name="L" topic="t" type="a/B" {outputs} condition="{condition}"/>"#)
+    };
+    let given = "L: {set: {charge: [0.1, 0.9]}}";
+    let plain = topic(r#"msg.level="{charge}""#, "msg.level > 0.2");
+    assert_eq!(verdicts(&plain, given, &rules), "ppv");
+    assert_eq!(verdicts(&plain, "", &rules), "uuv");
+    assert_eq!(
+        verdicts(&topic(r#"msg.level="{charge}""#, "msg.level > 0.2 ? msg.present : 0"), given, &rules),
+        "pvv"
+    );
+    let whole = topic(r#"msg="{all}" _post="charge := exists(all) ? all.level : 0""#, "msg.level > 0.2");
+    assert_eq!(verdicts(&whole, "L: {set: {all: [{level: 0.1}, {level: 0.9}]}}", &rules), "ppv");
+    assert_eq!(verdicts(&whole, "", &rules), "uuv");
+    let call = r#"<RosService name="L" service="s" type="a/B" response.success="{ok}"/>"#;
+    let rules =
+        [r#"never: "succeeded('L') && !ok""#, r#"never: "failed('L') && ok""#, r#"never: "failed('L')""#];
+    assert_eq!(verdicts(call, "L: {set: {ok: [false, true]}}", &rules), "ppv");
+}
+
+#[test]
+fn a_run_that_is_shown_keeps_to_the_leaves_own_time_limits() {
+    let told = |xml: &str, rule: &str| {
+        report(xml, &format!("rules: {{r: {{never: \"{rule}\"}}}}"), false).rules.remove(0).1
+    };
+    let goal = r#"<RosAction name="Go" action="a" type="a/B" server_timeout="3" outcome="{how}"/>"#;
+    assert_eq!(
+        told(goal, "how == 'timed_out'").example().unwrap().steps[1],
+        "tick 2 at 3.000 s: Go fails (/a timed out), how = timed_out, the tree gives FAILURE, the run is over"
+    );
+    let call = r#"<RosService name="Go" service="s" type="a/B" server_timeout="1"/>"#;
+    let topic = r#"<RosSubscribe name="Go" topic="t" type="a/B"/>"#;
+    let waits = "halted('Go') && failed('limit')";
+    for (leaf, rule, [real, unreal]) in
+        [(goal, "how == 'timed_out'", [4, 2]), (call, waits, [1, 9]), (topic, waits, [1, 9])]
+    {
+        let limited = |seconds| format!(r#"<Timeout name="limit" msec="{seconds}000">{leaf}</Timeout>"#);
+        assert_eq!(told(&limited(real), rule).word(), "violated", "{leaf}");
+        let verdict = told(&limited(unreal), rule);
+        assert!(
+            matches!(&verdict, Verdict::Undecided(cause) if cause.contains("than it can")),
+            "{leaf}: {verdict:?}"
+        );
+    }
+}
+
+#[test]
+fn a_run_names_its_timers_and_why_a_launch_failed() {
+    let xml = r#"<Fallback><Timeout name="limit" msec="50"><Work name="Pick"/></Timeout><Work name="Stow"/></Fallback>"#;
+    let rules = r#"{leaves: {Pick: {may: R, may_get_stuck: true}, Stow: {may: RS}}, rules: {r: {never: "failed('Stow')"}}}"#;
+    assert_eq!(
+        report(xml, rules, false).rules[0].1.example().unwrap().steps,
+        [
+            "tick 1 at 0.000 s: Pick starts",
+            "tick 2 at 0.050 s: the timer of limit expires, Pick is halted, Stow starts and waits for its launch, Pick has yet to stop",
+            "tick 3 at 5.050 s: the halt_timeout of Pick runs out, Stow waits for its launch",
+            "tick 4 at 5.060 s: Pick has stopped, Stow fails (not launched, because /Main/Fallback/limit/Pick is stuck: \
+ it did not end within 5s of its halt), the tree gives FAILURE, the run is over",
+        ]
+    );
+}
