@@ -5,7 +5,7 @@ import json
 import pytest
 import yaml
 from bt_exec_rqt.flow import flow, indented
-from harness import WORK, binary, work
+from harness import WORK, binary, document, work
 from harness.process import Process
 from harness.window import open_window
 from python_qt_binding.QtCore import Qt
@@ -224,6 +224,33 @@ def test_shows_calls_values_and_interventions_live_and_in_the_recording(
         assert window.entry.editor.toPlainText() == json.dumps(LONG + "new")
         assert not window.entry.write.isEnabled()
     until_enabled(window)
+
+
+def test_lists_a_served_goal_and_why_its_run_was_stopped(window, navigator, world, tmp_path):
+    node = navigator(TREE, {"record": str(tmp_path / "runs")})
+    navigation = node.send(1)
+    world.driving_to(1)
+    navigation.cancel()
+    navigation.wait()
+    open_recording(window, node, tmp_path / "runs")
+    assert [text for _, text in window.sidebar.interventions.rows] == [
+        "served result: cancelled",
+        "stopped, since its goal was cancelled",
+        "served goal: navigate_to_pose",
+    ]
+
+
+def test_shows_the_goals_of_a_rehearsal(window, tmp_path):
+    leaf = f'<RosAction name="move" action="move" type="{WORK}" goal.label="shelf"/>'
+    (tmp_path / "outcomes.yaml").write_text("move: succeeded")
+    arguments = [document(leaf), "--outcomes", "outcomes.yaml", "--record", "run"]
+    sim = Process([binary(), "sim", *arguments], tmp_path, cwd=tmp_path)
+    assert sim.wait_exit() == 0
+    window.open_recording(tmp_path / "run")
+    window.click("move")
+    window.sidebar.node_tabs.setCurrentWidget(window.sidebar.calls)
+    result, goal = window.sidebar.calls.toPlainText().split("\n\n")
+    assert "goal to move" in goal and '"shelf"' in goal and "result: succeeded" in result
 
 
 def test_in_the_past_only_stop_is_left_and_it_returns_to_the_present(window, executor):
