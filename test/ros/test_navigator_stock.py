@@ -59,7 +59,9 @@ def stock(navigator, service_server, tmp_path):
         name = f"{side}_costmap/clear_entirely_{side}_costmap"
         service_server(name, services.ClearEntireCostmap)
     prefixes = os.pathsep.join([str(share.parent), os.environ["AMENT_PREFIX_PATH"]])
-    return navigator(None, {**PARAMETERS, "record": str(tmp_path / "runs")}, env={"AMENT_PREFIX_PATH": prefixes})
+    return navigator(
+        None, {**PARAMETERS, "record": str(tmp_path / "runs")}, env={"AMENT_PREFIX_PATH": prefixes}
+    )
 
 
 def test_nav2s_parameters_and_default_trees_draw_no_warning(stock, world):
