@@ -1,5 +1,6 @@
 //! The command line: arguments and output.
 
+mod check;
 mod logged;
 mod report;
 mod ros;
@@ -18,7 +19,6 @@ use clap::{Arg, CommandFactory, FromArgMatches, Parser, Subcommand};
 use crate::catalog::Registry;
 use crate::load::Loader;
 use crate::operate::Operate;
-use crate::source::Severity;
 use tree_arguments::TreeArguments;
 
 /// Runs behavior trees on ROS 2. Without a command it is the node, which takes its parameters after --ros-args.
@@ -104,7 +104,7 @@ pub fn main(mut registry: Registry) -> ExitCode {
         Some(CliCommand::CancelOrphans { node, discovery_time, server_timeout, actions }) => {
             return ros::cancel_orphans(&node, discovery_time, server_timeout, &actions);
         }
-        Some(CliCommand::Check(arguments)) => check(registry, &arguments),
+        Some(CliCommand::Check(arguments)) => check::main(&ros::with_type_checks(registry), &arguments),
         Some(CliCommand::Sim(arguments)) => sim::main(&ros::with_type_checks(registry), &arguments),
         Some(CliCommand::Test(arguments)) => test::main(&ros::with_type_checks(registry), &arguments),
         Some(CliCommand::Verify(arguments)) => {
@@ -135,24 +135,4 @@ fn print(result: Result<String, impl std::fmt::Display>) -> io::Result<bool> {
         Ok(text) => writeln!(io::stdout(), "{}", text.trim_end()).map(|()| true),
         Err(cause) => writeln!(io::stderr(), "{cause}").map(|()| false),
     }
-}
-
-fn check(registry: Registry, arguments: &TreeArguments) -> io::Result<bool> {
-    let registry = ros::with_type_checks(registry);
-    let diagnostics = match arguments.request(&registry) {
-        Ok(request) => request.loader.check(&request.tree, false),
-        Err(cause) => return print(Err(cause)),
-    };
-    let mut out = io::BufWriter::new(io::stdout().lock());
-    diagnostics.0.iter().try_for_each(|diagnostic| writeln!(out, "{diagnostic:#}"))?;
-    let [errors, warnings] =
-        [Severity::Error, Severity::Warning].map(|severity| diagnostics.of(severity).count());
-    let counted = |count, noun| format!("{count} {noun}{}", if count == 1 { "" } else { "s" });
-    match (errors, warnings) {
-        (0, 0) => writeln!(out, "ok"),
-        (0, _) => writeln!(out, "ok, with {}", counted(warnings, "warning")),
-        (_, 0) => writeln!(out, "{}", counted(errors, "error")),
-        _ => writeln!(out, "{} and {}", counted(errors, "error"), counted(warnings, "warning")),
-    }?;
-    out.flush().map(|()| errors == 0)
 }

@@ -9,12 +9,14 @@ mod decorators;
 mod located;
 mod memory;
 mod messages;
+mod overrides;
 mod paths;
 mod requests;
 
 use crate::blackboard::FromValue;
 use crate::catalog::Library;
-use crate::{Port, Registry};
+use crate::tree::Output;
+use crate::{Failure, LeafContext, Port, Registry, Status, ThisNode, TickContext, Value};
 
 const ADVICE: &str = "C++ plugins cannot be loaded. Declare a node that calls an action, a service or a topic in a \
     manifest, and list that in `nodes`; write any other as a manifest's script, tree or Python function, or in Rust";
@@ -29,6 +31,7 @@ pub fn library() -> Library {
         .kinds(conditions::kinds())
         .kinds(controllers::kinds())
         .kinds(decorators::kinds())
+        .kinds(overrides::kinds())
         .kinds(located::kinds())
         .kinds(paths::kinds())
         .kinds(requests::kinds())
@@ -48,4 +51,15 @@ fn inherited<T: FromValue>(name: &str) -> Port {
 /// The same for an output.
 fn inherited_output(name: &str) -> Port {
     Port::output::<crate::Value>(name).default("{=}")
+}
+
+/// A parent's status from a leaf's: an error is FAILURE with its reason.
+fn judged(result: Result<Status, Failure>, this: ThisNode, cx: &mut TickContext) -> Status {
+    result.unwrap_or_else(|failure| cx.explain(this, Status::Failure, failure.reason()))
+}
+
+/// Writes `value` unless the entry holds it already, so that viewers see no change.
+fn set_changed(output: Output, value: Value, cx: &mut LeafContext) -> Result<(), Failure> {
+    let is_held = output.slot().is_some_and(|slot| cx.blackboard().get(slot) == Some(&value));
+    if is_held { Ok(()) } else { Ok(cx.set(output, value)?) }
 }

@@ -1,6 +1,7 @@
 //! Named rehearsals, each with what must follow from it.
 
 mod calls;
+mod deviation;
 mod expect;
 pub mod junit;
 mod matching;
@@ -19,7 +20,7 @@ use crate::sim::steps::Span;
 use crate::sim::{LeafEvent, LeafEventKind, Length, Move, Outcomes, Sim};
 use crate::tree::{NodeId, Outline, Shown, Status};
 use crate::yaml::Error;
-pub use expect::Deviation;
+pub use deviation::Deviation;
 use expect::Expectation;
 
 /// What a file says of the tree that it tests. Paths are already relative to the working directory.

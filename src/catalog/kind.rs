@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use super::alias::Alias;
 use super::built::Built;
-use super::builtins::{ONLY_FORMAT3, ONLY_FORMAT4};
+use super::formats::{ONLY_FORMAT3, ONLY_FORMAT4};
 use super::port::Port;
 use super::spec::Spec;
 use super::template::Template;

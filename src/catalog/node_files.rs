@@ -5,7 +5,7 @@ use std::sync::Arc;
 use indexmap::{IndexMap, IndexSet};
 use rustc_hash::FxHashMap;
 
-use super::builtins::{ONLY_FORMAT3, ONLY_FORMAT4};
+use super::formats::{ONLY_FORMAT3, ONLY_FORMAT4};
 use super::kind::{Body, Kind, Provider};
 use super::library::Library;
 use super::manifest::Manifest;

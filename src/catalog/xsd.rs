@@ -5,7 +5,7 @@ use std::ops::RangeInclusive;
 
 use quick_xml::escape::escape;
 
-use super::builtins::ONLY_FORMAT3;
+use super::formats::ONLY_FORMAT3;
 use super::kind::{Kind, Provider};
 use super::node_files::Catalog;
 use super::port::{Direction, Form, Port, is_portable};

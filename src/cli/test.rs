@@ -9,7 +9,7 @@ use clap::Args;
 use super::tick_log::TickLog;
 use super::tree_arguments::{TreeArguments, TreeRequest};
 use crate::catalog::Registry;
-use crate::scenario::junit::{self, Case, CaseResult};
+use crate::scenario::junit::{self, CaseResult, TestCase};
 use crate::scenario::{self, Reached, Suite, Trial};
 use crate::text::printable;
 
@@ -42,7 +42,7 @@ pub(super) fn main(registry: &Registry, arguments: &TestArguments) -> io::Result
             Ok(cases) => cases,
             Err(cause) => {
                 writeln!(out, "{}", indent(&cause, 2))?;
-                vec![Case {
+                vec![TestCase {
                     name: name.clone(),
                     line: 1,
                     time: Duration::ZERO,
@@ -76,7 +76,7 @@ fn run_file(
     path: &Path,
     arguments: &TestArguments,
     out: &mut impl Write,
-) -> io::Result<Result<Vec<Case>, String>> {
+) -> io::Result<Result<Vec<TestCase>, String>> {
     let loaded = Suite::read(path).map_err(|cause| format!("error: {cause}")).and_then(|suite| {
         let TreeRequest { loader, tree, tick_rate } = TreeArguments::of(&suite.subject).request(registry)?;
         let period =
@@ -106,7 +106,7 @@ fn run_file(
             CaseResult::Failed(..) => writeln!(out, "  FAILED {name} ({place})\n{}", indent(&account, 4)),
             CaseResult::Faulty(_) => writeln!(out, "  ERROR  {name} ({place})\n{}", indent(&account, 4)),
         }?;
-        cases.push(Case {
+        cases.push(TestCase {
             name: scenario.name.to_string(),
             line: scenario.line,
             time: began.elapsed(),

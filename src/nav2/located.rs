@@ -1,9 +1,9 @@
 //! The logic of the nodes that need one transform. Each is a decorator over the LookupTransform that finds it.
 
-use super::decorators::{judged, set_changed};
 use super::memory::{Anchor, Continuity, Seen};
 use super::messages::{NavPath, Pose, Poses, distance, given, isometry};
 use super::{inherited, inherited_output};
+use super::{judged, set_changed};
 use crate::blackboard::{FromValue, Mismatch};
 use crate::catalog::Spec;
 use crate::geometry::Isometry;

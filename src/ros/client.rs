@@ -20,7 +20,7 @@ pub use action::ActionClient;
 pub use pool::Pool;
 pub use progress::{NoAnswer, NoAnswerCause, Progress};
 pub use service::ServiceClient;
-pub use timing::Timeouts;
+pub use timing::{CONNECTING, Timeouts};
 
 use super::rcl::{self, ActionType, Name, Node, ServiceType};
 use super::vital;

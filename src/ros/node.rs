@@ -1,5 +1,6 @@
 //! The ROS node, from its start-up to its exit.
 
+mod cancel_orphans;
 pub(super) mod clock;
 mod crash;
 pub(super) mod endpoints;
@@ -32,9 +33,9 @@ use parking_lot::Mutex;
 use tokio::time::timeout;
 use tracing::{error, info, warn};
 
+pub use self::cancel_orphans::cancel_orphans;
 use self::clock::RosClock;
 use self::crash::CrashWatch;
-pub use self::crash::cancel_orphans;
 use self::endpoints::Endpoints;
 use self::logging::Logger;
 pub use self::operate::operate;

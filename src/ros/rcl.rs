@@ -31,7 +31,7 @@ pub use action::{
 pub use action_server::{ActionServer, GoalRequest, ServerGoal};
 pub use context::Context;
 pub use graph::{Endpoint, Gid, GraphWatcher};
-pub use introspection::{FieldLength, FieldType, ItemType, MessageType, Number};
+pub use introspection::{FieldLength, FieldType, ItemType, MessageType, NumberType};
 pub use library::TypeName;
 pub use native::{MessageSlot, Native, View};
 pub use node::{Name, Node};

@@ -1,6 +1,6 @@
 //! The calls that a scenario expects, in order.
 
-use super::expect::Deviation;
+use super::deviation::Deviation;
 use super::matching::difference;
 use crate::blackboard::{Text, Value};
 use crate::names;

@@ -1,41 +1,15 @@
 //! What must follow from a scenario.
 
-use std::fmt;
-
 use super::calls::{self, ExpectedCall};
+use super::deviation::Deviation;
 use super::matching::difference;
 use crate::blackboard::Text;
 use crate::names;
 use crate::sim::file::{self, Named};
 use crate::sim::{Ending, LeafEvent, Sim};
-use crate::text::printable;
 use crate::yaml::{Error, Yaml};
 
 const STATUSES: [&str; 4] = ["SUCCESS", "FAILURE", "STOPPED", "ERROR"];
-
-/// One thing that was not as expected.
-pub struct Deviation {
-    what: String,
-    expected: String,
-    got: String,
-}
-
-impl Deviation {
-    pub(super) fn new(what: impl Into<String>, expected: impl Into<String>, got: impl Into<String>) -> Self {
-        Self { what: what.into(), expected: expected.into(), got: got.into() }
-    }
-}
-
-/// Three lines or, with `{:#}`, one.
-impl fmt::Display for Deviation {
-    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        let [what, expected, got] = [&self.what, &self.expected, &self.got].map(|text| printable(text));
-        match f.alternate() {
-            true => write!(f, "{what}: expected {expected}, got {got}"),
-            false => write!(f, "{what}\n  expected: {expected}\n       got: {got}"),
-        }
-    }
-}
 
 #[derive(Default)]
 pub(super) struct Expectation {

@@ -4,7 +4,7 @@ use std::fmt::Write;
 use std::time::Duration;
 
 /// What became of one scenario, or of a file that could not be used.
-pub struct Case {
+pub struct TestCase {
     pub name: String,
     pub line: usize,
     pub time: Duration,
@@ -30,7 +30,7 @@ fn escape(text: &str) -> String {
 }
 
 /// How many of `cases` passed, failed, and could not be run.
-pub fn counts<'a>(cases: impl IntoIterator<Item = &'a Case>) -> [usize; 3] {
+pub fn counts<'a>(cases: impl IntoIterator<Item = &'a TestCase>) -> [usize; 3] {
     cases.into_iter().fold([0; 3], |mut counts, case| {
         counts[match case.verdict {
             CaseResult::Passed => 0,
@@ -42,7 +42,7 @@ pub fn counts<'a>(cases: impl IntoIterator<Item = &'a Case>) -> [usize; 3] {
 }
 
 /// One test suite for each file.
-pub fn write(files: &[(String, Vec<Case>)]) -> String {
+pub fn write(files: &[(String, Vec<TestCase>)]) -> String {
     let totals = |[passed, failed, faulty]: [usize; 3]| {
         format!(r#"tests="{}" failures="{failed}" errors="{faulty}""#, passed + failed + faulty)
     };
@@ -52,7 +52,7 @@ pub fn write(files: &[(String, Vec<Case>)]) -> String {
     for (file, cases) in files {
         let file = escape(file);
         let _ = writeln!(xml, r#"  <testsuite name="{file}" {}>"#, totals(counts(cases)));
-        for Case { name, line, time, verdict } in cases {
+        for TestCase { name, line, time, verdict } in cases {
             let body = match verdict {
                 CaseResult::Passed => String::new(),
                 CaseResult::Failed(line, all) => {

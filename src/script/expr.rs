@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::functions::ScriptFunction;
-use super::quick::{Place, Quick};
+use super::quick::{Quick, ValuePlace};
 use crate::blackboard::{Shape, Slot, Value};
 
 /// An operator from two numbers to a real number.
@@ -97,13 +97,13 @@ pub(super) struct Lambda {
     pub steps: u32,
     /// The short cuts to the body's value, if that is a real number or lies somewhere already.
     pub number: Quick,
-    pub place: Place,
+    pub place: ValuePlace,
 }
 
 impl Lambda {
     pub fn new(body: Expr, steps: u32) -> Self {
         let number = if body.is_operation() { Quick::new(&body) } else { Quick::none() };
-        Self { number, place: Place::new(&body), body, steps }
+        Self { number, place: ValuePlace::new(&body), body, steps }
     }
 }
 

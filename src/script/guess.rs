@@ -3,7 +3,7 @@
 
 use super::eval::{Env, is_true};
 use super::expr::{Arithmetic, Assignment, Expr, Unary};
-use super::quick::{Number, Place, Quick};
+use super::quick::{Number, Quick, ValuePlace};
 use super::{Cause, Result};
 use crate::blackboard::{Blackboard, Slot, UnknownUses, Value, guess};
 
@@ -149,7 +149,7 @@ impl Expr {
         }
         if let Self::Call(call) = self
             && (call.0.takes_lambda() || matches!(call.0.name(), "len" | "sum"))
-            && let Some(list) = Place::new(&call.1[0]).get(env.board, None)
+            && let Some(list) = ValuePlace::new(&call.1[0]).get(env.board, None)
         {
             UnknownUses::is_list(list);
         }

@@ -8,7 +8,7 @@ mod assignment;
 mod place;
 
 pub(super) use assignment::QuickAssignment;
-pub(super) use place::Place;
+pub(super) use place::ValuePlace;
 
 use super::eval::Bound;
 use super::expr::{Arithmetic, Comparison, Expr, Logic};
@@ -102,7 +102,7 @@ impl Operand {
 
     /// For a value that is passed on as it is, so that untyped text stays text.
     fn passed_on(expr: &Expr) -> Self {
-        if let Expr::Key(slot) = expr { Self::Other(read(Place::Key(*slot))) } else { Self::new(expr) }
+        if let Expr::Key(slot) = expr { Self::Other(read(ValuePlace::Key(*slot))) } else { Self::new(expr) }
     }
 }
 
@@ -117,9 +117,9 @@ impl Quick {
                 arithmetic(*operator, Operand::new(&sides[0]), Operand::new(&sides[1]))
             }
             Expr::Compare(comparison @ (Comparison::Equal | Comparison::NotEqual), sides)
-                if sides.iter().all(Place::covers) =>
+                if sides.iter().all(ValuePlace::covers) =>
             {
-                equality(*comparison, Place::new(&sides[0]), Place::new(&sides[1]))
+                equality(*comparison, ValuePlace::new(&sides[0]), ValuePlace::new(&sides[1]))
             }
             Expr::Compare(comparison, sides) => {
                 compare(*comparison, Operand::new(&sides[0]), Operand::new(&sides[1]))
@@ -131,7 +131,7 @@ impl Quick {
             Expr::Choice(parts) => {
                 choose(Self::new(&parts[0]), Operand::passed_on(&parts[1]), Operand::passed_on(&parts[2]))
             }
-            place if Place::covers(place) => read(Place::new(place)),
+            place if ValuePlace::covers(place) => read(ValuePlace::new(place)),
             _ => Self::none(),
         }
     }
@@ -154,7 +154,7 @@ fn quick(evaluate: impl Fn(&Blackboard, Option<&Bound>) -> f64 + Send + Sync + '
     Quick(Box::new(evaluate))
 }
 
-fn read(place: Place) -> Quick {
+fn read(place: ValuePlace) -> Quick {
     quick(move |board, bound| number(place.get(board, bound)))
 }
 
@@ -196,9 +196,9 @@ fn compare(comparison: Comparison, left: Operand, right: Operand) -> Quick {
 }
 
 /// `==` or `!=` between what may be strings.
-fn equality(comparison: Comparison, left: Place, right: Place) -> Quick {
+fn equality(comparison: Comparison, left: ValuePlace, right: ValuePlace) -> Quick {
     let wanted = comparison == Comparison::Equal;
-    if let (&Place::Key(slot), Place::Constant(Value::Text(text))) = (&left, &right)
+    if let (&ValuePlace::Key(slot), ValuePlace::Constant(Value::Text(text))) = (&left, &right)
         && text.len() <= SHORT
     {
         let text = text.clone();

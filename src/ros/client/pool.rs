@@ -12,11 +12,11 @@ use crate::ros::rcl::{self, Name, Node};
 pub struct Pool<K, T> {
     node: Node,
     idle_limit: usize,
-    entries: Mutex<Entries<K, T>>,
+    entries: Mutex<Pooled<K, T>>,
 }
 
 /// The oldest comes first.
-type Entries<K, T> = IndexMap<(Name, &'static str, K), Arc<T>>;
+type Pooled<K, T> = IndexMap<(Name, &'static str, K), Arc<T>>;
 
 impl<K: Hash + Eq, T> Pool<K, T> {
     /// Beyond `idle_limit` entities that nobody uses, the oldest go when a new one is made.
@@ -56,7 +56,7 @@ impl<K: Hash + Eq, T> Pool<K, T> {
         self.evict(&mut self.entries.lock(), name, ty)
     }
 
-    fn evict(&self, entries: &mut Entries<K, T>, name: &Name, ty: &str) -> rcl::Result<()> {
+    fn evict(&self, entries: &mut Pooled<K, T>, name: &Name, ty: &str) -> rcl::Result<()> {
         let clashes = |(known, other, _): &(Name, &str, K)| known == name && *other != ty;
         if let Some(((_, other, _), _)) =
             entries.iter().find(|(key, entity)| clashes(key) && !is_idle(entity))

@@ -19,6 +19,8 @@ pub struct Timeouts {
 
 /// Matching follows discovery without an event of its own, so a leaf that waits for its server looks this often.
 pub const CONNECT_PERIOD: Duration = ms(10);
+/// The longest that a topic's endpoint and its peer are given to connect, once both are in the graph.
+pub const CONNECTING: Duration = Duration::from_secs(1);
 /// How long after its discovery a server's status is waited for. One that has had no goal yet publishes none.
 pub const STATUS_WAIT: Duration = ms(180);
 /// How long a server is out of the graph before it counts as lost. Its last reply can arrive after the news.

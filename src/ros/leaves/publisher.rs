@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 use parking_lot::Mutex;
 
 use super::fields::Draft;
-use super::topics::CONNECTING;
+use crate::ros::client::CONNECTING;
 use crate::ros::rcl::{self, Clock, GraphWatcher, MessageType, Name, Node, Publisher, Qos};
 use crate::runtime;
 use crate::tree::BranchFlag;

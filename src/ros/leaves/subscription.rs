@@ -8,8 +8,8 @@ use parking_lot::Mutex;
 
 use super::qos::QosChoice;
 use super::senders::{Arrival, Senders};
-use super::topics::CONNECTING;
 use crate::blackboard::Text;
+use crate::ros::client::CONNECTING;
 use crate::ros::rcl::{
     self, Endpoint, GraphWatcher, MessageType, Name, Native, Node, Origin, Qos, Subscription,
 };

@@ -5,9 +5,9 @@ use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
 
-use super::topics::CONNECTING;
 use crate::blackboard::FromValue;
 use crate::geometry::{DQuat, DVec3, Isometry};
+use crate::ros::client::CONNECTING;
 use crate::ros::rcl::{Clock, MessageType, Node, Qos, Subscription, View};
 use crate::tf::{Link, Transforms};
 

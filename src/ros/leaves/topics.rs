@@ -9,8 +9,6 @@ use super::subscription::TopicSubscription;
 use crate::ros::client::Pool;
 use crate::ros::rcl::{self, Clock, MessageType, Name, Node, Qos};
 
-/// The longest that an endpoint and its peer are given to connect, once both are in the graph.
-pub(super) const CONNECTING: Duration = Duration::from_secs(1);
 /// A new node's first subscriber may not be its only one, so it listens this long before it publishes.
 const INTRODUCTIONS: Duration = Duration::from_millis(300);
 

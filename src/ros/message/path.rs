@@ -6,7 +6,7 @@ use super::constants::constant;
 use super::write::{Writer, yaw};
 use super::{Error, Result, is_yaw, literal, read};
 use crate::blackboard::{KeyType, Value};
-use crate::ros::rcl::{FieldLength, FieldType, ItemType, MessageSlot, MessageType, Native, Number, View};
+use crate::ros::rcl::{FieldLength, FieldType, ItemType, MessageSlot, MessageType, Native, NumberType, View};
 use crate::yaml;
 
 /// Writing an item makes all those before it, so an index has a limit.
@@ -64,7 +64,7 @@ impl FieldPath {
             self.kind = ty.fields()[index].kind;
         } else if is_yaw(ty, name) {
             self.yaw = true;
-            self.kind = FieldType::single(ItemType::Number(Number::F64));
+            self.kind = FieldType::single(ItemType::Number(NumberType::F64));
         } else {
             return Err(Error::no_field(ty, name));
         }

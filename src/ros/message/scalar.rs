@@ -5,7 +5,7 @@ use std::fmt::Display;
 use super::constants::{constant, nearest_constant};
 use super::{Error, Result};
 use crate::blackboard::Value;
-use crate::ros::rcl::{FieldType, ItemType, MessageType, Number};
+use crate::ros::rcl::{FieldType, ItemType, MessageType, NumberType};
 use crate::text::printable;
 
 /// Gives `value` as the sort of value that `element` holds. Text may name a constant of `owner`.
@@ -38,22 +38,22 @@ pub(super) fn fit(element: ItemType, owner: &'static MessageType, value: &Value)
 /// The error says what is needed.
 type Fitted = std::result::Result<Value, String>;
 
-fn fit_number(number: Number, value: &Value) -> Fitted {
+fn fit_number(number: NumberType, value: &Value) -> Fitted {
     let (min, max): (i128, i128) = match number {
-        Number::I8 => (i8::MIN.into(), i8::MAX.into()),
-        Number::U8 => (0, u8::MAX.into()),
-        Number::I16 => (i16::MIN.into(), i16::MAX.into()),
-        Number::U16 => (0, u16::MAX.into()),
-        Number::I32 => (i32::MIN.into(), i32::MAX.into()),
-        Number::U32 => (0, u32::MAX.into()),
-        Number::I64 => (i64::MIN.into(), i64::MAX.into()),
-        Number::U64 => (0, u64::MAX.into()),
-        Number::F32 | Number::F64 => {
+        NumberType::I8 => (i8::MIN.into(), i8::MAX.into()),
+        NumberType::U8 => (0, u8::MAX.into()),
+        NumberType::I16 => (i16::MIN.into(), i16::MAX.into()),
+        NumberType::U16 => (0, u16::MAX.into()),
+        NumberType::I32 => (i32::MIN.into(), i32::MAX.into()),
+        NumberType::U32 => (0, u32::MAX.into()),
+        NumberType::I64 => (i64::MIN.into(), i64::MAX.into()),
+        NumberType::U64 => (0, u64::MAX.into()),
+        NumberType::F32 | NumberType::F64 => {
             let real = match value {
                 Value::Float(real) => *real,
                 _ => integer(value).ok_or("a number")? as f64,
             };
-            let overflows = number == Number::F32 && real.is_finite() && (real as f32).is_infinite();
+            let overflows = number == NumberType::F32 && real.is_finite() && (real as f32).is_infinite();
             return if overflows { Err("a number within 3.4e38".into()) } else { Ok(real.into()) };
         }
     };

@@ -6,7 +6,7 @@ use std::time::Duration;
 use super::scalar::{self, misfit};
 use super::{Error, Result, is_yaw, literal};
 use crate::blackboard::{Message, Value};
-use crate::ros::rcl::{FieldLength, FieldType, ItemType, MessageSlot, MessageType, Number};
+use crate::ros::rcl::{FieldLength, FieldType, ItemType, MessageSlot, MessageType, NumberType};
 use crate::yaml::TICK_BYTES;
 
 const TIME: &str = "builtin_interfaces/msg/Time";
@@ -64,7 +64,7 @@ impl Writer {
             }
             _ => {}
         }
-        if let (Value::Bytes(bytes), ItemType::Number(Number::U8)) = (value, kind.element) {
+        if let (Value::Bytes(bytes), ItemType::Number(NumberType::U8)) = (value, kind.element) {
             if let Some(slot) = slot {
                 slot.set_bytes(bytes);
             }
@@ -162,7 +162,7 @@ fn time(slot: Option<MessageSlot>, ty: &MessageType, nanoseconds: i128) -> Optio
 
 /// Sets a quaternion to a rotation about z.
 pub(super) fn yaw(slot: Option<MessageSlot>, ty: &'static MessageType, value: &Value) -> Result<()> {
-    let angle = match scalar::fit(ItemType::Number(Number::F64), ty, value)? {
+    let angle = match scalar::fit(ItemType::Number(NumberType::F64), ty, value)? {
         Value::Float(angle) if angle.is_finite() => angle,
         _ => return Err(misfit(value, "a yaw", "a finite angle")),
     };

@@ -49,12 +49,12 @@ pub struct Field {
     /// What it holds.
     pub kind: FieldType,
     pub(super) offset: usize,
-    pub(super) sequence: Option<Sequence>,
+    pub(super) sequence: Option<SequenceAccess>,
 }
 
 /// The functions of a field that is a sequence. Its struct differs between releases of ROS, and between types of item.
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Sequence {
+pub(super) struct SequenceAccess {
     pub size: unsafe extern "C" fn(*const c_void) -> usize,
     pub item: unsafe extern "C" fn(*const c_void, usize) -> *const c_void,
     /// Replaces the items with so many default ones.
@@ -76,7 +76,7 @@ pub enum ItemType {
     /// `bool`.
     Bool,
     /// An integer or a real number.
-    Number(Number),
+    Number(NumberType),
     /// `string`, with its bound in bytes.
     String(Option<usize>),
     /// `wstring`, with its bound in UTF-16 units.
@@ -88,7 +88,7 @@ pub enum ItemType {
 /// A numeric type. `byte` and `char` are `U8`.
 #[derive(Clone, Copy, Debug, PartialEq)]
 #[allow(missing_docs)]
-pub enum Number {
+pub enum NumberType {
     I8,
     U8,
     I16,
@@ -175,17 +175,17 @@ unsafe fn describe(
             let name = text(member.name_);
             let bound = Some(member.string_upper_bound_).filter(|bound| *bound > 0);
             let element = match member.type_id_ {
-                1 => ItemType::Number(Number::F32),
-                2 => ItemType::Number(Number::F64),
+                1 => ItemType::Number(NumberType::F32),
+                2 => ItemType::Number(NumberType::F64),
                 6 => ItemType::Bool,
-                7 | 8 => ItemType::Number(Number::U8),
-                4 | 9 => ItemType::Number(Number::I8),
-                5 | 10 => ItemType::Number(Number::U16),
-                11 => ItemType::Number(Number::I16),
-                12 => ItemType::Number(Number::U32),
-                13 => ItemType::Number(Number::I32),
-                14 => ItemType::Number(Number::U64),
-                15 => ItemType::Number(Number::I64),
+                7 | 8 => ItemType::Number(NumberType::U8),
+                4 | 9 => ItemType::Number(NumberType::I8),
+                5 | 10 => ItemType::Number(NumberType::U16),
+                11 => ItemType::Number(NumberType::I16),
+                12 => ItemType::Number(NumberType::U32),
+                13 => ItemType::Number(NumberType::I32),
+                14 => ItemType::Number(NumberType::U64),
+                15 => ItemType::Number(NumberType::I64),
                 16 => ItemType::String(bound),
                 17 => ItemType::WideString(bound),
                 18 => ItemType::Message(describe(member.members_, described)?),
@@ -215,8 +215,8 @@ unsafe fn describe(
     }
 }
 
-fn sequence(member: &Member) -> Option<Sequence> {
-    Some(Sequence {
+fn sequence(member: &Member) -> Option<SequenceAccess> {
+    Some(SequenceAccess {
         size: member.size_function?,
         item: member.get_const_function?,
         resize: member.resize_function?,
@@ -250,10 +250,10 @@ impl FieldType {
 impl ItemType {
     pub(super) fn size(self) -> usize {
         match self {
-            Self::Bool | Self::Number(Number::I8 | Number::U8) => 1,
-            Self::Number(Number::I16 | Number::U16) => 2,
-            Self::Number(Number::I32 | Number::U32 | Number::F32) => 4,
-            Self::Number(Number::I64 | Number::U64 | Number::F64) => 8,
+            Self::Bool | Self::Number(NumberType::I8 | NumberType::U8) => 1,
+            Self::Number(NumberType::I16 | NumberType::U16) => 2,
+            Self::Number(NumberType::I32 | NumberType::U32 | NumberType::F32) => 4,
+            Self::Number(NumberType::I64 | NumberType::U64 | NumberType::F64) => 8,
             Self::String(_) => size_of::<rosidl_runtime_c__String>(),
             Self::WideString(_) => size_of::<rosidl_runtime_c__U16String>(),
             Self::Message(ty) => ty.members.size_of_,
@@ -278,16 +278,16 @@ impl fmt::Display for FieldType {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(match self.element {
             ItemType::Bool => "bool",
-            ItemType::Number(Number::I8) => "int8",
-            ItemType::Number(Number::U8) => "uint8",
-            ItemType::Number(Number::I16) => "int16",
-            ItemType::Number(Number::U16) => "uint16",
-            ItemType::Number(Number::I32) => "int32",
-            ItemType::Number(Number::U32) => "uint32",
-            ItemType::Number(Number::I64) => "int64",
-            ItemType::Number(Number::U64) => "uint64",
-            ItemType::Number(Number::F32) => "float32",
-            ItemType::Number(Number::F64) => "float64",
+            ItemType::Number(NumberType::I8) => "int8",
+            ItemType::Number(NumberType::U8) => "uint8",
+            ItemType::Number(NumberType::I16) => "int16",
+            ItemType::Number(NumberType::U16) => "uint16",
+            ItemType::Number(NumberType::I32) => "int32",
+            ItemType::Number(NumberType::U32) => "uint32",
+            ItemType::Number(NumberType::I64) => "int64",
+            ItemType::Number(NumberType::U64) => "uint64",
+            ItemType::Number(NumberType::F32) => "float32",
+            ItemType::Number(NumberType::F64) => "float64",
             ItemType::String(_) => "string",
             ItemType::WideString(_) => "wstring",
             ItemType::Message(ty) => ty.name(),

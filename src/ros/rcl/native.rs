@@ -12,8 +12,8 @@ use std::ptr;
 
 use r2r_rcl::*;
 
-use super::introspection::Sequence;
-use super::{FieldLength, FieldType, ItemType, MessageType, Number, items};
+use super::introspection::SequenceAccess;
+use super::{FieldLength, FieldType, ItemType, MessageType, NumberType, items};
 use crate::blackboard::Value;
 
 /// A message as rcl takes and gives it.
@@ -96,7 +96,7 @@ pub struct View<'a> {
     kind: FieldType,
     /// Points to an initialised value of `kind`.
     data: *mut u8,
-    sequence: Option<Sequence>,
+    sequence: Option<SequenceAccess>,
     message: PhantomData<&'a Native>,
 }
 
@@ -131,13 +131,12 @@ impl<'a> View<'a> {
 
     /// The items, if this is a list of bytes.
     pub fn bytes(self) -> Option<&'a [u8]> {
-        (self.kind.element == ItemType::Number(Number::U8) && self.kind.length != FieldLength::Single).then(
-            || {
+        (self.kind.element == ItemType::Number(NumberType::U8) && self.kind.length != FieldLength::Single)
+            .then(|| {
                 let (first, count) = self.extent();
                 // SAFETY: these are the list's items, borrowed with the message.
                 unsafe { items(first, count) }
-            },
-        )
+            })
     }
 
     /// This string, which is copied only if it is not UTF-8.
@@ -158,16 +157,16 @@ impl<'a> View<'a> {
         unsafe {
             match self.kind.element {
                 ItemType::Bool => Value::Bool(*data != 0),
-                ItemType::Number(Number::I8) => data.cast::<i8>().read().into(),
-                ItemType::Number(Number::U8) => data.read().into(),
-                ItemType::Number(Number::I16) => data.cast::<i16>().read().into(),
-                ItemType::Number(Number::U16) => data.cast::<u16>().read().into(),
-                ItemType::Number(Number::I32) => data.cast::<i32>().read().into(),
-                ItemType::Number(Number::U32) => data.cast::<u32>().read().into(),
-                ItemType::Number(Number::I64) => data.cast::<i64>().read().into(),
-                ItemType::Number(Number::U64) => data.cast::<u64>().read().into(),
-                ItemType::Number(Number::F32) => data.cast::<f32>().read().into(),
-                ItemType::Number(Number::F64) => data.cast::<f64>().read().into(),
+                ItemType::Number(NumberType::I8) => data.cast::<i8>().read().into(),
+                ItemType::Number(NumberType::U8) => data.read().into(),
+                ItemType::Number(NumberType::I16) => data.cast::<i16>().read().into(),
+                ItemType::Number(NumberType::U16) => data.cast::<u16>().read().into(),
+                ItemType::Number(NumberType::I32) => data.cast::<i32>().read().into(),
+                ItemType::Number(NumberType::U32) => data.cast::<u32>().read().into(),
+                ItemType::Number(NumberType::I64) => data.cast::<i64>().read().into(),
+                ItemType::Number(NumberType::U64) => data.cast::<u64>().read().into(),
+                ItemType::Number(NumberType::F32) => data.cast::<f32>().read().into(),
+                ItemType::Number(NumberType::F64) => data.cast::<f64>().read().into(),
                 ItemType::String(_) => self.text().as_ref().into(),
                 ItemType::WideString(_) => {
                     let string = &*data.cast::<rosidl_runtime_c__U16String>();
@@ -183,7 +182,7 @@ impl<'a> View<'a> {
         match (self.kind.length, self.sequence) {
             (FieldLength::Fixed(size), _) => (self.data, size),
             // SAFETY: these are the field's own functions.
-            (_, Some(Sequence { size, item, .. })) => match unsafe { size(self.data.cast()) } {
+            (_, Some(SequenceAccess { size, item, .. })) => match unsafe { size(self.data.cast()) } {
                 0 => (ptr::null_mut(), 0),
                 // SAFETY: as above, and there is a first item.
                 count => (unsafe { item(self.data.cast(), 0) }.cast_mut().cast(), count),
@@ -270,7 +269,7 @@ impl<'a> MessageSlot<'a> {
 
     /// Sets this list of bytes.
     pub fn set_bytes(mut self, bytes: &[u8]) {
-        assert_eq!(self.0.kind.element, ItemType::Number(Number::U8));
+        assert_eq!(self.0.kind.element, ItemType::Number(NumberType::U8));
         self.resize(bytes.len());
         if !bytes.is_empty() {
             // SAFETY: the list now has that many items of one byte.
@@ -286,21 +285,23 @@ impl<'a> MessageSlot<'a> {
         unsafe {
             match (kind.element, value) {
                 (ItemType::Bool, Value::Bool(value)) => data.write(u8::from(*value)),
-                (ItemType::Number(Number::I8 | Number::U8), Value::Int(value)) => data.write(*value as u8),
-                (ItemType::Number(Number::I16 | Number::U16), Value::Int(value)) => {
+                (ItemType::Number(NumberType::I8 | NumberType::U8), Value::Int(value)) => {
+                    data.write(*value as u8)
+                }
+                (ItemType::Number(NumberType::I16 | NumberType::U16), Value::Int(value)) => {
                     data.cast::<u16>().write(*value as u16)
                 }
-                (ItemType::Number(Number::I32 | Number::U32), Value::Int(value)) => {
+                (ItemType::Number(NumberType::I32 | NumberType::U32), Value::Int(value)) => {
                     data.cast::<u32>().write(*value as u32)
                 }
-                (ItemType::Number(Number::I64 | Number::U64), Value::Int(value)) => {
+                (ItemType::Number(NumberType::I64 | NumberType::U64), Value::Int(value)) => {
                     data.cast::<i64>().write(*value)
                 }
-                (ItemType::Number(Number::U64), Value::UInt(value)) => data.cast::<u64>().write(*value),
-                (ItemType::Number(Number::F32), Value::Float(value)) => {
+                (ItemType::Number(NumberType::U64), Value::UInt(value)) => data.cast::<u64>().write(*value),
+                (ItemType::Number(NumberType::F32), Value::Float(value)) => {
                     data.cast::<f32>().write(*value as f32)
                 }
-                (ItemType::Number(Number::F64), Value::Float(value)) => data.cast::<f64>().write(*value),
+                (ItemType::Number(NumberType::F64), Value::Float(value)) => data.cast::<f64>().write(*value),
                 (ItemType::String(_), Value::Text(text)) => {
                     assert!(
                         rosidl_runtime_c__String__assignn(data.cast(), text.as_ptr().cast(), text.len()),

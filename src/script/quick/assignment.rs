@@ -1,6 +1,6 @@
 //! Assignments of a number to an entry that holds one, and of a string to an entry that holds one.
 
-use super::{Number, Operand, Place, Quick, SHORT, arithmetic, number, specialise};
+use super::{Number, Operand, Quick, SHORT, ValuePlace, arithmetic, number, specialise};
 use crate::blackboard::{Blackboard, Budget, Slot, Text, Value};
 use crate::script::concat::push_joined;
 use crate::script::expr::{Arithmetic, Assignment, Expr};
@@ -35,7 +35,7 @@ fn replace(slot: Slot, value: &Expr, is_whole: bool) -> QuickAssignment {
         Expr::Arithmetic(Arithmetic::Add, _) if adds_strings(value) => {
             join(slot, terms(value).into_iter(), true)
         }
-        place if Place::covers(place) => copy(slot, Place::new(place), is_whole),
+        place if ValuePlace::covers(place) => copy(slot, ValuePlace::new(place), is_whole),
         other => compute(slot, Operand::new(other)),
     }
 }
@@ -54,7 +54,7 @@ fn choose(condition: Quick, then: QuickAssignment, otherwise: QuickAssignment) -
     })
 }
 
-fn copy(slot: Slot, source: Place, is_whole: bool) -> QuickAssignment {
+fn copy(slot: Slot, source: ValuePlace, is_whole: bool) -> QuickAssignment {
     assignment(move |board| match (source.get(board, None), board.own_value(slot)) {
         (Some(Value::Text(text)), Some(Value::Text(held))) => {
             let changed = (!Text::ptr_eq(text, held)).then(|| text.clone());
@@ -83,7 +83,7 @@ fn terms(sum: &Expr) -> Vec<&Expr> {
 
 /// It allocates only if the result differs from what the entry holds.
 fn join<'a>(slot: Slot, parts: impl Iterator<Item = &'a Expr>, only_strings: bool) -> QuickAssignment {
-    let parts: Box<[_]> = parts.map(Place::new).collect();
+    let parts: Box<[_]> = parts.map(ValuePlace::new).collect();
     let build = move |joined: &mut String, board: &Blackboard| {
         let (budget, mut has_text) = (Budget::new(), false);
         for (index, part) in parts.iter().enumerate() {

@@ -7,23 +7,23 @@ use crate::blackboard::{Blackboard, Message, Shape, Slot, Text, Value, exact_int
 use crate::script::eval::Bound;
 use crate::script::expr::Expr;
 
-pub(in crate::script) enum Place {
+pub(in crate::script) enum ValuePlace {
     Constant(Value),
     Key(Slot),
     Parameter(usize),
     /// One of the others, and the way from there.
-    Part(Box<(Place, Vec<Step>)>),
+    Part(Box<(ValuePlace, Vec<PathStep>)>),
     /// What it does not [cover](Self::covers).
     Nowhere,
 }
 
-pub(in crate::script) enum Step {
+pub(in crate::script) enum PathStep {
     /// The field's name, and its index in the first shape that had it. The items of a list mostly share their shape.
     Field(Text, OnceLock<(Arc<Shape>, usize)>),
     Item(Operand),
 }
 
-impl Place {
+impl ValuePlace {
     pub fn covers(expr: &Expr) -> bool {
         expr.whole()
             .map_or(matches!(expr, Expr::Constant(_) | Expr::Key(_) | Expr::Parameter(_)), Self::covers)
@@ -35,15 +35,15 @@ impl Place {
             Expr::Key(slot) => Self::Key(*slot),
             Expr::Parameter(levels) => Self::Parameter(*levels),
             Expr::Field(parts) => match &parts.1 {
-                Value::Text(name) => Self::new(&parts.0).then(Step::Field(name.clone(), OnceLock::new())),
+                Value::Text(name) => Self::new(&parts.0).then(PathStep::Field(name.clone(), OnceLock::new())),
                 _ => Self::Nowhere,
             },
-            Expr::Item(parts) => Self::new(&parts[0]).then(Step::Item(Operand::passed_on(&parts[1]))),
+            Expr::Item(parts) => Self::new(&parts[0]).then(PathStep::Item(Operand::passed_on(&parts[1]))),
             _ => Self::Nowhere,
         }
     }
 
-    fn then(self, step: Step) -> Self {
+    fn then(self, step: PathStep) -> Self {
         let mut part = match self {
             Self::Part(part) => part,
             whole => Box::new((whole, Vec::with_capacity(2))),
@@ -78,16 +78,16 @@ impl Place {
 }
 
 fn follow<'a>(
-    (whole, steps): &'a (Place, Vec<Step>),
+    (whole, steps): &'a (ValuePlace, Vec<PathStep>),
     board: &'a Blackboard,
     bound: Option<&'a Bound>,
 ) -> Option<&'a Value> {
     steps.iter().try_fold(whole.get_whole(board, bound)?, |value, step| match (value, step) {
-        (Value::Message(message), Step::Field(name, known)) => match known.get() {
+        (Value::Message(message), PathStep::Field(name, known)) => match known.get() {
             Some((shape, index)) if Arc::ptr_eq(shape, &message.shape) => message.values.get(*index),
             _ => search(message, name, known),
         },
-        (Value::List(items), Step::Item(index)) => {
+        (Value::List(items), PathStep::Item(index)) => {
             items.get(usize::try_from(exact_integer(index.get(board, bound))?).ok()?)
         }
         _ => None,
