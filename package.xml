@@ -2,7 +2,7 @@
 <?xml-model href="http://download.ros.org/schema/package_format3.xsd" schematypens="http://www.w3.org/2001/XMLSchema"?>
 <package format="3">
   <name>bt_exec</name>
-  <version>0.1.0</version>
+  <version>0.2.0</version>
   <description>A ROS 2 node that executes behavior trees and leaves no goal running.</description>
   <maintainer email="bt_exec@example.invalid">The bt_exec project</maintainer>
   <license file="LICENSE">Apache-2.0</license>
