@@ -408,37 +408,13 @@ impl Blackboard {
         self.entries.len()
     }
 
-    /// How many slots there are up to the last that has a value or a type.
-    pub(crate) fn used_slots(&self) -> usize {
-        (0..self.slots()).rfind(|&index| self.exists(Slot(index as u32))).map_or(0, |last| last + 1)
-    }
-
-    /// All of an entry that a run can change, but for its count of writes.
-    pub(crate) fn content(&self, index: usize) -> EntryContent {
-        let entry = &self.entries[index];
-        (entry.value.clone(), entry.declared, entry.is_untyped)
-    }
-
     #[inline]
     pub(crate) fn stamp(&self, index: usize) -> EntryStamp {
         let entry = &self.entries[index];
         (entry.writes, entry.declared, entry.is_untyped)
     }
 
-    /// Whether the entry plainly has this content. A list or a message must be the very same one.
-    #[inline]
-    pub(crate) fn holds(&self, index: usize, (value, declared, is_untyped): &EntryContent) -> bool {
-        let entry = &self.entries[index];
-        let is_same = match (&entry.value, value) {
-            (Some(Value::Float(own)), Some(Value::Float(other))) => own.to_bits() == other.to_bits(),
-            (Some(Value::List(own)), Some(Value::List(other))) => Arc::ptr_eq(own, other),
-            (Some(Value::Message(own)), Some(Value::Message(other))) => Arc::ptr_eq(own, other),
-            (own, other) => own == other,
-        };
-        is_same && (entry.declared, entry.is_untyped) == (*declared, *is_untyped)
-    }
-
-    /// Puts back what [`content`](Self::content) gave. That counts as a write.
+    /// Puts back all of an entry that a run can change. That counts as a write.
     #[inline]
     pub(crate) fn restore(&mut self, index: usize, (value, declared, is_untyped): EntryContent) {
         let entry = &mut self.entries[index];

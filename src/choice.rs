@@ -34,7 +34,7 @@ pub(crate) enum Mark {
     Misfit(u32),
     /// A goal or a call times out.
     TimesOut,
-    /// No real run comes this way.
+    /// No real run comes this way, and so the branch leads nowhere.
     Impossible,
 }
 
@@ -77,7 +77,19 @@ pub(crate) struct Branches {
     all: Vec<Branch>,
     /// Each set of marks that has been made on the way from one choice to the next. The first is empty.
     pub labels: IndexSet<Box<[Mark]>, FxBuildHasher>,
+    /// The index that was given last, which the next branch often has too.
+    latest_label: usize,
     pub merges: Merges,
+    /// Whether several branches may lead to one choice.
+    pub has_joins: bool,
+}
+
+/// An option that an exploration has [left out](defer).
+#[derive(Clone)]
+pub(crate) struct Deferred {
+    pub branch: u32,
+    /// The options that lead there, with its own.
+    pub given: Vec<u32>,
 }
 
 /// What is known of the choices that can be merged.
@@ -96,7 +108,8 @@ pub(crate) struct Merges {
 
 impl Default for Branches {
     fn default() -> Self {
-        Self { all: Vec::new(), merges: Merges::default(), labels: IndexSet::from_iter([Box::default()]) }
+        let labels = IndexSet::from_iter([Box::default()]);
+        Self { all: Vec::new(), merges: Merges::default(), labels, latest_label: 0, has_joins: false }
     }
 }
 
@@ -133,25 +146,52 @@ impl Branches {
         ends.for_each(|branch| branch.target = new(branch.target));
     }
 
-    fn link(&mut self, branch: u32, target: u32, marks: &mut [Mark]) {
-        let branch = &mut self.all[branch as usize];
-        (branch.target, branch.label) = (target, branch.label & TOP);
-        if !marks.is_empty() {
-            marks.sort_unstable();
-            let known = self.labels.get_index_of(&*marks);
-            branch.label |= known.unwrap_or_else(|| self.labels.insert_full((&*marks).into()).0) as u32;
-        }
+    /// Has the branch `to` lead where `from` does, and with its marks.
+    pub fn copy(&mut self, from: u32, to: u32) {
+        let from = self.all[from as usize];
+        self.set(to, from.target, from.label());
     }
 
-    /// Calls `run` until it has gone every way, and hangs what it finds from `root`. It stops at an error.
-    /// The result of a run that [`is_merged`] is not used.
+    /// Adds all of `other`, whose branches' indices grow by the former length.
+    pub fn append(&mut self, other: &Self) {
+        let (labels, offset) =
+            (Vec::from_iter(other.labels.iter().map(|marks| self.label(marks))), self.len() as u32);
+        self.all.extend(other.all.iter().map(|branch| Branch {
+            target: branch.target + if matches!(branch.target(), Target::Choice(_)) { offset } else { 0 },
+            label: branch.label & TOP | labels[branch.label() as usize],
+        }));
+        self.has_joins |= other.has_joins;
+    }
+
+    fn label(&mut self, marks: &[Mark]) -> u32 {
+        if *self.labels[self.latest_label] != *marks {
+            let known = self.labels.get_index_of(marks);
+            self.latest_label = known.unwrap_or_else(|| self.labels.insert_full(marks.into()).0);
+        }
+        self.latest_label as u32
+    }
+
+    fn set(&mut self, branch: u32, target: u32, label: u32) {
+        let branch = &mut self.all[branch as usize];
+        *branch = Branch { target, label: branch.label & TOP | label };
+    }
+
+    fn link(&mut self, branch: u32, target: u32, marks: &mut [Mark]) {
+        marks.sort_unstable();
+        let label = if marks.is_empty() { 0 } else { self.label(marks) };
+        self.set(branch, target, label);
+    }
+
+    /// Calls `run` until it has gone every way that begins with the `given` options, and hangs what it finds after
+    /// those from `root`. It stops at an error. The result of a run that [`is_cut_off`] is not used.
     pub fn explore<E>(
         &mut self,
         root: u32,
+        given: &[u32],
         merge: bool,
         run: impl FnMut() -> Result<u32, E>,
-    ) -> Result<(), E> {
-        TAPE.with_borrow_mut(|tape| tape.begin(merge, &[]));
+    ) -> Result<Vec<Deferred>, E> {
+        TAPE.with_borrow_mut(|tape| tape.begin(merge, given));
         if !merge {
             return self.run_all(root, run);
         }
@@ -163,42 +203,51 @@ impl Branches {
         let known = TAPE.with_borrow_mut(|tape| std::mem::take(&mut tape.known));
         self.merges =
             if known.shares { known } else { Merges { may_share: known.may_share, ..Merges::default() } };
+        self.has_joins = true;
         result
     }
 
-    fn run_all<E>(&mut self, root: u32, mut run: impl FnMut() -> Result<u32, E>) -> Result<(), E> {
-        // The first option of each choice that the present run has come through.
-        let mut way = Vec::new();
-        let mut branch = root;
-        loop {
+    fn run_all<E>(&mut self, root: u32, mut run: impl FnMut() -> Result<u32, E>) -> Result<Vec<Deferred>, E> {
+        let (mut branch, mut deferred) = (Some(root), Vec::new());
+        while let Some(mut from) = branch {
             let result = run().inspect_err(|_| TELLS.set(false))?;
-            let is_done = TAPE.with_borrow_mut(|tape| {
+            branch = TAPE.with_borrow_mut(|tape| {
                 let mut start = 0;
-                for made in &tape.made[way.len()..] {
-                    let first = self.add(made.options);
-                    self.link(branch, first | TOP, &mut tape.marks[start..made.marks]);
-                    (branch, start) = (first, made.marks);
-                    way.push(first);
-                    tape.known.firsts.extend(tape.merges.then_some(first));
+                for made in &mut tape.made[tape.repeated..] {
+                    made.first = self.add(made.options);
+                    self.link(from, made.first | TOP, &mut tape.marks[start..made.marks]);
+                    (from, start) = (made.first, made.marks);
+                    tape.known.firsts.extend(tape.merges.then_some(made.first));
                 }
-                let target = tape.merged.map_or(result, |choice| tape.known.firsts[choice] | TOP);
-                self.link(branch, target, &mut tape.marks[start..]);
-                tape.advance().map(|option| {
-                    way.truncate(tape.made.len());
-                    branch = way[way.len() - 1] + option;
-                })
+                self.link(
+                    from,
+                    tape.cut_off.map_or(result, |cut| tape.target(cut)),
+                    &mut tape.marks[start..],
+                );
+                if std::mem::take(&mut tape.defers) {
+                    deferred.splice(..0, tape.defer());
+                }
+                tape.advance()
             });
-            if is_done.is_none() {
-                return Ok(());
-            }
         }
+        Ok(deferred)
     }
+}
+
+/// Why the rest of a run is of no use.
+#[derive(Clone, Copy)]
+enum Cut {
+    /// It has come by another way to this choice, by the order in which they were found.
+    Merged(usize),
+    Impossible,
 }
 
 /// A choice that a run has made.
 struct Made {
     option: u32,
     options: u32,
+    /// The branch of its first option.
+    first: u32,
     /// How many marks the run had made before it.
     marks: usize,
     calls: Vec<u32>,
@@ -206,13 +255,16 @@ struct Made {
 
 #[derive(Default)]
 struct Tape {
-    /// The run repeats these, and then adds its own.
+    /// Every run takes these options, then repeats some of `made`, and then adds its own.
+    given: Vec<u32>,
     made: Vec<Made>,
+    repeated: usize,
+    /// How many choices it has come through.
     position: usize,
     marks: Vec<Mark>,
     merges: bool,
-    /// The choice, by the order in which they were found, that the run has come to by another way.
-    merged: Option<usize>,
+    defers: bool,
+    cut_off: Option<Cut>,
     /// The history of each call that is under way, as an index of its histories.
     calls: Vec<u32>,
     known: Merges,
@@ -225,57 +277,85 @@ thread_local! {
 }
 
 impl Tape {
-    fn begin(&mut self, merges: bool, options: &[u32]) {
+    fn begin(&mut self, merges: bool, given: &[u32]) {
+        given.clone_into(&mut self.given);
         self.made.clear();
-        self.made.extend(options.iter().map(|&option| Made {
-            option,
-            options: 0,
-            marks: 0,
-            calls: Vec::new(),
-        }));
         self.marks.clear();
-        (self.position, self.merges, self.merged) = (0, merges, None);
+        (self.repeated, self.position, self.merges, self.defers, self.cut_off) = (0, 0, merges, false, None);
         self.calls.clear();
         self.calls.push(u32::MAX);
         TELLS.set(merges);
     }
 
-    /// Prepares the next run, and gives the option that it takes at the last choice that it repeats.
+    /// Prepares the next run, and gives the branch that it takes at the last choice that it repeats.
     fn advance(&mut self) -> Option<u32> {
         TELLS.set(false);
         while self.made.pop_if(|made| made.option + 1 == made.options).is_some() {}
         self.marks.clear();
-        (self.position, self.merged) = (0, None);
+        (self.repeated, self.position, self.cut_off) = (self.made.len(), 0, None);
         let last = self.made.last_mut()?;
         last.option += 1;
-        Some(last.option)
+        Some(last.first + last.option)
     }
 
+    fn target(&self, cut: Cut) -> u32 {
+        if let Cut::Merged(choice) = cut { self.known.firsts[choice] | TOP } else { u32::MAX }
+    }
+
+    /// Takes the options that are left at the earliest choice that has any.
+    fn defer(&mut self) -> Vec<Deferred> {
+        let mut given = self.given.clone();
+        for Made { option, options, first, .. } in &mut self.made {
+            let left = *option + 1..std::mem::replace(options, *option + 1);
+            if !left.is_empty() {
+                let part =
+                    |option| Deferred { branch: *first + option, given: [&given[..], &[option]].concat() };
+                return left.map(part).collect();
+            }
+            given.push(*option);
+        }
+        Vec::new()
+    }
+
+    /// Whether the run has come past all that it repeats, and is still of use.
+    fn is_on_new_branch(&self) -> bool {
+        self.position == self.given.len() + self.made.len() && self.cut_off.is_none()
+    }
+
+    fn cut(&mut self, cut: Cut) {
+        self.cut_off = Some(cut);
+        TELLS.set(false);
+    }
+
+    #[inline]
     fn choose(&mut self, options: u32) -> u32 {
-        if self.merged.is_some() {
+        if self.is_on_new_branch() {
+            self.add_choice(options);
+        }
+        if self.cut_off.is_some() {
             return 0;
         }
-        if self.position == self.made.len() {
-            let calls = if self.merges { self.calls.clone() } else { Vec::new() };
-            if self.merges {
-                let count = self.known.found.len();
-                let choice = *self.known.found.entry(calls.clone()).or_insert(count);
-                if choice < count {
-                    self.merged = Some(choice);
-                    TELLS.set(false);
-                    return 0;
-                }
-            }
-            self.made.push(Made { option: 0, options, marks: self.marks.len(), calls });
-        }
-        let Made { option, ref calls, .. } = self.made[self.position];
+        let made = self.position.checked_sub(self.given.len());
+        let option = made.map_or_else(|| self.given[self.position], |index| self.made[index].option);
         self.position += 1;
-        if self.merges && self.position == self.made.len() {
-            self.calls.clone_from(calls);
+        if self.merges && (TELLS.get() || self.is_on_new_branch()) {
+            made.inspect(|&index| self.calls.clone_from(&self.made[index].calls));
             self.note(&[option.into()]);
             TELLS.set(true);
         }
         option
+    }
+
+    fn add_choice(&mut self, options: u32) {
+        let calls = if self.merges { self.calls.clone() } else { Vec::new() };
+        if self.merges {
+            let count = self.known.found.len();
+            let choice = *self.known.found.entry(calls.clone()).or_insert(count);
+            if choice < count {
+                return self.cut(Cut::Merged(choice));
+            }
+        }
+        self.made.push(Made { option: 0, options, first: 0, marks: self.marks.len(), calls });
     }
 
     /// Continues the history of the innermost call.
@@ -297,16 +377,21 @@ pub(crate) fn choose(options: usize) -> usize {
 
 /// Puts a mark on the branch that the run is on.
 pub(crate) fn mark(mark: Mark) {
-    TAPE.with_borrow_mut(|tape| {
-        if tape.position == tape.made.len() && tape.merged.is_none() {
-            tape.marks.push(mark);
-        }
+    TAPE.with_borrow_mut(|tape| match mark {
+        _ if !tape.is_on_new_branch() => {}
+        Mark::Impossible => tape.cut(Cut::Impossible),
+        _ => tape.marks.push(mark),
     });
 }
 
-/// Whether the run has come to a choice that is known, so that the rest of it is of no use.
-pub(crate) fn is_merged() -> bool {
-    TAPE.with_borrow(|tape| tape.merged.is_some())
+/// Whether the run has come to a choice that is known, or to an impossible branch, so that the rest of it is of no use.
+pub(crate) fn is_cut_off() -> bool {
+    TAPE.with_borrow(|tape| tape.cut_off.is_some())
+}
+
+/// Has an exploration that does not merge leave out, after this run, the other options of its earliest open choice.
+pub(crate) fn defer() {
+    TAPE.with_borrow_mut(|tape| tape.defers = true);
 }
 
 /// Runs the code once, with these options. Also gives the marks that it made after the last of them.

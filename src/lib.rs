@@ -31,6 +31,7 @@ pub mod geometry;
 pub mod load;
 mod names;
 pub mod nav2;
+mod numbering;
 mod operate;
 mod python;
 #[cfg(feature = "ros")]

@@ -20,6 +20,8 @@ mod samples;
 mod search;
 mod store;
 mod story;
+mod task;
+mod threads;
 mod views;
 mod waits;
 mod warnings;

@@ -38,8 +38,21 @@ impl UnknownUses {
     /// The most values that are kept in `others`.
     const OTHERS: usize = 12;
 
-    pub fn clear() {
-        USES.take();
+    pub fn take() -> Self {
+        USES.take()
+    }
+
+    /// Adds what has been [taken](Self::take) on another thread, as if it had been done on this one.
+    pub fn put_back(self) {
+        USES.with_borrow_mut(|uses| {
+            for (origin, UnknownUse { paths, others, is_needed, is_list }) in self.0 {
+                let used = uses.0.entry(origin).or_default();
+                used.paths.extend(paths);
+                used.others.extend(others);
+                used.others.truncate(Self::OTHERS);
+                (used.is_needed, used.is_list) = (used.is_needed || is_needed, used.is_list || is_list);
+            }
+        });
     }
 
     pub fn look<T>(look: impl FnOnce(&Self) -> T) -> T {

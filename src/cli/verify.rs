@@ -81,6 +81,7 @@ fn verify(registry: &Registry, arguments: &VerifyArguments) -> Result<Report, St
         states: arguments.max_states,
         time: arguments.max_time,
         memory: u64::from(arguments.max_memory) << 20,
+        ..Limits::default()
     };
     let problem = Problem {
         loader: &request.loader,

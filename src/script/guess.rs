@@ -1,6 +1,8 @@
 //! Evaluates what depends on an unknown value, on the clock or on chance. A test of it goes both ways, and any other
 //! result is unknown. An unknown value is taken to be of the type that its use needs.
 
+use smallvec::SmallVec;
+
 use super::eval::{Env, is_true};
 use super::expr::{Arithmetic, Assignment, Expr, Unary};
 use super::quick::{Number, Quick, ValuePlace};
@@ -15,29 +17,33 @@ const MAX_KEPT_LENGTH: usize = 16;
 
 impl Expr {
     /// The expressions directly inside it.
-    fn operands(&self) -> Vec<&Self> {
+    fn operands(&self) -> SmallVec<[&Self; 4]> {
+        let mut operands = SmallVec::<[&Self; 4]>::new();
         match self {
             Self::Real(_)
             | Self::Integer(_)
             | Self::Constant(_)
             | Self::Key(_)
             | Self::Pi(_)
-            | Self::Parameter(_) => Vec::new(),
-            Self::Field(parts) => vec![&parts.0],
-            Self::Lambda(lambda) => vec![&lambda.body],
-            Self::Unary(_, one) | Self::Exists(one) | Self::Assign(_, _, one) => vec![one],
+            | Self::Parameter(_) => {}
+            Self::Field(parts) => operands.push(&parts.0),
+            Self::Lambda(lambda) => operands.push(&lambda.body),
+            Self::Unary(_, one) | Self::Exists(one) | Self::Assign(_, _, one) => operands.push(one),
             Self::Item(sides)
             | Self::Arithmetic(_, sides)
             | Self::Logic(_, sides)
             | Self::Compare(_, sides)
-            | Self::AssignPart(_, _, sides) => sides.iter().collect(),
-            Self::List(items) => items.iter().collect(),
-            Self::Record(parts) => parts.1.iter().collect(),
-            Self::Concat(parts) => [&parts.0].into_iter().chain(&parts.1).collect(),
-            Self::Chain(parts) => [&parts.0].into_iter().chain(parts.1.iter().map(|link| &link.1)).collect(),
-            Self::Choice(parts) => parts.iter().collect(),
-            Self::Call(call) => call.1.iter().collect(),
+            | Self::AssignPart(_, _, sides) => operands.extend(sides.iter()),
+            Self::List(items) => operands.extend(items.iter()),
+            Self::Record(parts) => operands.extend(&parts.1),
+            Self::Concat(parts) => operands.extend([&parts.0].into_iter().chain(&parts.1)),
+            Self::Chain(parts) => {
+                operands.extend([&parts.0].into_iter().chain(parts.1.iter().map(|link| &link.1)))
+            }
+            Self::Choice(parts) => operands.extend(parts.iter()),
+            Self::Call(call) => operands.extend(&call.1),
         }
+        operands
     }
 
     /// The length of the list that it gives, if that is plain without evaluating it.

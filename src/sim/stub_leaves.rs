@@ -1,13 +1,16 @@
 //! The leaves that the world answers for. They do with an answer what the real leaf does.
 
+use std::cell::RefCell;
 use std::sync::Arc;
 use std::time::Duration;
+
+use smallvec::{SmallVec, smallvec};
 
 use super::context::{LeafEventKind, SimContext};
 use super::fields;
 use super::stub::{Stub, message_ports, setting};
 use super::world::{Answer, Question, Reply};
-use crate::blackboard::{FromValue, Scope, Text, Value};
+use crate::blackboard::{FromValue, Scope, Slot, Text, Value};
 use crate::catalog::answer::{BadAnswer, explanation, false_condition, waited_in_vain};
 use crate::catalog::{Built, RosOperation, Spec};
 use crate::choice::{self, Mark};
@@ -16,7 +19,7 @@ use crate::tree::{Condition, Failure, Input, Leaf, LeafContext, Output, State, S
 use crate::worker::{Action, Host, Job, Memo, Outcome, Phase, Update, Work, WorkerLeaf};
 
 pub(super) fn build(leaf: Arc<Stub>, context: Arc<SimContext>, spec: &mut Spec) -> Built {
-    let judge = AnswerTest { leaf: leaf.clone(), context };
+    let judge = AnswerTest { leaf: leaf.clone(), context, keys: RefCell::default() };
     if !leaf.is_worker {
         let waits = leaf.operation.is_some() || leaf.is_transform;
         let wait = setting(spec, "wait").filter(|wait: &Duration| waits && !wait.is_zero());
@@ -44,23 +47,28 @@ pub(super) fn build(leaf: Arc<Stub>, context: Arc<SimContext>, spec: &mut Spec) 
 
 /// Writes entries of the main tree and of subtrees.
 pub(super) fn write(entries: &[(Text, Value)], cx: &mut LeafContext) -> Result<(), Failure> {
-    for (key, value) in entries {
-        if !key.contains('/') {
-            let slot = cx.blackboard().resolve(Scope::ROOT, key);
-            cx.set(slot.into(), value.clone()).map_err(Failure::fatal)?;
-            continue;
-        }
-        let outline = cx.host::<Host>()?.outline.clone();
-        for slot in names::slots(&outline, cx.blackboard(), key) {
-            cx.set(slot.into(), value.clone()).map_err(Failure::fatal)?;
-        }
-    }
-    Ok(())
+    entries.iter().try_for_each(|(key, value)| write_to(&slots(key, cx)?, value, cx))
 }
+
+fn slots(key: &str, cx: &mut LeafContext) -> Result<SmallVec<[Slot; 2]>, Failure> {
+    if !key.contains('/') {
+        return Ok(smallvec![cx.blackboard().resolve(Scope::ROOT, key)]);
+    }
+    let outline = cx.host::<Host>()?.outline.clone();
+    Ok(names::slots(&outline, cx.blackboard(), key).into())
+}
+
+fn write_to(slots: &[Slot], value: &Value, cx: &mut LeafContext) -> Result<(), Failure> {
+    slots.iter().try_for_each(|&slot| cx.set(slot.into(), value.clone()).map_err(Failure::fatal))
+}
+
+/// The keys that a leaf has set last, each with its entries.
+type KnownKeys = Vec<(Text, SmallVec<[Slot; 2]>)>;
 
 struct AnswerTest {
     leaf: Arc<Stub>,
     context: Arc<SimContext>,
+    keys: RefCell<KnownKeys>,
 }
 
 impl AnswerTest {
@@ -100,7 +108,15 @@ impl AnswerTest {
             });
             value.map_or(Ok(()), |value| cx.set((*slot).into(), value))?;
         }
-        write(&answer.set, cx).map(|()| gap)
+        let mut keys = self.keys.borrow_mut();
+        for (index, (key, value)) in answer.set.iter().enumerate() {
+            if keys.get(index).is_none_or(|(known, _)| known != key) {
+                keys.truncate(index);
+                keys.push((key.clone(), slots(key, cx)?));
+            }
+            write_to(&keys[index].1, value, cx)?;
+        }
+        Ok(gap)
     }
 
     /// Writes the outputs of a call that has ended, and gives the reason to fail, if there is one.

@@ -25,10 +25,14 @@ impl Tree {
         self.context.exploration = Some(Box::default());
         self.context.blackboard.surroundings.is_explored = true;
         self.saves.tables.timers = Some(Timers::default());
-        let board = &self.context.blackboard;
-        self.saves.tables.first_entries = (0..board.slots()).map(|index| board.content(index)).collect();
-        self.saves.tables.entry_bits = vec![None; board.slots()];
+        self.saves.tables.know_entries(&self.context.blackboard);
         Children(&mut self.nodes).find_forgetful();
+    }
+
+    /// Lets this tree, which has not been ticked, and another load of it restore each other's states.
+    pub(crate) fn share_values(&mut self, other: &Self) {
+        self.saves.tables.values = other.saves.tables.values.clone();
+        self.saves.tables.know_entries(&self.context.blackboard);
     }
 
     /// What the tree's owner has given it for its leaves.
@@ -54,8 +58,7 @@ impl Tree {
         if self.context.exploration.get_or_insert_default().writes.replace(Vec::new()).is_some() {
             return;
         }
-        self.context.exploration.get_or_insert_default().tables.first_entries =
-            self.saves.tables.first_entries.clone();
+        self.context.exploration.get_or_insert_default().tables.know_entries(&self.context.blackboard);
         let outline = self.outline.clone();
         let is_blind = |node: NodeId| {
             const BLIND: [&str; 8] = [
@@ -154,6 +157,7 @@ fn describe(cx: &mut TickContext, sees: bool, own: impl FnOnce(&mut State), tell
         state.number(wakes.len() as u64);
         wakes.iter_mut().for_each(|time| state.field(time));
     }
+    state.finish();
     // Sets it apart from the one word of a choice.
     words.extend([0; 2]);
     tell(words);

@@ -36,6 +36,21 @@ impl Node {
         (self.status, self.latest) = (Some(Status::Running), Some(Status::Failure));
     }
 
+    /// Passes all but its status to `state`, and then its children.
+    #[inline(always)]
+    fn pass_fields(&mut self, state: &mut State, only_running: bool) -> Result<(), NodeId> {
+        (state.status, state.holder) = (self.status, self.id);
+        self.behavior.state(state);
+        if state.is_unknown {
+            return Err(self.id);
+        }
+        if self.children.is_empty() {
+            Ok(())
+        } else {
+            Children(&mut self.children).state(state, only_running)
+        }
+    }
+
     pub(super) fn id(&self) -> NodeId {
         self.id
     }
@@ -221,25 +236,18 @@ impl Children<'_> {
     /// Passes the children and all below them to `state`. The error is the first node whose state is unknown.
     pub(super) fn state(&mut self, state: &mut State, only_running: bool) -> Result<(), NodeId> {
         for node in self.0.iter_mut().filter(|node| !only_running || node.status == Some(Status::Running)) {
-            let was_running = node.is_running();
+            let was_idle = node.status.is_none();
             state.field(&mut node.status);
-            (state.status, state.holder) = (node.status, node.id);
-            node.behavior.state(state);
-            if state.is_unknown {
-                return Err(node.id);
-            }
-            match (node.children.is_empty(), node.forgets && !node.is_running()) {
-                (false, false) => Children(&mut node.children).state(state, only_running)?,
-                (false, true) if was_running => {
-                    state.blank(|state| _ = Children(&mut node.children).state(state, false))
-                }
-                _ => {}
+            match node.forgets && node.status.is_none() {
+                false => node.pass_fields(state, only_running)?,
+                true if !was_idle => state.blank(|state| _ = node.pass_fields(state, false)),
+                true => {}
             }
         }
         Ok(())
     }
 
-    /// Finds the branches that a save need not enter while they are not running. Returns whether all are such.
+    /// Finds the branches that a save need not enter while they are IDLE. Returns whether all are such.
     pub(super) fn find_forgetful(&mut self) -> bool {
         self.0.iter_mut().fold(true, |all, node| {
             node.forgets = Children(&mut node.children).find_forgetful() && node.behavior.forgets();
@@ -257,7 +265,8 @@ impl Children<'_> {
 
     /// Shows the statuses that a restore has set, and asks for a tick at the deadlines that are still to come.
     pub(super) fn restored(&mut self, cx: &mut TickContext) {
-        for node in self.0.iter_mut().filter(|node| !node.forgets || node.is_running()) {
+        let only_running = cx.exploration.is_some() && cx.halts.cleanups.is_empty();
+        for node in self.0.iter_mut().filter(|node| !only_running || node.is_running()) {
             if cx.exploration.is_none() {
                 (node.latest, node.ticked) = (node.status, cx.tick.wrapping_sub(1));
             }

@@ -7,7 +7,7 @@ use smallvec::SmallVec;
 
 use super::state::{Mode, Tables};
 use super::{Children, NodeId, State, Tree};
-use crate::blackboard::{Declared, EntryStamp, Slot};
+use crate::blackboard::{Blackboard, Declared, EntryStamp, Slot};
 
 /// All that a tree's later ticks depend on, in a few words. From equal states, a tree does the same.
 ///
@@ -67,12 +67,14 @@ impl Tree {
         }
         let is_explored = cx.exploration.is_some();
         let mut state = State::new(Mode::Save(words), tables, &mut cx.blackboard, cx.now, cx.tick, &*cx.host);
-        state.number(*id);
+        if !is_explored {
+            state.number(*id);
+        }
         owner(&mut state);
         let wake = (!is_explored).then_some(&mut cx.wake);
         let result = pass(Children(&mut self.nodes), wake, &mut cx.halts.cleanups, &mut state);
-        let length = words.iter().rposition(|&word| word != 0).map_or(0, |last| last + 1);
-        result.map(|()| &self.saves.words[..length]).map_err(|node| self.unknown(node))
+        state.finish();
+        result.map(|()| &self.saves.words[..]).map_err(|node| self.unknown(node))
     }
 
     /// Puts the tree back into a state, as if that had been saved after a tick at `now`. No node is halted, and so it
@@ -92,14 +94,17 @@ impl Tree {
     ) -> Result<(), UnknownState> {
         let (Saves { id, tables, words }, cx) = (&mut self.saves, &mut self.context);
         let mut root = Children(&mut self.nodes);
-        words.clear();
-        let mut trial = State::new(Mode::Save(words), tables, &mut cx.blackboard, cx.now, cx.tick, &*cx.host);
-        // An explorer has saved every state that the tree can be in.
+        // An explorer has saved every state that the tree can be in, though perhaps from a copy of it.
         let is_explored = cx.exploration.is_some();
-        let result = if is_explored { Ok(()) } else { root.state(&mut trial, true) }.and_then(|()| {
+        let mut trial = || {
+            words.clear();
+            let save = Mode::Save(words);
+            root.state(&mut State::new(save, tables, &mut cx.blackboard, cx.now, cx.tick, &*cx.host), true)
+        };
+        let result = if is_explored { Ok(()) } else { trial() }.and_then(|()| {
             let mut state =
                 State::new(Mode::Restore(saved), tables, &mut cx.blackboard, now, cx.tick, &*cx.host);
-            assert!(state.number(0) == *id, "another tree saved this state");
+            assert!(is_explored || state.number(0) == *id, "another tree saved this state");
             owner(&mut state);
             let mut wake = None;
             pass(root.reborrow(), (!is_explored).then_some(&mut wake), &mut cx.halts.cleanups, &mut state)?;
@@ -133,58 +138,88 @@ fn pass(
     Ok(())
 }
 
-/// The bits that an entry was last saved or restored as. Most entries do not change in a step, and are then passed
-/// without a look at their values.
-#[derive(Clone, Copy)]
-pub(super) struct EntryBits {
+/// An entry's content: a byte for its kind of value and its types, and the [number](Tables::encode) of its value.
+#[derive(Clone, Copy, Default, PartialEq)]
+struct EntryCode(u64, u64);
+
+/// What spares a look at an entry's value, which in most steps does not change.
+pub(super) struct KnownEntry {
+    /// Most entries stay as they were at first, and then take one bit.
+    first: EntryCode,
+    /// As of the latest save or restore.
+    latest: EntryCode,
     stamp: EntryStamp,
-    bits: u64,
-    count: u32,
+}
+
+impl Tables {
+    pub fn know_entries(&mut self, board: &Blackboard) {
+        let known = |index| {
+            let first = self.encode_entry(board, index);
+            KnownEntry { first, latest: first, stamp: board.stamp(index) }
+        };
+        self.entries = (0..board.slots()).map(known).collect();
+    }
+
+    #[inline]
+    fn encode_entry(&mut self, board: &Blackboard, index: usize) -> EntryCode {
+        let (_, declared, is_untyped) = board.stamp(index);
+        let declared =
+            declared.and_then(|declared| Declared::ALL.iter().position(|other| *other == declared));
+        let types = declared.map_or(0, |index| 8 | index as u64) << 4 | u64::from(is_untyped) << 3;
+        let value = board.own_value(Slot(index as u32)).map(|value| self.encode(value));
+        value.map_or(EntryCode(types, 0), |(variant, number)| EntryCode(types | 4 | variant, number))
+    }
+
+    #[inline]
+    fn restore_entry(&mut self, board: &mut Blackboard, index: usize, EntryCode(kind, number): EntryCode) {
+        let value = (kind & 4 != 0).then(|| self.decode(kind & 3, number));
+        let declared = (kind >> 7 != 0).then(|| Declared::ALL[kind as usize >> 4 & 7]);
+        board.restore(index, (value, declared, kind & 8 != 0));
+    }
+}
+
+impl EntryCode {
+    #[inline(always)]
+    fn pass(self, usual: Self, state: &mut State) -> Self {
+        if state.bits((self != usual).into(), 1) == 0 {
+            return usual;
+        }
+        let head = state.bits(self.0 | u64::from(64 - self.1.leading_zeros()) << 8, 15);
+        let top = (head as u32 >> 8).checked_sub(1);
+        Self(head & 255, top.map_or(0, |top| 1 << top | state.bits(self.1, top)))
+    }
 }
 
 pub(super) fn entries(state: &mut State) {
-    // A run can add keys, so the unused ones at the end are left out.
-    let used = state.number(state.blackboard.used_slots() as u64) as usize;
-    for index in 0..used {
-        let Some(&known) = state.tables.entry_bits.get(index) else {
-            entry(index, state);
-            continue;
-        };
-        let is_unchanged = |known: &EntryBits| known.stamp == state.blackboard.stamp(index);
-        if known.filter(is_unchanged).is_some_and(|known| state.repeat(known.bits, known.count)) {
-            continue;
+    let mut known = std::mem::take(&mut state.tables.entries);
+    for (index, KnownEntry { first, latest, stamp }) in known.iter_mut().enumerate() {
+        let is_stale = *stamp != state.blackboard.stamp(index);
+        if is_stale && !state.is_restoring() {
+            (*latest, *stamp) =
+                (state.tables.encode_entry(state.blackboard, index), state.blackboard.stamp(index));
         }
-        let passed = state.passed(|state| entry(index, state));
-        let stamp = state.blackboard.stamp(index);
-        state.tables.entry_bits[index] = passed.map(|(bits, count)| EntryBits { stamp, bits, count });
+        let code = latest.pass(*first, state);
+        if state.is_restoring() && (is_stale || code != *latest) {
+            state.tables.restore_entry(state.blackboard, index, code);
+            (*latest, *stamp) = (code, state.blackboard.stamp(index));
+        }
     }
-    if state.is_restoring() {
-        (used..state.blackboard.slots())
-            .for_each(|index| state.blackboard.restore(index, Default::default()));
+    // A run can add keys, so the unused ones at the end are left out.
+    let others = known.len()..state.blackboard.slots();
+    state.tables.entries = known;
+    let last = others.clone().rposition(|index| state.blackboard.exists(Slot(index as u32)));
+    let used = others.start + state.number(last.map_or(0, |last| last as u64 + 1)) as usize;
+    for index in others {
+        let mut code = EntryCode::default();
+        if index < used {
+            let own = (!state.is_restoring()).then(|| state.tables.encode_entry(state.blackboard, index));
+            code = own.unwrap_or(code).pass(code, state);
+        }
+        if state.is_restoring() {
+            state.tables.restore_entry(state.blackboard, index, code);
+        }
     }
     let mut seed = state.blackboard.surroundings.seed;
     state.option(&mut seed, 0, |state, seed| *seed = state.number(*seed));
     state.blackboard.surroundings.seed = seed;
-}
-
-fn entry(index: usize, state: &mut State) {
-    if let Some(first) = state.tables.first_entries.get(index) {
-        let is_same = state.blackboard.holds(index, first);
-        if state.bits(is_same.into(), 1) == 1 {
-            if !is_same {
-                state.blackboard.restore(index, state.tables.first_entries[index].clone());
-            }
-            return;
-        }
-    }
-    let (_, mut declared, mut is_untyped) = state.blackboard.stamp(index);
-    let held = state.blackboard.own_value(Slot(index as u32)).filter(|_| !state.is_restoring());
-    let mut code = held.map(|value| state.tables.encode(value));
-    state.option(&mut code, (0, 0), |state, code| *code = (state.bits(code.0, 2), state.number(code.1)));
-    state.field(&mut is_untyped);
-    state.option(&mut declared, Declared::ALL[0], |state, declared| state.one_of(declared, &Declared::ALL));
-    if state.is_restoring() {
-        let value = code.map(|(variant, number)| state.tables.decode(variant, number));
-        state.blackboard.restore(index, (value, declared, is_untyped));
-    }
 }

@@ -3,24 +3,20 @@
 use std::any::Any;
 use std::time::Duration;
 
-use indexmap::IndexMap;
-use rustc_hash::FxBuildHasher;
-
-use super::save::EntryBits;
+use super::save::KnownEntry;
 use super::timers::{Timer, Timers};
 use super::{NodeId, Status};
-use crate::blackboard::{Blackboard, EntryContent, Slot, Text, Value};
+use crate::blackboard::{Blackboard, Slot, Text, Value};
+use crate::numbering::Numbering;
 
 /// The strings, lists, messages and timers in a tree's saved states, which hold only an index for each.
 #[derive(Default)]
 pub(super) struct Tables {
-    values: IndexMap<Vec<u8>, Value, FxBuildHasher>,
+    pub values: Numbering<Vec<u8>, Value>,
     /// Only while the tree is explored.
     pub timers: Option<Timers>,
-    /// The entries as they were when that began. Most stay so, and then take one bit.
-    pub first_entries: Vec<EntryContent>,
-    /// As many as those.
-    pub entry_bits: Vec<Option<EntryBits>>,
+    /// The entries that there were when that began.
+    pub entries: Vec<KnownEntry>,
     key: Vec<u8>,
 }
 
@@ -36,8 +32,11 @@ pub(super) enum Mode<'a> {
 /// which differ only there are equal.
 pub struct State<'a> {
     mode: Mode<'a>,
-    /// In bits.
-    position: usize,
+    /// The word that is being written or read, and how many of its bits have been.
+    word: u64,
+    used: u32,
+    /// All ones for a save, and 0 for a restore.
+    writable: u64,
     pub(super) tables: &'a mut Tables,
     now: Duration,
     /// The number of the latest tick.
@@ -51,9 +50,18 @@ pub struct State<'a> {
     pub(super) is_owner: bool,
 }
 
+impl Mode<'_> {
+    /// The word to go on with, which is 0 for a save and past the end.
+    fn next(&mut self) -> u64 {
+        let Self::Restore(words) = self else { return 0 };
+        words.split_off_first().copied().unwrap_or(0)
+    }
+}
+
 impl<'a> State<'a> {
+    #[inline]
     pub(super) fn new(
-        mode: Mode<'a>,
+        mut mode: Mode<'a>,
         tables: &'a mut Tables,
         blackboard: &'a mut Blackboard,
         now: Duration,
@@ -61,8 +69,10 @@ impl<'a> State<'a> {
         host: &'a dyn Any,
     ) -> Self {
         Self {
+            word: mode.next(),
+            used: 0,
+            writable: if matches!(mode, Mode::Save(_)) { u64::MAX } else { 0 },
             mode,
-            position: 0,
             tables,
             holder: NodeId(0),
             is_owner: true,
@@ -117,9 +127,19 @@ impl<'a> State<'a> {
 
     /// Restores blank fields with `pass`, and reads nothing.
     pub(super) fn blank(&mut self, pass: impl FnOnce(&mut Self)) {
-        let position = std::mem::replace(&mut self.position, usize::MAX / 2);
+        let mode = std::mem::replace(&mut self.mode, Mode::Restore(&[]));
+        let (word, used) = (std::mem::take(&mut self.word), self.used);
         pass(self);
-        self.position = position;
+        (self.mode, self.word, self.used) = (mode, word, used);
+    }
+
+    /// Ends a save. Its words end in one that is not 0.
+    #[inline]
+    pub(super) fn finish(self) {
+        if let Mode::Save(words) = self.mode {
+            words.push(self.word);
+            while words.pop_if(|word| *word == 0).is_some() {}
+        }
     }
 
     /// [`timer`](Self::timer) for a time that may not be set.
@@ -168,8 +188,9 @@ impl<'a> State<'a> {
         *field = all[self.bits(index as u64, all.len().next_power_of_two().ilog2()) as usize];
     }
 
+    #[inline]
     pub(crate) fn is_restoring(&self) -> bool {
-        matches!(self.mode, Mode::Restore(_))
+        self.writable == 0
     }
 
     /// `blank` is what a restore starts from if `option` is `None`.
@@ -186,47 +207,26 @@ impl<'a> State<'a> {
         }
     }
 
-    /// Writes the lowest `count` bits of `bits`, or reads as many. Returns those that the saved state holds.
+    /// Writes the lowest `count` bits of `bits`, or reads as many, which are fewer than 64. Returns those that the saved
+    /// state holds.
     #[inline(always)]
     pub(super) fn bits(&mut self, bits: u64, count: u32) -> u64 {
-        let (position, mask) = (self.position, u64::MAX.unbounded_shr(64 - count));
-        let (index, shift) = (position / 64, position as u32 % 64);
-        self.position += count as usize;
-        match &mut self.mode {
-            Mode::Save(_) if bits & mask == 0 => 0,
-            Mode::Save(words) => {
-                if words.len() < index + 2 {
-                    lengthen(words);
-                }
-                words[index] |= (bits & mask) << shift;
-                if shift + count > 64 {
-                    words[index + 1] = (bits & mask) >> (64 - shift);
-                }
-                bits & mask
-            }
-            Mode::Restore(words) => bits_at(words, position, count),
+        let (used, mask) = (self.used, (1 << count) - 1);
+        let bits = bits & mask & self.writable;
+        (self.word, self.used) = (self.word | bits << used, used + count);
+        let low = self.word >> used;
+        (if self.used < 64 { low } else { low | self.next_word(bits >> (64 - used)) << (64 - used) }) & mask
+    }
+
+    /// Goes on to a word that in a save begins with `rest`, and gives it.
+    #[cold]
+    #[inline(never)]
+    fn next_word(&mut self, rest: u64) -> u64 {
+        if let Mode::Save(words) = &mut self.mode {
+            words.push(self.word);
         }
-    }
-
-    /// Writes these bits, or reads past them if they are what comes next. Returns whether it has.
-    #[inline]
-    pub(super) fn repeat(&mut self, bits: u64, count: u32) -> bool {
-        let is_same = self.bits(bits, count) == bits;
-        self.position -= if is_same { 0 } else { count as usize };
-        is_same
-    }
-
-    /// The bits that `pass` writes or reads, and their count, unless they are more than a word.
-    #[inline]
-    pub(super) fn passed(&mut self, pass: impl FnOnce(&mut Self)) -> Option<(u64, u32)> {
-        let start = self.position;
-        pass(self);
-        let count = Some((self.position - start) as u32).filter(|count| *count <= 64)?;
-        let words = match &self.mode {
-            Mode::Save(words) => words.as_slice(),
-            Mode::Restore(words) => words,
-        };
-        Some((bits_at(words, start, count), count))
+        (self.word, self.used) = (self.mode.next() | rest, self.used - 64);
+        self.word
     }
 
     /// As [`bits`](Self::bits), in one bit for 0, and otherwise as its length and its digits.
@@ -243,19 +243,6 @@ impl<'a> State<'a> {
         let top = self.bits(number.checked_ilog2().unwrap_or(0).into(), 6) as u32;
         1 << top | self.bits(number, top)
     }
-}
-
-#[inline(always)]
-fn bits_at(words: &[u64], position: usize, count: u32) -> u64 {
-    let (index, shift) = (position / 64, position as u32 % 64);
-    let word = |index| words.get(index).copied().unwrap_or(0u64);
-    let rest = if shift + count > 64 { word(index + 1) << (64 - shift) } else { 0 };
-    (word(index) >> shift | rest) & u64::MAX.unbounded_shr(64 - count)
-}
-
-#[inline(never)]
-fn lengthen(words: &mut Vec<u64>) {
-    words.extend([0; 8]);
 }
 
 /// A type that [`State::field`] takes.
@@ -293,7 +280,7 @@ state_field! {
 }
 
 impl StateField for Option<Status> {
-    #[inline]
+    #[inline(always)]
     fn state(&mut self, state: &mut State) {
         *self = (state.bits(self.is_some().into(), 1) == 1)
             .then(|| Status::ALL[state.bits(self.unwrap_or(Status::Running) as u64, 2) as usize]);
@@ -335,24 +322,24 @@ impl Tables {
             Value::Int(int) => (1, (int << 1 ^ int >> 63) as u64),
             // Round numbers end in zeros.
             Value::Float(float) => (2, float.to_bits().reverse_bits()),
-            _ => (3, self.index_of(value) as u64),
+            _ => (3, self.index_of(value).into()),
         }
     }
 
     #[inline]
-    pub fn decode(&self, variant: u64, number: u64) -> Value {
+    pub fn decode(&mut self, variant: u64, number: u64) -> Value {
         match variant {
             0 => Value::Bool(number == 1),
             1 => Value::Int((number >> 1) as i64 ^ -(number as i64 & 1)),
             2 => Value::Float(f64::from_bits(number.reverse_bits())),
-            _ => self.values[number as usize].clone(),
+            _ => self.values.get(number as u32).1.clone(),
         }
     }
 
-    fn index_of(&mut self, value: &Value) -> usize {
+    fn index_of(&mut self, value: &Value) -> u32 {
         let Self { values, key, .. } = self;
         key.clear();
         value.identify(key);
-        values.get_index_of(key).unwrap_or_else(|| values.insert_full(key.clone(), value.clone()).0)
+        values.number(&key[..], || value.clone())
     }
 }

@@ -5,11 +5,9 @@
 
 use std::time::Duration;
 
-use indexmap::IndexSet;
-use rustc_hash::FxBuildHasher;
-
 use super::zone::{TimerOrigin, Zone};
 use crate::choice::{self, Mark};
+use crate::numbering::Numbering;
 use crate::tree::{NodeId, Timers};
 
 /// How soon a tick comes that is wanted at once.
@@ -37,33 +35,31 @@ pub(super) struct Timing {
     pub is_prompt: bool,
 }
 
+#[derive(Clone)]
 pub(super) struct Clocks {
     /// Whether the timers' lengths count. If not, they expire in any order, which makes fewer states but more runs.
     pub is_exact: bool,
     /// The first has no timer.
-    all: IndexSet<Running, FxBuildHasher>,
+    all: Numbering<Running>,
     zone: Zone,
     pub latest: Timing,
 }
 
 impl Clocks {
     pub fn new(is_exact: bool) -> Self {
-        Self {
-            is_exact,
-            all: IndexSet::from_iter([Running::default()]),
-            zone: Zone::default(),
-            latest: Timing::default(),
-        }
+        let mut all = Numbering::default();
+        all.number(&Running::default(), || ());
+        Self { is_exact, all, zone: Zone::default(), latest: Timing::default() }
     }
 
     /// The most timers that have run at once.
     pub fn most(&self) -> usize {
-        self.all.iter().map(|running| running.count).max().unwrap_or(0)
+        self.all.all().keys().map(|running| running.count).max().unwrap_or(0)
     }
 
     /// The nodes whose timers have expired in the latest step.
-    pub fn expired(&self) -> Vec<NodeId> {
-        let holders = self.all[self.latest.before as usize].holders.iter();
+    pub fn expired(&mut self) -> Vec<NodeId> {
+        let holders = self.all.get(self.latest.before).0.holders.iter();
         let mut nodes = Vec::from_iter(
             holders.filter(|(_, timer)| self.latest.expired[*timer]).map(|(node, _)| NodeId(*node)),
         );
@@ -74,9 +70,13 @@ impl Clocks {
     /// Chooses which of the timers with this index have expired, before a restore. For a stop, none has.
     pub fn begin(&mut self, index: u32, is_stop: bool, timers: &mut Timers) {
         self.latest.before = index;
-        let (running, expired) = (&self.all[index as usize], &mut self.latest.expired);
+        let expired = &mut self.latest.expired;
         expired.clear();
         timers.expired.clear();
+        if index == 0 && !self.is_exact {
+            return;
+        }
+        let (running, ()) = self.all.get(index);
         if self.is_exact {
             self.zone.clone_from(&running.zone);
         }
@@ -124,8 +124,8 @@ impl Clocks {
         self.latest.is_prompt = is_prompt();
         let limit = self.latest.is_prompt.then_some(PROMPTLY);
         let zone = if self.is_exact { self.zone.next(&self.latest.next, limit) } else { Zone::default() };
-        self.all.insert_full(Running { count: timers.running.len(), holders: timers.holders.clone(), zone }).0
-            as u32
+        self.all
+            .number(&Running { count: timers.running.len(), holders: timers.holders.clone(), zone }, || ())
     }
 }
 

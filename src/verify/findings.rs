@@ -1,5 +1,7 @@
 //! What is looked for in every tree, and how it is told.
 
+use std::collections::BTreeSet;
+
 use super::graph::StateGraph;
 use super::machine::RunFault;
 use super::watcher::Query;
@@ -13,13 +15,17 @@ fn marks(graph: &StateGraph) -> impl Iterator<Item = Mark> {
     graph.branches.labels.iter().flatten().copied()
 }
 
-/// The faults that some step of the graph has.
+/// The faults that some step of the graph has, in the order in which they were found.
 pub(super) fn suspected(graph: &StateGraph) -> impl Iterator<Item = Query> {
-    marks(graph).filter_map(|mark| match mark {
+    let faults = &graph.states.machine.faults;
+    let query = |mark: &Mark| match *mark {
         Mark::Unset(slot) => Some(Query::Unset(slot)),
-        Mark::Fault(index) => Some(Query::Fault(graph.states.machine.faults[index as usize].clone())),
+        Mark::Fault(index) => Some(Query::Fault(faults.all().get_index(index as usize)?.0.clone())),
         _ => None,
-    })
+    };
+    // The faults' indices depend on the threads' timing.
+    let of_label = move |marks| BTreeSet::from_iter(<[_]>::iter(marks).filter_map(query));
+    graph.branches.labels.iter().map(|marks| &**marks).flat_map(of_label)
 }
 
 /// The names of the leaves that have been taken to send a value that does not fit.
@@ -32,8 +38,7 @@ pub(super) fn misfits(graph: &StateGraph) -> Vec<Text> {
 
 /// What a graph with every run in it lacks.
 pub(super) fn absences(graph: &StateGraph) -> Vec<Finding> {
-    let run = graph.states.machine.sim.run();
-    let (outline, reached) = (run.outline(), run.tree().reached());
+    let (outline, reached) = (graph.states.machine.sim.run().outline(), graph.reached());
     let warning = |kind, message| Finding { kind, is_error: false, message, example: None };
     let is_outermost = |node: &NodeId| {
         !reached[node.index()]

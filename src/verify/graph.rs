@@ -1,9 +1,20 @@
 //! Every state of a tree, with the choices that lead from one to the next. All rules are judged on the same graph.
+//!
+//! It grows by [tasks](Task), whose results are added in a fixed order. So it is the same for any number of threads.
+
+use std::collections::VecDeque;
+use std::sync::mpsc::{Receiver, RecvTimeoutError};
+use std::time::Duration;
 
 use super::limits::Meter;
-use super::machine::{Machine, RunPhase, StateKey};
-use super::store::Store;
+use super::machine::{Machine, RunPhase};
+use super::store::{Lists, Store};
+use super::task::{self, Expansion, Task};
+use super::threads::{Finished, Threads};
 use crate::choice::Branches;
+
+/// How many tasks may be under way.
+const AHEAD: usize = 24;
 
 #[derive(Clone, Copy)]
 pub(super) struct StateInfo {
@@ -11,7 +22,14 @@ pub(super) struct StateInfo {
     pub first: Option<u32>,
     pub view: u32,
     pub phase: RunPhase,
-    is_idle: bool,
+    pub is_idle: bool,
+}
+
+impl StateInfo {
+    /// Of the state that the machine has just saved.
+    pub fn of(machine: &mut Machine) -> Self {
+        Self { first: None, view: machine.view(), phase: machine.key.phase(), is_idle: machine.is_idle() }
+    }
 }
 
 pub(super) struct States {
@@ -19,72 +37,42 @@ pub(super) struct States {
     /// In the order in which they were found, which is that of their distance from the first.
     pub keys: Store,
     pub infos: Vec<StateInfo>,
-    /// Those that steps have led to, and that have yet to be looked for among the others.
-    batch: Store,
-    /// Each with the latest step that has led to it.
-    batch_infos: Vec<(StateInfo, u32)>,
 }
 
 pub(super) struct StateGraph {
     pub states: States,
     pub branches: Branches,
-    /// How many states have been explored.
-    explored: usize,
-    /// How many branches have their states' final numbers.
-    filed: usize,
+    /// How many states have been given to tasks, and how many the next is to have.
+    assigned: usize,
+    task_size: usize,
+    /// `None` until the graph is large enough to be worth them.
+    threads: Option<Threads>,
+    /// Whether a task has turned out to need the graph's own machine.
+    needs_own_machine: bool,
+    /// The nodes that ticks on other threads have reached.
+    reached: Vec<bool>,
     /// Why it cannot grow, though there is more.
     pub gap: Option<String>,
 }
 
-impl States {
-    /// Adds the machine's `key` to the batch, and gives its index there. Without a `view`, that is the state that the
-    /// machine is in.
-    fn add(&mut self, view: Option<u32>) -> usize {
-        let (index, is_new) = self.batch.insert(&self.machine.key.0);
-        if is_new {
-            let (phase, is_idle) = (self.machine.key.phase(), self.machine.is_idle());
-            let view = view.unwrap_or_else(|| self.machine.view());
-            self.batch_infos.push((StateInfo { first: None, view, phase, is_idle }, u32::MAX));
-        }
-        index as usize
-    }
-
-    /// The number that a state of the batch has until that is [filed](StateGraph::file_batch).
-    fn provisional(&self, index: usize) -> u32 {
-        (self.infos.len() + index) as u32
-    }
-}
-
 impl StateGraph {
     pub fn new(mut machine: Machine) -> Self {
-        let first = machine.save(RunPhase::default());
-        let mut states = States {
-            machine,
-            keys: Store::default(),
-            infos: Vec::new(),
-            batch: Store::default(),
-            batch_infos: Vec::new(),
-        };
-        let gap = first.map(|()| states.add(None)).err();
-        let mut branches = Branches::default();
-        branches.merges.may_share = states.machine.is_all_tree();
-        let mut graph = Self { states, branches, explored: 0, filed: 0, gap };
-        graph.file_batch();
-        graph
-    }
-
-    /// Moves the batch to the known states, and gives the branches that lead there their final numbers.
-    fn file_batch(&mut self) {
-        let States { keys, infos, batch, batch_infos, .. } = &mut self.states;
-        let (first, mut numbers) = (infos.len() as u32, Vec::with_capacity(batch.len()));
-        keys.extend(batch, |index, is_new| {
-            infos.extend(is_new.then_some(batch_infos[numbers.len()].0));
-            numbers.push(index);
-        });
-        self.branches.renumber(self.filed, |provisional| numbers[(provisional - first) as usize]);
-        self.filed = self.branches.len();
-        batch.clear();
-        batch_infos.clear();
+        let (mut keys, mut infos) = (Store::with_capacity(0), Vec::new());
+        let gap = machine.save(RunPhase::default()).err();
+        if gap.is_none() {
+            keys.insert(&machine.key.0);
+            infos.push(StateInfo::of(&mut machine));
+        }
+        Self {
+            branches: machine.branches(),
+            reached: machine.sim.run().tree().reached(),
+            states: States { machine, keys, infos },
+            assigned: 0,
+            task_size: 1,
+            threads: None,
+            needs_own_machine: false,
+            gap,
+        }
     }
 
     pub fn len(&self) -> usize {
@@ -97,73 +85,114 @@ impl StateGraph {
     }
 
     pub fn is_complete(&self) -> bool {
-        self.explored == self.len() && self.gap.is_none()
+        self.assigned == self.len() && self.gap.is_none()
     }
 
-    /// Explores states, the nearest first, until it knows `count` of them.
-    pub fn grow(&mut self, count: usize, meter: &mut Meter) {
-        let mut key = StateKey::default();
-        while self.explored < self.len() && self.len() < count && self.gap.is_none() {
-            key.set(self.states.keys.get(self.explored as u32));
-            self.gap = self.explore(self.explored, &key, meter).err();
-            self.explored += 1;
-            if self.states.batch.len() >= Store::BATCH || self.explored == self.len() {
-                self.file_batch();
+    /// For each node, whether any tick has reached it.
+    pub fn reached(&self) -> Vec<bool> {
+        let own = self.states.machine.sim.run().tree().reached();
+        own.iter().zip(&self.reached).map(|(own, other)| own | other).collect()
+    }
+
+    /// Explores states, the nearest first, until it knows `count` of them. `load` makes a machine as its own was made.
+    pub fn grow(&mut self, count: usize, meter: &mut Meter, load: impl Fn() -> Option<Machine>) {
+        let mut tasks = VecDeque::<(Task, Option<Receiver<Finished>>)>::new();
+        while self.gap.is_none() {
+            while tasks.len() < AHEAD
+                && self.len() < count
+                && let Some(task) = self.next_task(tasks.is_empty())
+            {
+                tasks.push_back((task, None));
+            }
+            self.needs_own_machine |= !self.states.machine.is_replaceable(&self.branches);
+            if self.needs_own_machine {
+                tasks.iter_mut().take(1).for_each(|(_, result)| *result = None);
+            } else if tasks.len() > 1 && meter.limits.threads > 1 && self.branches.len() > task::SIZE {
+                let threads = self.threads.get_or_insert_with(|| {
+                    let machines = (0..meter.limits.threads).filter_map(|_| load());
+                    Threads::new(machines.map(|machine| machine.sharing(&self.states.machine)), meter)
+                });
+                for (task, result) in tasks.iter_mut().take(AHEAD) {
+                    result.get_or_insert_with(|| threads.start(task.clone(), self.states.of(task)));
+                }
+            }
+            let Some((task, result)) = tasks.pop_front() else { break };
+            match self.finish(&task, result, meter) {
+                Ok(rest) => rest.into_iter().rev().for_each(|task| tasks.push_front((task, None))),
+                Err(gap) => self.gap = Some(gap),
             }
         }
-        self.file_batch();
         self.gap = self.gap.take().or(self.states.machine.check_outputs().err());
     }
 
-    fn explore(&mut self, index: usize, key: &StateKey, meter: &mut Meter) -> Result<(), String> {
-        let StateInfo { view, phase, is_idle, .. } = self.states.infos[index];
-        if phase.is_over {
-            return Ok(());
-        }
-        let may_stop = phase.has_begun && !phase.has_ended;
-        let first = self.branches.add(1 + u32::from(may_stop));
-        self.states.infos[index].first = Some(first);
-        self.step(key, first, false, meter)?;
-        if may_stop && is_idle {
-            self.states
-                .machine
-                .key
-                .set_over(RunPhase { has_ended: true, is_stopped: true, is_over: true, ..phase }, view);
-            let end = self.states.add(Some(view));
-            self.branches.end(first + 1, self.states.provisional(end));
-        } else if may_stop {
-            self.step(key, first + 1, true, meter)?;
-        }
-        Ok(())
+    /// Unless it `must`, it makes no task that is small only because the next states are not known yet.
+    fn next_task(&mut self, must: bool) -> Option<Task> {
+        let (start, known) = (self.assigned, self.len() - self.assigned);
+        let most = self.task_size.min(1 + self.len() / 256);
+        let size = (known / 4).clamp(most.div_ceil(8), most);
+        self.assigned += if must || size <= known { size.min(known) } else { 0 };
+        (self.assigned > start).then_some(Task { states: start as u32..self.assigned as u32, part: None })
     }
 
-    /// Finds every way through one step. If most of them lead to the same few states, it starts again and merges them.
-    fn step(&mut self, from: &StateKey, branch: u32, is_stop: bool, meter: &mut Meter) -> Result<(), String> {
-        let Self { states, branches, .. } = self;
-        let (count, mut merges) = (branches.len(), branches.merges.shares);
-        loop {
-            let (mut ways, mut ends) = (0, 0);
-            let result = branches.explore(branch, merges, || {
-                meter
-                    .check(states.infos.len().max(states.batch.len()), count + 2 * ways, false)
-                    .map_err(Some)?;
-                ways += 1;
-                if !merges && ways > 32 + 16 * ends {
-                    return Err(None);
-                }
-                if !states.machine.step(from, is_stop).map_err(Some)? {
-                    return Ok(0);
-                }
-                let index = states.add(None);
-                ends += usize::from(std::mem::replace(&mut states.batch_infos[index].1, branch) != branch);
-                Ok(states.provisional(index))
-            });
-            match result {
-                Err(None) => merges = true,
-                result => return result.map_err(Option::unwrap_or_default),
+    /// Waits for a task, or else does it, and adds what it has found. Gives the tasks that it has left.
+    fn finish(
+        &mut self,
+        task: &Task,
+        result: Option<Receiver<Finished>>,
+        meter: &mut Meter,
+    ) -> Result<Vec<Task>, String> {
+        let start = self.branches.len();
+        let finished = loop {
+            meter.check(self.len(), start, false)?;
+            match result.as_ref().map(|result| result.recv_timeout(Duration::from_millis(5))) {
+                Some(Err(RecvTimeoutError::Timeout)) => {}
+                other => break other.and_then(Result::ok),
             }
-            branches.truncate(count);
-            states.machine.sim.tree_mut().tell_calls();
+        };
+        let Some(Finished { expansion, branches, uses, causes, reached }) = finished else {
+            self.needs_own_machine |= result.is_some();
+            let expansion =
+                task.run(&self.states.of(task), &mut self.states.machine, &mut self.branches, meter);
+            return self.add(task, expansion, start, 0);
+        };
+        self.branches.append(&branches);
+        uses.put_back();
+        self.states.machine.causes.extend(causes);
+        self.reached.iter_mut().zip(reached).for_each(|(known, new)| *known |= new);
+        self.add(task, expansion, start, start as u32)
+    }
+
+    /// The task's branches are those from `start` on. They have been moved up by `offset`.
+    fn add(
+        &mut self,
+        task: &Task,
+        expansion: Expansion,
+        start: usize,
+        offset: u32,
+    ) -> Result<Vec<Task>, String> {
+        let Expansion { keys, infos: found, firsts, mut rest, gap } = expansion;
+        let (infos, mut numbers) = (&mut self.states.infos, Vec::with_capacity(found.len()));
+        self.states.keys.extend(&keys, |number, is_new| {
+            infos.extend(is_new.then_some(found[numbers.len()].0));
+            numbers.push(number);
+        });
+        self.branches.renumber(start, |index| numbers[index as usize]);
+        if let Some((part, _)) = &task.part {
+            self.branches.copy(start as u32, part.branch);
+        } else {
+            self.task_size =
+                (task::SIZE * firsts.len() / (1 + self.branches.len() - start)).clamp(1, task::SIZE);
+            let infos = infos[task.states.start as usize..].iter_mut();
+            infos.zip(firsts).for_each(|(info, first)| info.first = first.map(|first| first + offset));
         }
+        rest.iter_mut().flat_map(|task| &mut task.part).for_each(|(part, _)| part.branch += offset);
+        gap.map_or(Ok(rest), Err)
+    }
+}
+
+impl States {
+    fn of(&self, task: &Task) -> (Lists, Vec<StateInfo>) {
+        let range = task.states.start as usize..task.states.end as usize;
+        (self.keys.lists.slice(range.clone()), self.infos[range].to_vec())
     }
 }

@@ -11,11 +11,14 @@ pub struct Limits {
     pub time: Duration,
     /// How many bytes the process may take.
     pub memory: u64,
+    /// How many threads may take steps. The result does not depend on it.
+    pub threads: usize,
 }
 
 impl Default for Limits {
     fn default() -> Self {
-        Self { states: 10_000_000, time: Duration::from_secs(60), memory: 2 << 30 }
+        let threads = std::thread::available_parallelism().map_or(1, |cores| cores.get().min(8));
+        Self { states: 10_000_000, time: Duration::from_secs(60), memory: 2 << 30, threads }
     }
 }
 
@@ -26,6 +29,8 @@ pub(super) struct Meter<'a> {
     next_look: Duration,
     next_report: Duration,
     calls: u32,
+    /// The most states that it has been told of.
+    states: usize,
     report: &'a dyn Fn(usize, Duration),
 }
 
@@ -42,15 +47,22 @@ impl<'a> Meter<'a> {
             next_look: Duration::ZERO,
             next_report: Self::REPORT,
             calls: 0,
+            states: 0,
             report,
         }
+    }
+
+    /// Makes one for another thread, which reports no progress.
+    pub fn silent(&self) -> impl FnOnce() -> Meter<'static> + use<> {
+        let Self { limits, began, .. } = *self;
+        move || Meter { began, ..Meter::new(limits, &|_, _| {}) }
     }
 
     /// Is called at each small piece of work, with how many states and how many branches there are. The error names
     /// the limit that has been reached. What has been found may be searched for a quarter more of time and memory.
     #[inline]
     pub fn check(&mut self, states: usize, branches: usize, is_search: bool) -> Result<(), String> {
-        self.calls += 1;
+        (self.calls, self.states) = (self.calls + 1, self.states.max(states));
         if self.calls < 64 && states <= self.limits.states {
             return Ok(());
         }
@@ -59,7 +71,7 @@ impl<'a> Meter<'a> {
     }
 
     fn look(&mut self, states: usize, branches: usize, share: f64) -> Result<(), String> {
-        let (Limits { states: most, time, memory }, elapsed) = (self.limits, self.began.elapsed());
+        let (Limits { states: most, time, memory, .. }, elapsed) = (self.limits, self.began.elapsed());
         if states > most || branches > Self::MOST {
             return Err(format!("the limit of {most} states was reached (--max-states)"));
         }
@@ -73,7 +85,7 @@ impl<'a> Meter<'a> {
             self.next_look = elapsed + Self::LOOK;
         }
         if elapsed >= self.next_report {
-            (self.report)(states, elapsed);
+            (self.report)(self.states, elapsed);
             self.next_report = elapsed + Self::REPORT;
         }
         Ok(())

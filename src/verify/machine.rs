@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use indexmap::IndexSet;
 use parking_lot::Mutex;
-use rustc_hash::{FxBuildHasher, FxHashSet};
+use rustc_hash::FxHashSet;
 
 use super::Problem;
 use super::clocks::Clocks;
@@ -14,7 +14,8 @@ use super::views::Views;
 use super::world::{AnyAnswer, Options, StubPolicy, WorldState};
 use crate::blackboard::{Slot, Text};
 use crate::catalog::RosOperation;
-use crate::choice::{self, Mark};
+use crate::choice::{self, Branches, Mark};
+use crate::numbering::Numbering;
 use crate::rules::Monitor;
 use crate::sim::{Move, Sim, Stub, World};
 use crate::tree::{Input, NodeId, Status, TickError};
@@ -23,7 +24,7 @@ use crate::tree::{Input, NodeId, Status, TickError};
 const NOW: Duration = Duration::from_secs(1000);
 
 /// How far a run has come.
-#[derive(Clone, Copy, Default, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Default)]
 pub(super) struct RunPhase {
     /// There has been a tick, before which no stop counts.
     pub has_begun: bool,
@@ -35,6 +36,12 @@ pub(super) struct RunPhase {
 }
 
 impl RunPhase {
+    /// One word for it and `number`.
+    pub fn with(self, number: u32) -> u64 {
+        let flags = [self.has_begun, self.has_ended, self.is_stopped, self.is_over].map(u8::from);
+        u64::from(u32::from_le_bytes(flags)) << 32 | u64::from(number)
+    }
+
     pub fn next_move(self, is_stop: bool) -> Move {
         match (is_stop, self.has_ended) {
             (true, _) => Move::Stop,
@@ -65,7 +72,7 @@ impl RunPhase {
 }
 
 /// Something that must not happen, whatever the rules.
-#[derive(Clone, PartialEq, Eq, Hash)]
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(super) enum RunFault {
     /// An error in this node ends the run.
     Error(NodeId),
@@ -131,8 +138,7 @@ impl StateKey {
     }
 
     pub fn set_head(&mut self, phase: RunPhase, timers: u32) {
-        let flags = [phase.has_begun, phase.has_ended, phase.is_stopped, phase.is_over].map(u8::from);
-        self.0[0] = u64::from(u32::from_le_bytes(flags)) << 32 | u64::from(timers);
+        self.0[0] = phase.with(timers);
     }
 
     pub fn set_over(&mut self, phase: RunPhase, view: u32) {
@@ -158,7 +164,7 @@ pub(super) struct Machine {
     pub shared: Arc<Mutex<WorldState>>,
     pub clocks: Clocks,
     pub views: Views,
-    pub faults: IndexSet<RunFault, FxBuildHasher>,
+    pub faults: Numbering<RunFault>,
     /// What the errors have said.
     pub causes: FxHashSet<Text>,
     repeat: bool,
@@ -166,6 +172,8 @@ pub(super) struct Machine {
     senders: Vec<(NodeId, Input<Text>)>,
     /// The outputs whose values were taken not to matter.
     opaque: Vec<Slot>,
+    /// How many entries the tree had when it was loaded.
+    slots: usize,
 }
 
 impl Problem<'_> {
@@ -202,25 +210,43 @@ impl Machine {
             has_workers,
             senders: senders(&sim),
             opaque,
+            slots: sim.run().tree().blackboard().slots(),
             key: StateKey::default(),
             sim,
             shared,
             clocks: Clocks::new(is_exact),
             views: Views::new(&monitors),
-            faults: IndexSet::default(),
+            faults: Numbering::default(),
             causes: FxHashSet::default(),
             repeat: problem.repeat,
         };
         Ok((machine, monitors))
     }
 
-    /// Takes a tick or a stop. Returns false, and leaves `key` as it is, if the step has been [merged](choice::is_merged).
+    /// Makes a new machine number things as `other` does, so that each can restore the other's states.
+    pub fn sharing(mut self, other: &Self) -> Self {
+        self.sim.tree_mut().share_values(other.sim.run().tree());
+        Self {
+            clocks: other.clocks.clone(),
+            views: other.views.clone(),
+            faults: other.faults.clone(),
+            ..self
+        }
+    }
+
+    /// Whether a new machine could go on in its place, once it has found these branches.
+    pub fn is_replaceable(&self, branches: &Branches) -> bool {
+        let has_new_keys = self.sim.run().tree().blackboard().slots() > self.slots;
+        !has_new_keys && !branches.merges.shares && self.check_outputs().is_ok()
+    }
+
+    /// Takes a tick or a stop. Returns false, and leaves `key` as it is, if the step has been [cut off](choice::is_cut_off).
     pub fn step(&mut self, from: &StateKey, is_stop: bool) -> Result<bool, String> {
         self.clocks.begin(from.timers(), is_stop, self.sim.tree_mut().timers());
         self.sim.restore_words(&from.0[1..], NOW).map_err(unknown_state)?;
         let mut phase = from.phase();
         let result = phase.advance(&mut self.sim, is_stop, NOW, self.repeat);
-        if choice::is_merged() {
+        if choice::is_cut_off() {
             return Ok(false);
         }
         if let Ok(Some(status @ (Status::Success | Status::Failure | Status::Skipped))) = result {
@@ -228,7 +254,7 @@ impl Machine {
         }
         self.causes.extend(result.as_ref().err().map(|error| error.cause.clone()));
         for fault in RunFault::after(&self.sim, result.as_ref().err(), &self.senders) {
-            choice::mark(Mark::Fault(self.faults.insert_full(fault).0 as u32));
+            choice::mark(Mark::Fault(self.faults.number(&fault, || ())));
         }
         self.save(phase).map(|()| true)
     }
@@ -267,9 +293,11 @@ impl Machine {
         })
     }
 
-    /// Whether a tick depends on nothing but the nodes and the blackboard.
-    pub fn is_all_tree(&self) -> bool {
-        !self.has_workers && !self.clocks.is_exact
+    /// A new record of choices. Steps may share them if a tick depends on nothing but the nodes and the blackboard.
+    pub fn branches(&self) -> Branches {
+        let mut branches = Branches::default();
+        branches.merges.may_share = !self.has_workers && !self.clocks.is_exact;
+        branches
     }
 
     /// The names of the leaves whose halted workers `may` get stuck, or of those whose workers are assumed not to.

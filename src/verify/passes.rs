@@ -41,7 +41,7 @@ struct Verifier<'a> {
 pub(super) fn verify<'a>(problem: &'a Problem<'a>, meter: Meter<'a>) -> Result<Report, String> {
     let goals = (0..problem.rules.rules.len()).map(Query::Rule).chain([Query::Hang]);
     let goals = goals.map(|goal| (goal, QueryState::Open(String::new(), false))).collect();
-    UnknownUses::clear();
+    UnknownUses::take();
     let mut verifier =
         Verifier { problem, meter, goals, causes: FxHashSet::default(), absences: Vec::new(), states: 0 };
     let (mut machine, mut incomplete) = verifier.pass(false, None, true)?;
@@ -114,13 +114,15 @@ impl Verifier<'_> {
         samples: Option<&Samples>,
         is_first: bool,
     ) -> Result<(Machine, Option<String>), String> {
-        let (machine, mut monitors) =
-            Machine::new(self.problem, is_exact, samples.unwrap_or(&Samples::default()))?;
+        let (problem, no_samples) = (self.problem, Samples::default());
+        let load = || Machine::new(problem, is_exact, samples.unwrap_or(&no_samples));
+        let (machine, mut monitors) = load()?;
         // A silent server puts off getting stuck, which only timers without lengths allow for.
         let may_prove = samples.is_none() && (!is_exact || machine.goals_that_get_stuck(true).is_empty());
         let (mut graph, mut gap) = (StateGraph::new(machine), None);
         for (round, size) in ROUNDS.into_iter().enumerate() {
-            graph.grow(size, &mut self.meter);
+            let is_searched = round > 0 && graph.len() >= size;
+            graph.grow(size, &mut self.meter, || Some(load().ok()?.0));
             self.states = self.states.max(graph.len());
             if is_first {
                 self.causes.clone_from(&graph.states.machine.causes);
@@ -138,7 +140,7 @@ impl Verifier<'_> {
                     (!graph.is_complete()).then(|| "the search ended once every rule was decided".to_owned())
                 }
             };
-            for index in 0..self.goals.len() {
+            for index in (0..self.goals.len()).filter(|_| !is_searched) {
                 self.pursue(index, &mut graph, &mut monitors, gap.as_deref(), may_prove, samples.is_some());
             }
             if gap.is_none() && may_prove {
@@ -183,7 +185,7 @@ impl Verifier<'_> {
                 Query::Rule(index) => Watcher::rule(&mut monitors[*index], &machine.views),
                 Query::Unset(slot) => Watcher::Mark(Mark::Unset(*slot)),
                 Query::Fault(fault) => Watcher::Mark(Mark::Fault(
-                    machine.faults.get_index_of(fault).map_or(u32::MAX, |index| index as u32),
+                    machine.faults.all().get_index_of(fault).map_or(u32::MAX, |index| index as u32),
                 )),
                 Query::Hang if graph.is_instant() => return Ok(None),
                 Query::Hang => Watcher::Hang,

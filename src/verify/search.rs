@@ -53,6 +53,7 @@ pub(super) struct Product {
     /// The first vertex of each state, and the vertices that are not such a one.
     firsts: Vec<u32>,
     others: FxHashMap<(Target, Memory, u64), u32>,
+    has_joins: bool,
     /// Choices come before states, so that a path's length is its number of steps.
     queue: VecDeque<u32>,
 }
@@ -68,6 +69,7 @@ impl Product {
             Target::End(state) if self.vertices[self.firsts[state as usize] as usize].memory == memory => {
                 self.firsts[state as usize]
             }
+            Target::Choice(_) if !self.has_joins => new,
             _ => *self.others.entry((place, memory, bits)).or_insert(new),
         };
         if index == new {
@@ -112,14 +114,13 @@ pub(super) fn search(
     meter: &mut Meter,
 ) -> Result<Option<Trace>, String> {
     let (infos, labels) = (&graph.states.infos, &graph.branches.labels);
-    let label_bits: Vec<_> = labels
-        .iter()
-        .map(|marks| {
-            (!marks.iter().any(|mark| *mark == Mark::Impossible || is_barred(mark)))
-                .then(|| watcher.bits(marks))
-        })
-        .collect();
-    let mut product = Product { firsts: vec![u32::MAX; infos.len()], ..Product::default() };
+    let label_bits: Vec<_> =
+        labels.iter().map(|marks| (!marks.iter().any(is_barred)).then(|| watcher.bits(marks))).collect();
+    let mut product = Product {
+        firsts: vec![u32::MAX; infos.len()],
+        has_joins: graph.branches.has_joins,
+        ..Product::default()
+    };
     let (wants_cycles, mut results) = (watcher.wants_cycles(), Vec::new());
     if !infos.is_empty() {
         product.visit(Target::End(0), Memory::default(), 0, (0, 0));

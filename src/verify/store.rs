@@ -3,40 +3,53 @@
 //! Finding a state takes about one read from memory that is not cached. That is as slow as a whole tick, so states are
 //! looked up in batches, whose reads overlap.
 
+use std::ops::Range;
+
 /// Lists of words, each with its index.
-pub(super) struct Store {
+pub(super) struct Lists {
     /// All of them, end to end.
     words: Vec<u64>,
     /// Where each begins, and where the last ends.
     bounds: Vec<usize>,
-    /// Open addressing. A cell is 0, or has 32 bits of a hash above an index plus one. The hash's top bits give its
-    /// place, so the table grows in order, and without reading `words`.
-    cells: Vec<u64>,
 }
 
-impl Default for Store {
-    fn default() -> Self {
-        Self { words: Vec::new(), bounds: vec![0], cells: vec![0; 4 * Self::BATCH] }
+impl Lists {
+    fn len(&self) -> usize {
+        self.bounds.len() - 1
     }
+
+    #[inline]
+    pub fn get(&self, index: u32) -> &[u64] {
+        &self.words[self.bounds[index as usize]..self.bounds[index as usize + 1]]
+    }
+
+    pub fn slice(&self, range: Range<usize>) -> Self {
+        let (start, end) = (self.bounds[range.start], self.bounds[range.end]);
+        let bounds = self.bounds[range.start..=range.end].iter().map(|bound| bound - start).collect();
+        Self { words: self.words[start..end].to_vec(), bounds }
+    }
+}
+
+/// Such lists, of which no two are equal.
+pub(super) struct Store {
+    pub lists: Lists,
+    /// Open addressing. A cell is 0, or has 32 bits of a hash above an index plus one. The hash's top bits give its
+    /// place, so the table grows in order, and without reading the lists.
+    cells: Vec<u64>,
 }
 
 impl Store {
     /// How many lists are best looked up together.
-    pub const BATCH: usize = 64;
+    const BATCH: usize = 64;
 
-    pub fn len(&self) -> usize {
-        self.bounds.len() - 1
+    pub fn with_capacity(count: usize) -> Self {
+        let lists = Lists { words: Vec::with_capacity(4 * count), bounds: vec![0] };
+        Self { lists, cells: vec![0; (2 * count + 8).next_power_of_two()] }
     }
 
-    pub fn clear(&mut self) {
-        self.words.clear();
-        self.bounds.truncate(1);
-        self.cells.truncate(4 * Self::BATCH);
-        self.cells.fill(0);
-    }
-
+    #[inline]
     pub fn get(&self, index: u32) -> &[u64] {
-        &self.words[self.bounds[index as usize]..self.bounds[index as usize + 1]]
+        self.lists.get(index)
     }
 
     /// The index of `words`, and whether they are new.
@@ -46,14 +59,23 @@ impl Store {
     }
 
     /// Inserts all of `others` in order, and tells `each` what [`insert`](Self::insert) gives for them.
-    pub fn extend(&mut self, others: &Self, mut each: impl FnMut(u32, bool)) {
+    pub fn extend(&mut self, others: &Lists, mut each: impl FnMut(u32, bool)) {
         let mut hashes = [0; Self::BATCH];
         for start in (0..others.len()).step_by(Self::BATCH) {
             let (hashes, indices) = (&mut hashes[..Self::BATCH.min(others.len() - start)], start as u32..);
             hashes.iter_mut().zip(indices.clone()).for_each(|(one, index)| *one = hash(others.get(index)));
-            // These reads do not depend on each other.
+            // The reads of each round do not depend on each other: the cells, and then the lists that they may be.
+            let mut cells = [0; Self::BATCH];
+            cells
+                .iter_mut()
+                .zip(&*hashes)
+                .for_each(|(cell, hash)| *cell = self.cells[home(&self.cells, *hash)]);
+            let bound = |(cell, hash): (&u64, &u64)| {
+                (*cell as u32).saturating_sub(1) * u32::from(cell >> 32 == hash >> 32)
+            };
+            let starts = cells.iter().zip(&*hashes).map(|pair| self.lists.bounds[bound(pair) as usize]);
             std::hint::black_box(
-                hashes.iter().fold(0, |all, hash| all ^ self.cells[home(&self.cells, *hash)]),
+                starts.fold(0, |all, start| all ^ self.lists.words.get(start).unwrap_or(&0)),
             );
             for (hash, index) in hashes.iter().zip(indices) {
                 let (index, is_new) = self.insert_hashed(others.get(index), *hash);
@@ -69,10 +91,11 @@ impl Store {
         if self.cells[place] != 0 {
             return (self.cells[place] as u32 - 1, false);
         }
-        let count = self.bounds.len();
+        let Lists { words: all, bounds } = &mut self.lists;
+        let count = bounds.len();
         self.cells[place] = hash | count as u64;
-        self.words.extend(words);
-        self.bounds.push(self.words.len());
+        all.extend(words);
+        bounds.push(all.len());
         if count > self.cells.len() / 4 * 3 {
             self.grow();
         }
@@ -118,16 +141,16 @@ mod tests {
     #[test]
     fn equal_lists_get_one_index_however_the_table_grows() {
         let (mut store, list) =
-            (super::Store::default(), |index: u32| vec![u64::from(index / 3); 1 + index as usize % 3]);
+            (super::Store::with_capacity(0), |index: u32| vec![u64::from(index / 3); 1 + index as usize % 3]);
         for is_new in [true, false] {
             for index in 0..200_000 {
                 assert_eq!(store.insert(&list(index)), (index, is_new));
                 assert_eq!(store.get(index), list(index));
             }
         }
-        let (mut other, mut told) = (super::Store::default(), Vec::new());
+        let (mut other, mut told) = (super::Store::with_capacity(0), Vec::new());
         other.insert(&list(7));
-        other.extend(&store, |index, is_new| told.push((index, is_new)));
-        assert_eq!((other.len(), &told[6..9]), (200_000, &[(7, true), (0, false), (8, true)][..]));
+        other.extend(&store.lists, |index, is_new| told.push((index, is_new)));
+        assert_eq!((other.lists.len(), &told[6..9]), (200_000, &[(7, true), (0, false), (8, true)][..]));
     }
 }

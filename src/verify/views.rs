@@ -1,9 +1,12 @@
 //! What the rules can see of a state, so that they can be judged without the tree.
 
-use indexmap::{IndexMap, IndexSet};
+use std::sync::Arc;
+
+use indexmap::IndexSet;
 use rustc_hash::FxBuildHasher;
 
 use crate::blackboard::{Slot, Value};
+use crate::numbering::Numbering;
 use crate::rules::{Activity, Facts, Monitor};
 use crate::tree::{Event, NodeId, Tree};
 
@@ -13,15 +16,13 @@ struct RuleView {
     activities: Box<[bool]>,
 }
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(super) struct Views {
     keys: IndexSet<Slot, FxBuildHasher>,
     activities: IndexSet<(Activity, NodeId), FxBuildHasher>,
     /// By bytes that only an equal view has.
-    all: IndexMap<Vec<u8>, RuleView, FxBuildHasher>,
+    all: Numbering<Vec<u8>, Arc<RuleView>>,
     bytes: Vec<u8>,
-    /// The index that was given last, which the next state often has too.
-    latest: usize,
 }
 
 impl Views {
@@ -32,7 +33,7 @@ impl Views {
 
     /// The index of the tree's present view.
     pub fn look(&mut self, tree: &Tree) -> u32 {
-        let Self { keys, activities, all, bytes, latest } = self;
+        let Self { keys, activities, all, bytes } = self;
         let board = tree.blackboard();
         bytes.clear();
         bytes.extend(activities.iter().map(|&(activity, node)| u8::from(tree.is(activity, node))));
@@ -40,29 +41,21 @@ impl Views {
             bytes.push(board.get(slot).map_or(2, |_| board.is_untyped(slot).into()));
             board.get(slot).inspect(|value| value.identify(bytes));
         }
-        if all.get_index(*latest).is_some_and(|(known, _)| known == bytes) {
-            return *latest as u32;
-        }
-        *latest = all.get_index_of(bytes).unwrap_or_else(|| {
+        all.number(&bytes[..], || {
             let activities = bytes[..activities.len()].iter().map(|&byte| byte == 1).collect();
-            all.insert_full(
-                bytes.clone(),
-                RuleView { values: keys.iter().map(|&slot| tree.key(slot)).collect(), activities },
-            )
-            .0
-        });
-        *latest as u32
+            Arc::new(RuleView { values: keys.iter().map(|&slot| tree.key(slot)).collect(), activities })
+        })
     }
 
     /// `events` has a bit for each of the rule's [events](Monitor::events).
     pub fn facts(&self, view: u32, events: u64) -> impl Facts {
-        ViewFacts { views: self, view: &self.all[view as usize], events }
+        ViewFacts { views: self, view: self.all.all()[view as usize].clone(), events }
     }
 }
 
 struct ViewFacts<'a> {
     views: &'a Views,
-    view: &'a RuleView,
+    view: Arc<RuleView>,
     events: u64,
 }
 

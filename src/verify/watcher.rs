@@ -11,7 +11,7 @@ use crate::choice::{Branches, Mark};
 use crate::rules::{Memory, Monitor};
 
 /// A kind of run to look for.
-#[derive(Clone, PartialEq, Eq, Hash)]
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(super) enum Query {
     /// One that settles the rule with this index.
     Rule(usize),
@@ -32,7 +32,7 @@ pub(super) struct RuleWatcher<'a> {
     monitor: &'a mut Monitor,
     views: &'a Views,
     /// Where in `results` the steps that have been judged lie.
-    known: FxHashMap<(u32, RunPhase, Memory, u64), Range<usize>>,
+    known: FxHashMap<(u64, Memory, u64), Range<usize>>,
     results: Vec<(Memory, bool)>,
     /// The ways in which a rule that tests an unknown value can go.
     ways: Branches,
@@ -97,7 +97,7 @@ impl RuleWatcher<'_> {
 
     fn step(&mut self, memory: Memory, bits: u64, state: &StateInfo) -> Result<&[(Memory, bool)], String> {
         let (Self { monitor, views, known, results, ways }, key) =
-            (self, (state.view, state.phase, memory, bits));
+            (self, (state.phase.with(state.view), memory, bits));
         if let Some(range) = known.get(&key) {
             return Ok(&results[range.clone()]);
         }
@@ -107,7 +107,7 @@ impl RuleWatcher<'_> {
         }
         ways.truncate(0);
         let (start, root, mut count) = (results.len(), ways.add(1), 0);
-        ways.explore(root, false, || {
+        ways.explore(root, &[], false, || {
             let (mut memory, RunPhase { is_stopped, is_over, .. }) = (memory, state.phase);
             let is_settled =
                 monitor.step(&views.facts(state.view, bits), &mut memory, is_stopped, is_over)?;

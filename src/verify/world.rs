@@ -202,7 +202,8 @@ impl Options {
                     false => &mut given,
                 };
                 list.push(writes.len());
-                writes.push(Write { name: name.clone(), is_output, values: values.clone() });
+                // Threads that shared the name would contend for its count of references.
+                writes.push(Write { name: name.as_str().into(), is_output, values: values.clone() });
             }
         }
         let mut is_narrowed = !results.is_empty();

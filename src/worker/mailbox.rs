@@ -28,6 +28,8 @@ struct MailboxState<R> {
     phase: Phase,
     report: R,
     wakers: Vec<Waker>,
+    /// Whether a thread has ever waited for the halt. If not, the halt needs no system call.
+    has_sleepers: bool,
 }
 
 /// One run of a worker. It is never reused, so nothing from an earlier run can reach a later one.
@@ -66,8 +68,11 @@ impl<R> Mailbox<R> {
             state.phase = Phase::Ended;
         }
         let (alive, wakers) = (state.phase != Phase::Ended, std::mem::take(&mut state.wakers));
+        let has_sleepers = state.has_sleepers;
         drop(state);
-        self.on_halt.notify_all();
+        if has_sleepers {
+            self.on_halt.notify_all();
+        }
         wakers.into_iter().for_each(Waker::wake);
         alive
     }
@@ -80,6 +85,7 @@ impl<R> Mailbox<R> {
     pub fn wait_for_halt(&self, timeout: Duration) -> bool {
         let deadline = std::time::Instant::now().checked_add(timeout);
         let mut state = self.lock();
+        state.has_sleepers = true;
         while !self.is_halted() {
             let left = deadline
                 .map_or(timeout, |deadline| deadline.saturating_duration_since(std::time::Instant::now()));

@@ -3,6 +3,7 @@
 mod brute_force;
 mod missions;
 mod ros_leaves;
+mod threads;
 mod warnings;
 
 use bt_exec::verify::{Limits, Problem, Report, RulesFile, Verdict};
