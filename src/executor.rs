@@ -108,10 +108,22 @@ impl Executor {
         drop(self.0.commands.stop(Some(number), reason.into()));
     }
 
-    /// Like [`stop_run`](Self::stop_run), to make way for another run. A paused run is stopped only at its resume, so
-    /// that nothing moves behind the operator's back.
-    pub fn preempt(&self, number: u64) {
-        self.0.commands.preempt(number);
+    /// Like [`stop_run`](Self::stop_run), to make way for another run. A run that has only second children of Finally
+    /// left gets its `halt_timeout` to finish by itself first, so that it keeps its outcome.
+    ///
+    /// A paused run is stopped only at its resume, so that nothing moves behind the operator's back. The receiver, which
+    /// may be dropped, then hears once that run's workers have all ended.
+    pub fn preempt(&self, number: u64) -> oneshot::Receiver<()> {
+        let (reply, held) = oneshot::channel();
+        self.0.commands.preempt(number, reply);
+        held
+    }
+
+    /// Takes back a preemption that waits for a resume. The future gives whether there was one.
+    pub fn withdraw_preemption(&self) -> impl Future<Output = bool> + Send + use<> {
+        let (reply, withdrawn) = oneshot::channel();
+        self.0.commands.send(Command::RunRequest(RunRequest::WithdrawPreemption(reply)));
+        async { withdrawn.await.is_ok() }
     }
 
     /// Changes the `input` of the run that has the [permit](Permit::number) `number`, writes `others` with it, and ticks.
@@ -120,8 +132,8 @@ impl Executor {
     ///
     /// The future gives true once the tree works for the new input alone. If the tree cannot get there without a
     /// halt, the run ends as STOPPED, whatever its root returns, and the future gives false. So it does if the run
-    /// ends first. An amendment that comes before the last one's answer stops the run too, and so
-    /// does one that comes during a pause, at the resume.
+    /// ends first. An amendment [preempts](Self::preempt) the run instead if it comes during the load, during a pause or
+    /// before the last one's answer, or if the tree has no such stage.
     pub fn amend(
         &self,
         number: u64,
@@ -169,7 +181,7 @@ impl Executor {
 
     /// One sentence for each of those that has been left behind: it is stuck or out of reach, or has no leaf.
     pub fn left(&self) -> Vec<String> {
-        self.0.tracker.halted(Halted::describe_left)
+        self.0.tracker.halted(|halted| Halted::describe_left(halted))
     }
 
     /// A snapshot for each tick from now on, and for each change between ticks. Snapshots are taken only while there

@@ -6,26 +6,30 @@ use crate::tree::{Category, NodeId, Outline};
 
 /// How closely `name` means `node`, if it does: a path counts most, then a name, and then an ID.
 ///
-/// A path such as `dock/Drive` names the node last, and before it any of the nodes above it, in order.
+/// A path such as `dock/Drive` names the node last, and before it any of the nodes above it, in order. One that is
+/// exactly a node's own means no other.
 pub(crate) fn closeness(outline: &Outline, node: NodeId, name: &str) -> Option<usize> {
-    let info = &outline.nodes[node.index()];
-    let is = |node: NodeId, part: &str| {
-        let info = &outline.nodes[node.index()];
-        info.name == part
-            || info.id == part
-            || (part.contains('#') && outline.path(node).rsplit('/').next() == Some(part))
-    };
-    let Some((above, last)) = name.rsplit_once('/').filter(|_| info.name != name) else {
-        return is(node, name).then(|| usize::from(info.name == name || info.id != name));
-    };
-    let mut ancestors = std::iter::successors(info.parent, |node| outline.nodes[node.index()].parent);
-    let mut parts = above.rsplit('/').filter(|part| !part.is_empty()).peekable();
-    while let Some(part) = parts.next() {
-        if !(ancestors.any(|node| is(node, part)) || (parts.peek().is_none() && outline.tree_id == part)) {
-            return None;
-        }
+    let (info, mut above) = (&outline.nodes[node.index()], without_node(outline, node, name)?);
+    if above.is_empty() {
+        return Some(usize::from(info.name == name || info.id != name));
     }
-    is(node, last).then(|| 1 + name.matches('/').count())
+    for ancestor in std::iter::successors(info.parent, |node| outline.nodes[node.index()].parent) {
+        above = without_node(outline, ancestor, above.trim_end_matches('/')).unwrap_or(above);
+    }
+    let tree = above.trim_matches('/');
+    let fits = tree.is_empty() || outline.tree_id == tree || outline.root_path()[1..] == *tree;
+    (fits && outline.at_path(name).is_none_or(|exact| exact == node)).then(|| 1 + name.matches('/').count())
+}
+
+/// What is left of a path that ends with `node`. A name may itself have a `/`.
+fn without_node<'a>(outline: &Outline, node: NodeId, path: &'a str) -> Option<&'a str> {
+    let info = &outline.nodes[node.index()];
+    let rests = [&info.name, &info.id, outline.label(node)].map(|word| path.strip_suffix(word.as_str()));
+    rests
+        .into_iter()
+        .flatten()
+        .filter(|rest| rest.is_empty() || rest.ends_with('/'))
+        .min_by_key(|rest| rest.len())
 }
 
 /// Every node that `name` means.

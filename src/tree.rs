@@ -182,7 +182,12 @@ impl Tree {
 
     /// The nodes from the root down to the one that made it fail.
     pub fn failure_trail(&self) -> Vec<NodeId> {
-        node::failure_trail(&self.nodes[0], &self.context)
+        self.failure_trail_from(NodeId(0))
+    }
+
+    /// The same from a node that has just failed.
+    pub(crate) fn failure_trail_from(&self, failed: NodeId) -> Vec<NodeId> {
+        self.node(failed).map_or(vec![failed], |node| node::failure_trail(node, &self.context))
     }
 
     /// Takes the failures that came with a reason. A node that fails alike on tick after tick counts once.

@@ -9,7 +9,8 @@ from python_qt_binding.QtWidgets import QMenu, QToolBar, QWidget
 from . import style
 from .bars import Replies
 from .commands import Commands, toolbar
-from .link import Link
+from .link import OVERRIDES, OVERRIDES_ARE_OFF, Link
+from .run import Run
 from .session import Session
 
 
@@ -20,6 +21,9 @@ class Controls:
         self._commands, self._link, self._replies = commands, link, replies
         self._session = Session()
         self._node: int | None = None
+        # The latest run at which the executor was asked whether it takes overrides.
+        self._asked_at: Run | None = None
+        self._tips: dict[str, str] = {}
         # The service that each command needs.
         self._services: dict[str, str] = {}
         self.run_bar, self.node_bar, self.menu = toolbar(), toolbar(), QMenu(window)
@@ -50,8 +54,12 @@ class Controls:
     def show_session(self, session: Session, node: int | None) -> None:
         """Enables what makes sense now. `node` is the one that the commands for a node act on."""
         self._session, self._node = session, node
+        # A new run may be that of a restarted executor.
+        if session.is_present and session.run is not self._asked_at:
+            self._asked_at = session.run
+            self._link.ask_about_overrides()
         frame, is_fresh = session.frame, session.silence is None
-        is_on = is_fresh and frame.is_on and not frame.message.startswith("halting")
+        is_on = is_fresh and frame.is_on and not frame.is_ending
         is_paused = frame.state == "PAUSED" or frame.is_pausing
         makes_sense = {
             "Start": not (is_fresh and frame.is_on),
@@ -67,6 +75,8 @@ class Controls:
             self._commands[name].setEnabled(
                 (is_due or name == "Stop") and self._link.offers(service)
             )
+            is_off = service in OVERRIDES and self._link.refuses_overrides
+            self._commands[name].setToolTip(OVERRIDES_ARE_OFF if is_off else self._tips[name])
         self._commands["Breakpoint"].setChecked(node in frame.breakpoints)
 
     def _add(
@@ -81,6 +91,7 @@ class Controls:
     ) -> None:
         self._services[name] = service
         action = self._commands.add(bar, name, tip, run, key, icon)
+        self._tips[name] = action.toolTip()
         action.setAutoRepeat(False)
         if bar is not self.run_bar:
             self.menu.addAction(action)

@@ -14,7 +14,7 @@ from python_qt_binding.QtWidgets import (
 from .bars import Notice
 from .flow import indented, split_type
 from .frame import Frame, Payload
-from .link import Link
+from .link import OVERRIDES_ARE_OFF, Link
 from .run import Run
 from .session import Session
 from .values import ValueEditor
@@ -76,6 +76,7 @@ class EntryDialog(QDialog):
         is_on = session.is_present and session.frame.is_on and self._link.offers("set_entries")
         is_named = self.key.text().strip() == self._key
         self.write.setEnabled(is_on and is_named and self._is_editable)
+        self.write.setToolTip(OVERRIDES_ARE_OFF if self._link.refuses_overrides else "")
 
     def open_entry(self, key: str) -> None:
         self._key = key

@@ -109,6 +109,10 @@ class Frame:
     seconds: float = field(default=0.0, compare=False)
     wall: float = field(default=0.0, compare=False)
     state: str = "IDLE"
+    # Whether a pause waits for its goals to end.
+    is_pausing: bool = False
+    # Whether the run only waits for its halt and its cleanups.
+    is_ending: bool = False
     message: str = ""
     # The node that made the run fail, or before which it is paused.
     cause: int | None = None
@@ -128,11 +132,6 @@ class Frame:
     @property
     def is_on(self) -> bool:
         return self.state in ("RUNNING", "PAUSED")
-
-    @property
-    def is_pausing(self) -> bool:
-        """Whether a pause waits for its goals to end."""
-        return self.state == "RUNNING" and self.message.startswith("pausing")
 
     @property
     def remark(self) -> str:

@@ -21,8 +21,11 @@ SERVICE_WAIT = 3.0
 SERVICES = {
     **dict.fromkeys(("start", "stop", "pause", "resume", "step"), Trigger),
     **dict.fromkeys(("set_breakpoints", "force", "set_entries"), SetParameters),
-    "get_entries": GetParameters,
+    **dict.fromkeys(("get_entries", "get_parameters"), GetParameters),
 }
+# The services that an executor can turn off.
+OVERRIDES = ("force", "set_entries")
+OVERRIDES_ARE_OFF = "The executor's parameter no_overrides turns forcing and writing off."
 
 OnReply = Callable[[bool, str], None]
 
@@ -57,6 +60,7 @@ class Link:
         self._clients: dict[str, Any] = {}
         self._calls: list[_Call] = []
         self._messages: list[str] = []
+        self.refuses_overrides = False
 
     def executors(self) -> list[str]:
         """The names of the executors that are up."""
@@ -75,6 +79,7 @@ class Link:
         for client in self._clients.values():
             self._node.destroy_client(client)
         self._subscriptions, self._clients, self._calls, self._messages = [], {}, [], []
+        self.refuses_overrides = False
         if executor is None:
             return
         latched = QoSProfile(depth=16, durability=DurabilityPolicy.TRANSIENT_LOCAL)
@@ -90,9 +95,21 @@ class Link:
             self._clients[service] = self._node.create_client(kind, f"{executor}/{service}")
 
     def offers(self, service: str) -> bool:
-        """Whether the watched executor has this service. The navigator has no start or stop."""
+        """Whether the watched executor has this service on. The navigator has no start or stop."""
         client = self._clients.get(service)
-        return client is not None and self._context.ok() and client.service_is_ready()
+        if client is None or (service in OVERRIDES and self.refuses_overrides):
+            return False
+        return bool(self._context.ok() and client.service_is_ready())
+
+    def ask_about_overrides(self) -> None:
+        """Has a later `poll` bring `refuses_overrides` up to date."""
+
+        def on_reply(success: bool, value: str) -> None:
+            self.refuses_overrides = success and value == "true"
+
+        if client := self._clients.get("get_parameters"):
+            self._calls = [call for call in self._calls if call.client is not client]
+            self.call("get_parameters", on_reply, "no_overrides")
 
     def call(self, service: str, on_reply: OnReply, name: str = "", value: bool | str = "") -> None:
         """Calls the watched executor about a node or an entry. A later `poll` gives the reply."""
@@ -157,5 +174,10 @@ def _verdict(response: Any) -> tuple[bool, str]:
     if isinstance(response, SetParameters.Response):
         answers = [(one.successful, one.reason) for one in response.results]
     else:
-        answers = [(bool(one.type), one.string_value) for one in response.values]
+        answers = [(bool(one.type), _text(one)) for one in response.values]
     return answers[0] if answers else (False, "the reply is empty")
+
+
+def _text(value: Any) -> str:
+    is_flag = value.type == ParameterType.PARAMETER_BOOL
+    return str(value.bool_value).lower() if is_flag else str(value.string_value)

@@ -158,6 +158,8 @@ def _apply(previous: Frame, change: Any, outline: Outline) -> Frame:
     frame.overruns = _typed(change.get("overruns", frame.overruns), int)
     if summary := change.get("summary"):
         frame.state = _typed(summary["state"], str)
+        frame.is_pausing = _typed(summary.get("pausing", False), bool)
+        frame.is_ending = _typed(summary.get("ending", False), bool)
         frame.message = _typed(summary.get("message", ""), str)
         frame.cause = _index(summary["cause"], count) if "cause" in summary else None
         frame.breakpoints = frozenset(_index(at, count) for at in summary.get("breakpoints", ()))

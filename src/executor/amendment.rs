@@ -59,6 +59,11 @@ impl Amendments {
         })
     }
 
+    /// Whether the tree has been given an input for which it does not yet work alone.
+    pub fn is_under_way(&self) -> bool {
+        self.0.is_some()
+    }
+
     /// Looks at the tick that has just ended. Returns false if the run must end.
     #[inline]
     pub fn advance(&mut self, run: &Run) -> bool {

@@ -74,13 +74,9 @@ impl Breakpoints {
     }
 }
 
-/// The nodes that an operator means by `name`: the one with exactly that path, or else all that it matches. The
-/// insides of a library's nodes have to be named by their paths.
+/// The nodes that an operator means by `name`. The insides of a library's nodes have to be named by their whole paths.
 pub(super) fn named(outline: &Outline, name: &str) -> Result<Vec<NodeId>, String> {
-    let mut nodes: Vec<_> = names::nodes(outline, name).collect();
-    match nodes.iter().find(|node| name.starts_with('/') && outline.path(**node) == name) {
-        Some(exact) => nodes = vec![*exact],
-        None => nodes.retain(|node| !outline.is_in_library(*node)),
-    }
+    let is_visible = |node: &NodeId| !outline.is_in_library(*node) || outline.at_path(name) == Some(*node);
+    let nodes: Vec<_> = names::nodes(outline, name).filter(is_visible).collect();
     if nodes.is_empty() { Err(names::unmatched(outline, name)) } else { Ok(nodes) }
 }

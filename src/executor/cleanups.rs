@@ -1,9 +1,10 @@
 //! Runs the second child of each halted Finally, as halting work.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::time::Duration;
 
-use crate::tree::{NodeId, Outline, State, TickError, Tree};
+use crate::tree::{NodeId, Outline, State, Status, TickError, Tree};
 use crate::worker::{Finisher, HaltState, Halted, Owner, Phase, Tracker, Worker};
 
 struct Cleanup {
@@ -23,9 +24,19 @@ enum CleanupPhase {
     Ending,
 }
 
+/// How a cleanup fell short.
+pub(super) enum CleanupFault {
+    Failed,
+    /// It was halted after this time.
+    Late(Duration),
+    Error(TickError),
+}
+
 pub(super) struct Cleanups {
     /// In the order of the tree's list.
     all: Vec<Cleanup>,
+    /// By second child, until the run's owner takes them.
+    pub faults: BTreeMap<NodeId, CleanupFault>,
     tracker: Tracker,
     outline: Arc<Outline>,
     halt_timeout: Duration,
@@ -33,7 +44,7 @@ pub(super) struct Cleanups {
 
 impl Cleanups {
     pub fn new(tracker: Tracker, outline: Arc<Outline>, halt_timeout: Duration) -> Self {
-        Self { all: Vec::new(), tracker, outline, halt_timeout }
+        Self { all: Vec::new(), faults: BTreeMap::new(), tracker, outline, halt_timeout }
     }
 
     /// Gives the tracker the cleanups that the tree has gained.
@@ -72,7 +83,13 @@ impl Cleanups {
                     );
                 }
                 let stepped = tree.step_cleanup(finally, is_late);
-                stage = if matches!(stepped, Ok(true)) {
+                let fault = match &stepped {
+                    Ok(Some(status)) => (*status == Status::Failure).then_some(CleanupFault::Failed),
+                    Ok(None) => Some(CleanupFault::Late(self.halt_timeout)),
+                    Err(error) => Some(CleanupFault::Error(error.clone())),
+                };
+                self.faults.extend(fault.map(|fault| (root, fault)));
+                stage = if matches!(stepped, Ok(Some(Status::Running))) {
                     CleanupPhase::Running { left, at: now, is_held: false }
                 } else {
                     CleanupPhase::Ending

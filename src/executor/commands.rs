@@ -56,23 +56,33 @@ pub struct StopReport {
     pub was_running: bool,
     /// One sentence for each worker, of any run, that is not known to have ended. The stop succeeded if it is empty.
     pub left: Vec<String>,
+    /// One sentence for each Finally of the stopped run whose cleanup has failed or run out of time.
+    pub cleanup_faults: Vec<String>,
 }
 
 pub(super) enum Command {
     Start(Box<Start>),
-    /// The reply gets what is left. The text says why the run is stopped.
-    Stop(oneshot::Sender<Vec<String>>, Text),
+    /// The text says why the run is stopped.
+    Stop(Stop, Text),
     Amend(Amend),
-    Preempt,
+    /// For the run that has this permit.
+    Preempt(u64, oneshot::Sender<()>),
     RunRequest(RunRequest),
     Preview(Arc<Outline>),
     Exit,
+}
+
+/// A stop that has no answer yet, and its report so far.
+pub(super) struct Stop {
+    pub report: StopReport,
+    pub reply: oneshot::Sender<StopReport>,
 }
 
 /// What is asked of the run that is on, if one is.
 pub(super) enum RunRequest {
     Intervene(Intervention, Asker),
     Inspect(oneshot::Sender<Snapshot>),
+    WithdrawPreemption(oneshot::Sender<()>),
 }
 
 pub(super) struct Start {
@@ -172,21 +182,30 @@ impl Commands {
         self.state.lock().closed = true;
     }
 
-    /// It is dropped unless the run that has the permit `number` is on.
+    /// It is dropped unless the run that has the permit `number` is on. One that is loading is preempted then.
     pub fn amend(&self, number: u64, amend: Amend) {
-        let mut state = self.state.lock();
-        if number == state.permits && matches!(state.admission, Admission::Running) {
-            self.push(&mut state, Command::Amend(amend));
-        }
-    }
-
-    /// Revokes the permit `number`, or has its run stopped once that is not paused.
-    pub fn preempt(&self, number: u64) {
         let mut state = self.state.lock();
         match state.admission {
             _ if number != state.permits => {}
-            Admission::Running => self.push(&mut state, Command::Preempt),
-            _ => state.admission = Admission::Open,
+            Admission::Running => self.push(&mut state, Command::Amend(amend)),
+            Admission::Loading(_) => self.push(&mut state, Command::Preempt(number, oneshot::channel().0)),
+            Admission::Open => {}
+        }
+    }
+
+    /// It is dropped unless the run that has the permit `number` is loading or on.
+    pub fn preempt(&self, number: u64, held: oneshot::Sender<()>) {
+        let mut state = self.state.lock();
+        if number == state.permits && !matches!(state.admission, Admission::Open) {
+            self.push(&mut state, Command::Preempt(number, held));
+        }
+    }
+
+    /// Revokes the permit `number`, unless its run has been started.
+    pub fn revoke(&self, number: u64) {
+        let mut state = self.state.lock();
+        if number == state.permits && matches!(state.admission, Admission::Loading(_)) {
+            state.admission = Admission::Open;
         }
     }
 
@@ -196,20 +215,20 @@ impl Commands {
 
     /// With `only`, it does nothing unless that permit is the latest.
     pub fn stop(&self, only: Option<u64>, reason: Text) -> impl Future<Output = StopReport> + Send + use<> {
-        let (mut state, (reply, left)) = (self.state.lock(), oneshot::channel());
+        let (mut state, (reply, answer)) = (self.state.lock(), oneshot::channel());
         let was_running = !matches!(state.admission, Admission::Open);
+        let report = StopReport { was_running, left: Vec::new(), cleanup_faults: Vec::new() };
         state.stops += u64::from(only.is_none());
         if only.is_none_or(|number| number == state.permits) {
             if matches!(state.admission, Admission::Loading(_)) {
                 state.admission = Admission::Open;
             }
-            self.push(&mut state, Command::Stop(reply, reason));
+            self.push(&mut state, Command::Stop(Stop { report: report.clone(), reply }, reason));
         }
         async move {
-            StopReport {
-                was_running,
-                left: left.await.unwrap_or_else(|_| vec!["the tick thread has failed".into()]),
-            }
+            answer
+                .await
+                .unwrap_or_else(|_| StopReport { left: vec!["the tick thread has failed".into()], ..report })
         }
     }
 }

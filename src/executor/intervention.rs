@@ -151,6 +151,15 @@ impl Interventions {
         self.pause(run);
     }
 
+    pub fn withdraw_preemption(&mut self) {
+        self.is_preempted = false;
+    }
+
+    /// Whether a preemption has had to wait for a resume.
+    pub fn has_deferred_preemption(&self) -> bool {
+        self.is_preempted
+    }
+
     fn begin(&mut self, pause: Pause, run: &mut Run) {
         self.pause = Some(pause);
         self.is_stepping = false;
@@ -294,7 +303,7 @@ impl Interventions {
         if self.is_preempted {
             message = [message.as_str(), if message.is_empty() { "" } else { "; " }, PREEMPTED].concat();
         }
-        (snapshot.state, snapshot.message) = (state, message.into());
+        (snapshot.state, snapshot.message, snapshot.is_pausing) = (state, message.into(), !is_at_rest);
         self.interrupted.iter().for_each(|node| snapshot.set_note(*node, INTERRUPTED));
         if let Pause::Before(node) = pause {
             snapshot.cause = Some(node);

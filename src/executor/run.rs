@@ -5,7 +5,7 @@ mod rehearsal;
 use std::sync::Arc;
 use std::time::{Duration, Instant, SystemTime};
 
-use super::cleanups::Cleanups;
+use super::cleanups::{CleanupFault, Cleanups};
 use super::snapshot::{Entry, Snapshot};
 use crate::blackboard::{Excerpt, Text, Value};
 use crate::catalog::KeyUse;
@@ -126,7 +126,11 @@ impl Run {
 
     /// The node that made the root fail, and its path, place and reason in one sentence.
     pub fn failure(&self) -> (NodeId, String) {
-        let (snapshot, trail) = (self.snapshot(), self.tree.failure_trail());
+        self.failure_of(NodeId(0))
+    }
+
+    fn failure_of(&self, root: NodeId) -> (NodeId, String) {
+        let (snapshot, trail) = (self.snapshot(), self.tree.failure_trail_from(root));
         let node = trail[trail.len() - 1];
         let shown = |node: NodeId| snapshot.nodes.get(node.index()).map(|state| state.shown);
         let failed =
@@ -144,6 +148,36 @@ impl Run {
             None => "returned FAILURE".to_owned(),
         };
         (node, format!("{}: {reason}", self.outline.locate(node)))
+    }
+
+    /// Takes one sentence for each cleanup that has fallen short in the latest tick, with the cleanup's root.
+    pub(super) fn take_cleanup_faults(&mut self) -> impl Iterator<Item = (NodeId, String)> {
+        let faults = std::mem::take(&mut self.cleanups.faults);
+        let describe = |(root, fault)| match fault {
+            CleanupFault::Failed => (root, format!("a cleanup failed at {}", self.failure_of(root).1)),
+            CleanupFault::Error(error) => {
+                (root, format!("a cleanup failed at {}: {error}", self.outline.locate(error.node)))
+            }
+            CleanupFault::Late(limit) => {
+                let place = self.outline.locate(root);
+                (root, format!("a cleanup was halted at {place}: it did not end within {limit:?}"))
+            }
+        };
+        faults.into_iter().map(describe)
+    }
+
+    /// A tick that starts nothing but second children of Finally. It gives `None`, and has launched nothing, if the
+    /// tree has more than those to do. The tree must then be halted.
+    pub(super) fn step_to_finish(
+        &mut self,
+        now: Duration,
+        steady: Duration,
+    ) -> Option<Result<Status, TickError>> {
+        self.tree.start_nothing_new();
+        match self.tree.tick(now) {
+            Ok(Status::Running) if !self.tree.is_only_cleaning() => None,
+            result => Some(self.follow_tick(result, steady)),
+        }
     }
 
     /// A tick without the join. Cleanups are timed by `steady`, since the tree's clock may stand still.

@@ -81,8 +81,16 @@ pub struct Snapshot {
     pub run: u64,
     /// Where the run stands.
     pub state: RunState,
-    /// What there is to add to `state`: the cause of a failure, and the workers that are left. Often empty.
+    /// Whether a pause waits for the workers to end.
+    pub is_pausing: bool,
+    /// Whether the run is on, but only until its halt and its cleanups are over. It takes no intervention then.
+    pub is_ending: bool,
+    /// What there is to add to `state`: the `reason`, the `cleanup_faults` and the workers that are left. Often empty.
     pub message: Text,
+    /// In a run's last snapshot, what there is to say of the way it ended, such as the cause of a failure.
+    pub reason: Text,
+    /// In a run's last snapshot, one sentence for each Finally whose cleanup after a halt has failed or run out of time.
+    pub cleanup_faults: Vec<String>,
     /// Whether `message` names a goal or another worker that was left behind.
     pub is_left: bool,
     /// The node that made the run fail, or before which it is paused.
@@ -127,7 +135,11 @@ impl Snapshot {
             outline,
             run: 0,
             state: RunState::Idle,
+            is_pausing: false,
+            is_ending: false,
             message: Text::new(),
+            reason: Text::new(),
+            cleanup_faults: Vec::new(),
             is_left: false,
             cause: None,
             breakpoints: Vec::new(),

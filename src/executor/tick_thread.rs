@@ -11,7 +11,7 @@ use tokio::sync::oneshot;
 use self::ticking::Ticking;
 use super::amendment::Amend;
 use super::breakpoints::Breakpoints;
-use super::commands::{Command, Commands, RunRequest, Start, Wishes};
+use super::commands::{Command, Commands, RunRequest, Start, Stop, StopReport, Wishes};
 use super::intervention::{Acknowledgement, Intervention, answer};
 use super::run::Run;
 use super::snapshot::{RunState, Snapshot};
@@ -29,17 +29,21 @@ pub(super) struct TickThread {
     tracker: Tracker,
     runs: u64,
     /// The stops that have no answer yet, each with the number of the latest run before it.
-    stops: Vec<(u64, oneshot::Sender<Vec<String>>)>,
+    stops: Vec<(u64, Stop)>,
     amends: Vec<Amend>,
     requests: Vec<RunRequest>,
     breakpoints: Breakpoints,
     /// The permit of a run that has been paused while it was loading.
     paused_permit: Option<u64>,
     is_stopping: bool,
-    /// The reason of the run's first stop. A preemption has none.
+    /// The reason of the run's first stop.
     stop_reason: Option<Text>,
     /// Whether the run is to stop as soon as it is not paused.
     is_preempted: bool,
+    /// The permit that the latest preemption was for.
+    preempted_permit: u64,
+    /// Those who are to hear that a pause holds that run, with none of its workers left.
+    held: Vec<oneshot::Sender<()>>,
     is_exiting: bool,
     /// What is shown between runs, less the workers that are left, and the tracker's revision when it was last shown.
     resting: Option<(Snapshot, Option<u64>)>,
@@ -63,6 +67,8 @@ impl TickThread {
             is_stopping,
             stop_reason: None,
             is_preempted: false,
+            preempted_permit: 0,
+            held: Vec::new(),
             is_exiting,
             resting,
             reminded,
@@ -82,6 +88,9 @@ impl TickThread {
                 self.run(*start);
                 continue;
             }
+            if self.is_preempted && self.paused_permit != Some(self.preempted_permit) {
+                self.commands.revoke(self.preempted_permit);
+            }
             self.amends.clear();
             self.show_resting();
             self.answer_stops(None);
@@ -97,14 +106,18 @@ impl TickThread {
         loop {
             match self.commands.next()? {
                 Command::Start(start) => return Some(start),
-                Command::Stop(reply, reason) => {
+                Command::Stop(stop, reason) => {
                     self.stop_reason.get_or_insert(reason);
-                    self.stops.retain(|(_, reply)| !reply.is_closed());
-                    self.stops.push((self.runs, reply));
+                    self.stops.retain(|(_, stop)| !stop.reply.is_closed());
+                    self.stops.push((self.runs, stop));
                     self.is_stopping = true;
                 }
                 Command::Amend(amend) => self.amends.push(amend),
-                Command::Preempt => self.is_preempted = true,
+                Command::Preempt(permit, reply) => {
+                    self.held.retain(|reply| permit == self.preempted_permit && !reply.is_closed());
+                    self.held.push(reply);
+                    (self.is_preempted, self.preempted_permit) = (true, permit);
+                }
                 Command::RunRequest(request) => self.requests.push(request),
                 Command::Preview(outline) if self.runs == 0 => {
                     self.resting = Some((Snapshot::idle(outline), None))
@@ -126,7 +139,21 @@ impl TickThread {
                 }
                 (RunRequest::Inspect(reply), Some((snapshot, _))) => _ = reply.send(snapshot.clone()),
                 (RunRequest::Inspect(_), None) => {}
+                (RunRequest::WithdrawPreemption(reply), _) => {
+                    let is_paused = self.paused_permit == Some(self.preempted_permit);
+                    if is_paused && self.commands.admitted() == self.paused_permit {
+                        self.withdraw_preemption(reply);
+                    }
+                }
             }
+        }
+    }
+
+    /// The run must be paused.
+    fn withdraw_preemption(&mut self, reply: oneshot::Sender<()>) {
+        if std::mem::take(&mut self.is_preempted) {
+            self.held.clear();
+            let _ = reply.send(());
         }
     }
 
@@ -164,14 +191,15 @@ impl TickThread {
             // A stop is answered after its run's end has been shown, unless a silent server holds up a cleanup.
             let is_held = |one: &Halted| is_of_current(one) && matches!(one.worker.owner, Owner::Cleanup(..));
             let awaits_end = current.is_some_and(|(_, is_ending)| !is_ending || !halted.iter().any(is_held));
-            for (run, reply) in std::mem::take(&mut self.stops) {
+            for (run, stop) in std::mem::take(&mut self.stops) {
                 let covers_current = run == self.runs;
                 let covered = || halted.iter().filter(|one| covers_current || !is_of_current(one));
                 if (covers_current && awaits_end) || covered().any(|one| one.state == HaltState::Halting) {
-                    self.stops.push((run, reply));
+                    self.stops.push((run, stop));
                 } else {
+                    let left = covered().map(ToString::to_string).collect();
                     // Whoever asked may not wait for the answer.
-                    let _ = reply.send(covered().map(ToString::to_string).collect());
+                    let _ = stop.reply.send(StopReport { left, ..stop.report });
                 }
             }
         });
@@ -181,7 +209,8 @@ impl TickThread {
     fn wait(&mut self, limit: Option<Instant>) -> bool {
         if self.tracker.is_unsettled() && self.reminded.elapsed() >= REMINDER {
             self.reminded = Instant::now();
-            self.tracker.halted(Halted::describe_left).iter().for_each(|left| tracing::warn!("{left}"));
+            let left = self.tracker.halted(|halted| Halted::describe_left(halted));
+            left.iter().for_each(|left| tracing::warn!("{left}"));
         }
         let until = limit.into_iter().chain(self.tracker.deadline()).min();
         self.tracker.wakeup().wait(until) || until != limit
@@ -204,7 +233,8 @@ impl TickThread {
         self.amends.clear();
         let Wishes { followed, keeper, log } = wishes;
         let is_paused = self.paused_permit == Some(permit);
-        (self.runs, self.is_stopping, self.is_preempted) = (self.runs + 1, false, false);
+        (self.runs, self.is_stopping) = (self.runs + 1, false);
+        self.is_preempted &= self.preempted_permit == permit;
         let (number, outline) = (self.runs, loaded.outline.clone());
         self.stop_reason = None;
         log.begin(&self.tracker, &outline);
@@ -219,9 +249,11 @@ impl TickThread {
             last
         }));
         let last = last.unwrap_or_else(|panic| {
-            let message = arcstr::format!("the tick thread {}", panic_reason(panic).reason());
-            Snapshot { run: number, state: RunState::Failure, message, ..Snapshot::idle(outline.clone()) }
+            let reason = arcstr::format!("the tick thread {}", panic_reason(panic).reason());
+            let (state, message) = (RunState::Failure, reason.clone());
+            Snapshot { run: number, state, message, reason, ..Snapshot::idle(outline.clone()) }
         });
+        self.held.clear();
         self.resting = Some((last, None));
         self.commands.clone().end_run(|| self.show_resting());
         let Some(last) = self.subscribers.latest() else { return };

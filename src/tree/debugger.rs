@@ -21,6 +21,8 @@ pub(super) struct Debugger {
     breakpoints: Vec<NodeId>,
     /// The nodes before which a step ends, sorted. It is empty unless a step is under way.
     step_ends: Vec<NodeId>,
+    /// Whether every start suspends the tick, except in the second child of a Finally, where none does.
+    is_finishing: bool,
     forced: FxHashMap<NodeId, Forced>,
     suspended_at: Option<NodeId>,
     /// How many ticks in a row have been suspended just before this one.
@@ -120,7 +122,7 @@ impl Behavior for Held {
         let mut above = cx.debugger.level;
         let is_guard = above.is_guard || (!this.was_running() && above.last_running_child > Some(this.id));
         let is_checked_again = is_guard && self.ticked.is_some_and(|tick| tick >= cx.previous_tick());
-        let is_released = std::mem::take(&mut self.is_released);
+        let is_released = std::mem::take(&mut self.is_released) && !cx.debugger.is_finishing;
         cx.debugger.may_suspend = may_wait && !this.was_running() && !is_checked_again && !is_released;
         cx.debugger.is_checked_again = is_checked_again;
         let last_running_child = children.0.iter().rfind(|child| child.is_running()).map(|child| child.id());
@@ -171,7 +173,11 @@ impl Behavior for Debugged {
         let once = self.once.filter(is_of_suspended_tick).filter(|_| cx.debugger.is_checked_again);
         let debugger = &mut cx.debugger;
         let has = |nodes: &[NodeId]| nodes.binary_search(&this.id).is_ok();
-        if debugger.may_suspend && (has(&debugger.breakpoints) || has(&debugger.step_ends)) {
+        let is_held = || match debugger.is_finishing {
+            true => cx.halts.shield == NodeId(0),
+            false => has(&debugger.breakpoints) || has(&debugger.step_ends),
+        };
+        if debugger.may_suspend && is_held() {
             debugger.suspended_at = Some(this.id);
             return Ok(Status::Running);
         }
@@ -245,6 +251,12 @@ impl Tree {
             self.attach_debugger();
             self.context.debugger.step_ends = self.outline.visible_leaves();
         }
+    }
+
+    /// Lets what is running finish, but suspends each tick that would start a node outside the second child of a Finally.
+    pub(crate) fn start_nothing_new(&mut self) {
+        self.attach_debugger();
+        self.context.debugger.is_finishing = true;
     }
 
     /// Ends a pause that has lasted for `time`.

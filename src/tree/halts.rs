@@ -62,6 +62,8 @@ impl BranchFlag {
 
 pub(super) struct Halts {
     is_concurrent: Box<[bool]>,
+    /// Whether each node has been ticked as the second child of a Finally.
+    is_second: Box<[bool]>,
     /// The concurrent nodes that were running, and that the latest tick or a halt since has ended.
     pub ended: Vec<NodeId>,
     /// The Finally nodes that have been halted and whose second child is still to end, the oldest first.
@@ -82,6 +84,7 @@ impl Halts {
         let (ended, cleanups, first_ends, ends, depth, flags) = Default::default();
         Self {
             is_concurrent: vec![false; nodes].into(),
+            is_second: vec![false; nodes].into(),
             ended,
             cleanups,
             first_ends,
@@ -98,6 +101,13 @@ impl Halts {
         for &cleanup in &self.cleanups {
             self.first_ends.entry((cleanup, fork)).or_insert(self.ends);
         }
+    }
+
+    /// Whether all that runs at or below the running `node` lies in second children of Finally.
+    fn is_only_cleaning(&self, node: &Node) -> bool {
+        let mut running = node.children.iter().filter(|child| child.is_running()).peekable();
+        self.is_second[node.id().index()]
+            || (running.peek().is_some() && running.all(|child| self.is_only_cleaning(child)))
     }
 
     pub fn set_flags_below(&mut self, halted: &Node) {
@@ -135,6 +145,7 @@ impl Children<'_> {
     /// Ticks the second child of a Finally.
     pub(super) fn tick_cleanup(&mut self, cx: &mut TickContext) -> TickResult {
         let outer = std::mem::replace(&mut cx.halts.shield, self.0[1].id());
+        cx.halts.is_second[self.0[1].id().index()] = true;
         let result = self.tick(1, cx);
         cx.halts.shield = outer;
         result
@@ -185,6 +196,14 @@ impl Tree {
         &self.context.halts.cleanups
     }
 
+    /// Whether a halt would interrupt nothing, since only second children of Finally are running.
+    pub(crate) fn is_only_cleaning(&self) -> bool {
+        let halts = &self.context.halts;
+        self.suspended_at().is_none()
+            && halts.cleanups.is_empty()
+            && self.nodes.first().is_some_and(|root| halts.is_only_cleaning(root))
+    }
+
     /// The second child of a Finally.
     pub(crate) fn cleanup_root(&self, finally: NodeId) -> NodeId {
         self.node(finally).map_or(finally, |node| node.children[1].id())
@@ -195,16 +214,16 @@ impl Tree {
         self.context.begin_tick(now);
     }
 
-    /// Ticks a cleanup as part of the latest tick, or with `halt` halts it. Returns whether it is still running.
+    /// Ticks a cleanup as part of the latest tick and gives its status, or with `halt` halts it.
     /// An error has halted it and the tree by the time it is returned.
-    pub(crate) fn step_cleanup(&mut self, finally: NodeId, halt: bool) -> Result<bool, TickError> {
+    pub(crate) fn step_cleanup(&mut self, finally: NodeId, halt: bool) -> Result<Option<Status>, TickError> {
         let (mut children, cx) =
             (Children(&mut find_mut(&mut self.nodes, finally).children), &mut self.context);
-        let is_running = !halt && matches!(children.tick_cleanup(cx), Ok(Status::Running)) && !cx.has_error();
-        if !is_running {
+        let status = if halt { None } else { children.tick_cleanup(cx).ok() };
+        if status != Some(Status::Running) || cx.has_error() {
             children.reset(1, cx);
         }
-        if cx.has_error() { self.halt().map(|()| false) } else { Ok(is_running) }
+        if cx.has_error() { self.halt().map(|()| None) } else { Ok(status) }
     }
 
     /// Lets the Finally start again, for which it asks for a tick.
@@ -214,7 +233,7 @@ impl Tree {
         self.context.yield_now();
     }
 
-    fn node(&self, id: NodeId) -> Option<&Node> {
+    pub(super) fn node(&self, id: NodeId) -> Option<&Node> {
         let mut node = self.nodes.first()?;
         while node.id() != id {
             node = &node.children[position(&node.children, id)?];

@@ -103,10 +103,25 @@ impl Outline {
 
     /// A node's path, such as `/Main/Parallel/drive`. Siblings of one name are told apart as `drive`, `drive#2`.
     pub fn path(&self, node: NodeId) -> String {
-        let labels = self.labels.get_or_init(|| self.label_nodes());
         let ancestry: Vec<_> =
             std::iter::successors(Some(node), |node| self.nodes[node.index()].parent).collect();
-        ancestry.iter().rev().fold(self.root_path(), |path, node| path + "/" + &labels[node.index()])
+        ancestry.iter().rev().fold(self.root_path(), |path, node| path + "/" + self.label(*node))
+    }
+
+    /// The last part of a node's path.
+    pub(crate) fn label(&self, node: NodeId) -> &Text {
+        &self.labels.get_or_init(|| self.label_nodes())[node.index()]
+    }
+
+    /// The node that has exactly this path.
+    pub(crate) fn at_path(&self, path: &str) -> Option<NodeId> {
+        let mut parts = path.strip_prefix(&self.root_path())?.strip_prefix('/')?.split('/');
+        parts.try_fold(None, |parent: Option<NodeId>, part| {
+            let mut later = (parent.map_or(0, |parent| parent.0)..self.nodes.len() as u32).map(NodeId);
+            later
+                .find(|&node| self.nodes[node.index()].parent == parent && self.label(node) == part)
+                .map(Some)
+        })?
     }
 
     /// The innermost node that is, or lies above, both `a` and `b`.

@@ -139,6 +139,8 @@ impl Capture {
             overruns: snapshot.overruns,
             summary: Summary {
                 state: snapshot.state.as_str().into(),
+                pausing: snapshot.is_pausing,
+                ending: snapshot.is_ending,
                 message: snapshot.message.clone(),
                 cause: snapshot.cause.map(NodeId::index),
                 breakpoints: snapshot.breakpoints.iter().map(|node| node.index()).collect(),

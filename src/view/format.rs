@@ -121,6 +121,12 @@ impl RunOutline {
 #[derive(Clone, Debug, Default, Deserialize, PartialEq, Serialize)]
 pub struct Summary {
     pub state: Text,
+    /// Whether a pause waits for the workers to end.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub pausing: bool,
+    /// Whether the run only waits for its halt and its cleanups.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub ending: bool,
     #[serde(default, skip_serializing_if = "is_default")]
     pub message: Text,
     /// The node that made the run fail, or before which it is paused.

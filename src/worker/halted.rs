@@ -127,10 +127,10 @@ impl Halted {
     }
 
     /// One sentence for each that users are told of as left behind.
-    pub fn describe_left(halted: &[Self]) -> Vec<String> {
+    pub fn describe_left<'a>(halted: impl IntoIterator<Item = &'a Self>) -> Vec<String> {
         let is_left =
             |one: &&Self| one.state != HaltState::Halting || matches!(one.worker.owner, Owner::Orphan(_));
-        halted.iter().filter(is_left).map(ToString::to_string).collect()
+        halted.into_iter().filter(is_left).map(ToString::to_string).collect()
     }
 
     /// Saves or restores it, on a virtual clock that began at `epoch`.

@@ -520,3 +520,57 @@ proptest! {
         prop_assert_eq!(yaml::parse_value(&text, yaml::LOAD_BYTES).unwrap(), value, "{}", text);
     }
 }
+
+#[test]
+fn a_preemption_waits_for_the_resume_of_a_run_that_was_paused_while_it_loaded() {
+    let (stage, operator) = (Stage::new(), Operator(Executor::new().unwrap()));
+    let permit = operator.0.admit().unwrap();
+    operator.ask(Pause).unwrap();
+    let held = operator.0.preempt(permit.number());
+    operator.ask(ListBreakpoints).unwrap();
+    let ended = permit.start(stage.load("<Work/>"), settings()).unwrap();
+    block_on(held).unwrap();
+    assert_eq!(operator.place(), "PAUSED");
+    operator.ask(Resume).unwrap();
+    assert_eq!(block_on(ended).unwrap().state, RunState::Stopped);
+    stage.finish();
+}
+
+#[test]
+fn a_preemption_revokes_the_permit_of_a_run_that_is_not_paused() {
+    let executor = Executor::new().unwrap();
+    let mut permit = executor.admit().unwrap();
+    executor.preempt(permit.number());
+    assert!(block_on(permit.unless_stopped(std::future::pending::<()>())).is_err());
+}
+
+#[test]
+fn a_preempted_run_does_not_start_the_node_before_which_it_was_paused() {
+    let stage = Stage::new();
+    let tree = r#"<Sequence><Script code="done := 0"/>
+        <Finally name="next"><Script code="done = 1"/><Script code="done = 2"/></Finally></Sequence>"#;
+    let operator = start(&stage, tree, &["next"]);
+    assert_eq!(operator.place(), "next");
+    block_on(operator.0.preempt(1)).unwrap();
+    operator.ask(Resume).unwrap();
+    wait_until(|| !operator.0.is_running());
+    assert_eq!((operator.place(), operator.get("done")), ("STOPPED".into(), Ok("0".into())));
+}
+
+#[test]
+fn a_node_with_a_slash_in_its_name_goes_by_its_name_and_its_paths() {
+    let tree =
+        r#"<Sequence name="a/b"><Guard name="arm/up"/><Guard name="arm/up"/><Guard name="up"/></Sequence>"#;
+    for (name, nodes) in [
+        ("/Main/a_b/arm_up", &[1][..]),
+        ("/Main/a_b/arm_up#2", &[2]),
+        ("/Main/a_b", &[0]),
+        ("arm/up", &[1, 2]),
+        ("a/b/arm/up", &[1, 2]),
+        ("a/b/up", &[3]),
+    ] {
+        let operator = start(&Stage::new(), tree, &[name]);
+        let found: Vec<_> = operator.rest().breakpoints.iter().map(|node| node.0).collect();
+        assert_eq!(found, nodes, "{name}");
+    }
+}

@@ -268,14 +268,34 @@ def test_in_the_past_only_stop_is_left_and_it_returns_to_the_present(window, exe
     window.until_state("STOPPED")
 
 
-def test_shows_why_overrides_are_refused(window, executor):
-    executor(FOREVER, {"no_overrides": True, "blackboard.n": 1}).start()
+def test_offers_no_overrides_while_the_executor_refuses_them(window, executor):
+    node = executor(FOREVER, {"no_overrides": True, "blackboard.n": 1})
+    node.start()
     window.until_state("RUNNING")
     window.click("rest")
-    window.press("Force success")
-    window.until_reply("Force success failed: the parameter `no_overrides` is set")
+    window.until(lambda: "no_overrides" in window.commands["Force success"].toolTip(), "the tip")
+    until_enabled(window, "Stop", "Pause", "Step", "Breakpoint")
     open_entry(window, "n", "integer")
-    write(window, "2", "Not written: the parameter `no_overrides` is set")
+    window.entry.show_session(window.session)
+    assert not window.entry.write.isEnabled() and "no_overrides" in window.entry.write.toolTip()
+
+    node.signal(2)
+    node.wait_exit()
+    executor(FOREVER, {"blackboard.n": 1}).start()
+    window.until(window.entry.write.isEnabled, "Write to be enabled")
+    assert "no_overrides" not in window.commands["Force success"].toolTip()
+
+
+def test_offers_only_a_stop_while_the_run_is_ending(window, executor, action_server):
+    server = action_server("move", cancel_time=None)
+    node = executor(work("move"), {"halt_timeout": 60})
+    node.start()
+    server.wait_goal(0, "executing")
+    window.until_state("RUNNING")
+    until_enabled(window, "Stop", "Pause", "Step")
+    window.press("Stop")
+    until_enabled(window, "Stop")
+    assert window.session.frame.is_ending
 
 
 def test_pauses_the_navigator(window, navigator, world):

@@ -1,5 +1,6 @@
 //! One run on the executor's thread, from its first tick to its last worker's end.
 
+use std::collections::BTreeMap;
 use std::time::{Duration, Instant};
 
 use super::TickThread;
@@ -33,7 +34,12 @@ pub(super) struct Ticking<'a> {
     schedule: Schedule,
     amendments: Amendments,
     interventions: Interventions,
+    halt_timeout: Duration,
+    /// Once a preemption has reached the run, until when it may finish by itself, on the steady clock.
+    finish_by: Option<Duration>,
     ending: Option<RunEnd>,
+    /// The latest of each cleanup.
+    cleanup_faults: BTreeMap<NodeId, String>,
     followed: Option<Followed>,
     failures: FailureLog,
     snapshots: SnapshotPool,
@@ -61,7 +67,10 @@ impl<'a> Ticking<'a> {
             started,
             amendments: Amendments::default(),
             interventions: Interventions::default(),
+            halt_timeout: settings.halt_timeout,
+            finish_by: None,
             ending: None,
+            cleanup_faults: BTreeMap::new(),
             followed,
             failures: FailureLog::default(),
             snapshots: SnapshotPool::default(),
@@ -92,8 +101,9 @@ impl<'a> Ticking<'a> {
         let Self { thread, run, interventions, .. } = self;
         thread.obey();
         Self::defer_preemption(thread, interventions, run);
-        let (takes_interventions, mut is_changed) = (!thread.is_stopping && self.ending.is_none(), false);
-        for request in thread.requests.drain(..) {
+        let takes_interventions = !thread.is_stopping && self.finish_by.is_none() && self.ending.is_none();
+        let mut is_changed = false;
+        for request in std::mem::take(&mut thread.requests) {
             match request {
                 RunRequest::Inspect(reply) => {
                     _ = reply.send(Snapshot { run: thread.runs, ..run.tree_snapshot() })
@@ -103,10 +113,15 @@ impl<'a> Ticking<'a> {
                     is_changed = true;
                 }
                 RunRequest::Intervene(_, reply) => answer(reply, Err(ENDING.into())),
+                RunRequest::WithdrawPreemption(reply) if takes_interventions && interventions.is_paused() => {
+                    thread.withdraw_preemption(reply);
+                    interventions.withdraw_preemption();
+                    is_changed = true;
+                }
+                RunRequest::WithdrawPreemption(_) => {}
             }
         }
         Self::defer_preemption(thread, interventions, run);
-        thread.is_stopping |= thread.is_preempted && !interventions.is_paused();
         if thread.is_stopping {
             interventions.end(run);
         }
@@ -127,7 +142,8 @@ impl<'a> Ticking<'a> {
     fn stay_paused(&mut self, is_changed: bool) {
         self.clock.pause();
         let (now, revision) = (Instant::now(), self.thread.tracker.revision());
-        let is_at_rest = self.run.left_within(Some(NodeId(0))).is_some();
+        let own = self.run.left_within(Some(NodeId(0)));
+        let is_at_rest = own.is_some();
         let is_news = self.shown_pause.replace((revision, is_at_rest)) != Some((revision, is_at_rest));
         if is_changed || is_news || now >= self.next_shown {
             self.next_shown = now + PAUSED_PERIOD;
@@ -136,6 +152,9 @@ impl<'a> Ticking<'a> {
         }
         let left = self.run.left_within(None).filter(|_| is_at_rest);
         self.interventions.answer(left.as_deref(), self.run.outline());
+        if own.is_some_and(|left| left.is_empty()) {
+            self.thread.held.drain(..).for_each(|reply| _ = reply.send(()));
+        }
         self.thread.answer_stops(Some((self.run.outline(), false)));
         self.thread.wait(Some(self.next_shown));
     }
@@ -151,14 +170,23 @@ impl<'a> Ticking<'a> {
         let has_ticked = self.tick(began);
         let run = &*self.run;
         let is_shown = match &self.ending {
-            Some((state, cause, message)) if !run.is_halting() && !run.has_cleanups() => {
-                let (state, cause, message) = (*state, *cause, message.clone());
+            Some((state, cause, reason)) if !run.is_halting() && !run.has_cleanups() => {
+                let (state, cause, reason) = (*state, *cause, reason.clone());
+                let cleanup_faults: Vec<_> = self.cleanup_faults.values().cloned().collect();
+                // An error in a cleanup can be the reason too.
+                let others =
+                    cleanup_faults.iter().filter(|fault| reason.is_empty() || !fault.ends_with(&*reason));
+                let parts =
+                    [&*reason].into_iter().filter(|part| !part.is_empty()).chain(others.map(String::as_str));
+                let message = parts.collect::<Vec<_>>().join("; ").into();
                 let (elapsed, overruns) = (self.started.elapsed(), self.schedule.overruns);
                 let last = Snapshot {
                     run: self.thread.runs,
                     state,
                     cause,
                     message,
+                    reason,
+                    cleanup_faults,
                     elapsed,
                     overruns,
                     ..run.tree_snapshot()
@@ -209,10 +237,15 @@ impl<'a> Ticking<'a> {
         if has_ticked {
             self.schedule.record(began, Instant::now());
             self.failures.write(run, steady);
+            self.cleanup_faults.extend(run.take_cleanup_faults());
             self.followed.iter_mut().for_each(|followed| followed.update(run));
         }
         if self.ending.is_some() {
             run.await_backlogs();
+            let runs = self.thread.runs;
+            for (_, stop) in self.thread.stops.iter_mut().filter(|(stopped, _)| *stopped == runs) {
+                stop.report.cleanup_faults = self.cleanup_faults.values().cloned().collect();
+            }
         }
         has_ticked
     }
@@ -221,19 +254,39 @@ impl<'a> Ticking<'a> {
     fn step(&mut self, now: Duration, steady: Duration) -> Option<RunEnd> {
         let Self { thread, run, amendments, .. } = self;
         if thread.is_stopping {
-            let reason = thread.stop_reason.as_deref().unwrap_or("a newer goal has preempted the run");
-            run.add_event(RunEvent::stop(reason));
+            thread.stop_reason.iter().for_each(|reason| run.add_event(RunEvent::stop(reason)));
             return ending_of(run.halt_tree().map(|()| None), run);
         }
-        if thread.amends.drain(..).all(|amend| amendments.begin(amend, run)) {
+        if !thread.is_preempted && thread.amends.drain(..).all(|amend| amendments.begin(amend, run)) {
             let result = run.step(now, steady);
             if amendments.advance(run) {
                 return ending_of(result.map(Some), run);
             }
         }
+        self.give_way(now, steady)
+    }
+
+    /// Halts the root for a preemption or an amendment, unless the tree can finish without starting anything but
+    /// cleanups. That may be so if its workers have ended during a pause, or if it is cleaning up already.
+    #[cold]
+    fn give_way(&mut self, now: Duration, steady: Duration) -> Option<RunEnd> {
+        let Self { thread, run, .. } = self;
+        let was_paused = self.finish_by.is_none() && self.interventions.has_deferred_preemption();
+        let is_in_time = steady < *self.finish_by.get_or_insert(steady.saturating_add(self.halt_timeout));
+        let is_amended = !std::mem::replace(&mut thread.is_preempted, true);
+        if (was_paused || (is_in_time && run.tree().is_only_cleaning()))
+            && !self.amendments.is_under_way()
+            && let Some(result) = run.step_to_finish(now, steady)
+        {
+            return ending_of(result.map(Some), run);
+        }
+        run.add_event(RunEvent::stop("a newer goal has preempted the run"));
+        run.tree_mut().clear_debugger();
         match run.halt_tree() {
-            Ok(()) => Some((RunState::Stopped, None, "the tree must start again for a new input".into())),
-            Err(error) => ending_of(Err(error), run),
+            Ok(()) if is_amended => {
+                Some((RunState::Stopped, None, "the tree must start again for a new input".into()))
+            }
+            halted => ending_of(halted.map(|()| None), run),
         }
     }
 
@@ -244,7 +297,10 @@ impl<'a> Ticking<'a> {
             (snapshot.run, snapshot.state, snapshot.overruns) =
                 (thread.runs, RunState::Running, schedule.overruns);
             let halting = |(state, ..): &RunEnd| arcstr::format!("halting, to end as {}", state.as_str());
-            (snapshot.message, snapshot.cause) = (ending.as_ref().map(halting).unwrap_or_default(), None);
+            let finishing = self.finish_by.map(|_| arcstr::literal!("halting once its cleanup has ended"));
+            let message = ending.as_ref().map(halting).or(finishing);
+            (snapshot.is_pausing, snapshot.is_ending) = (false, message.is_some());
+            (snapshot.message, snapshot.cause) = (message.unwrap_or_default(), None);
             interventions.show(snapshot, self.run, is_at_rest);
         }));
     }
@@ -252,14 +308,16 @@ impl<'a> Ticking<'a> {
     /// Returns when a regular tick is due, a worker has news, a timer has expired, a node has yielded or a command has come.
     fn wait_for_tick(&mut self) {
         let Self { thread, run, clock, schedule, .. } = self;
-        let out_of_time = run.cleanup_deadline().and_then(|time| clock.moment(time));
+        let finish_by = self.finish_by.filter(|_| self.ending.is_none());
+        let out_of_time = run.cleanup_deadline().or(finish_by).and_then(|time| clock.moment(time));
         let timer = run.tree().wake_time().and_then(|time| clock.alarm(time, thread.tracker.wakeup()));
         let until = out_of_time.into_iter().chain(timer).fold(schedule.due(), Instant::min);
         let rested = schedule.rest_until(Instant::now());
         thread.wait(Some(until));
         while rested.is_some() {
             thread.obey();
-            let is_to_stop = (thread.is_stopping || thread.is_preempted) && self.ending.is_none();
+            let is_to_stop =
+                (thread.is_stopping || (thread.is_preempted && finish_by.is_none())) && self.ending.is_none();
             if is_to_stop || !thread.requests.is_empty() {
                 return;
             }

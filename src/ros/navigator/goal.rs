@@ -54,11 +54,11 @@ impl Navigation {
     }
 
     pub fn finish(self, status: GoalStatus, error_code: u16, reason: &str) {
-        let reason = if status == GoalStatus::Aborted { reason } else { "" };
         let reason = reason.lines().map(printable).collect::<Vec<_>>().join("\n");
         match status {
             GoalStatus::Aborted if reason != PREEMPTED => warn!("{} aborted: {reason}", self.action.name),
             GoalStatus::Aborted => info!("{} was {PREEMPTED}", self.action.name),
+            _ if !reason.is_empty() => warn!("{} {reason}", self.action.name),
             GoalStatus::Canceled => info!("{} was cancelled", self.action.name),
             _ => info!("{} succeeded", self.action.name),
         }

@@ -16,8 +16,8 @@ use super::robot::Robot;
 use super::tree_log::TreeLog;
 use super::trees::Trees;
 use crate::blackboard::FromValue;
-use crate::executor::{Refusal, RunLog, RunState, Snapshot};
-use crate::ros::node::outcome::{RunOutcome, settled, verdict};
+use crate::executor::{Executor, Refusal, RunLog, RunState, Snapshot};
+use crate::ros::node::outcome::{RunOutcome, Verdict, settled};
 use crate::ros::node::succession::{PREEMPTED, Successor, Successors};
 use crate::ros::rcl::GoalStatus;
 use crate::tree::{Category, NodeId, Shown};
@@ -45,8 +45,9 @@ impl Succession {
         self.later.next.as_ref().or(self.heir.as_ref()).unwrap_or(&self.current)
     }
 
-    /// Ends the current goal, since the tree has taken up `heir`.
-    fn hand_over(&mut self, mut heir: Navigation, log: &RunLog) {
+    /// Ends the current goal, since the tree has taken up the heir.
+    fn hand_over(&mut self, log: &RunLog) {
+        let Some(mut heir) = self.heir.take() else { return };
         heir.call.begin(log);
         std::mem::replace(&mut self.current, heir).give_up(PREEMPTED);
     }
@@ -65,6 +66,51 @@ impl Succession {
             }
         }
         self.later.add(goal);
+    }
+
+    /// Ends the unwanted goals that wait for a paused run.
+    fn confirm_cancels(&mut self) {
+        self.heir.take_if(|heir| heir.is_unwanted()).into_iter().for_each(|heir| heir.give_up(PREEMPTED));
+        self.later.confirm_cancels();
+    }
+}
+
+/// How far a run has been told to end.
+#[derive(Default)]
+struct Halt {
+    /// The run takes up no further goal. A pause can still hold it.
+    is_due: bool,
+    is_stopped: bool,
+    /// Completes once a pause holds the run with nothing live, after a goal that waits has been cancelled.
+    held: Option<BoxFuture<'static, ()>>,
+}
+
+impl Halt {
+    /// Ends the run since a goal is unwanted. Only the goal that it works for can end an operator's pause.
+    fn ask(&mut self, executor: &Executor, number: u64, current: &Navigation) {
+        self.is_due = true;
+        if current.is_unwanted() {
+            executor.stop_run(number, current.stop_reason());
+            self.is_stopped = true;
+        } else {
+            let held = executor.preempt(number);
+            self.held = Some(
+                async {
+                    if held.await.is_err() {
+                        pending().await
+                    }
+                }
+                .boxed(),
+            );
+        }
+    }
+}
+
+/// Never completes if there is no future.
+async fn if_any<T>(future: &mut Option<BoxFuture<'static, T>>) -> T {
+    match future {
+        Some(future) => future.await,
+        None => pending().await,
     }
 }
 
@@ -103,30 +149,30 @@ impl Navigations {
         });
 
         let mut goals = Succession { current: goal, heir: None, later: Successors::new() };
-        let (mut amendment, mut is_stopped) = (None::<BoxFuture<bool>>, false);
+        let (mut amendment, mut halt) = (None, Halt::default());
         // The first comes once the first goals are on their way.
         let pause = Duration::from_secs_f64(parameters.number("feedback_rate").recip());
         let mut reports = interval_at(Instant::now() + period.min(pause), pause);
         reports.set_missed_tick_behavior(MissedTickBehavior::Skip);
         let outcome = loop {
+            let (may_stop, may_hold) = (!halt.is_stopped, !halt.is_stopped && halt.held.is_none());
             tokio::select! {
                 biased;
-                () = goals.newest().unwanted(), if !is_stopped => {
-                    executor.stop_run(number, goals.newest().stop_reason());
-                    is_stopped = true;
-                }
-                is_taken_up = async { match &mut amendment { Some(answer) => answer.await, None => pending().await } } => {
+                () = goals.current.unwanted(), if may_stop && halt.is_due => halt.ask(executor, number, &goals.current),
+                () = goals.newest().unwanted(), if may_hold => halt.ask(executor, number, &goals.current),
+                is_taken_up = if_any(&mut amendment) => {
                     amendment = None;
-                    match goals.heir.take_if(|_| is_taken_up) {
-                        Some(heir) => goals.hand_over(heir, &run_log),
-                        None => is_stopped = true,
-                    }
+                    if is_taken_up { goals.hand_over(&run_log) } else { halt.is_due = true }
+                }
+                () = if_any(&mut halt.held) => {
+                    halt.held = None;
+                    goals.confirm_cancels();
                 }
                 outcome = &mut run => break outcome,
                 Some(goal) = self.goals.recv() => {
                     // A goal that is unwanted ends with its run, whatever comes after it.
-                    if goals.newest().is_unwanted() && !std::mem::replace(&mut is_stopped, true) {
-                        executor.stop_run(number, goals.newest().stop_reason());
+                    if may_hold && goals.newest().is_unwanted() {
+                        halt.ask(executor, number, &goals.current);
                     }
                     let is_over = goals.heir.is_none() && !executor.is_running();
                     goals.add(goal, is_over);
@@ -136,7 +182,7 @@ impl Navigations {
                     self.log.publish(executor);
                 }
             }
-            if !is_stopped
+            if !halt.is_due
                 && goals.heir.is_none()
                 && let Some(goal) = goals.later.next.take_if(|goal| !goal.is_unwanted())
             {
@@ -151,10 +197,8 @@ impl Navigations {
             trees.keep(action, tree.clone(), loaded);
         }
         // The tree can take a goal up and end before either is heard of here.
-        if amendment.and_then(FutureExt::now_or_never) == Some(true)
-            && let Some(heir) = goals.heir.take()
-        {
-            goals.hand_over(heir, &run_log);
+        if amendment.and_then(FutureExt::now_or_never) == Some(true) {
+            goals.hand_over(&run_log);
         }
         self.conclude(goals, &outcome)
     }
@@ -166,17 +210,20 @@ impl Navigations {
         outcome: &RunOutcome,
     ) -> Option<Navigation> {
         let executor = &self.trees.starter.executor;
-        let (status, reason) = verdict(executor, outcome, current.handle.is_canceling());
-        let is_left = !executor.left().is_empty();
-        match outcome {
-            Ok(last) if last.state == RunState::Failure => {
-                current.finish(status, self.error_code(last), &explain(last));
+        let halted = current.revoked().unwrap_or(PREEMPTED);
+        let mut verdict = Verdict::new(executor, outcome, current.handle.is_canceling(), halted);
+        let failed = outcome.as_ref().ok().filter(|last| last.state == RunState::Failure);
+        failed.inspect(|last| verdict.reason = explain(last));
+        match verdict.status {
+            _ if outcome.is_err() => current.give_up(&verdict.message()),
+            GoalStatus::Succeeded | GoalStatus::Canceled if verdict.is_plain() => {
+                current.finish(verdict.status, 0, "")
             }
-            _ if status != GoalStatus::Aborted || is_left => current.finish(status, 0, &reason),
-            Ok(_) if heir.is_some() || later.next.is_some() => current.give_up(PREEMPTED),
-            _ => current.give_up(&reason),
+            status => {
+                current.finish(status, failed.map_or(0, |last| self.error_code(last)), &verdict.message())
+            }
         }
-        later.conclude(heir, executor, &reason)
+        later.conclude(heir, &verdict)
     }
 
     /// The smallest code above 0, since Nav2 numbers its errors by their importance.
@@ -195,7 +242,7 @@ fn explain(last: &Snapshot) -> String {
         last.outline.nodes[node.index()].category == Category::Action
             && last.nodes[node.index()].shown == Shown::Failure
     };
-    let (mut reasons, mut end) = (Vec::new(), &*last.message);
+    let (mut reasons, mut end) = (Vec::new(), &*last.reason);
     for (node, note) in last.notes.iter().filter(|(node, _)| is_failed_action(*node)).take(MOST) {
         reasons.push(format!("{}: {note}", last.outline.nodes[node.index()].name));
         if Some(*node) == last.cause {

@@ -15,10 +15,10 @@ use self::goal::{Arrival, MissionGoal};
 use super::StartUpError;
 use super::mapping::ServedAction;
 use super::mission::Mission;
-use super::outcome::{RunOutcome, settled, verdict, was_stopped};
+use super::outcome::{RunOutcome, STOPPED, Verdict, settled};
 use super::succession::{CANCELLED, PREEMPTED, Successor, Successors, WAITING, accept};
 use crate::executor::{Executor, Permit, Refusal};
-use crate::ros::rcl::{ActionServer, GoalRequest, GoalStatus, Node};
+use crate::ros::rcl::{ActionServer, GoalRequest, Node};
 use crate::ros::vital;
 
 /// How long a result is kept after its goal has ended, as in `rcl_action`.
@@ -154,19 +154,21 @@ impl MissionServer {
         let outcome = {
             let mut run = std::pin::pin!(self.run(&goal, permit));
             loop {
-                let cancel = async {
-                    let of_next = async {
-                        let Some(next) = &successors.next else { return pending().await };
-                        next.handle.cancel_requested().await
-                    };
-                    tokio::select! { () = goal.handle.cancel_requested() => {} () = of_next => {} }
+                let cancel_of_next = async {
+                    let Some(next) = &successors.next else { return pending().await };
+                    next.handle.cancel_requested().await
                 };
                 tokio::select! {
                     biased;
-                    () = cancel, if !is_stopped => {
+                    () = goal.handle.cancel_requested(), if !is_stopped => {
                         executor.stop_run(number, CANCELLED);
                         is_stopped = true;
                     }
+                    // Unless a pause has held the preemption up, the run is ending already.
+                    () = cancel_of_next => match executor.withdraw_preemption().await {
+                        true => successors.confirm_cancels(),
+                        false => successors.note_cancel(),
+                    },
                     outcome = &mut run => break outcome,
                     Some(newer) = goals.recv() => match newer.is_unwanted() {
                         true => newer.give_up(""),
@@ -178,15 +180,13 @@ impl MissionServer {
                 }
             }
         };
-        let (status, reason) = verdict(executor, &outcome, goal.handle.is_canceling());
-        let has_given_way = successors.next.is_some() && was_stopped(&outcome) && executor.left().is_empty();
-        if status == GoalStatus::Aborted && has_given_way {
+        let halted = if goal.is_stopped() { STOPPED } else { PREEMPTED };
+        let verdict = Verdict::new(executor, &outcome, goal.handle.is_canceling(), halted);
+        if verdict.reason == PREEMPTED {
             info!("a goal for {} was {PREEMPTED}", self.action.name);
-            goal.finish(status, PREEMPTED.into(), outcome.ok());
-        } else {
-            goal.finish(status, reason.clone(), outcome.ok());
         }
-        successors.conclude(None, executor, &reason)
+        goal.finish(verdict.status, verdict.message(), outcome.ok());
+        successors.conclude(None, &verdict)
     }
 
     /// Does the run, and returns its last snapshot once none of its goals is known to be live.

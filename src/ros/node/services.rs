@@ -2,6 +2,7 @@
 
 use super::endpoints::Endpoints;
 use super::mission::Mission;
+use super::outcome::with_faults;
 use super::starter::StartError;
 use crate::executor::{Permit, Refusal, StopReport};
 
@@ -26,9 +27,7 @@ async fn start(mission: &Mission, permit: Result<Permit, Refusal>) -> Result<Str
 
 fn verdict(report: StopReport) -> Result<String, String> {
     let done = if report.was_running { "stopped" } else { "no run was on" };
-    if report.left.is_empty() {
-        Ok(done.into())
-    } else {
-        Err(format!("{done}, but {}", report.left.join("; ")))
-    }
+    let has_succeeded = report.left.is_empty();
+    let text = with_faults(done, &[report.left, report.cleanup_faults].concat());
+    if has_succeeded { Ok(text) } else { Err(text) }
 }

@@ -2,8 +2,8 @@
 
 use tracing::warn;
 
+use super::outcome::Verdict;
 use super::served_call::ServedCall;
-use crate::executor::Executor;
 use crate::ros::rcl::{GoalRequest, Native, ServerGoal};
 
 /// The reason for which a goal is aborted when another has taken its place.
@@ -45,7 +45,7 @@ pub trait Successor {
 pub struct Successors<G> {
     /// The newest, which is to run next.
     pub next: Option<G>,
-    /// Those that were cancelled while they waited. They end with the run, which they have stopped.
+    /// Those that were cancelled while they waited. Their clients hear of that only once the run's goals have ended.
     cancelled: Vec<G>,
 }
 
@@ -56,22 +56,30 @@ impl<G: Successor> Successors<G> {
 
     /// Takes a goal as the newest, in place of the one that was.
     pub fn add(&mut self, goal: G) {
-        match self.next.replace(goal) {
-            Some(waiting) if waiting.is_unwanted() => self.cancelled.push(waiting),
-            Some(waiting) => waiting.give_up(PREEMPTED),
-            None => {}
-        }
+        self.note_cancel();
+        self.next.replace(goal).into_iter().for_each(|waiting| waiting.give_up(PREEMPTED));
     }
 
-    /// Once the run has settled, for `reason`, gives the goal that is still to run, and ends the others. Among them
+    /// Sets the newest aside if it is unwanted.
+    pub fn note_cancel(&mut self) {
+        self.cancelled.extend(self.next.take_if(|goal| goal.is_unwanted()));
+    }
+
+    /// Ends the unwanted ones before the run has ended, since a pause holds it.
+    pub fn confirm_cancels(&mut self) {
+        self.note_cancel();
+        self.cancelled.drain(..).for_each(|goal| goal.give_up(PREEMPTED));
+    }
+
+    /// Once the run has settled, gives the goal that is still to run, and ends the others. Among them
     /// is `earlier`, which came before the rest.
-    pub fn conclude(self, earlier: Option<G>, executor: &Executor, reason: &str) -> Option<G> {
+    pub fn conclude(self, earlier: Option<G>, verdict: &Verdict) -> Option<G> {
         let mut later: Vec<_> = earlier.into_iter().chain(self.next).collect();
-        let (newest, is_left) = (later.pop_if(|goal| !goal.is_unwanted()), !executor.left().is_empty());
+        let newest = later.pop_if(|goal| !goal.is_unwanted());
         for goal in later.into_iter().chain(self.cancelled) {
-            match is_left && goal.is_unwanted() {
+            match verdict.is_left() && goal.is_unwanted() {
                 // Its client must not take the robot for stopped.
-                true => goal.abort(reason),
+                true => goal.abort(&verdict.message()),
                 false => goal.give_up(PREEMPTED),
             }
         }

@@ -29,8 +29,8 @@ pub fn before_restart(snapshot: &Snapshot, previous: &TickState, mut state: Tick
     }
     let mut summary = Summary { state: RunState::Running.as_str().into(), ..previous.summary.clone() };
     // A tick ends a pause.
-    if previous.summary.state == RunState::Paused.as_str() {
-        (summary.message, summary.cause) = Default::default();
+    if previous.summary.state == RunState::Paused.as_str() || summary.pausing {
+        (summary.message, summary.cause, summary.pausing) = Default::default();
     }
     TickState { summary, ..state }
 }
