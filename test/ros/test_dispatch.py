@@ -78,6 +78,8 @@ def test_a_tree_may_come_from_the_folders(executor, send, tmp_path, with_file):
     assert subprocess.run(command, capture_output=True, text=True, check=False).stdout == "ok\n"
     ended = outcome(send(label="Count"))
     assert (ended.status, ended.result.error_code) == (SUCCEEDED, 7)
+    refusal = "there is no tree to run: set the parameter `tree` or `main_tree`"
+    assert node.try_start().message == ("started Main" if with_file else refusal)
 
 
 def test_a_goal_that_cannot_run_does_not_end_the_one_that_does(

@@ -34,7 +34,9 @@ def send(graph):
 
 
 def outcome(handle):
-    return resolved(handle.get_result_async())
+    # rclpy can lose an answer that comes while another thread is still sending the request.
+    spinner = handle._action_client._node.executor
+    return resolved(resolved(spinner.create_task(lambda: [handle.get_result_async()]))[0])
 
 
 def test_a_goal_runs_the_tree_with_its_fields_feedback_and_result(executor, action_server, send):

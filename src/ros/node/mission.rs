@@ -43,7 +43,10 @@ impl Mission {
         let (tree, action) = (parameters.text("tree"), self.action.clone());
         let main_tree = chosen.unwrap_or_else(|| parameters.text("main_tree"));
         if tree.trim().is_empty() && (main_tree.is_empty() || parameters.texts("trees").is_empty()) {
-            return Err(self.starter.refuse("there is no tree to run: set the parameter `tree`".into()));
+            let other = if parameters.texts("trees").is_empty() { "" } else { " or `main_tree`" };
+            return Err(self
+                .starter
+                .refuse(format!("there is no tree to run: set the parameter `tree`{other}")));
         }
         self.starter
             .load(parameters, tree, move |loader| {
