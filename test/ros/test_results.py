@@ -9,7 +9,7 @@ from rosgraph_msgs.msg import Clock
 from std_srvs.srv import Trigger
 from test_dispatch import ABORTED, CANCELED, PREEMPTED, SUCCEEDED, document, ending
 from test_navigator import TREE
-from test_serve import SERVE, outcome, resolved, send  # noqa: F401
+from test_serve import SERVE, answer, outcome, resolved, send  # noqa: F401
 
 EARLIER = "; still unaccounted for from an earlier run: "
 CARRY = f"<Finally>{work('drive')}{work('stow')}</Finally>"
@@ -30,7 +30,7 @@ STOWING = f"<Finally>{TREE}{work('stow')}</Finally>"
 
 
 def cancel(handle):
-    assert resolved(handle.cancel_goal_async()).goals_canceling
+    assert answer(handle._action_client, handle.cancel_goal_async).goals_canceling
 
 
 def wait_for_successor(node):
@@ -124,6 +124,16 @@ def test_a_cleanup_that_a_stuck_goal_keeps_from_starting_is_told_of(executor, ac
     assert not reply.success and not stow.goals
     for message in (reply.message, ending(handle)[1]):
         assert "a cleanup failed at /Carry/Finally/stow" in message and "not launched" in message
+
+
+def test_an_error_in_a_cleanup_is_told_of_once(executor, action_server, send):
+    drive = action_server("drive")
+    node = executor(f'<Finally>{work("drive")}<Script code="a := [1][2]"/></Finally>', SERVE)
+    handle = send()
+    drive.wait_goal(0, "executing")
+    assert node.stop().message.startswith("stopped, but a cleanup failed at /Main/Finally/Script")
+    status, message = ending(handle)
+    assert status == ABORTED and message.count("/Main/Finally/Script") == 1
 
 
 def test_a_navigations_failed_cleanup_is_told_of(navigator, world, action_server):

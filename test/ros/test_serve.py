@@ -17,6 +17,12 @@ def resolved(future):
     return future.result()
 
 
+def answer(client, ask):
+    """Asks on the spinning thread. rclpy can lose an answer that comes while another still asks."""
+    (future,) = resolved(client._node.executor.create_task(lambda: [ask()]))
+    return resolved(future)
+
+
 @pytest.fixture
 def send(graph):
     """send(**fields) sends a goal to `job` and returns its handle. `send.feedback` collects."""
@@ -24,19 +30,15 @@ def send(graph):
 
     def send(**fields):
         wait_for(client.server_is_ready, "the served action")
-        sent = client.send_goal_async(
-            Work.Goal(**fields), lambda got: send.feedback.append(got.feedback)
-        )
-        return resolved(sent)
+        goal, collect = Work.Goal(**fields), lambda got: send.feedback.append(got.feedback)
+        return answer(client, lambda: client.send_goal_async(goal, collect))
 
     send.feedback = []
     return send
 
 
 def outcome(handle):
-    # rclpy can lose an answer that comes while another thread is still sending the request.
-    spinner = handle._action_client._node.executor
-    return resolved(resolved(spinner.create_task(lambda: [handle.get_result_async()]))[0])
+    return answer(handle._action_client, handle.get_result_async)
 
 
 def test_a_goal_runs_the_tree_with_its_fields_feedback_and_result(executor, action_server, send):

@@ -170,27 +170,8 @@ impl<'a> Ticking<'a> {
         let has_ticked = self.tick(began);
         let run = &*self.run;
         let is_shown = match &self.ending {
-            Some((state, cause, reason)) if !run.is_halting() && !run.has_cleanups() => {
-                let (state, cause, reason) = (*state, *cause, reason.clone());
-                let cleanup_faults: Vec<_> = self.cleanup_faults.values().cloned().collect();
-                // An error in a cleanup can be the reason too.
-                let others =
-                    cleanup_faults.iter().filter(|fault| reason.is_empty() || !fault.ends_with(&*reason));
-                let parts =
-                    [&*reason].into_iter().filter(|part| !part.is_empty()).chain(others.map(String::as_str));
-                let message = parts.collect::<Vec<_>>().join("; ").into();
-                let (elapsed, overruns) = (self.started.elapsed(), self.schedule.overruns);
-                let last = Snapshot {
-                    run: self.thread.runs,
-                    state,
-                    cause,
-                    message,
-                    reason,
-                    cleanup_faults,
-                    elapsed,
-                    overruns,
-                    ..run.tree_snapshot()
-                };
+            Some(ending) if !run.is_halting() && !run.has_cleanups() => {
+                let last = self.last_snapshot(ending.clone());
                 // Whoever is told of a resume must not find the run still shown as paused.
                 if is_changed {
                     self.show(false);
@@ -213,6 +194,25 @@ impl<'a> Ticking<'a> {
             self.wait_for_tick();
         }
         None
+    }
+
+    fn last_snapshot(&self, (state, cause, reason): RunEnd) -> Snapshot {
+        // An error in a cleanup can be the reason itself.
+        let is_news = |fault: &&String| reason.is_empty() || !fault.ends_with(&*reason);
+        let cleanup_faults: Vec<_> = self.cleanup_faults.values().filter(is_news).cloned().collect();
+        let parts = (!reason.is_empty()).then_some(&*reason).into_iter();
+        let parts: Vec<_> = parts.chain(cleanup_faults.iter().map(String::as_str)).collect();
+        Snapshot {
+            run: self.thread.runs,
+            state,
+            cause,
+            message: parts.join("; ").into(),
+            reason,
+            cleanup_faults,
+            elapsed: self.started.elapsed(),
+            overruns: self.schedule.overruns,
+            ..self.run.tree_snapshot()
+        }
     }
 
     /// Ticks the root or halts it, or else ticks the cleanups. Returns whether that was a tick.
