@@ -162,6 +162,13 @@ def test_a_changed_tree_takes_effect_at_the_next_start(executor, tmp_path):
     assert node.run()["inline"].state == "FAILURE"
 
 
+def test_a_fixed_parameter_takes_the_value_that_it_has_in_any_form(executor):
+    node = executor()
+    # An empty list arrives as one of bytes here, and as one of booleans from `ros2 param load`.
+    assert set_parameter(node, "serve.trees", []).successful
+    assert "start-up" in set_parameter(node, "serve.trees", ["Main"]).reason
+
+
 def test_an_invalid_change_is_refused_with_its_cause(executor, graph):
     node = executor()
     for name, value, cause in [

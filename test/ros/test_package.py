@@ -23,8 +23,8 @@ def test_the_configuration_file_has_every_parameter_with_its_default(executor, g
     configured = executor(ros_args=["--params-file", CONFIG])
     names = graph.call(ListParameters, "/plain/list_parameters").result.names
     in_file = flatten(yaml.safe_load(CONFIG.read_text())["/**/bt_exec"]["ros__parameters"])
-    # Other nodes that read the same file would fail on an empty list, so `nodes` is a comment.
-    assert sorted([*in_file, "nodes", "trees"]) == sorted(names)
+    # Other nodes that read the same file would fail on an empty list, so lists are comments.
+    assert sorted([*in_file, "nodes", "trees", "serve.trees"]) == sorted(names)
     request = GetParameters.Request(names=names)
     values = [
         graph.call(GetParameters, f"/{n}/get_parameters", request) for n in ("plain", "bt_exec")

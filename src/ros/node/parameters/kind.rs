@@ -44,7 +44,7 @@ impl ParameterKind {
 
     /// `value` in the form in which it is kept, if it is of this kind.
     pub(super) fn accept(self, value: &ParameterValue) -> Option<ParameterValue> {
-        use ParameterValue::{Bool, Double, Integer, String, StringArray};
+        use ParameterValue::{Bool, ByteArray, Double, Integer, String, StringArray};
         match (self, value) {
             (Self::Any, _)
             | (Self::Flag, Bool(_))
@@ -55,7 +55,8 @@ impl ParameterKind {
                 (min..=max).contains(number).then(|| value.clone())
             }
             (Self::Texts, String(one)) => Some(StringArray(vec![one.clone()])),
-            // An empty list has no element type, so `ros2 param` sends any kind of array.
+            // An empty list has no element type, so clients send any kind of array.
+            (Self::Texts, ByteArray(bytes)) if bytes.is_empty() => Some(self.default_value()),
             (Self::Texts, _) if to_value(value) == Vec::new().into() => Some(self.default_value()),
             (Self::Number { .. }, Integer(number)) => self.accept(&Double(*number as f64)),
             (Self::Number { min, max, .. }, Double(number)) => {
