@@ -7,8 +7,7 @@ from pathlib import Path
 
 import pytest
 from bt_exec_test_interfaces.action import Work
-from harness import Script, binary, wait_for, work
-from rclpy.action import ActionClient
+from harness import ActionClient, Script, binary, wait_for, work
 
 AUTOSTART = {"autostart": True}
 

@@ -8,8 +8,7 @@ import subprocess
 import pytest
 from action_msgs.msg import GoalStatus
 from bt_exec_test_interfaces.action import Work
-from harness import Script, binary, wait_for, work
-from rclpy.action import ActionClient
+from harness import ActionClient, Script, binary, wait_for, work
 from test_serve import SERVE, outcome, resolved, send  # noqa: F401
 
 ABORTED, CANCELED = GoalStatus.STATUS_ABORTED, GoalStatus.STATUS_CANCELED

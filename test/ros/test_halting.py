@@ -2,8 +2,7 @@
 
 import pytest
 from bt_exec_test_interfaces.action import Work
-from harness import wait_for, work
-from rclpy.action import ActionClient
+from harness import ActionClient, wait_for, work
 from std_msgs.msg import String
 from std_srvs.srv import Trigger
 

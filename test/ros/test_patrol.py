@@ -4,11 +4,10 @@ import importlib
 import math
 
 import pytest
-from harness import ROOT, Script, nav2, wait_for
+from harness import ROOT, ActionClient, Script, nav2, wait_for
 from harness.navigator import action, pose
 from lifecycle_msgs.msg import State
 from lifecycle_msgs.srv import GetState
-from rclpy.action import ActionClient
 from sensor_msgs.msg import BatteryState
 
 LAP = [(2, 0, 0), (2, 2, 1.57), (0, 2, 3.14)]

@@ -5,8 +5,7 @@ import time
 
 import pytest
 from bt_exec_test_interfaces.action import Work
-from harness import wait_for, work
-from rclpy.action import ActionClient
+from harness import ActionClient, wait_for, work
 
 
 @pytest.fixture

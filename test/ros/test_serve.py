@@ -6,8 +6,7 @@ import pytest
 from action_msgs.msg import GoalStatus
 from bt_exec_test_interfaces.action import Work
 from builtin_interfaces.msg import Duration
-from harness import WORK, Script, wait_for, work
-from rclpy.action import ActionClient
+from harness import WORK, ActionClient, Script, wait_for, work
 
 SERVE = {"serve.action": "job", "serve.type": WORK}
 

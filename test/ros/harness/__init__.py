@@ -1,5 +1,6 @@
 """Drives bt_exec from outside, against real ROS 2 servers. See docs/testing.md."""
 
+from .action_client import ActionClient
 from .action_server import ActionServer, Goal, Script
 from .builds import ROOT, binary, build_interfaces, example
 from .executor import Entry, Executor, Status, document
@@ -14,6 +15,7 @@ WORK = "bt_exec_test_interfaces/action/Work"
 __all__ = [
     "ROOT",
     "WORK",
+    "ActionClient",
     "ActionServer",
     "Entry",
     "Executor",

@@ -13,9 +13,9 @@ from lifecycle_msgs.msg import Transition
 from lifecycle_msgs.srv import ChangeState, GetState
 from nav_msgs.msg import Odometry
 from nav_msgs.msg import Path as PathMessage
-from rclpy.action import ActionClient
 
 from . import builds, nav2
+from .action_client import ActionClient
 from .action_server import ActionServer, Goal, Script
 from .executor import EAGER_DISCOVERY, document
 from .graph import Graph
@@ -178,11 +178,7 @@ class Navigator(Process):
             navigation.handle = future.result()
 
         goal = action(ACTIONS[name]).Goal(behavior_tree=str(tree), **fields)
-        # rclpy can lose an answer that comes while another thread is still sending the request.
-        self.graph.between_callbacks(
-            lambda: client.send_goal_async(
-                goal, lambda heard: navigation.feedback.append(heard.feedback)
-            ).add_done_callback(answered)
-        )
+        sent = client.send_goal_async(goal, lambda got: navigation.feedback.append(got.feedback))
+        sent.add_done_callback(answered)
         wait_for(lambda: navigation.handle, "the goal's answer")
         return navigation

@@ -5,8 +5,7 @@ import tempfile
 from pathlib import Path
 from typing import Any
 
-from rclpy.action import ActionClient
-
+from .action_client import ActionClient
 from .builds import ROOT, build_interfaces
 from .executor import Executor
 from .graph import Graph
