@@ -76,6 +76,7 @@ class Replies:
         self._expiry.timeout.connect(lambda: self.reply.say(""))
 
     def clear(self) -> None:
+        self._expiry.stop()
         self.reply.say("")
         self.refusal.say("")
 

@@ -81,7 +81,9 @@ class TreeWidget(QWidget):
         return QSize(1280, 860)
 
     def shut_down(self) -> None:
+        """Stops every timer. One that fired while Python collected the widget would crash rqt."""
         self._timer.stop()
+        self.replies.clear()
         self.entry.close()
 
     def watch(self, executor: str) -> None:

@@ -8,7 +8,7 @@ from unittest.mock import patch
 
 from bt_exec_rqt.link import Link
 from bt_exec_rqt.widget import TreeWidget
-from python_qt_binding.QtCore import Qt
+from python_qt_binding.QtCore import Qt, QTimer
 from python_qt_binding.QtTest import QTest
 from python_qt_binding.QtWidgets import QApplication
 
@@ -79,5 +79,6 @@ def open_window(graph):
         window.shut_down()
         window.close()
     link.close()
+    assert not any(timer.isActive() for timer in window.findChildren(QTimer))
     if errors:
         raise errors[0]
