@@ -5,7 +5,7 @@ import time
 import pytest
 from harness import wait_for, work
 from harness.topics import LATCHED, Sensor, level
-from rclpy.event_handler import PublisherEventCallbacks
+from rclpy.node import PublisherEventCallbacks
 from rclpy.qos import DurabilityPolicy, ReliabilityPolicy, qos_profile_sensor_data
 from std_msgs.msg import Float32, Int32, String
 
