@@ -44,6 +44,16 @@ fn events_last_one_tick_and_since_remembers() {
 }
 
 #[test]
+fn a_whole_path_means_one_node_even_if_its_name_has_a_slash() {
+    let tree = r#"<Sequence><A name="a/b"/><B name="a/b"/></Sequence>"#;
+    let rules = r#"
+        first: {never: "running('/Main/Sequence/a_b')"}
+        second: {never: "running('/Main/Sequence/a_b#2')"}
+        either: {never: "running('Sequence/a/b')"}"#;
+    assert_eq!(broken(tree, "{A: S, B: RS}", 9, rules).unwrap(), ["second", "either"]);
+}
+
+#[test]
 fn a_halted_goal_is_live_until_it_ends() {
     let tree = |urgent| {
         format!(
