@@ -82,9 +82,6 @@ impl Declared {
     };
 }
 
-/// An entry's value, its declared type, and whether the value is untyped text.
-pub(crate) type EntryContent = (Option<Value>, Option<Declared>, bool);
-
 /// Changes whenever an entry's content does.
 pub(crate) type EntryStamp = (u64, Option<Declared>, bool);
 
@@ -414,12 +411,18 @@ impl Blackboard {
         (entry.writes, entry.declared, entry.is_untyped)
     }
 
-    /// Puts back all of an entry that a run can change. That counts as a write.
+    /// Puts back an entry's types, and gives the place for its value. That counts as a write.
     #[inline]
-    pub(crate) fn restore(&mut self, index: usize, (value, declared, is_untyped): EntryContent) {
+    pub(crate) fn restore(
+        &mut self,
+        index: usize,
+        declared: Option<Declared>,
+        is_untyped: bool,
+    ) -> &mut Option<Value> {
         let entry = &mut self.entries[index];
-        (entry.value, entry.declared, entry.writes) = (value, declared, entry.writes + 1);
-        (entry.is_untyped, entry.size) = (is_untyped, 0);
+        (entry.declared, entry.is_untyped, entry.size, entry.writes) =
+            (declared, is_untyped, 0, entry.writes + 1);
+        &mut entry.value
     }
 
     /// Each entry's count of writes.

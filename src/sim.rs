@@ -171,18 +171,12 @@ impl Sim {
 
     #[inline(never)]
     fn with_workers_timers(&self, tree: Option<Duration>) -> Option<Duration> {
-        let due =
-            self.tracker.launched().into_iter().map(|(_, job, _)| job.exchange(|exchange| exchange.memo.due));
-        [
-            tree,
-            self.tracker.virtual_deadline(),
-            self.run.cleanup_deadline(),
-            self.is_woken.then_some(self.now),
-        ]
-        .into_iter()
-        .chain(due)
-        .flatten()
-        .min()
+        let Self { tracker, run, .. } = self;
+        let woken = self.is_woken.then_some(self.now);
+        [tree, tracker.virtual_deadline(), tracker.first_due(), run.cleanup_deadline(), woken]
+            .into_iter()
+            .flatten()
+            .min()
     }
 
     /// Whether the next tick is wanted at once, by a node that has yielded or by a launch that has failed.
@@ -216,11 +210,12 @@ impl Sim {
 
     /// Saves all that later steps depend on, with timers counted from the latest tick.
     pub fn save(&mut self) -> Result<SavedState, UnknownState> {
-        self.save_words().map(SavedState::of)
+        self.run.save(self.is_tracked, |state| self.context.world.lock().state(state)).map(SavedState::of)
     }
 
+    /// The same, but for the world's state.
     pub(crate) fn save_words(&mut self) -> Result<&[u64], UnknownState> {
-        self.run.save(self.is_tracked, |state| self.context.world.lock().state(state))
+        self.run.save(self.is_tracked, |_| {})
     }
 
     /// Goes back to a state, as if that had been saved after a tick at `now`.
@@ -228,14 +223,20 @@ impl Sim {
     /// # Panics
     /// If another rehearsal saved the state.
     pub fn restore(&mut self, saved: &SavedState, now: Duration) -> Result<(), UnknownState> {
-        self.restore_words(saved.words(), now)
-    }
-
-    pub(crate) fn restore_words(&mut self, saved: &[u64], now: Duration) -> Result<(), UnknownState> {
-        self.run.restore(saved, now, self.is_tracked, |state| self.context.world.lock().state(state))?;
-        (self.now, self.due, self.is_woken) = (now, now + self.period, false);
+        self.run
+            .restore(saved.words(), now, self.is_tracked, |state| self.context.world.lock().state(state))?;
+        self.rewind(now);
         self.schedule();
         Ok(())
+    }
+
+    /// Restores what [`save_words`](Self::save_words) gave. The caller must choose the next tick's time.
+    pub(crate) fn restore_words(&mut self, saved: &[u64], now: Duration) -> Result<(), UnknownState> {
+        self.run.restore(saved, now, self.is_tracked, |_| {}).map(|()| self.rewind(now))
+    }
+
+    fn rewind(&mut self, now: Duration) {
+        (self.now, self.due, self.is_woken) = (now, now + self.period, false);
     }
 
     /// The leaves that the world answers for, in pre-order.

@@ -130,7 +130,7 @@ impl Monitor {
             let truth = match term {
                 Term::Key(source) => {
                     let (value, is_untyped) = facts.key(*source);
-                    board.restore(slot.0 as usize, (value, None, is_untyped));
+                    *board.restore(slot.0 as usize, None, is_untyped) = value;
                     continue;
                 }
                 Term::Is(activity, nodes) => nodes.iter().any(|&node| facts.is(*activity, node)),

@@ -5,6 +5,7 @@ use std::time::Duration;
 use super::state::{Mode, Tables};
 use super::timers::Timers;
 use super::{Behavior, Children, NodeId, State, Status, ThisNode, TickContext, TickResult, Tree};
+use crate::blackboard::Slot;
 use crate::choice;
 
 /// What the context keeps for an explorer.
@@ -33,6 +34,13 @@ impl Tree {
     pub(crate) fn share_values(&mut self, other: &Self) {
         self.saves.tables.values = other.saves.tables.values.clone();
         self.saves.tables.know_entries(&self.context.blackboard);
+    }
+
+    /// A word that only a key with the same value has, if that is also as untyped.
+    pub(crate) fn key_code(&mut self, slot: Slot) -> u64 {
+        let board = &self.context.blackboard;
+        let code = |value| self.saves.tables.encode(value) << 2 | u64::from(board.is_untyped(slot)) << 1 | 1;
+        board.get(slot).map_or(0, code)
     }
 
     /// What the tree's owner has given it for its leaves.

@@ -7,7 +7,7 @@ use smallvec::SmallVec;
 
 use super::state::{Mode, Tables};
 use super::{Children, NodeId, State, Tree};
-use crate::blackboard::{Blackboard, Declared, EntryStamp, Slot};
+use crate::blackboard::{Blackboard, Declared, EntryStamp, Slot, Value};
 
 /// All that a tree's later ticks depend on, in a few words. From equal states, a tree does the same.
 ///
@@ -52,7 +52,7 @@ impl Saves {
 
 impl Tree {
     /// Saves the nodes and the blackboard, with timers counted from the latest tick.
-    /// The tree keeps one copy of each string, list and message that it has ever saved.
+    /// The tree keeps one copy of each string, long number, list and message that it has ever saved.
     pub fn save(&mut self) -> Result<SavedState, UnknownState> {
         self.save_with(|_| {}).map(SavedState::of)
     }
@@ -138,9 +138,10 @@ fn pass(
     Ok(())
 }
 
-/// An entry's content: a byte for its kind of value and its types, and the [number](Tables::encode) of its value.
-#[derive(Clone, Copy, Default, PartialEq)]
-struct EntryCode(u64, u64);
+/// An entry's content, as the bits that are saved for it. From the lowest, they are a 1, whether it has a value, whether
+/// that is untyped, four for its declared type, six for the length of its value's [code](Tables::encode), and that code.
+#[derive(Clone, Copy, PartialEq)]
+struct EntryCode(u64);
 
 /// What spares a look at an entry's value, which in most steps does not change.
 pub(super) struct KnownEntry {
@@ -165,43 +166,62 @@ impl Tables {
         let (_, declared, is_untyped) = board.stamp(index);
         let declared =
             declared.and_then(|declared| Declared::ALL.iter().position(|other| *other == declared));
-        let types = declared.map_or(0, |index| 8 | index as u64) << 4 | u64::from(is_untyped) << 3;
-        let value = board.own_value(Slot(index as u32)).map(|value| self.encode(value));
-        value.map_or(EntryCode(types, 0), |(variant, number)| EntryCode(types | 4 | variant, number))
+        let types = declared.map_or(0, |index| 8 | index as u64) << 3 | u64::from(is_untyped) << 2;
+        let code = board.own_value(Slot(index as u32)).map(|value| self.encode(value));
+        let value =
+            code.map_or(0, |code| code << EntryCode::HEAD | u64::from(64 - code.leading_zeros()) << 7 | 2);
+        EntryCode(value | types | 1)
     }
 
     #[inline]
-    fn restore_entry(&mut self, board: &mut Blackboard, index: usize, EntryCode(kind, number): EntryCode) {
-        let value = (kind & 4 != 0).then(|| self.decode(kind & 3, number));
-        let declared = (kind >> 7 != 0).then(|| Declared::ALL[kind as usize >> 4 & 7]);
-        board.restore(index, (value, declared, kind & 8 != 0));
+    fn restore_entry(&mut self, board: &mut Blackboard, index: usize, EntryCode(bits): EntryCode) {
+        let declared = (bits & 64 != 0).then(|| Declared::ALL[bits as usize >> 3 & 7]);
+        match board.restore(index, declared, bits & 4 != 0) {
+            value if bits & 2 == 0 => *value = None,
+            value => self.decode(bits >> EntryCode::HEAD, value.get_or_insert_with(|| Value::Int(0))),
+        }
     }
 }
 
 impl EntryCode {
+    const EMPTY: Self = Self(1);
+    const HEAD: u32 = 63 - Tables::CODE_BITS;
+
+    /// Passes only a 0 if it is the `usual` one.
     #[inline(always)]
-    fn pass(self, usual: Self, state: &mut State) -> Self {
-        if state.bits((self != usual).into(), 1) == 0 {
+    fn pass(self, usual: Self, is_restoring: bool, state: &mut State) -> Self {
+        let bits = if is_restoring {
+            state.peek()
+        } else if self == usual {
+            0
+        } else {
+            self.0
+        };
+        if bits & 1 == 0 {
+            state.bits(0, 1);
             return usual;
         }
-        let head = state.bits(self.0 | u64::from(64 - self.1.leading_zeros()) << 8, 15);
-        let top = (head as u32 >> 8).checked_sub(1);
-        Self(head & 255, top.map_or(0, |top| 1 << top | state.bits(self.1, top)))
+        Self(state.bits(bits, Self::HEAD + (bits >> 7 & 63) as u32))
     }
 }
 
 pub(super) fn entries(state: &mut State) {
     let mut known = std::mem::take(&mut state.tables.entries);
-    for (index, KnownEntry { first, latest, stamp }) in known.iter_mut().enumerate() {
-        let is_stale = *stamp != state.blackboard.stamp(index);
-        if is_stale && !state.is_restoring() {
-            (*latest, *stamp) =
-                (state.tables.encode_entry(state.blackboard, index), state.blackboard.stamp(index));
+    if state.is_restoring() {
+        for (index, KnownEntry { first, latest, stamp }) in known.iter_mut().enumerate() {
+            let code = latest.pass(*first, true, state);
+            if code != *latest || *stamp != state.blackboard.stamp(index) {
+                state.tables.restore_entry(state.blackboard, index, code);
+                (*latest, *stamp) = (code, state.blackboard.stamp(index));
+            }
         }
-        let code = latest.pass(*first, state);
-        if state.is_restoring() && (is_stale || code != *latest) {
-            state.tables.restore_entry(state.blackboard, index, code);
-            (*latest, *stamp) = (code, state.blackboard.stamp(index));
+    } else {
+        for (index, KnownEntry { first, latest, stamp }) in known.iter_mut().enumerate() {
+            let present = state.blackboard.stamp(index);
+            if *stamp != present {
+                (*latest, *stamp) = (state.tables.encode_entry(state.blackboard, index), present);
+            }
+            latest.pass(*first, false, state);
         }
     }
     // A run can add keys, so the unused ones at the end are left out.
@@ -210,12 +230,12 @@ pub(super) fn entries(state: &mut State) {
     let last = others.clone().rposition(|index| state.blackboard.exists(Slot(index as u32)));
     let used = others.start + state.number(last.map_or(0, |last| last as u64 + 1)) as usize;
     for index in others {
-        let mut code = EntryCode::default();
+        let (mut code, is_restoring) = (EntryCode::EMPTY, state.is_restoring());
         if index < used {
-            let own = (!state.is_restoring()).then(|| state.tables.encode_entry(state.blackboard, index));
-            code = own.unwrap_or(code).pass(code, state);
+            let own = if is_restoring { code } else { state.tables.encode_entry(state.blackboard, index) };
+            code = own.pass(code, is_restoring, state);
         }
-        if state.is_restoring() {
+        if is_restoring {
             state.tables.restore_entry(state.blackboard, index, code);
         }
     }

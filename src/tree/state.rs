@@ -9,7 +9,7 @@ use super::{NodeId, Status};
 use crate::blackboard::{Blackboard, Slot, Text, Value};
 use crate::numbering::Numbering;
 
-/// The strings, lists, messages and timers in a tree's saved states, which hold only an index for each.
+/// The strings, long numbers, lists, messages and timers in a tree's saved states, which hold only an index for each.
 #[derive(Default)]
 pub(super) struct Tables {
     pub values: Numbering<Vec<u8>, Value>,
@@ -218,6 +218,13 @@ impl<'a> State<'a> {
         (if self.used < 64 { low } else { low | self.next_word(bits >> (64 - used)) << (64 - used) }) & mask
     }
 
+    /// The bits that a restore reads next.
+    #[inline(always)]
+    pub(super) fn peek(&self) -> u64 {
+        let next = if let Mode::Restore([next, ..]) = self.mode { *next } else { 0 };
+        self.word >> self.used | next << 1 << (63 - self.used)
+    }
+
     /// Goes on to a word that in a save begins with `rest`, and gives it.
     #[cold]
     #[inline(never)]
@@ -305,37 +312,52 @@ impl StateField for Text {
 
 impl StateField for Value {
     fn state(&mut self, state: &mut State) {
-        let (variant, number) = if state.is_restoring() { (0, 0) } else { state.tables.encode(self) };
-        let (variant, number) = (state.bits(variant, 2), state.number(number));
+        let code = if state.is_restoring() { 0 } else { state.tables.encode(self) };
+        let code = state.number(code);
         if state.is_restoring() {
-            *self = state.tables.decode(variant, number);
+            state.tables.decode(code, self);
         }
     }
 }
 
 impl Tables {
-    /// Two bits for the kind of value, and a number that is small for a common one.
+    /// The most bits that a value's code has.
+    pub const CODE_BITS: u32 = 50;
+
+    /// Its lowest two bits give the kind of value. It is small for a common one.
     #[inline]
-    pub fn encode(&mut self, value: &Value) -> (u64, u64) {
-        match *value {
+    pub fn encode(&mut self, value: &Value) -> u64 {
+        let (kind, number) = match *value {
             Value::Bool(flag) => (0, flag.into()),
             Value::Int(int) => (1, (int << 1 ^ int >> 63) as u64),
             // Round numbers end in zeros.
             Value::Float(float) => (2, float.to_bits().reverse_bits()),
-            _ => (3, self.index_of(value).into()),
+            _ => (3, u64::MAX),
+        };
+        if number >> (Self::CODE_BITS - 2) == 0 {
+            number << 2 | kind
+        } else {
+            u64::from(self.index_of(value)) << 2 | 3
         }
     }
 
     #[inline]
-    pub fn decode(&mut self, variant: u64, number: u64) -> Value {
-        match variant {
-            0 => Value::Bool(number == 1),
-            1 => Value::Int((number >> 1) as i64 ^ -(number as i64 & 1)),
-            2 => Value::Float(f64::from_bits(number.reverse_bits())),
-            _ => self.values.get(number as u32).1.clone(),
+    pub fn decode(&mut self, code: u64, value: &mut Value) {
+        let number = code >> 2;
+        let (int, float) =
+            ((number >> 1) as i64 ^ -(number as i64 & 1), || f64::from_bits(number.reverse_bits()));
+        match (code & 3, value) {
+            // In place, that is several times faster.
+            (1, Value::Int(held)) => *held = int,
+            (2, Value::Float(held)) => *held = float(),
+            (0, value) => *value = Value::Bool(number == 1),
+            (1, value) => *value = Value::Int(int),
+            (2, value) => *value = Value::Float(float()),
+            (_, value) => value.clone_from(&self.values.get(number as u32).1),
         }
     }
 
+    #[inline(never)]
     fn index_of(&mut self, value: &Value) -> u32 {
         let Self { values, key, .. } = self;
         key.clear();

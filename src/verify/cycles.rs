@@ -39,10 +39,7 @@ pub(super) fn fair_cycle(product: &Product, branches: &Branches) -> Option<Vec<(
         return None;
     }
     let mut finder = Finder { product, branches, ranks: vec![DONE; product.vertices.len()] };
-    let mut parts = vec![Subgraph {
-        vertices: (0..product.vertices.len() as u32).collect(),
-        banned: FxHashSet::default(),
-    }];
+    let mut parts = vec![Subgraph { vertices: finder.after_cycles(), banned: FxHashSet::default() }];
     let mut best: Option<(u32, Subgraph)> = None;
     while let Some(part) = parts.pop() {
         for vertices in finder.components(&part) {
@@ -88,6 +85,23 @@ impl<'a> Finder<'a> {
 
     fn inner_edges(&self, part: &Subgraph) -> impl Iterator<Item = &'a Edge> {
         part.vertices.iter().flat_map(|&vertex| self.edges_within(vertex, part))
+    }
+
+    /// The vertices that a cycle leads to, in order. Peeling off the others is much faster than a search in depth.
+    fn after_cycles(&self) -> Vec<u32> {
+        let mut inward = vec![0u32; self.product.vertices.len()];
+        self.product.edges.iter().for_each(|edge| inward[edge.to as usize] += 1);
+        let all = 0..inward.len() as u32;
+        let mut peeled = VecDeque::from_iter(all.clone().filter(|&vertex| inward[vertex as usize] == 0));
+        while let Some(vertex) = peeled.pop_front() {
+            for &Edge { to, .. } in self.edges(vertex) {
+                inward[to as usize] -= 1;
+                if inward[to as usize] == 0 {
+                    peeled.push_back(to);
+                }
+            }
+        }
+        all.filter(|&vertex| inward[vertex as usize] > 0).collect()
     }
 
     /// The strongly connected components that may have a cycle, each in order.

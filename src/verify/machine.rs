@@ -309,7 +309,7 @@ impl Machine {
     }
 
     pub fn view(&mut self) -> u32 {
-        self.views.look(self.sim.run().tree())
+        self.views.look(self.sim.tree_mut())
     }
 
     /// Whether a stop would find nothing to halt or to wait for.

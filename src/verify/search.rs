@@ -31,8 +31,6 @@ pub(super) struct Trace {
 pub(super) struct Vertex {
     pub place: Target,
     memory: Memory,
-    /// What the step has shown so far.
-    bits: u64,
     /// The vertex and the option that first led to it.
     parent: (u32, u32),
     /// Only those that a wanted cycle could take.
@@ -54,8 +52,10 @@ pub(super) struct Product {
     firsts: Vec<u32>,
     others: FxHashMap<(Target, Memory, u64), u32>,
     has_joins: bool,
-    /// Choices come before states, so that a path's length is its number of steps.
-    queue: VecDeque<u32>,
+    /// The vertices to go on from. Choices, each with what its step has shown so far, come before states, so that a
+    /// path's length is its number of steps.
+    choices: Vec<(u32, u64)>,
+    states: VecDeque<u32>,
 }
 
 impl Product {
@@ -73,11 +73,11 @@ impl Product {
             _ => *self.others.entry((place, memory, bits)).or_insert(new),
         };
         if index == new {
-            self.vertices.push(Vertex { place, memory, bits, parent, edges: 0..0 });
+            self.vertices.push(Vertex { place, memory, parent, edges: 0..0 });
             if matches!(place, Target::End(_)) {
-                self.queue.push_back(new)
+                self.states.push_back(new)
             } else {
-                self.queue.push_front(new)
+                self.choices.push((new, bits))
             }
         }
         index
@@ -125,13 +125,13 @@ pub(super) fn search(
     if !infos.is_empty() {
         product.visit(Target::End(0), Memory::default(), 0, (0, 0));
     }
-    while let Some(at) = product.queue.pop_front() {
+    while let Some((at, bits)) = product.choices.pop().or_else(|| Some((product.states.pop_front()?, 0))) {
         meter.check(
             infos.len().min(meter.limits.states),
             product.vertices.len().max(product.edges.len()),
             true,
         )?;
-        let Vertex { place, memory, bits, .. } = product.vertices[at as usize];
+        let Vertex { place, memory, .. } = product.vertices[at as usize];
         let first = match place {
             Target::End(state) => infos[state as usize].first,
             Target::Choice(first) => Some(first),

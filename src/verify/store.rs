@@ -94,7 +94,7 @@ impl Store {
         let Lists { words: all, bounds } = &mut self.lists;
         let count = bounds.len();
         self.cells[place] = hash | count as u64;
-        all.extend(words);
+        words.iter().for_each(|word| all.push(*word));
         bounds.push(all.len());
         if count > self.cells.len() / 4 * 3 {
             self.grow();

@@ -20,9 +20,9 @@ struct RuleView {
 pub(super) struct Views {
     keys: IndexSet<Slot, FxBuildHasher>,
     activities: IndexSet<(Activity, NodeId), FxBuildHasher>,
-    /// By bytes that only an equal view has.
-    all: Numbering<Vec<u8>, Arc<RuleView>>,
-    bytes: Vec<u8>,
+    /// By words that only an equal view has.
+    all: Numbering<Vec<u64>, Arc<RuleView>>,
+    words: Vec<u64>,
 }
 
 impl Views {
@@ -32,17 +32,13 @@ impl Views {
     }
 
     /// The index of the tree's present view.
-    pub fn look(&mut self, tree: &Tree) -> u32 {
-        let Self { keys, activities, all, bytes } = self;
-        let board = tree.blackboard();
-        bytes.clear();
-        bytes.extend(activities.iter().map(|&(activity, node)| u8::from(tree.is(activity, node))));
-        for &slot in &*keys {
-            bytes.push(board.get(slot).map_or(2, |_| board.is_untyped(slot).into()));
-            board.get(slot).inspect(|value| value.identify(bytes));
-        }
-        all.number(&bytes[..], || {
-            let activities = bytes[..activities.len()].iter().map(|&byte| byte == 1).collect();
+    pub fn look(&mut self, tree: &mut Tree) -> u32 {
+        let Self { keys, activities, all, words } = self;
+        words.clear();
+        words.extend(activities.iter().map(|&(activity, node)| u64::from(tree.is(activity, node))));
+        words.extend(keys.iter().map(|&slot| tree.key_code(slot)));
+        all.number(&words[..], || {
+            let activities = words[..activities.len()].iter().map(|&word| word == 1).collect();
             Arc::new(RuleView { values: keys.iter().map(|&slot| tree.key(slot)).collect(), activities })
         })
     }

@@ -72,6 +72,7 @@ impl<'a> Watcher<'a> {
 
     /// Fills `results` with each memory that it can have after a step into `state`, and whether the run is then one
     /// that it wants.
+    #[inline]
     pub fn step(
         &mut self,
         memory: Memory,
@@ -81,7 +82,9 @@ impl<'a> Watcher<'a> {
     ) -> Result<(), String> {
         results.clear();
         match self {
-            Self::Rule(rule) => results.extend(rule.step(memory, bits, state)?),
+            Self::Rule(rule) => {
+                rule.step(memory, bits, state)?.iter().for_each(|result| results.push(*result))
+            }
             Self::Mark(_) => results.push((memory, bits != 0)),
             Self::Hang => {
                 results.push((Memory { waited: (bits == 0 && !state.phase.is_over).into(), ..memory }, false))

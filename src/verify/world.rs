@@ -73,6 +73,7 @@ pub(super) struct WorldState {
     pub log: Option<Vec<(NodeId, Question, Answer)>>,
 }
 
+/// It must have no [state](World::state), since the search saves none.
 pub(super) struct AnyAnswer {
     pub policy: StubPolicy,
     pub shared: Arc<Mutex<WorldState>>,
@@ -202,8 +203,10 @@ impl Options {
                     false => &mut given,
                 };
                 list.push(writes.len());
-                // Threads that shared the name would contend for its count of references.
-                writes.push(Write { name: name.as_str().into(), is_output, values: values.clone() });
+                // Each answer has a copy of the name, which is free once that counts no references.
+                let name = Text::from(name.as_str());
+                name.leak();
+                writes.push(Write { name, is_output, values: values.clone() });
             }
         }
         let mut is_narrowed = !results.is_empty();

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use super::{Tracker, Waiting, key};
+use super::{Tracker, TrackerState, Waiting, key};
 use crate::blackboard::Text;
 use crate::tree::{NodeId, Outline, State};
 use crate::worker::exchange::pass_mailbox;
@@ -23,6 +23,16 @@ pub(crate) enum Transition {
     /// It would have had to wait for a stuck worker.
     Refused,
     Halted,
+}
+
+impl TrackerState {
+    /// The leaves' workers that have been launched, in no order.
+    fn of_leaves(&self) -> impl Iterator<Item = (NodeId, &Worker)> {
+        let all = self.halted.iter().map(|one| &one.worker).chain(self.running.values());
+        all.filter_map(
+            |worker| if let Owner::Leaf(_, node) = worker.owner { Some((node, worker)) } else { None },
+        )
+    }
 }
 
 impl Tracker {
@@ -68,7 +78,17 @@ impl Tracker {
 
     /// Whether one of those is a `wanted` leaf's.
     pub fn has_live(&self, wanted: impl Fn(NodeId) -> bool) -> bool {
-        self.launched().into_iter().any(|(node, ..)| wanted(node))
+        self.0.state.lock().of_leaves().any(|(node, worker)| wanted(node) && !worker.has_ended())
+    }
+
+    /// When one of those first needs a tick.
+    pub fn first_due(&self) -> Option<Duration> {
+        let due = |(_, worker): (_, &Worker)| {
+            worker
+                .mailbox
+                .peek(|phase, report| report.exchange.as_ref()?.memo.due.filter(|_| phase != Phase::Ended))
+        };
+        self.0.state.lock().of_leaves().filter_map(due).min()
     }
 
     fn of_leaf(&self, worker: &Worker) -> Option<(NodeId, Job)> {
