@@ -34,6 +34,8 @@ pub(crate) enum Mark {
     Misfit(u32),
     /// A goal or a call times out.
     TimesOut,
+    /// This leaf can give none of the results that are assumed of it.
+    Contradiction(u32),
     /// No real run comes this way, and so the branch leads nowhere.
     Impossible,
 }
@@ -398,6 +400,16 @@ pub(crate) fn defer() {
 pub(crate) fn follow<T>(options: &[u32], run: impl FnOnce() -> T) -> (T, Vec<Mark>) {
     TAPE.with_borrow_mut(|tape| tape.begin(false, options));
     (run(), TAPE.with_borrow_mut(|tape| std::mem::take(&mut tape.marks)))
+}
+
+/// Whether `test` holds on any way through its own choices. The run that is under way does not notice them.
+pub(crate) fn any(mut test: impl FnMut() -> bool) -> bool {
+    let (outer, tells, mut ways) = (TAPE.take(), TELLS.get(), Branches::default());
+    let root = ways.add(1);
+    let holds = ways.explore(root, &[], false, || if test() { Err(()) } else { Ok(0) }).is_err();
+    TAPE.set(outer);
+    TELLS.set(tells);
+    holds
 }
 
 /// Whether calls are to be told of now. They are not while a run only repeats an earlier one.

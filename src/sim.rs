@@ -14,6 +14,7 @@
 //! - To hand a run to a user, take its steps once more in a new `Sim` that records, and write its
 //!   [`transcript`](Sim::transcript). `bt_exec sim --replay FILE` plays that, and `--record` makes a recording of it.
 
+mod agreement;
 mod calls;
 mod context;
 pub(crate) mod fields;

@@ -14,6 +14,7 @@ mod findings;
 mod graph;
 mod limits;
 mod machine;
+mod options;
 mod passes;
 mod report;
 mod samples;

@@ -100,6 +100,7 @@ fn describe(LeafEvent { leaf, event, .. }: &LeafEvent) -> String {
         LeafEventKind::Sent(sent) if sent.given.is_empty() => format!("{leaf} sent"),
         LeafEventKind::Sent(sent) => format!("{leaf} sent {sent}"),
         LeafEventKind::Cancelled => format!("{leaf} told to stop"),
+        LeafEventKind::Lost => format!("{leaf} lost its server"),
         LeafEventKind::Ended => format!("{leaf} ended"),
     }
 }

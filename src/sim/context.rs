@@ -37,6 +37,8 @@ pub enum LeafEventKind {
     Sent(Sent),
     /// A worker that was live was told to stop.
     Cancelled,
+    /// The server of that worker has left the graph.
+    Lost,
     /// That worker has ended.
     Ended,
 }
@@ -65,6 +67,7 @@ impl fmt::Display for LeafEvent {
             LeafEventKind::Halted => "halt",
             LeafEventKind::Sent(_) => "send",
             LeafEventKind::Cancelled => "cancel",
+            LeafEventKind::Lost => "lost",
             LeafEventKind::Ended => "end",
         };
         write!(f, "{}:{word}", self.leaf)

@@ -206,8 +206,11 @@ impl World for Scripted {
         let (cursor, is_first) = (&mut self.cursors[bound.list], memo.index == 0);
         let is_service = leaf.operation == Some(RosOperation::Service);
         let limit = leaf.server_timeout;
+        // A leaf with no tolerance for age sees a message only as it arrives.
+        let sees_arrivals = leaf.max_age.is_some_and(|limit| limit.is_zero());
+        let consumes = leaf.consumes || sees_arrivals;
         if is_first {
-            memo.index = bound.next(cursor, leaf.consumes, now).map_or(usize::MAX, |index| index + 1);
+            memo.index = bound.next(cursor, consumes, now).map_or(usize::MAX, |index| index + 1);
         }
         let given = bound.steps.get(memo.index - 1);
         // A topic's next change brings a tick at once.
@@ -237,10 +240,10 @@ impl World for Scripted {
             }
             Question::Halt | Question::Halting | Question::Launch => Reply::Running.into(),
             _ if is_over && is_late => Reply::TimedOut.into(),
-            Question::Tick if is_over => {
-                let has_more = leaf.consumes && cursor.0 < bound.steps.len();
+            Question::Tick | Question::Waiting if is_over => {
+                let has_more = consumes && cursor.0 < bound.steps.len();
                 memo.due = if has_more { Some(now) } else { change() };
-                answer.clone()
+                if sees_arrivals && step.at.is_some_and(|at| at < now) { usual() } else { answer.clone() }
             }
             _ if is_over => answer.clone(),
             _ if step.reply == Reply::Running => answer.clone(),

@@ -32,6 +32,8 @@ pub struct Stub {
     pub is_declared: bool,
     /// Whether it is RUNNING while its topic connects, before its first result.
     pub connects: bool,
+    /// How long it stays RUNNING instead of failing.
+    pub wait: Option<Duration>,
     /// Whether it has a `wait` whose length only the run decides.
     pub has_open_wait: bool,
     /// Its action, service or topic.
@@ -42,6 +44,8 @@ pub struct Stub {
     pub halt_timeout: Duration,
     /// Whether the tree is told how each call has ended.
     pub tells_outcome: bool,
+    /// Whether it sends its goal again when that changes.
+    pub updates: bool,
     /// Whether it takes each message once.
     pub consumes: bool,
     /// The age at which a message is too old for it.
@@ -162,6 +166,10 @@ impl Stub {
             halt_timeout: setting(spec, "halt_timeout").unwrap_or(timeouts.halt),
             tells_outcome: operation.is_some() && is_worker && spec.has("outcome"),
             consumes,
+            updates: operation.is_some() && setting(spec, "update") == Some(true),
+            wait: setting(spec, "wait").filter(|wait: &Duration| {
+                (operation.is_some() || is_transform) && !is_worker && !wait.is_zero()
+            }),
             is_known: replaced.is_worker.is_some(),
             is_declared: replaced.is_declared,
             connects: !is_worker && !consumes && (operation.is_some() || is_transform || replaced.is_whole),
@@ -236,6 +244,22 @@ impl Stub {
         let (port, path) = fields::split(attribute);
         let part = [(path.into(), value.clone())];
         self.interface(port).is_none_or(|interface| interface.fill(&part, Duration::ZERO).is_ok())
+    }
+
+    /// The value as an output's field holds it, where an installed type says. A `float32` is rounded.
+    pub(crate) fn as_given(&self, attribute: &str, value: &Value) -> Value {
+        let data = self.data(&[(attribute.into(), value.clone())]).ok();
+        data.and_then(|data| fields::get(&data, attribute)).unwrap_or_else(|| value.clone())
+    }
+
+    /// Whether a message that is there can make it fail.
+    pub(crate) fn may_refuse(&self) -> bool {
+        self.condition.is_some() || self.may_lack_item()
+    }
+
+    /// Whether an output is an item of a list, which may be too short.
+    pub(super) fn may_lack_item(&self) -> bool {
+        self.outputs.iter().any(|(output, _)| output.contains('['))
     }
 
     /// Whether it has [read](Self::read) a key's value that is unknown, or whose field's type is not installed.

@@ -6,11 +6,12 @@ use std::time::Duration;
 
 use smallvec::{SmallVec, smallvec};
 
+use super::agreement::is_possible;
 use super::context::{LeafEventKind, SimContext};
 use super::fields;
 use super::stub::{Stub, message_ports, setting};
 use super::world::{Answer, Question, Reply};
-use crate::blackboard::{FromValue, Scope, Slot, Text, Value};
+use crate::blackboard::{Scope, Slot, Text, Value, guess_equal};
 use crate::catalog::answer::{BadAnswer, explanation, false_condition, waited_in_vain};
 use crate::catalog::{Built, RosOperation, Spec};
 use crate::choice::{self, Mark};
@@ -21,26 +22,12 @@ use crate::worker::{Action, Host, Job, Memo, Outcome, Phase, Update, Work, Worke
 pub(super) fn build(leaf: Arc<Stub>, context: Arc<SimContext>, spec: &mut Spec) -> Built {
     let judge = AnswerTest { leaf: leaf.clone(), context, keys: RefCell::default() };
     if !leaf.is_worker {
-        let waits = leaf.operation.is_some() || leaf.is_transform;
-        let wait = setting(spec, "wait").filter(|wait: &Duration| waits && !wait.is_zero());
-        return Built::leaf(Direct {
-            judge,
-            wait,
-            deadline: None,
-            memo: Memo::default(),
-            is_connected: false,
-        });
+        return Built::leaf(Direct { judge, deadline: None, memo: Memo::default(), is_connected: false });
     }
     let is_ros = leaf.operation.is_some();
     let outcome = if is_ros { spec.output("outcome") } else { Output::default() };
     let update_if = spec.condition("update_if", "", |_| None).ok().flatten().filter(|_| is_ros);
-    let request = Request {
-        judge,
-        outcome,
-        updates: is_ros && setting(spec, "update") == Some(true),
-        update_if,
-        job: None,
-    };
+    let request = Request { judge, outcome, update_if, job: None };
     let (urgent, halt_timeout) = (setting(spec, "urgent") == Some(true), setting(spec, "halt_timeout"));
     Built::leaf(Working(WorkerLeaf::new(request, urgent, halt_timeout)))
 }
@@ -120,7 +107,12 @@ impl AnswerTest {
     }
 
     /// Writes the outputs of a call that has ended, and gives the reason to fail, if there is one.
-    fn objection(&self, answer: &Answer, cx: &mut LeafContext) -> Result<Option<String>, Failure> {
+    fn objection(
+        &self,
+        answer: &Answer,
+        may_wait: bool,
+        cx: &mut LeafContext,
+    ) -> Result<Option<String>, Failure> {
         let received = message_ports(self.leaf.operation).1;
         let subject = answer
             .data
@@ -129,7 +121,19 @@ impl AnswerTest {
             .and_then(|data| fields::get(data, received));
         let is_request = self.leaf.is_worker && self.leaf.operation.is_some();
         let gap = self.write(answer, is_request || subject.is_some(), cx)?;
-        if subject.is_none() && cx.blackboard().surroundings.is_explored && !self.is_possible(answer, cx)? {
+        if subject.is_none()
+            && cx.blackboard().surroundings.is_explored
+            && !is_possible(&self.leaf, answer, cx)?
+        {
+            // Some other answer must take this one's place, or all runs would end here unnoticed.
+            let has_other = may_wait
+                || choice::any(|| {
+                    let other = self.context.world.lock().success(&self.leaf);
+                    other.is_none_or(|other| is_possible(&self.leaf, &other, cx).unwrap_or(true))
+                });
+            if !has_other {
+                choice::mark(Mark::Contradiction(self.leaf.node.0));
+            }
             choice::mark(Mark::Impossible);
         }
         let reason = match (answer.reply, &subject) {
@@ -160,44 +164,6 @@ impl AnswerTest {
         Ok(Some(reason + &details))
     }
 
-    /// Whether some message could bring both the reply and the outputs of an answer. An explorer tries every pair.
-    fn is_possible(&self, answer: &Answer, cx: &mut LeafContext) -> Result<bool, Failure> {
-        let (leaf, is_success) = (&self.leaf, answer.reply == Reply::Succeeded);
-        let board = &*cx.blackboard();
-        let matters =
-            |output: &Text| leaf.outputs.iter().any(|(own, slot)| own == output && !board.is_opaque(*slot));
-        let mut given = answer.outputs.clone();
-        given.retain(|(output, value)| leaf.judges(output) && (!value.is_unknown() || matters(output)));
-        // Unless its values are given, a failure stands for those without a message too, and an item can be missing.
-        let is_verdict = answer.reply == Reply::Failed
-            && given.iter().any(|(_, value)| !value.is_unknown())
-            && !leaf.outputs.iter().any(|(output, _)| output.contains('['));
-        if !is_success && !is_verdict {
-            return Ok(true);
-        }
-        let mut message =
-            given.iter().fold(None, |whole, (output, value)| Some(fields::put(whole, output, value.clone())));
-        match leaf.success_flag().map(|flag| bool::from_value(&fields::get(message.as_ref()?, &flag)?).ok()) {
-            Some(Some(false)) => return Ok(!is_success),
-            Some(None) if !is_success => return Ok(true),
-            _ => {}
-        }
-        let Some(condition) = &leaf.condition else { return Ok(is_success) };
-        let mut tested: Vec<_> = leaf.tested().collect();
-        tested.sort_by_key(|path| std::cmp::Reverse(fields::depth(path)));
-        for path in tested {
-            let has = |(output, value): &(Text, Value)| {
-                fields::contains(output, &path)
-                    && (value.is_unknown() || fields::get(value, &path[output.len()..]).is_some())
-            };
-            if !given.iter().any(has) {
-                message = Some(fields::put(message, &path, Value::unknown(Text::new())));
-            }
-        }
-        let subject = message.and_then(|message| fields::get(&message, message_ports(leaf.operation).1));
-        Ok(condition.holds(&subject.unwrap_or_else(|| Value::unknown(Text::new())), cx)? == is_success)
-    }
-
     fn logged(&self, result: Result<Status, Failure>) -> Result<Status, Failure> {
         self.context.count_tick();
         self.log(LeafEventKind::Ticked(*result.as_ref().unwrap_or(&Status::Failure)));
@@ -212,8 +178,7 @@ impl AnswerTest {
 /// A leaf that is answered within its tick: a topic's, a condition or a stubbed subtree.
 struct Direct {
     judge: AnswerTest,
-    /// How long it stays RUNNING instead of failing, and until when.
-    wait: Option<Duration>,
+    /// When its `wait` is over.
     deadline: Option<Duration>,
     memo: Memo,
     is_connected: bool,
@@ -255,7 +220,7 @@ impl Direct {
             return self.publish(cx);
         }
         if cx.previous() != Some(Status::Running) {
-            (self.memo, self.deadline) = (Memo::default(), self.wait.map(|wait| now.saturating_add(wait)));
+            (self.memo, self.deadline) = (Memo::default(), leaf.wait.map(|wait| now.saturating_add(wait)));
             if leaf.is_call() && (context.record || leaf.operation.is_some() || !leaf.inputs.is_empty()) {
                 context.send(leaf, &leaf.read(cx.blackboard())?, now)?;
             }
@@ -264,7 +229,9 @@ impl Direct {
             return Ok(Status::Running);
         }
         let AnswerTest { leaf, context, .. } = &self.judge;
-        let mut answer = context.ask(leaf, Question::Tick, now, &mut self.memo);
+        let may_wait = self.deadline.is_some_and(|deadline| now < deadline);
+        let question = if may_wait { Question::Waiting } else { Question::Tick };
+        let mut answer = context.ask(leaf, question, now, &mut self.memo);
         let found = answer
             .data
             .as_ref()
@@ -278,7 +245,7 @@ impl Direct {
             return self.judge.write(&answer, false, cx).map(|_| Status::Running);
         }
         self.memo = Memo::default();
-        match (self.judge.objection(&answer, cx)?, self.deadline.zip(self.wait)) {
+        match (self.judge.objection(&answer, may_wait, cx)?, self.deadline.zip(self.judge.leaf.wait)) {
             (None, _) => Ok(Status::Success),
             (Some(reason), None) => Err(reason.into()),
             (Some(reason), Some((deadline, wait))) if now >= deadline => {
@@ -321,7 +288,6 @@ impl Leaf for Direct {
 struct Request {
     judge: AnswerTest,
     outcome: Output,
-    updates: bool,
     update_if: Option<Condition>,
     /// The newest worker's, during a tick.
     job: Option<Job>,
@@ -357,16 +323,23 @@ impl Action for Request {
 
     fn update(&mut self, cx: &mut LeafContext) -> Result<Update, Failure> {
         let Some(job) = self.job.clone() else { return Ok(Update::Keep) };
-        if self.updates {
+        if self.judge.leaf.updates {
             let read = Some(self.judge.leaf.read(cx.blackboard()).inspect_err(|_| self.without_answer(cx))?);
             let (is_same, answer) =
                 job.exchange(|it| (it.request == read, it.answer.as_ref().and_then(Answer::from_value)));
+            // An unknown value may have been written anew.
+            let unknown =
+                read.iter().flat_map(fields::entries).map(|(_, value)| value).find(Value::is_unknown);
+            let is_same = is_same && unknown.and_then(|value| guess_equal(&value, &0.into())).unwrap_or(true);
             match (job.phase(), answer.map(|answer| answer.reply)) {
                 _ if is_same
                     || !self.update_if.as_ref().map_or(Ok(true), |test| cx.test(&test.script))? => {}
                 (Phase::Waiting, _) => job.exchange(|exchange| exchange.request = read),
                 (Phase::Ended, None) | (_, Some(Reply::TimedOut | Reply::Lost)) => {}
-                _ => return self.prepare(cx).map(Update::Replace),
+                _ => {
+                    job.exchange(|exchange| (exchange.request, exchange.answer) = (None, None));
+                    return self.prepare(cx).map(Update::Replace);
+                }
             }
         }
         if let Some(feedback) = (!job.has_outcome()).then(|| self.take_answer()).flatten() {
@@ -378,7 +351,7 @@ impl Action for Request {
     fn conclude(&mut self, outcome: Outcome, cx: &mut LeafContext) -> Result<Status, Failure> {
         outcome.inspect_err(|_| self.without_answer(cx))?;
         let answer = self.take_answer().unwrap_or_default();
-        let objection = self.judge.objection(&answer, cx)?;
+        let objection = self.judge.objection(&answer, false, cx)?;
         let is_refused = objection.is_some() && answer.reply == Reply::Succeeded;
         self.end(if is_refused { Reply::Failed } else { answer.reply }.word(), cx);
         objection.map_or(Ok(Status::Success), |reason| Err(reason.into()))
@@ -408,7 +381,7 @@ impl Leaf for Working {
     fn state(&mut self, state: &mut State) {
         let (request, job) = self.0.parts();
         // Once it is sent, only a leaf that updates its goal depends on it.
-        if let Some(job) = job.filter(|job| !request.updates && job.phase() != Phase::Waiting) {
+        if let Some(job) = job.filter(|job| !request.judge.leaf.updates && job.phase() != Phase::Waiting) {
             job.exchange(|exchange| exchange.request = None);
         }
         let node = request.judge.leaf.node;

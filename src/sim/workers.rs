@@ -25,7 +25,12 @@ impl Sim {
                 job.end(Ok(()));
                 continue;
             }
-            let question = if halt.is_some() { Question::Halting } else { Question::Working };
+            let newer = launched[index + 1..].iter().filter(|(other, ..)| other == node).count();
+            let question = match (halt, newer) {
+                (Some(_), _) => Question::Halting,
+                (None, 0) => Question::Working,
+                (None, _) => Question::Replaced { twice: newer > 1 },
+            };
             self.ask(*node, job, question, halt.is_none_or(HaltState::is_awaited));
         }
     }
@@ -81,11 +86,14 @@ impl Sim {
             answer
         });
         let is_followed = is_awaited && leaf.operation == Some(RosOperation::Action);
-        match (answer.reply.is_end(), question == Question::Working) {
+        match (answer.reply.is_end(), !question.is_halted()) {
             // A goal that has timed out is waited for, but a lost one or a call is not.
-            (true, true) if answer.stays_live => {
+            (true, is_working) if answer.stays_live => {
                 let is_awaited = answer.reply == Reply::TimedOut && leaf.sends_goal;
                 job.answer_early(if is_awaited { Phase::Working } else { Phase::Detached });
+                if !is_working {
+                    self.context.log(&leaf.name, node, LeafEventKind::Lost);
+                }
             }
             (true, is_working) => {
                 self.note_end(leaf, job, &answer, !is_working);

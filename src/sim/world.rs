@@ -21,6 +21,11 @@ pub trait World: Send + 'static {
         false
     }
 
+    /// For a leaf that is assumed never to fail, any one of the answers that end it. An explorer tries them all.
+    fn success(&mut self, _leaf: &Stub) -> Option<Answer> {
+        None
+    }
+
     /// Decides the numbers that scripts get from `random`.
     fn seed(&self) -> Option<u64> {
         None
@@ -63,14 +68,28 @@ pub enum Question {
     Connect,
     /// A leaf that is no worker is being ticked.
     Tick,
+    /// The same, for a leaf whose `wait` is not over, so that an answer which fails keeps it RUNNING.
+    Waiting,
     /// A worker has been launched. This only informs: the answer is ignored.
     Launch,
     /// Before each tick: has this worker ended?
     Working,
+    /// The same, for a worker that a newer one of its leaf has replaced. Nobody reads its result.
+    Replaced {
+        /// Whether the one that has replaced it has been replaced too, and is live.
+        twice: bool,
+    },
     /// Right after the tick that halted this worker: does it end at once?
     Halt,
     /// Before each later tick: has it ended now?
     Halting,
+}
+
+impl Question {
+    /// Whether it is about a worker that has been halted.
+    pub fn is_halted(self) -> bool {
+        matches!(self, Self::Halt | Self::Halting)
+    }
 }
 
 /// How a call stands. For a halted worker, all but `Running` and `Silent` mean that it has ended.
@@ -136,7 +155,7 @@ pub struct Answer {
     pub outputs: Vec<(Text, Value)>,
     /// Entries to write after the outputs: keys of the main tree, or `SUBTREE/key`.
     pub set: Vec<(Text, Value)>,
-    /// With `TimedOut` or `Lost`, whether the server goes on working, although the leaf fails. The worker is then halted.
+    /// With `TimedOut` or `Lost`, whether the server goes on working. The leaf fails, and so halts the worker.
     pub stays_live: bool,
 }
 

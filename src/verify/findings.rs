@@ -36,6 +36,16 @@ pub(super) fn misfits(graph: &StateGraph) -> Vec<Text> {
     marks(graph).filter_map(name).collect::<indexmap::IndexSet<_>>().into_iter().collect()
 }
 
+/// Why runs have been left out, if what is assumed of a leaf cannot hold.
+pub(super) fn contradiction(graph: &StateGraph) -> Option<String> {
+    let node =
+        marks(graph).find_map(|mark| if let Mark::Contradiction(node) = mark { Some(node) } else { None })?;
+    Some(format!(
+        "{} is assumed never to fail, but it can come to a point where none of its values would let it succeed; check its condition against `set`, or add F to its `may`",
+        graph.states.machine.sim.run().outline().locate(NodeId(node))
+    ))
+}
+
 /// What a graph with every run in it lacks.
 pub(super) fn absences(graph: &StateGraph) -> Vec<Finding> {
     let (outline, reached) = (graph.states.machine.sim.run().outline(), graph.reached());

@@ -9,9 +9,10 @@ use rustc_hash::FxHashSet;
 
 use super::Problem;
 use super::clocks::Clocks;
+use super::options::Options;
 use super::samples::Samples;
 use super::views::Views;
-use super::world::{AnyAnswer, Options, StubPolicy, WorldState};
+use super::world::{AnyAnswer, StubPolicy, WorldState};
 use crate::blackboard::{Slot, Text};
 use crate::catalog::RosOperation;
 use crate::choice::{self, Branches, Mark};
@@ -271,8 +272,9 @@ impl Machine {
         let sim = &self.sim;
         let tree = sim.run().tree();
         let is_prompt = || {
-            let is_answered =
-                |&(node, _): &(NodeId, bool)| self.shared.lock().options[node.index()].is_prompt();
+            let is_answered = |&(node, is_halted): &(NodeId, bool)| {
+                !is_halted && self.shared.lock().options[node.index()].is_prompt()
+            };
             sim.wants_tick() || (self.has_workers && sim.live().iter().any(is_answered))
         };
         let timers = tree
@@ -300,12 +302,20 @@ impl Machine {
         branches
     }
 
-    /// The names of the leaves whose halted workers `may` get stuck, or of those whose workers are assumed not to.
-    pub fn goals_that_get_stuck(&self, may: bool) -> Vec<Text> {
+    /// The names of the leaves whose halted workers are assumed not to get stuck.
+    pub fn assumed_to_halt(&self) -> Vec<Text> {
         let options = &self.shared.lock().options;
-        let is_meant = |leaf: &&Stub| leaf.is_worker && options[leaf.node.index()].may_get_stuck == may;
-        let names: IndexSet<_> = self.sim.stubs().filter(is_meant).map(|leaf| leaf.name.clone()).collect();
-        names.into_iter().collect()
+        let leaves =
+            self.sim.stubs().filter(|leaf| leaf.is_worker && !options[leaf.node.index()].may_get_stuck);
+        leaves.map(|leaf| leaf.name.clone()).collect::<IndexSet<_>>().into_iter().collect()
+    }
+
+    /// The name of a leaf whose goal may get stuck.
+    pub fn stuck_goal(&self) -> Option<Text> {
+        let options = &self.shared.lock().options;
+        let leaf =
+            self.sim.stubs().find(|leaf| leaf.sends_goal && options[leaf.node.index()].may_get_stuck)?;
+        Some(leaf.name.clone())
     }
 
     pub fn view(&mut self) -> u32 {

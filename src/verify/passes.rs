@@ -6,16 +6,15 @@ use rustc_hash::FxHashSet;
 use super::graph::StateGraph;
 use super::limits::Meter;
 use super::machine::Machine;
+use super::options::Options;
 use super::samples::Samples;
 use super::search::search;
 use super::watcher::{Query, Watcher};
 use super::witness::Unreal;
-use super::world::Options;
 use super::{Example, Finding, Problem, Report, Verdict, findings, warnings, witness};
 use crate::blackboard::{Text, UnknownUses};
 use crate::choice::Mark;
 use crate::rules::{Claim, Monitor};
-use crate::sim::Sim;
 
 /// The sizes at which a growing graph is searched. Once every rule is decided, it grows no further than the third.
 const ROUNDS: [usize; 4] = [1 << 12, 1 << 15, 1 << 18, usize::MAX];
@@ -82,8 +81,7 @@ pub(super) fn verify<'a>(problem: &'a Problem<'a>, meter: Meter<'a>) -> Result<R
     }
     found.extend(verifier.absences);
     found.sort_by_key(|finding| !finding.is_error);
-    let (warnings, assumed_to_halt) =
-        (warnings::all(problem, &mut machine.sim), machine.goals_that_get_stuck(false));
+    let (warnings, assumed_to_halt) = (warnings::all(problem, &mut machine.sim), machine.assumed_to_halt());
     Ok(Report { rules, findings: found, incomplete, assumed_to_halt, states: verifier.states, warnings })
 }
 
@@ -118,7 +116,7 @@ impl Verifier<'_> {
         let load = || Machine::new(problem, is_exact, samples.unwrap_or(&no_samples));
         let (machine, mut monitors) = load()?;
         // A silent server puts off getting stuck, which only timers without lengths allow for.
-        let may_prove = samples.is_none() && (!is_exact || machine.goals_that_get_stuck(true).is_empty());
+        let may_prove = samples.is_none() && (!is_exact || machine.stuck_goal().is_none());
         let (mut graph, mut gap) = (StateGraph::new(machine), None);
         for (round, size) in ROUNDS.into_iter().enumerate() {
             let is_searched = round > 0 && graph.len() >= size;
@@ -136,9 +134,8 @@ impl Verifier<'_> {
                 (_, Some(origin)) => Some(format!(
                     "{origin} is unknown, and a node needs its value; give its values with `set`"
                 )),
-                _ => {
-                    (!graph.is_complete()).then(|| "the search ended once every rule was decided".to_owned())
-                }
+                _ if graph.is_complete() => findings::contradiction(&graph),
+                _ => Some("the search ended once every rule was decided".to_owned()),
             };
             for index in (0..self.goals.len()).filter(|_| !is_searched) {
                 self.pursue(index, &mut graph, &mut monitors, gap.as_deref(), may_prove, samples.is_some());
@@ -213,7 +210,7 @@ impl Verifier<'_> {
         *answer = match (found, gap) {
             (Ok(Some(Ok(example))), _) => QueryState::Found(example),
             (Ok(Some(Err(_))), _) if needs_misfit => QueryState::Open(unchecked(&misfits), true),
-            (Ok(Some(Err(cause))), _) => QueryState::Open(unreal(&cause, &graph.states.machine.sim), true),
+            (Ok(Some(Err(cause))), _) => QueryState::Open(unreal(&cause, &graph.states.machine), true),
             _ if !may_prove => return,
             (Ok(None), None) => {
                 QueryState::Absent(matches!(goal, Query::Rule(index) if monitors[*index].was_caused))
@@ -233,18 +230,21 @@ fn unchecked(leaves: &[Text]) -> String {
 
 const FEWER_STATES: &str = "raise it, or make fewer states: narrow `may` and `set`, name a subtree under `leaves`, or bound a key that counts";
 
-fn unreal(cause: &Unreal, sim: &Sim) -> String {
-    let (outline, mut origins) = (sim.run().outline(), UnknownUses::origins());
+fn unreal(cause: &Unreal, machine: &Machine) -> String {
+    let (outline, mut origins) = (machine.sim.run().outline(), UnknownUses::origins());
     origins.truncate(3);
     match cause {
         Unreal::Wait(node) => format!(
-            "the runs that would decide it need {} to time out sooner, or to wait longer, than it can; assume that it answers at once, with a `may` that has no R",
+            "the runs that would decide it need {} to time out sooner, or to wait longer, than it can; leave that out with its `may`: without F it never times out, and without R it never waits",
             outline.locate(*node)
         ),
         Unreal::Timers(nodes) => {
             let names: IndexSet<_> = nodes.iter().map(|node| outline.nodes[node.index()].name.as_str()).collect();
+            let advice = machine.stuck_goal().map_or("a search with those lengths did not find another".into(), |name| {
+                format!("those lengths prove nothing while `{name}` has `may_get_stuck`, since a silent server is waited for longer; try without it")
+            });
             format!(
-                "the shortest run that would decide it needs the timers of `{}` to expire at times that their lengths rule out, and a search with those lengths did not settle it; that search proves nothing where a leaf has `may_get_stuck`, and it needs more states, so narrow `may` or name a subtree under `leaves`",
+                "the shortest run that would decide it needs the timers of `{}` to expire at times that their lengths rule out, and {advice}",
                 Vec::from_iter(names).join("`, `")
             )
         }

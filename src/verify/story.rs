@@ -101,6 +101,7 @@ impl Story {
                     cancelled.push(node);
                     continue;
                 }
+                sim::LeafEventKind::Lost => "loses its server, so that nothing waits for it",
                 sim::LeafEventKind::Ended => "has stopped",
                 _ => continue,
             };

@@ -139,7 +139,7 @@ pub(super) fn realize(
         plan.timings.push((step.is_stop, machine.clocks.latest.clone()));
         result.map_err(|_| Unreal::Values)?;
     }
-    let (sim, options) = (&machine.sim, &machine.shared.lock().options);
+    let sim = &machine.sim;
     let answers = plan.answers.iter().enumerate().flat_map(|(step, answers)| {
         answers
             .iter()
@@ -157,11 +157,7 @@ pub(super) fn realize(
     if !has_samples && answers.clone().any(is_unpicked) {
         return Err(Unreal::Values);
     }
-    // A `may` without R stands for a leaf that takes no time.
-    let waits = waits::constraints(
-        plan.answers.len(),
-        answers.filter(|(_, leaf, ..)| !options[leaf.node.index()].is_prompt()),
-    );
+    let waits = waits::constraints(plan.answers.len(), answers);
     let limits: Vec<_> = waits.iter().map(|(limit, _)| *limit).collect();
     let earliest = |limits: &[Constraint]| {
         let gaps = [PROMPTLY, Duration::from_micros(1), Duration::ZERO];

@@ -85,6 +85,15 @@ fn a_goal_that_is_accepted_late_is_waited_for_but_a_lost_one_is_not() {
 }
 
 #[test]
+fn a_leaf_whose_max_age_is_zero_sees_a_message_only_as_it_arrives() {
+    let wait = r#"<RosSubscribe topic="t" type="a/B" max_age="0" wait="1"/>"#;
+    let xml = format!(r#"<Sequence><Sleep msec="100"/>{wait}<@first/>{wait}<@second/></Sequence>"#);
+    let run = |messages| story(&xml, &format!("t: {messages}\n'*': succeeded")).0;
+    assert_eq!(run("[{at: 0.05}, {at: 0.5}]"), "first:send@500 FAILURE");
+    assert_eq!(run("[{at: 0.5}, {at: 0.7}]"), "first:send@500 second:send@700 SUCCESS");
+}
+
+#[test]
 fn another_branch_waits_only_on_the_same_server() {
     let tree = r#"<Parallel><ForceSuccess><Timeout msec="100"><@arm/></Timeout></ForceSuccess>
         <Delay delay_msec="200"><RosAction name="other" action="SERVER" type="a/B"/></Delay></Parallel>"#;

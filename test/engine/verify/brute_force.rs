@@ -36,6 +36,8 @@ const LEAVES: &[&str] = &[
     r#"RosSubscribe topic="t" type="a/B" max_age="1""#,
     r#"RosPublish topic="t" type="a/Small" msg.data="{@sent}""#,
     r#"RosAction action="a" type="a/Small" goal.data="{@sent}" outcome="{@how}""#,
+    r#"RosAction action="b" type="a/B" goal.data="{r}" update="true""#,
+    r#"RosSubscribe topic="t" type="a/B" max_age="1" wait="0.02""#,
     "AlwaysSuccess",
     "AlwaysFailure",
 ];
@@ -100,6 +102,9 @@ impl World for Enumerated {
             Question::Launch => Reply::Running,
             _ if leaf.name == "source" => Reply::Succeeded,
             Question::Connect => [Reply::Succeeded, Reply::Running][self.choose(2)],
+            Question::Halt | Question::Halting if may_get_stuck && leaf.sends_goal && self.choose(4) == 3 => {
+                return Answer { stays_live: true, ..Reply::Lost.into() };
+            }
             Question::Halt | Question::Halting if may_get_stuck => {
                 [Reply::Cancelled, Reply::Running, Reply::Running][self.choose(3)]
             }

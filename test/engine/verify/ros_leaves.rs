@@ -156,6 +156,7 @@ fn a_goal_that_has_timed_out_can_be_accepted_late() {
         };
         assert_eq!(verdicts(&tree(false), "", &rules), "pv", "{old}");
         assert_eq!(verdicts(&tree(true), "", &rules), "vv", "{old}");
+        assert_eq!(verdicts(&tree(true), "old: {may: SF}", &rules), "vv", "{old}");
         assert_eq!(verdicts(&tree(true), "old: {may: RS}", &rules), "pp", "{old}");
         let fails = [r#"never: "failed('new')""#];
         assert_eq!(verdicts(&tree(false), "new: {may: RS}", &fails), "p", "{old}");
@@ -181,6 +182,10 @@ fn a_lost_goal_and_an_unanswered_call_stay_live_only_where_they_may_get_stuck() 
         }
         let xml = format!(r#"<Fallback><{old} name="old"/><Work name="new"/></Fallback>"#);
         assert_eq!(verdicts(&xml, "old: {may_get_stuck: true}", &rule), "v", "{xml}");
+        let halted = format!(
+            r#"<Fallback><Timeout msec="50"><{old} name="old"/></Timeout><Work name="new"/></Fallback>"#
+        );
+        assert_eq!(verdicts(&halted, "old: {may: RS, may_get_stuck: true}", &rule), "v", "{old}");
         let endless = report(&retried, "leaves: {old: {may_get_stuck: true}}", false);
         assert_eq!(endless.incomplete, None, "{old}");
     }
@@ -263,8 +268,70 @@ fn a_run_names_its_timers_and_why_a_launch_failed() {
             "tick 1 at 0.000 s: Pick starts",
             "tick 2 at 0.050 s: the timer of limit expires, Pick is halted, Stow starts and waits for its launch, Pick has yet to stop",
             "tick 3 at 5.050 s: the halt_timeout of Pick runs out, Stow waits for its launch",
-            "tick 4 at 5.060 s: Pick has stopped, Stow fails (not launched, because /Main/Fallback/limit/Pick is stuck: \
+            "tick 4 at 5.060 s: Stow fails (not launched, because /Main/Fallback/limit/Pick is stuck: \
  it did not end within 5s of its halt), the tree gives FAILURE, the run is over",
         ]
     );
+}
+
+#[test]
+fn a_goal_is_updated_whenever_its_key_may_have_changed() {
+    let xml = r#"<Sequence><ReactiveSequence><RosSubscribe name="T" topic="t" type="a/B" max_age="1" msg.data="{n}"/>
+        <RosAction name="old" action="a" type="a/B" goal.n="{n}" update="true"/></ReactiveSequence>
+        <Work name="new" urgent="true"/></Sequence>"#;
+    let rules = [r#"never: "live('old') && live('new')""#, r#"never: "running('old') && running('new')""#];
+    assert_eq!(verdicts(xml, "", &rules), "vp");
+    assert_eq!(verdicts(xml, "T: {set: {n: [1, 2]}}", &rules), "vp");
+    assert_eq!(verdicts(xml, "T: {set: {n: [1]}}", &rules), "pp");
+}
+
+#[test]
+fn a_leaf_that_cannot_fail_can_still_wait() {
+    let xml = r#"<Sequence><RosSubscribe name="T" topic="t" type="a/B" wait="60" msg.data="{open}" condition="msg.data"/></Sequence>"#;
+    let rules = [
+        r#"never: "running('T') && open == 0""#,
+        r#"never: "failed('T')""#,
+        r#"whenever: "started('T')", then: "open""#,
+    ];
+    assert_eq!(verdicts(xml, "T: {may: RS, set: {open: [0, 1]}}", &rules), "vpp");
+    assert_eq!(verdicts(xml, "T: {may: S, set: {open: [0, 1]}}", &rules), "ppp");
+}
+
+#[test]
+fn assumptions_that_contradict_a_condition_prove_nothing() {
+    let rule = [r#"never: "started('Work')""#];
+    for leaf in [
+        r#"RosSubscribe topic="t" type="a/B" msg.level="{c}" condition="msg.level > 20""#,
+        r#"RosSubscribe topic="t" type="a/B" msg.level="{c}" condition="msg.other > 0 ? msg.level > 20 : false""#,
+        r#"RosService service="s" type="a/B" response.level="{c}" condition="response.level > 20""#,
+    ] {
+        let xml = format!(r#"<Sequence><{leaf} name="L"/><Work/></Sequence>"#);
+        assert_eq!(verdicts(&xml, "L: {may: S, set: {c: [0.1, 0.9]}}", &rule), "u", "{leaf}");
+        assert_eq!(verdicts(&xml, "L: {may: S, set: {c: [0.1, 90]}}", &rule), "v", "{leaf}");
+        assert_eq!(verdicts(&xml, "L: {set: {c: [0.1, 0.9]}}", &rule), "p", "{leaf}");
+    }
+}
+
+#[test]
+fn nothing_is_written_without_a_message() {
+    let topic = r#"<RosSubscribe name="L" topic="t" type="a/B" msg.data="{d}"/>"#;
+    assert_eq!(verdicts(topic, "", &[r#"never: "failed('L') && exists(d)""#]), "p");
+    let goal = r#"<RosAction action="a" type="a/B" feedback.data="{d}" outcome="{how}"/>"#;
+    let rules = [r#"never: "how == 'rejected' && exists(d)""#, r#"never: "how == 'aborted' && exists(d)""#];
+    assert_eq!(verdicts(goal, "", &rules), "pv");
+}
+
+#[cfg(feature = "ros")]
+#[test]
+fn a_given_value_is_rounded_as_its_field_rounds_it() {
+    let folder = crate::support::Folder::new();
+    let leaf =
+        r#"<RosSubscribe topic="t" type="std_msgs/Float32" msg.data="{c}" condition="msg.data > 0.2"/>"#;
+    folder.write("tree.xml", crate::support::document(leaf));
+    folder.write(
+        "rules.yaml",
+        "leaves: {'*': {set: {c: [0.2]}}}\nrules: {r: {possible: succeeded('RosSubscribe')}}",
+    );
+    let arguments = ["verify", "tree.xml", "--rules", "rules.yaml", "--runs", "."];
+    assert_eq!([folder.run(&arguments).code, folder.run_without_ros(&arguments).code], [0, 1]);
 }
