@@ -174,12 +174,19 @@ impl Tables {
     }
 
     #[inline]
-    fn restore_entry(&mut self, board: &mut Blackboard, index: usize, EntryCode(bits): EntryCode) {
+    fn restore_entry(
+        &mut self,
+        board: &mut Blackboard,
+        index: usize,
+        EntryCode(bits): EntryCode,
+    ) -> EntryStamp {
         let declared = (bits & 64 != 0).then(|| Declared::ALL[bits as usize >> 3 & 7]);
-        match board.restore(index, declared, bits & 4 != 0) {
+        let is_untyped = bits & 4 != 0;
+        match board.restore(index, declared, is_untyped) {
             value if bits & 2 == 0 => *value = None,
             value => self.decode(bits >> EntryCode::HEAD, value.get_or_insert_with(|| Value::Int(0))),
         }
+        (board.stamp(index).0, declared, is_untyped)
     }
 }
 
@@ -211,8 +218,7 @@ pub(super) fn entries(state: &mut State) {
         for (index, KnownEntry { first, latest, stamp }) in known.iter_mut().enumerate() {
             let code = latest.pass(*first, true, state);
             if code != *latest || *stamp != state.blackboard.stamp(index) {
-                state.tables.restore_entry(state.blackboard, index, code);
-                (*latest, *stamp) = (code, state.blackboard.stamp(index));
+                (*latest, *stamp) = (code, state.tables.restore_entry(state.blackboard, index, code));
             }
         }
     } else {

@@ -49,8 +49,6 @@ pub(super) struct StateGraph {
     threads: Option<Threads>,
     /// Whether a task has turned out to need the graph's own machine.
     needs_own_machine: bool,
-    /// The nodes that ticks on other threads have reached.
-    reached: Vec<bool>,
     /// Why it cannot grow, though there is more.
     pub gap: Option<String>,
 }
@@ -65,7 +63,6 @@ impl StateGraph {
         }
         Self {
             branches: machine.branches(),
-            reached: machine.sim.run().tree().reached(),
             states: States { machine, keys, infos },
             assigned: 0,
             task_size: 1,
@@ -90,8 +87,12 @@ impl StateGraph {
 
     /// For each node, whether any tick has reached it.
     pub fn reached(&self) -> Vec<bool> {
-        let own = self.states.machine.sim.run().tree().reached();
-        own.iter().zip(&self.reached).map(|(own, other)| own | other).collect()
+        let reached = |machine: &Machine| machine.sim.run().tree().reached();
+        let others =
+            self.threads.iter().flat_map(|threads| &threads.machines).map(|other| reached(&other.lock()));
+        others.fold(reached(&self.states.machine), |all, more| {
+            all.iter().zip(more).map(|(one, other)| one | other).collect()
+        })
     }
 
     /// Explores states, the nearest first, until it knows `count` of them. `load` makes a machine as its own was made.
@@ -128,9 +129,11 @@ impl StateGraph {
     /// Unless it `must`, it makes no task that is small only because the next states are not known yet.
     fn next_task(&mut self, must: bool) -> Option<Task> {
         let (start, known) = (self.assigned, self.len() - self.assigned);
-        let most = self.task_size.min(1 + self.len() / 256);
-        let size = (known / 4).clamp(most.div_ceil(8), most);
-        self.assigned += if must || size <= known { size.min(known) } else { 0 };
+        let least = self.task_size.div_ceil(8);
+        if must || known >= least {
+            // Small tasks keep a small graph from growing far past its count.
+            self.assigned += (known / 4).clamp(least, self.task_size).min(known).min(1 + self.len() / 256);
+        }
         (self.assigned > start).then_some(Task { states: start as u32..self.assigned as u32, part: None })
     }
 
@@ -149,7 +152,7 @@ impl StateGraph {
                 other => break other.and_then(Result::ok),
             }
         };
-        let Some(Finished { expansion, branches, uses, causes, reached }) = finished else {
+        let Some(Finished { expansion, branches, uses, causes }) = finished else {
             self.needs_own_machine |= result.is_some();
             let expansion =
                 task.run(&self.states.of(task), &mut self.states.machine, &mut self.branches, meter);
@@ -158,7 +161,6 @@ impl StateGraph {
         self.branches.append(&branches);
         uses.put_back();
         self.states.machine.causes.extend(causes);
-        self.reached.iter_mut().zip(reached).for_each(|(known, new)| *known |= new);
         self.add(task, expansion, start, start as u32)
     }
 

@@ -15,13 +15,12 @@ use super::task::{Expansion, Task};
 use crate::blackboard::{Text, UnknownUses};
 use crate::choice::Branches;
 
-/// What a task has found, and all else that it would have left in the graph's own machine and thread.
+/// What a task has found, and what else it would have left in the graph's own machine and thread.
 pub(super) struct Finished {
     pub expansion: Expansion,
     pub branches: Branches,
     pub uses: UnknownUses,
     pub causes: FxHashSet<Text>,
-    pub reached: Vec<bool>,
 }
 
 type Order = (Task, (Lists, Vec<StateInfo>), Sender<Finished>);
@@ -30,18 +29,20 @@ pub(super) struct Threads {
     /// `None` ends a thread.
     orders: Sender<Option<Order>>,
     handles: Vec<JoinHandle<()>>,
+    pub machines: Vec<Arc<Mutex<Machine>>>,
 }
 
 impl Threads {
     pub fn new(machines: impl Iterator<Item = Machine>, meter: &Meter) -> Self {
         let (orders, queue) = channel();
         let queue = Arc::new(Mutex::new(queue));
-        let spawn = |machine| {
+        let machines = Vec::from_iter(machines.map(Mutex::new).map(Arc::new));
+        let spawn = |machine: Arc<_>| {
             let (queue, meter) = (queue.clone(), meter.silent());
             let builder = Builder::new().name("bt_verify".into()).stack_size(8 << 20);
-            builder.spawn(move || work(machine, &queue, meter())).ok()
+            builder.spawn(move || work(&machine, &queue, meter())).ok()
         };
-        Self { orders, handles: machines.filter_map(spawn).collect() }
+        Self { orders, handles: machines.iter().cloned().filter_map(spawn).collect(), machines }
     }
 
     /// The result never comes if only the graph's own machine can do the task.
@@ -52,15 +53,16 @@ impl Threads {
     }
 }
 
-fn work(mut machine: Machine, queue: &Mutex<Receiver<Option<Order>>>, mut meter: Meter) {
+fn work(machine: &Mutex<Machine>, queue: &Mutex<Receiver<Option<Order>>>, mut meter: Meter) {
     while let Some((task, states, reply)) = { queue.lock().recv().ok().flatten() } {
+        let mut machine = machine.lock();
         let mut branches = machine.branches();
         let expansion = task.run(&states, &mut machine, &mut branches, &mut meter);
         if !machine.is_replaceable(&branches) {
             return;
         }
-        let (causes, reached) = (std::mem::take(&mut machine.causes), machine.sim.run().tree().reached());
-        let _ = reply.send(Finished { expansion, branches, uses: UnknownUses::take(), causes, reached });
+        let (uses, causes) = (UnknownUses::take(), std::mem::take(&mut machine.causes));
+        let _ = reply.send(Finished { expansion, branches, uses, causes });
     }
 }
 
