@@ -1,7 +1,9 @@
 """What a user expects of any ROS node: names, parameters, logging and simulated time."""
 
+import os
 import subprocess
 
+import pytest
 import yaml
 from harness import document, wait_for, work
 from rcl_interfaces.msg import Log, ParameterEvent
@@ -207,6 +209,9 @@ def test_every_parameter_has_a_description(executor, graph):
     assert [entry.name for entry in described if entry.description] == names
 
 
+@pytest.mark.skipif(
+    os.environ["ROS_DISTRO"] == "humble", reason="Humble's ros2 param cannot load an empty string"
+)
 def test_ros2_param_loads_what_it_dumped(executor, ros2, tmp_path):
     node = executor("<AlwaysSuccess/>", {"tick_rate": 20, "blackboard.dock.x": 1.5})
 
