@@ -1,11 +1,10 @@
 """What a user expects of any ROS node: names, parameters, logging and simulated time."""
 
-import os
 import subprocess
 
 import pytest
 import yaml
-from harness import document, wait_for, work
+from harness import IS_HUMBLE, document, wait_for, work
 from rcl_interfaces.msg import Log, ParameterEvent
 from rcl_interfaces.srv import (
     DescribeParameters,
@@ -209,9 +208,7 @@ def test_every_parameter_has_a_description(executor, graph):
     assert [entry.name for entry in described if entry.description] == names
 
 
-@pytest.mark.skipif(
-    os.environ["ROS_DISTRO"] == "humble", reason="Humble's ros2 param cannot load an empty string"
-)
+@pytest.mark.skipif(IS_HUMBLE, reason="Humble's ros2 param cannot load an empty string")
 def test_ros2_param_loads_what_it_dumped(executor, ros2, tmp_path):
     node = executor("<AlwaysSuccess/>", {"tick_rate": 20, "blackboard.dock.x": 1.5})
 

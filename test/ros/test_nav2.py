@@ -163,6 +163,7 @@ def succeeds(node):
     assert status.run.state == "SUCCESS", status
 
 
+@nav2.needs_jazzy
 def test_each_action_sends_its_ports_and_defaults(executor, action_server):
     kinds = {server: kind for kind, server, *_ in GOALS}
     servers = {name: action_server(name, action(kind), duration=0) for name, kind in kinds.items()}
@@ -173,6 +174,7 @@ def test_each_action_sends_its_ports_and_defaults(executor, action_server):
         assert {path: part(goal, path) for path in fields} == pytest.approx(fields), kind
 
 
+@nav2.needs_jazzy
 def test_each_service_sends_its_ports_and_defaults(executor, service_server):
     kinds = ["EntireCostmap", "CostmapExceptRegion", "CostmapAroundRobot", "CostmapAroundPose"]
     servers = [service_server(kind, service(f"Clear{kind}")) for kind in kinds]
@@ -197,6 +199,7 @@ def test_each_service_sends_its_ports_and_defaults(executor, service_server):
     assert node.run().run.state == "FAILURE"
 
 
+@nav2.needs_jazzy
 def test_results_reach_their_ports(executor, action_server):
     path = Path(poses=[pose(1), pose(2)])
     smoothed = {"path": path, "smoothing_duration": Duration(sec=1, nanosec=5 * 10**8)}
@@ -240,6 +243,7 @@ def test_a_route_is_tracked_through_feedback(executor, action_server):
 
 
 @pytest.mark.parametrize("port", ["error_code_id", "error_code"])
+@nav2.needs_jazzy
 def test_a_tree_can_branch_on_the_error_code(executor, action_server, port):
     action_server("spin", action("Spin"), duration=0, outcome="aborted", result={"error_code": 703})
     tree = f'<Fallback><Spin {port}="{{e}}"/><ScriptCondition code="e == 703"/></Fallback>'

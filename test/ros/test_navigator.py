@@ -6,7 +6,7 @@ import subprocess
 
 import pytest
 from geometry_msgs.msg import PoseStamped
-from harness import Script, binary, document, wait_for
+from harness import Script, binary, document, nav2, wait_for
 from harness.navigator import pose
 from lifecycle_msgs.msg import Transition, TransitionEvent
 from lifecycle_msgs.srv import ChangeState, GetAvailableStates, GetAvailableTransitions
@@ -124,6 +124,7 @@ def test_goal_pose_starts_a_navigation(navigator, graph, world):
     world.driving_to(3)
 
 
+@nav2.needs_jazzy
 def test_the_log_has_each_change_of_status(navigator, graph, world):
     kind = importlib.import_module("nav2_msgs.msg").BehaviorTreeLog
     logs, node = graph.record(kind, "behavior_tree_log"), navigator(TREE)
@@ -181,6 +182,7 @@ def test_an_event_from_before_the_navigation_does_not_count(navigator, graph):
     assert navigation.outcome == "succeeded"
 
 
+@nav2.needs_jazzy
 def test_every_abort_says_why(navigator, world, tmp_path):
     node = navigator(TREE, BOTH)
 
@@ -205,6 +207,7 @@ def test_a_malformed_goal_does_not_wait_for_a_transform(navigator):
     assert node.send(pose(float("inf"))).wait() == "aborted"
 
 
+@nav2.needs_jazzy
 def test_the_result_has_the_error_code_of_its_own_goal(navigator, world):
     tree = f'<Fallback>{TREE}<ScriptCondition name="worth a try" code="false"/></Fallback>'
     node, result = navigator(tree), {"error_code": 105, "error_msg": "no progress"}
@@ -219,6 +222,7 @@ def test_the_result_has_the_error_code_of_its_own_goal(navigator, world):
     assert "follow_path" not in later.result.error_msg
 
 
+@nav2.needs_jazzy
 def test_the_reason_comes_before_the_place_in_the_tree(navigator, world):
     world.controller.script = Script(duration=0, outcome="aborted", result={"error_code": 105})
     failed = navigator(TREE).send(1)
@@ -246,6 +250,7 @@ def test_an_optional_topic_is_logged_only_if_its_publisher_cannot_be_heard(navig
     node.wait_log("planner_selector, whose publisher does not offer the QoS")
 
 
+@nav2.needs_jazzy
 def test_a_recording_says_why_a_navigation_failed(navigator, world, tmp_path):
     node = navigator(TREE, {"record": str(tmp_path / "runs")})
     world.controller.script = Script(duration=0)

@@ -6,7 +6,7 @@ import time
 from functools import partial
 
 import pytest
-from harness import Script, document, wait_for
+from harness import IS_HUMBLE, Script, document, wait_for
 from harness.navigator import action, end_of, plan, pose
 from test_navigator import BOTH, FOLLOW, PLAN, TREE
 
@@ -29,6 +29,16 @@ DEAF_TREES = {
         <Fallback><ScriptCondition code="exists(path)"/>{PLAN}</Fallback>{FOLLOW}
         </PipelineSequence>""",
 }
+
+
+def assert_reason(node, navigation, reason, is_whole=True):
+    """Humble's result has no field for the reason, so there only the log has it."""
+    if IS_HUMBLE:
+        node.wait_log(reason)
+    elif is_whole:
+        assert navigation.result.error_msg == reason
+    else:
+        assert reason in navigation.result.error_msg
 
 
 def end(node, navigation, how):
@@ -57,7 +67,8 @@ def test_a_navigation_ends_only_once_follow_path_has(
     navigation = node.send(1)
     follow = world.controller.wait_goal()
     end(node, navigation, how)
-    assert (navigation.wait(), navigation.result.error_msg) == (outcome, reason)
+    assert navigation.wait() == outcome
+    assert_reason(node, navigation, reason)
     assert follow.state == "canceled" and not navigation.live
 
 
@@ -79,16 +90,19 @@ def test_a_crash_cancels_follow_path(navigator, world):
 
 
 def test_a_follow_path_that_someone_else_cancels_is_no_success(navigator, world):
-    navigation = navigator(TREE).send(1)
+    node = navigator(TREE)
+    navigation = node.send(1)
     world.controller.finish(world.driving_to(1), "canceled")
-    assert navigation.wait() == "aborted" and "cancel" in navigation.result.error_msg
+    assert navigation.wait() == "aborted"
+    assert_reason(node, navigation, "cancel", is_whole=False)
 
 
 def test_a_new_goal_is_planned_at_once_and_the_robot_does_not_stop(navigator, world):
     node = navigator(TREE)
     first, old = node.send(1), world.driving_to(1)
     second, new = node.send(2), world.driving_to(2)
-    assert (first.wait(), first.result.error_msg) == ("aborted", PREEMPTED)
+    assert first.wait() == "aborted"
+    assert_reason(node, first, PREEMPTED)
     assert not old.cancels
     world.controller.finish(new)
     assert second.wait() == "succeeded" and len(world.planner.goals) == 2
@@ -115,7 +129,8 @@ def test_a_tree_that_cannot_take_up_a_new_goal_starts_again(navigator, world, tr
     node = navigator(tree)
     first, old = node.send(1), world.driving_to(1)
     second, new = node.send(2), world.driving_to(2)
-    assert (first.wait(), first.result.error_msg) == ("aborted", PREEMPTED)
+    assert first.wait() == "aborted"
+    assert_reason(node, first, PREEMPTED)
     assert old.state == "canceled" and old not in first.live
     world.controller.finish(new)
     assert second.wait() == "succeeded"
@@ -200,8 +215,8 @@ def test_a_goal_that_cannot_take_over_leaves_the_running_one_alone(navigator, wo
     first, follow = node.send(1), world.driving_to(1)
     refused = [node.send([2]), node.send(2, tmp_path / "other.xml"), node.send(pose(2, "moon"))]
     assert [navigation.wait() for navigation in refused] == ["aborted"] * 3
-    assert "navigate_to_pose is running" in refused[0].result.error_msg
-    assert "tree.xml is running" in refused[1].result.error_msg
+    assert_reason(node, refused[0], "navigate_to_pose is running", is_whole=False)
+    assert_reason(node, refused[1], "tree.xml is running", is_whole=False)
     world.controller.finish(follow)
     assert first.wait() == "succeeded" and len(world.controller.goals) == 1
 

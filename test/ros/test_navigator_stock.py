@@ -97,6 +97,7 @@ def test_a_stock_tree_takes_up_a_new_goal_without_stopping(stock, world, name):
     assert len(world.planner.goals) + len(world.through_planner.goals) > plans
 
 
+@nav2.needs_jazzy
 def test_a_new_goal_interrupts_the_default_trees_recovery(stock, world, action_server):
     spin, reachable = action_server("spin", action("Spin")), world.planner.script
     blocked = {"duration": 0, "outcome": "aborted", "result": {"error_code": 208}}
@@ -110,6 +111,7 @@ def test_a_new_goal_interrupts_the_default_trees_recovery(stock, world, action_s
     assert spin.goals[0].state == "canceled" and second.result.error_code == 0
 
 
+@nav2.needs_jazzy
 def test_viewers_show_no_failure_but_the_cause(stock, world, action_server, spawn, tmp_path):
     for name in ("Spin", "Wait", "BackUp"):
         action_server(name.lower(), action(name), duration=0)

@@ -99,7 +99,9 @@ def test_without_a_battery_reading_it_goes_to_the_dock(patrol, server):
     assert target(wait_for(lambda: server.goals)[0]) == (0, 0, 0)
 
 
-@pytest.mark.parametrize(("result", "back_ups"), [(STUCK, 2), ({}, 0)])
+@pytest.mark.parametrize(
+    ("result", "back_ups"), [pytest.param(STUCK, 2, marks=nav2.needs_jazzy), ({}, 0)]
+)
 def test_a_leg_is_tried_three_times(patrol, server, battery, back_up, lifecycle, result, back_ups):
     server.script = Script(duration=0, outcome="aborted", result=result)
     patrol()
@@ -118,6 +120,7 @@ def test_it_waits_for_a_nav2_that_is_starting(patrol, action_server, battery, ba
     assert {target(goal) for goal in server.goals} == {LAP[0]} and not back_up.goals
 
 
+@nav2.needs_jazzy
 def test_a_pause_during_a_recovery_is_no_failure(patrol, server, battery, back_up, lifecycle):
     server.script = Script(result=STUCK)
     patrol()
@@ -128,6 +131,7 @@ def test_a_pause_during_a_recovery_is_no_failure(patrol, server, battery, back_u
     assert target(server.wait_goal(1)) == LAP[0] and not back_up.goals
 
 
+@nav2.needs_jazzy
 def test_it_gives_way_to_an_operator(patrol, graph, server, battery, back_up, lifecycle):
     server.script = Script(result=STUCK)
     node = patrol()

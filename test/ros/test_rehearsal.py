@@ -83,6 +83,7 @@ def test_the_installed_type_checks_what_a_leaf_sends(tmp_path):
     assert "did you mean `amount`?" in ran.stderr
 
 
+@nav2.needs_jazzy
 def test_a_reason_names_the_error_code_as_the_nodes_does(tmp_path):
     nav2.require("nav2_msgs")
     (tmp_path / "o.yaml").write_text("spin: {outcome: aborted, result.error_code: 703}")

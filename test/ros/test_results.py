@@ -4,7 +4,7 @@
 
 import pytest
 from builtin_interfaces.msg import Time
-from harness import Script, wait_for, work
+from harness import Script, nav2, wait_for, work
 from rosgraph_msgs.msg import Clock
 from std_srvs.srv import Trigger
 from test_dispatch import ABORTED, CANCELED, PREEMPTED, SUCCEEDED, document, ending
@@ -68,6 +68,7 @@ def test_a_goal_that_an_earlier_mission_lost_spoils_no_later_result(
     assert not node.stop().success
 
 
+@nav2.needs_jazzy
 def test_a_goal_that_an_earlier_navigation_lost_spoils_no_later_result(
     navigator, world, action_server, tmp_path
 ):
@@ -136,6 +137,7 @@ def test_an_error_in_a_cleanup_is_told_of_once(executor, action_server, send):
     assert status == ABORTED and message.count("/Main/Finally/Script") == 1
 
 
+@nav2.needs_jazzy
 def test_a_navigations_failed_cleanup_is_told_of(navigator, world, action_server):
     action_server("stow", duration=0, outcome="aborted")
     navigation = navigator(STOWING).send(1)

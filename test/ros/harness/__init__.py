@@ -2,7 +2,7 @@
 
 from .action_client import ActionClient
 from .action_server import ActionServer, Goal, Script
-from .builds import ROOT, binary, build_interfaces, example
+from .builds import IS_HUMBLE, ROOT, binary, build_interfaces, example
 from .executor import Entry, Executor, Status, document
 from .graph import Graph
 from .server_process import ServerProcess
@@ -13,6 +13,7 @@ from .waiting import wait_for
 WORK = "bt_exec_test_interfaces/action/Work"
 
 __all__ = [
+    "IS_HUMBLE",
     "ROOT",
     "WORK",
     "ActionClient",

@@ -13,6 +13,7 @@ import rclpy
 
 ROOT = Path(__file__).resolve().parents[3]
 TARGET = ROOT / os.environ.get("CARGO_TARGET_DIR", "target")
+IS_HUMBLE = os.environ["ROS_DISTRO"] == "humble"
 
 
 def binary() -> Path:

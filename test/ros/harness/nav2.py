@@ -12,9 +12,13 @@ from pathlib import Path
 
 import pytest
 
-from .builds import ROOT, build_interfaces
+from .builds import IS_HUMBLE, ROOT, build_interfaces
 
 FILES = Path(os.environ.get("NAV2_FILES", ROOT.parent / "shared" / "nav2"))
+
+needs_jazzy = pytest.mark.skipif(
+    IS_HUMBLE, reason="it uses types or fields that Humble's Nav2 lacks"
+)
 
 PACKAGE_XML = """<package format="3">
   <name>NAME</name><version>0.0.0</version><description>For a test.</description>
