@@ -118,9 +118,9 @@ def test_a_goal_is_transformed_into_the_global_frame(navigator, world):
 
 
 def test_goal_pose_starts_a_navigation(navigator, graph, world):
-    navigator(TREE)
+    node = navigator(TREE)
     publisher = graph.node.create_publisher(PoseStamped, "goal_pose", 1)
-    wait_for(lambda: publisher.publish(pose(3)) or world.controller.goals)
+    wait_for(lambda: "has a goal" in node.log or publisher.publish(pose(3)))
     world.driving_to(3)
 
 
