@@ -35,7 +35,7 @@ const LEAVES: &[&str] = &[
     r#"Work urgent="true""#,
     r#"RosSubscribe topic="t" type="a/B" max_age="1""#,
     r#"RosPublish topic="t" type="a/Small" msg.data="{@sent}""#,
-    r#"RosAction action="a" type="a/Small" goal.data="{@sent}" outcome="{@how}""#,
+    r#"RosAction action="a" type="a/Small" goal.data="{@sent}" outcome="{@how}" server_timeout="0.005""#,
     r#"RosAction action="b" type="a/B" goal.data="{r}" update="true""#,
     r#"RosSubscribe topic="t" type="a/B" max_age="1" wait="0.02""#,
     "AlwaysSuccess",
@@ -99,7 +99,10 @@ impl World for Enumerated {
     fn answer(&mut self, Ask { leaf, question, now, memo, .. }: Ask) -> Answer {
         let may_get_stuck = self.0.lock().unwrap().may_get_stuck;
         let reply = match question {
-            Question::Launch => Reply::Running,
+            Question::Launch => {
+                memo.count = (now + leaf.server_timeout).as_micros() as usize;
+                Reply::Running
+            }
             _ if leaf.name == "source" => Reply::Succeeded,
             Question::Connect => [Reply::Succeeded, Reply::Running][self.choose(2)],
             Question::Halt | Question::Halting if may_get_stuck && leaf.sends_goal && self.choose(4) == 3 => {
@@ -114,7 +117,12 @@ impl World for Enumerated {
             }
             Question::Working if leaf.sends_goal && self.choose(3) == 2 => {
                 let reply = [Reply::TimedOut, Reply::Lost][self.choose(1 + usize::from(may_get_stuck))];
-                return Answer { stays_live: true, ..reply.into() };
+                let is_early = reply == Reply::TimedOut && now.as_micros() < memo.count as u128;
+                return if is_early {
+                    Reply::Running.into()
+                } else {
+                    Answer { stays_live: true, ..reply.into() }
+                };
             }
             _ => [Reply::Succeeded, Reply::Failed, Reply::Running]
                 [self.choose(2 + usize::from(leaf.is_call()))],
