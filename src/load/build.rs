@@ -228,8 +228,10 @@ impl<'a> TreeBuilder<'a> {
         self.context.blackboard.is_outsiders = false;
         let summary = BranchSummary::of(id, definition, &built);
         let hooks = self.hooks(definition, scope);
-        let behavior =
-            if hooks.is_empty() { built.behavior } else { Box::new(Hooked::new(built.behavior, hooks)) };
+        let behavior = match hooks.is_empty() {
+            true => built.behavior,
+            false => Box::new(Hooked::new(built.behavior, hooks, self.infos[id.index()].is_in_library())),
+        };
         self.nodes.push(Node::new(behavior, id));
         summary
     }

@@ -97,8 +97,10 @@ impl Behavior for RecoveryRequest {
 
     fn halt(&mut self, this: ThisNode, mut children: Children, cx: &mut TickContext) {
         children.reset_all(cx);
-        // The context keeps the error, and the halt goes on.
-        let _ = cx.write(this, self.error_code, 0);
+        if !cx.is_forcing() {
+            // The context keeps the error, and the halt goes on.
+            let _ = cx.write(this, self.error_code, 0);
+        }
     }
 
     fn state(&mut self, state: &mut State) {

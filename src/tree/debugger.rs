@@ -14,6 +14,9 @@ use super::{
 };
 use crate::blackboard::Text;
 
+/// What a forced node says of its result.
+pub(crate) const FORCED: Text = arcstr::literal!("forced by an operator");
+
 #[derive(Default)]
 pub(super) struct Debugger {
     is_attached: bool,
@@ -24,6 +27,8 @@ pub(super) struct Debugger {
     /// Whether every start suspends the tick, except in the second child of a Finally, where none does.
     is_finishing: bool,
     forced: FxHashMap<NodeId, Forced>,
+    /// Whether the halt that is under way is that of a forced node.
+    is_forcing: bool,
     suspended_at: Option<NodeId>,
     /// How many ticks in a row have been suspended just before this one.
     suspended_ticks: u64,
@@ -71,6 +76,12 @@ impl TickContext {
     #[inline]
     pub fn is_suspended(&self) -> bool {
         self.debugger.suspended_at.is_some()
+    }
+
+    /// Whether this halt makes way for a forced result. A library's node then leaves its outputs alone, since they are
+    /// the operator's to set.
+    pub(crate) fn is_forcing(&self) -> bool {
+        self.debugger.is_forcing
     }
 
     /// The last tick that ran to its end.
@@ -168,7 +179,6 @@ struct Debugged {
 
 impl Behavior for Debugged {
     fn tick(&mut self, this: ThisNode, children: Children, cx: &mut TickContext) -> TickResult {
-        const FORCED: Text = arcstr::literal!("forced by an operator");
         let is_of_suspended_tick = |(_, tick): &(_, u64)| (cx.previous_tick() + 1..cx.tick).contains(tick);
         let once = self.once.filter(is_of_suspended_tick).filter(|_| cx.debugger.is_checked_again);
         let debugger = &mut cx.debugger;
@@ -199,7 +209,9 @@ impl Behavior for Debugged {
         (self.was_forced, self.once) = (true, Some((status, cx.tick)));
         if this.was_running() {
             cx.halts.depth += 1;
+            let was_forcing = std::mem::replace(&mut cx.debugger.is_forcing, true);
             self.inner.halt(this, children, cx);
+            cx.debugger.is_forcing = was_forcing;
             cx.halts.depth -= 1;
         }
         Ok(cx.explain(this, status, &FORCED))

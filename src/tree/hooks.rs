@@ -45,17 +45,26 @@ pub(crate) struct Hooked {
     failure_reason: Text,
     /// Whether a precondition, not the node, gave the latest status.
     preempted: bool,
+    /// Whether the hooks are a library's, whose `_onHalted` only writes its node's outputs.
+    is_in_library: bool,
 }
 
 impl Hooked {
-    pub fn new(inner: Box<dyn Behavior>, mut hooks: Vec<(Hook, Script)>) -> Self {
+    pub fn new(inner: Box<dyn Behavior>, mut hooks: Vec<(Hook, Script)>, is_in_library: bool) -> Self {
         hooks.sort_by_key(|(hook, _)| *hook);
         let after = hooks.split_off(hooks.partition_point(|(hook, _)| *hook <= Hook::While));
         let failure_reason = match hooks.first() {
             Some((Hook::FailureIf, script)) => arcstr::format!("_failureIf `{}` is true", script.text()),
             _ => Text::new(),
         };
-        Self { inner, before: hooks.into(), after: after.into(), failure_reason, preempted: false }
+        Self {
+            inner,
+            before: hooks.into(),
+            after: after.into(),
+            failure_reason,
+            preempted: false,
+            is_in_library,
+        }
     }
 
     /// The status that a precondition gives in place of the node's.
@@ -166,8 +175,10 @@ impl Behavior for Hooked {
     #[inline(never)]
     fn halt(&mut self, this: ThisNode, children: Children, cx: &mut TickContext) {
         self.inner.halt(this, children, cx);
-        // The context keeps the error, and the halt goes on.
-        let _ = self.run(|hook| hook == Hook::OnHalted, this, cx);
+        if !(self.is_in_library && cx.is_forcing()) {
+            // The context keeps the error, and the halt goes on.
+            let _ = self.run(|hook| hook == Hook::OnHalted, this, cx);
+        }
     }
 
     fn deadline(&self) -> Option<Duration> {

@@ -90,6 +90,13 @@ pub struct Outline {
     labels: OnceLock<Vec<Text>>,
 }
 
+impl NodeInfo {
+    /// Whether a library has written the node, as a part of one of its own.
+    pub(crate) fn is_in_library(&self) -> bool {
+        self.file.starts_with(Outline::LIBRARY_FILE)
+    }
+}
+
 impl Outline {
     /// `nodes` must be in pre-order.
     pub fn new(tree_id: Text, nodes: Vec<NodeInfo>) -> Self {
@@ -144,7 +151,7 @@ impl Outline {
 
     /// Whether the node is one of those that a library's node is made of.
     pub(crate) fn is_in_library(&self, node: NodeId) -> bool {
-        self.nodes[node.index()].file.starts_with(Self::LIBRARY_FILE)
+        self.nodes[node.index()].is_in_library()
     }
 
     /// The nodes that a user has written with no children, in order. A library's node counts as one, whatever it is made of.
@@ -158,7 +165,7 @@ impl Outline {
     /// A node's path, file and line. For one inside a library's node, those are where that node is used.
     pub fn locate(&self, node: NodeId) -> String {
         let mut info = &self.nodes[node.index()];
-        while let Some(parent) = info.parent.filter(|_| info.file.starts_with(Self::LIBRARY_FILE)) {
+        while let Some(parent) = info.parent.filter(|_| info.is_in_library()) {
             info = &self.nodes[parent.index()];
         }
         format!("{} ({}:{})", self.path(node), info.file, info.line)

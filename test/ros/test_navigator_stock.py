@@ -8,6 +8,7 @@ import pytest
 from harness import Script, binary, nav2, wait_for
 from harness.navigator import action, pose
 from harness.process import Process
+from test_pause import command
 from test_record import reported
 
 TREES = nav2.trees()
@@ -109,6 +110,40 @@ def test_a_new_goal_interrupts_the_default_trees_recovery(stock, world, action_s
     world.controller.finish(world.driving_to(2))
     assert (first.wait(), second.wait()) == ("aborted", "succeeded")
     assert spin.goals[0].state == "canceled" and second.result.error_code == 0
+
+
+def operate(*arguments):
+    return command(*arguments, "--node", "/bt_navigator")
+
+
+@nav2.needs_jazzy
+def test_the_error_code_of_a_forced_controller_chooses_the_recovery(stock, world):
+    navigation, first = stock.send(1), world.driving_to(1)
+    operate("set", "follow_path_error_code", "105")
+    operate("force", "FollowPath", "failure")
+    second = world.controller.wait_goal(1, "executing")
+    assert first.state == "canceled" and operate("get", "number_recoveries") == "1"
+    world.controller.finish(second)
+    assert navigation.wait() == "succeeded"
+
+
+def test_a_forced_planner_leaves_the_path_that_the_operator_has_set(stock, world):
+    world.planner.script = Script()
+    stock.send(1)
+    world.planner.wait_goal(0, "executing")
+    operate("set", "path", "{poses: [{pose: {position: {x: 7}}}]}")
+    operate("force", "ComputePathToPose", "success")
+    follow = world.controller.wait_goal(0, "executing")
+    assert world.driving_to(7) is follow
+
+
+def test_a_result_names_the_node_that_was_forced_to_fail(stock, world):
+    navigation = stock.send(1)
+    world.driving_to(1)
+    operate("force", "FollowPath", "failure")
+    assert navigation.wait() == "aborted"
+    said = "FollowPath: forced by an operator; the tree gave up at"
+    assert navigation.result.error_msg.startswith(said)
 
 
 @nav2.needs_jazzy

@@ -15,12 +15,12 @@ use super::parameters::duration;
 use super::robot::Robot;
 use super::tree_log::TreeLog;
 use super::trees::Trees;
-use crate::blackboard::FromValue;
+use crate::blackboard::{FromValue, Text};
 use crate::executor::{Executor, Refusal, RunLog, RunState, Snapshot};
 use crate::ros::node::outcome::{RunOutcome, Verdict, settled};
 use crate::ros::node::succession::{PREEMPTED, Successor, Successors};
 use crate::ros::rcl::GoalStatus;
-use crate::tree::{Category, NodeId, Shown};
+use crate::tree::{Category, FORCED, NodeId, Shown};
 
 pub struct Navigations {
     pub trees: Arc<Trees>,
@@ -235,15 +235,15 @@ impl Navigations {
 }
 
 /// Why the tree failed. Its last word is often a condition that gave up on recovering, and starts with a long path, so
-/// the actions whose latest try failed come first.
+/// the actions whose latest try failed come first, with the nodes that were forced to fail.
 fn explain(last: &Snapshot) -> String {
     const MOST: usize = 4;
-    let is_failed_action = |node: NodeId| {
-        last.outline.nodes[node.index()].category == Category::Action
+    let is_failed_action = |(node, note): &&(NodeId, Text)| {
+        (last.outline.nodes[node.index()].category == Category::Action || *note == FORCED)
             && last.nodes[node.index()].shown == Shown::Failure
     };
     let (mut reasons, mut end) = (Vec::new(), &*last.reason);
-    for (node, note) in last.notes.iter().filter(|(node, _)| is_failed_action(*node)).take(MOST) {
+    for (node, note) in last.notes.iter().filter(is_failed_action).take(MOST) {
         reasons.push(format!("{}: {note}", last.outline.nodes[node.index()].name));
         if Some(*node) == last.cause {
             end = end.strip_suffix(&format!(": {note}")).unwrap_or(end);
