@@ -190,6 +190,11 @@ impl Stub {
         }
     }
 
+    /// Whether its worker runs on a server, which can go on after the node has given it up.
+    pub fn is_remote(&self) -> bool {
+        self.sends_goal || self.operation == Some(RosOperation::Service)
+    }
+
     /// Whether starting it asks for something, unlike a condition.
     pub fn is_call(&self) -> bool {
         self.category != Category::Condition && !self.is_transform

@@ -185,8 +185,7 @@ impl Options {
             kinds(Status::Failure).into_iter().for_each(|reply| _ = add(Status::Failure, reply, false));
         }
         // A goal that is accepted late is halted. Nothing is known of a call that has timed out, or of a lost server.
-        let is_remote = leaf.sends_goal || leaf.operation.is_some();
-        let is_unheard = may_get_stuck && is_remote;
+        let is_unheard = may_get_stuck && leaf.is_remote();
         for (reply, is_possible) in
             [(Reply::TimedOut, leaf.sends_goal || is_unheard), (Reply::Lost, is_unheard)]
         {

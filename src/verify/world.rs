@@ -81,10 +81,8 @@ impl World for AnyAnswer {
                 choice::mark(Mark::Lasts(leaf.node.0));
                 Reply::Running.into()
             }
-            // One replaced goal that stays live looks the same as many, unless their number can get a leaf stuck.
-            Question::Replaced { twice } if (twice && !options.may_get_stuck) || choice::choose(2) == 0 => {
-                Reply::Aborted.into()
-            }
+            // One replaced goal that stays live looks the same as many.
+            Question::Replaced { twice } if twice || choice::choose(2) == 0 => Reply::Aborted.into(),
             Question::Replaced { .. } => {
                 choice::mark(Mark::Lasts(leaf.node.0));
                 Reply::Running.into()
@@ -116,7 +114,7 @@ impl World for AnyAnswer {
             Question::Halt | Question::Halting if options.may_get_stuck => {
                 // Of two runs that are as short, the one in which less happens is shown.
                 let is_first = question == Question::Halt;
-                match choice::choose(2 + usize::from(leaf.sends_goal)) {
+                match choice::choose(2 + usize::from(leaf.is_remote())) {
                     2 => Answer { stays_live: true, ..Reply::Lost.into() },
                     option if (option == 0) == is_first => Reply::Cancelled.into(),
                     _ => Reply::Running.into(),

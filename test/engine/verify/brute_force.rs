@@ -105,7 +105,9 @@ impl World for Enumerated {
             }
             _ if leaf.name == "source" => Reply::Succeeded,
             Question::Connect => [Reply::Succeeded, Reply::Running][self.choose(2)],
-            Question::Halt | Question::Halting if may_get_stuck && leaf.sends_goal && self.choose(4) == 3 => {
+            Question::Halt | Question::Halting
+                if may_get_stuck && leaf.is_remote() && self.choose(4) == 3 =>
+            {
                 return Answer { stays_live: true, ..Reply::Lost.into() };
             }
             Question::Halt | Question::Halting if may_get_stuck => {
