@@ -115,7 +115,7 @@ impl Executor {
     /// may be dropped, then hears once that run's workers have all ended.
     pub fn preempt(&self, number: u64) -> oneshot::Receiver<()> {
         let (reply, held) = oneshot::channel();
-        self.0.commands.preempt(number, reply);
+        self.0.commands.send_to(number, Command::Preempt(number, reply));
         held
     }
 
@@ -132,8 +132,9 @@ impl Executor {
     ///
     /// The future gives true once the tree works for the new input alone. If the tree cannot get there without a
     /// halt, the run ends as STOPPED, whatever its root returns, and the future gives false. So it does if the run
-    /// ends first. An amendment [preempts](Self::preempt) the run instead if it comes during the load, during a pause or
-    /// before the last one's answer, or if the tree has no such stage.
+    /// ends first. An amendment waits for the load, and for a stage that is at work for the first time. It
+    /// [preempts](Self::preempt) the run instead if it comes during a pause or before the last one's answer, or if the tree
+    /// has no such stage.
     pub fn amend(
         &self,
         number: u64,
@@ -141,7 +142,7 @@ impl Executor {
         others: Vec<(Text, Value)>,
     ) -> impl Future<Output = bool> + Send + use<> {
         let (reply, taken_up) = oneshot::channel();
-        self.0.commands.amend(number, Amend { input, others, reply });
+        self.0.commands.send_to(number, Command::Amend(Amend { permit: number, input, others, reply }));
         async { taken_up.await.is_ok() }
     }
 

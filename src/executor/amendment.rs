@@ -15,10 +15,18 @@ use crate::tree::{Category, NodeId};
 
 /// See [`Executor::amend`](super::Executor::amend).
 pub(super) struct Amend {
+    /// The number of the run's permit.
+    pub permit: u64,
     pub input: (Text, Value),
     pub others: Vec<(Text, Value)>,
     /// It is dropped if the tree does not take the input up.
     pub reply: oneshot::Sender<()>,
+}
+
+impl Amend {
+    fn slot(&self, run: &mut Run) -> Slot {
+        run.tree_mut().blackboard_mut().resolve(Scope::ROOT, &self.input.0)
+    }
 }
 
 /// The amendment that a run is taking up, if there is one.
@@ -43,17 +51,31 @@ struct AmendedStage {
 }
 
 impl Amendments {
-    /// Writes the entries and resets the stage. Returns false if the run must end instead.
-    pub fn begin(&mut self, Amend { input, others, reply }: Amend, run: &mut Run) -> bool {
-        let slot = run.tree_mut().blackboard_mut().resolve(Scope::ROOT, &input.0);
-        let Some(mut plan) = Plan::of(slot, run).filter(|_| self.0.is_none()) else { return false };
+    /// Takes up those of `amends` that need not wait. Returns false if the run must end instead.
+    #[inline]
+    pub fn begin(&mut self, amends: &mut Vec<Amend>, run: &mut Run) -> bool {
+        match amends.as_slice() {
+            [] => true,
+            [only] if self.0.is_none() && Plan::is_near(only.slot(run), run) => true,
+            _ => amends.drain(..).all(|amend| self.begin_one(amend, run)),
+        }
+    }
+
+    /// Writes the entries and resets the stage.
+    fn begin_one(&mut self, amend: Amend, run: &mut Run) -> bool {
+        let plan = match run.tree().is_running(NodeId(0)) {
+            true => Plan::of(amend.slot(run), run, |node| run.tree().is_running(node)),
+            // Before the first tick, nothing has been made from the old input.
+            false => Some(Plan { followers: Vec::new(), stage: None }),
+        };
+        let Some(mut plan) = plan.filter(|_| self.0.is_none()) else { return false };
         plan.stage.iter().for_each(|stage| run.reset(stage.root));
         let blackboard = run.tree_mut().blackboard_mut();
         for (output, writes) in plan.stage.iter_mut().flat_map(|stage| &mut stage.outputs) {
             *writes = blackboard.writes(*output);
         }
-        self.0 = Some((plan, reply));
-        others.into_iter().chain([input]).all(|(key, value)| {
+        self.0 = Some((plan, amend.reply));
+        amend.others.into_iter().chain([amend.input]).all(|(key, value)| {
             let slot = blackboard.resolve(Scope::ROOT, &key);
             blackboard.set(slot, value).is_ok()
         })
@@ -87,7 +109,18 @@ impl Amendments {
 }
 
 impl Plan {
-    fn of(input: Slot, run: &Run) -> Option<Self> {
+    /// Whether there will be one as soon as the stage, which is at work, has started its followers. To start the tree
+    /// again meanwhile would let a stream of inputs keep it from ever getting there.
+    fn is_near(input: Slot, run: &Run) -> bool {
+        let is_running = |node: &NodeId| run.tree().is_running(*node);
+        Self::of(input, run, |_| true).is_some_and(|Self { followers, stage }| {
+            !followers.iter().any(is_running)
+                && stage.is_some_and(|stage| stage.readers.iter().any(is_running))
+        })
+    }
+
+    /// Only a leaf that `may_follow` counts as a follower.
+    fn of(input: Slot, run: &Run, may_follow: impl Fn(NodeId) -> bool) -> Option<Self> {
         let (keys, outline, tree) = (&run.keys, run.outline(), run.tree());
         let whole = |slot| tree.blackboard().outermost(slot);
         let info = |node: NodeId| &outline.nodes[node.index()];
@@ -98,7 +131,7 @@ impl Plan {
             let acts = |node: &NodeId| info(*node).category == Category::Action || writers.contains(node);
             readers.map(|&(_, node)| node).filter(acts).collect()
         };
-        let is_follower = |node: &NodeId| keys.updating.contains(node) && tree.is_running(*node);
+        let is_follower = |node: &NodeId| keys.updating.contains(node) && may_follow(*node);
 
         let mut derived = FxHashSet::from_iter([whole(input)]);
         let direct: Vec<_> = readers_of(&derived).into_iter().filter(|node| !is_follower(node)).collect();

@@ -182,22 +182,11 @@ impl Commands {
         self.state.lock().closed = true;
     }
 
-    /// It is dropped unless the run that has the permit `number` is on. One that is loading is preempted then.
-    pub fn amend(&self, number: u64, amend: Amend) {
-        let mut state = self.state.lock();
-        match state.admission {
-            _ if number != state.permits => {}
-            Admission::Running => self.push(&mut state, Command::Amend(amend)),
-            Admission::Loading(_) => self.push(&mut state, Command::Preempt(number, oneshot::channel().0)),
-            Admission::Open => {}
-        }
-    }
-
     /// It is dropped unless the run that has the permit `number` is loading or on.
-    pub fn preempt(&self, number: u64, held: oneshot::Sender<()>) {
+    pub fn send_to(&self, number: u64, command: Command) {
         let mut state = self.state.lock();
         if number == state.permits && !matches!(state.admission, Admission::Open) {
-            self.push(&mut state, Command::Preempt(number, held));
+            self.push(&mut state, command);
         }
     }
 

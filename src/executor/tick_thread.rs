@@ -91,7 +91,7 @@ impl TickThread {
             if self.is_preempted && self.paused_permit != Some(self.preempted_permit) {
                 self.commands.revoke(self.preempted_permit);
             }
-            self.amends.clear();
+            self.amends.retain(|amend| Some(amend.permit) == self.commands.admitted());
             self.show_resting();
             self.answer_stops(None);
             if self.is_exiting {
@@ -230,7 +230,7 @@ impl TickThread {
     }
 
     fn run(&mut self, Start { permit, loaded, settings, ended, wishes }: Start) {
-        self.amends.clear();
+        self.amends.retain(|amend| amend.permit == permit);
         let Wishes { followed, keeper, log } = wishes;
         let is_paused = self.paused_permit == Some(permit);
         (self.runs, self.is_stopping) = (self.runs + 1, false);

@@ -164,6 +164,20 @@ def test_a_stream_of_goals_lets_each_plan_finish(navigator, world):
     assert [goal.request.goal.pose.position.x for goal in world.planner.goals] == [1, 2, 4]
 
 
+def test_a_stream_of_goals_lets_the_first_plan_finish(navigator, world):
+    world.planner.script = partial(plan, duration=None)
+    node = navigator(TREE)
+    first, planning = node.send(1), world.planner.wait_goal(0, "executing")
+    second, passed_over, _ = node.send(2), node.send(3), node.send(4)
+    assert passed_over.wait() == "aborted" and not planning.cancels
+    world.planner.script = plan
+    world.planner.finish(planning)
+    world.driving_to(4)
+    assert (first.wait(), second.wait()) == ("aborted", "aborted")
+    assert [goal.request.goal.pose.position.x for goal in world.planner.goals] == [1, 2, 4]
+    assert not any(goal.cancels for goal in world.controller.goals)
+
+
 @pytest.mark.parametrize("planning_time", [0, None])
 def test_a_cancel_right_after_a_preemption_is_the_new_goals(navigator, world, planning_time):
     world.controller.script = Script(cancel_time=0.2)

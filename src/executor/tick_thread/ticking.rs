@@ -257,7 +257,7 @@ impl<'a> Ticking<'a> {
             thread.stop_reason.iter().for_each(|reason| run.add_event(RunEvent::stop(reason)));
             return ending_of(run.halt_tree().map(|()| None), run);
         }
-        if !thread.is_preempted && thread.amends.drain(..).all(|amend| amendments.begin(amend, run)) {
+        if !thread.is_preempted && amendments.begin(&mut thread.amends, run) {
             let result = run.step(now, steady);
             if amendments.advance(run) {
                 return ending_of(result.map(Some), run);
