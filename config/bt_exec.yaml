@@ -12,9 +12,9 @@
     # The ID of the tree to run, of those in the file or in `trees`. Empty for the file's main_tree_to_execute.
     main_tree: ""
     # Manifests, which give ROS leaves names and ports.
-    # nodes: [package://bt_exec/config/nav2.yaml]
+    # nodes: ["package://bt_exec/config/nav2.yaml"]
     # Folders in which subtrees that the file lacks are looked up.
-    # trees: [package://bt_exec/trees]
+    # trees: ["package://bt_exec/trees"]
     # Ticks per second. A tick also comes at once when a goal ends or a timer expires.
     tick_rate: 100
     # Seconds for a server to appear, and again to accept a goal or answer a call. A leaf can set its own.

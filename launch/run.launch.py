@@ -144,7 +144,7 @@ def processes(context: LaunchContext) -> list[Action]:
     )
 
     actions: list[Action] = []
-    if "tree" not in overrides and not any(find(documents, "tree")):
+    if not any(name in overrides or any(find(documents, name)) for name in ("tree", "trees")):
         overrides["tree"] = verbatim(str(share / "trees" / "demo.xml"))
         servers = str(share / "demo" / "servers.py")
         actions.append(node(executable=sys.executable, arguments=[servers], exec_name="demo"))

@@ -3,7 +3,10 @@
 leaves:
   Stow: {may: RS, set: {in_tote: [0, 1]}}
   Detect: {set: {found: [[], [{score: 1, pose: {}}]]}}
-  TransformPose: {may: SF, set: {result: [{position: {x: 1, y: 0, z: 0}, orientation: {x: 0, y: 0, z: 0, w: 1}}]}}
+  TransformPose:
+    may: SF
+    set:
+      result: [{header: {frame_id: base}, pose: {position: {x: 1, y: 0, z: 0}, orientation: {x: 0, y: 0, z: 0, w: 1}}}]
 rules:
   arm_is_in: {never: "live('Drive') && since(started('Pick'), succeeded('Stow'))"}
   one_motion_at_a_time: {never: "live('Drive') && live('Pick')"}

@@ -72,6 +72,12 @@ def test_only_arguments_that_are_given_override_the_file(launch, graph, tmp_path
     assert launched.log.count("process started") == 1
 
 
+def test_folders_of_trees_get_no_demo(launch, graph):
+    launched = launch(trees="package://bt_exec/trees")
+    assert not graph.call(Trigger, "/bt_exec/start").success
+    assert launched.log.count("process started") == 1
+
+
 def test_subtrees_are_looked_up_in_the_folders(launch, tmp_path):
     (tmp_path / "lib" / "arm").mkdir(parents=True)
     (tmp_path / "lib" / "arm" / "grab.xml").write_text(

@@ -1,11 +1,12 @@
 """The order-picking example, judged by what its pretend robot did."""
 
 import math
+import subprocess
 import sys
 
 import pytest
 from action_msgs.msg import GoalStatus
-from harness import picking, wait_for
+from harness import ROOT, binary, picking, wait_for
 from harness.picking import NAMES, Order
 from harness.process import Process
 from std_msgs.msg import Empty
@@ -163,6 +164,15 @@ def test_an_order_is_aborted_if_the_robot_cannot_dock(graph, robot, node):
     assert results(order, GoalStatus.STATUS_ABORTED) == [("bolt", False, "interrupted")]
     assert "the dock is blocked" in order.wait_end().result.message
     assert robot.places == [(2, 1), DOCK]
+
+
+def test_its_rules_are_proved_with_its_types_installed(tmp_path):
+    arguments = (
+        "trees/order.xml --trees trees --nodes nodes.yaml --set items=[bolt] --rules rules.yaml"
+    )
+    command = [binary(), "verify", *arguments.split(), "--runs", tmp_path]
+    ended = subprocess.run(command, cwd=ROOT / "demo" / "picking", capture_output=True, text=True)
+    assert ended.returncode == 0 and "5 proved" in ended.stdout, ended
 
 
 def test_the_demo_command_prints_the_results(spawn):

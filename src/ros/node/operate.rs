@@ -63,10 +63,8 @@ impl ExecutorClient {
             Operate::Pause => vec![self.trigger("pause")?],
             Operate::Resume => vec![self.trigger("resume")?],
             Operate::Step => vec![match self.trigger("step")? {
-                Ok(said) if !said.starts_with("paused") => {
-                    Ok(self.status(|state| !state.starts_with("RUNNING"))?)
-                }
-                answer => answer,
+                Ok(_) => Ok(self.status(|state| !state.starts_with("RUNNING"))?),
+                refusal => refusal,
             }],
             Operate::Status => vec![Ok(self.status(|_| true)?)],
             Operate::Break { clear, mut nodes } => {
