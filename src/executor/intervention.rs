@@ -273,7 +273,7 @@ impl Interventions {
         (self.pause, self.is_stepping) = (None, false);
         run.tree_mut().clear_debugger();
         let done = if self.is_preempted {
-            "resumed, and the new goal takes over"
+            "resumed, and the run gives way"
         } else {
             "resumed, and the run has come to its end"
         };
@@ -312,7 +312,7 @@ impl Interventions {
     }
 }
 
-const PREEMPTED: &str = "a new goal waits to take the place of this run";
+const PREEMPTED: &str = "a new goal has asked this run to give way";
 pub(super) const ENDING: &str = "the run is ending";
 
 /// Where a name means several nodes, the leaves count first, and of those the ones that are running.

@@ -188,9 +188,9 @@ fn a_preemption_ends_a_step_in_a_pause() {
     operator.0.preempt(1);
     assert!(worker.job.wait_for_halt(PATIENCE));
     drop(worker);
-    wait_until(|| operator.rest().message == "a new goal waits to take the place of this run");
-    assert!(operator.ask(Step).unwrap_err().starts_with("a new goal waits"));
-    assert_eq!(operator.ask(Resume).unwrap(), "resumed, and the new goal takes over");
+    wait_until(|| operator.rest().message == "a new goal has asked this run to give way");
+    assert!(operator.ask(Step).unwrap_err().starts_with("a new goal has asked"));
+    assert_eq!(operator.ask(Resume).unwrap(), "resumed, and the run gives way");
 }
 
 #[test]

@@ -34,7 +34,7 @@ def cancel(handle):
 
 
 def wait_for_successor(node):
-    node.wait_status(lambda status: "a new goal waits" in status.run.message)
+    node.wait_status(lambda status: "a new goal has asked" in status.run.message)
 
 
 def test_a_goal_that_an_earlier_mission_lost_spoils_no_later_result(
