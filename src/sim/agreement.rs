@@ -14,16 +14,18 @@ pub(super) fn is_possible(leaf: &Stub, answer: &Answer, cx: &mut LeafContext) ->
         |output: &Text| leaf.outputs.iter().any(|(own, slot)| own == output && !board.is_opaque(*slot));
     let mut given = answer.outputs.clone();
     given.retain(|(output, value)| leaf.judges(output) && (!value.is_unknown() || matters(output)));
-    // Unless its values are given, a failure stands for those without a message too, and an item can be missing.
+    // A failure can stand for those without a message too, and an item can be missing.
     let is_verdict = answer.reply == Reply::Failed
-        && given.iter().any(|(_, value)| !value.is_unknown())
+        && leaf.operation.is_some()
+        && (leaf.tells_outcome || answer.outputs.iter().any(|(_, value)| !value.is_unknown()))
         && !leaf.may_lack_item();
     if !is_success && !is_verdict {
         return Ok(true);
     }
     let mut message =
         given.iter().fold(None, |whole, (output, value)| Some(fields::put(whole, output, value.clone())));
-    match leaf.success_flag().map(|flag| bool::from_value(&fields::get(message.as_ref()?, &flag)?).ok()) {
+    let known = |flag: Text| fields::get(message.as_ref()?, &flag).filter(|value| !value.is_unknown());
+    match leaf.success_flag().map(|flag| bool::from_value(&known(flag)?).ok()) {
         Some(Some(false)) => return Ok(!is_success),
         Some(None) if !is_success => return Ok(true),
         _ => {}

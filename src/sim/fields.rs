@@ -78,7 +78,7 @@ pub(super) fn guess(text: &Text) -> Value {
 }
 
 /// The zero of the type that `value` has.
-pub(super) fn blank(value: &Value) -> Value {
+pub(crate) fn blank(value: &Value) -> Value {
     match value {
         _ if value.is_unknown() => value.clone(),
         Value::Bool(_) => false.into(),

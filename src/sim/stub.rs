@@ -238,6 +238,11 @@ impl Stub {
         self.types.iter().find(|(own, _)| *own == port).map(|(_, interface)| &**interface)
     }
 
+    /// Whether the type of its messages is installed.
+    pub(crate) fn is_typed(&self) -> bool {
+        !self.types.is_empty()
+    }
+
     /// The value that an installed type gives an attribute by default.
     pub(crate) fn default(&self, attribute: &str) -> Option<Value> {
         let (port, path) = fields::split(attribute);
@@ -263,14 +268,14 @@ impl Stub {
     }
 
     /// Whether an output is an item of a list, which may be too short.
-    pub(super) fn may_lack_item(&self) -> bool {
+    pub(crate) fn may_lack_item(&self) -> bool {
         self.outputs.iter().any(|(output, _)| output.contains('['))
     }
 
     /// Whether it has [read](Self::read) a key's value that is unknown, or whose field's type is not installed.
     pub(super) fn has_unchecked(&self, read: &Value) -> bool {
         let Value::Message(read) = read else { return false };
-        let is_typed = self.interface(message_ports(self.operation).0).is_some();
+        let is_typed = self.is_typed();
         let keys = self.inputs.iter().filter(|(_, input)| input.literal().is_none());
         keys.filter_map(|(attribute, _)| read.get(attribute)).any(|value| !is_typed || value.is_unknown())
     }

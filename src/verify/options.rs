@@ -9,7 +9,7 @@ use crate::catalog::RosOperation;
 use crate::choice;
 use crate::names;
 use crate::rules::{Activity, Monitor, Rule};
-use crate::sim::{Answer, Reply, Sim, Stub};
+use crate::sim::{Answer, Reply, Sim, Stub, fields};
 use crate::tree::{Category, Input, NodeInfo, Status};
 use crate::yaml::Error;
 
@@ -108,8 +108,17 @@ impl Options {
         let (mut writes, mut results, mut progress, mut given) =
             (Vec::new(), Vec::new(), Vec::new(), Vec::new());
         for (name, values) in set {
+            let (written, attributes) =
+                (format!("{{{name}}}"), &sim.run().outline().nodes[leaf.node.index()].attributes);
+            let holds_key = |output: &Text| {
+                attributes
+                    .iter()
+                    .any(|(port, text)| text.trim() == written && leaf.attribute(port) == *output)
+            };
             let is_meant = |(output, slot): &&(Text, Slot)| {
-                *output == leaf.attribute(name) || *board.owner(*slot) == (Scope::ROOT, name.clone())
+                *output == leaf.attribute(name)
+                    || holds_key(output)
+                    || *board.owner(*slot) == (Scope::ROOT, name.clone())
             };
             let outputs: Vec<_> = leaf.outputs.iter().filter(is_meant).map(|(output, _)| output).collect();
             for &name in if outputs.is_empty() { std::slice::from_ref(&name) } else { &outputs } {
@@ -148,8 +157,17 @@ impl Options {
                 .values(arcstr::format!("`{}` of `{}`", board.key(*slot), leaf.name), |value| {
                     board.converted(*slot, value.clone()).is_ok() && leaf.can_give(attribute, value)
                 });
-            is_narrowed |= leaf.judges(attribute) && !values[0].is_unknown();
+            is_narrowed |= !values[0].is_unknown();
             writes.push(Write { name: attribute.clone(), is_output: true, values });
+        }
+        // Without its type, a goal or a call that gets no answer cannot tell the default of a key that has no value.
+        let mut defaults = Vec::new();
+        for &index in
+            results.iter().filter(|_| leaf.is_worker && leaf.operation.is_some() && !leaf.is_typed())
+        {
+            let (name, values) = (writes[index].name.clone(), vec![fields::blank(&writes[index].values[0])]);
+            defaults.push(writes.len());
+            writes.push(Write { name, is_output: true, values });
         }
         let usual = [Status::Success, Status::Failure, Status::Running];
         let is_instant = leaf.category == Category::Condition && !leaf.connects;
@@ -164,7 +182,7 @@ impl Options {
                 if status == Status::Running { (&[][..], &[][..]) } else { (&results[..], &given[..]) };
             let sure = [
                 given,
-                if has_results { own } else { &[] },
+                if has_results || status == Status::Running { own } else { &defaults },
                 if status == Status::Success { &opaque } else { &[] },
             ]
             .concat();
@@ -218,7 +236,9 @@ impl Options {
                 let may_omit = has_results && !(leaf.is_worker && leaf.operation.is_some());
                 let bare =
                     may_omit.then_some((if leaf.operation.is_some() { Silent } else { Failed }, false));
-                bare.into_iter()
+                let is_short = leaf.tells_outcome && is_narrowed && leaf.may_lack_item();
+                bare.or(is_short.then_some((Failed, false)))
+                    .into_iter()
                     .chain(
                         failures.iter().map(|&reply| (reply, !matches!(reply, Rejected | TimedOut | Lost))),
                     )

@@ -335,3 +335,32 @@ fn a_given_value_is_rounded_as_its_field_rounds_it() {
     let arguments = ["verify", "tree.xml", "--rules", "rules.yaml", "--runs", "."];
     assert_eq!([folder.run(&arguments).code, folder.run_without_ros(&arguments).code], [0, 1]);
 }
+
+#[test]
+fn set_can_name_the_key_that_is_written_on_a_leaf_in_a_subtree() {
+    let xml = r#"<root BTCPP_format="4" main_tree_to_execute="Main">
+        <BehaviorTree ID="Main"><Sequence><Script code="x := 0"/><SubTree ID="Read" x="{y}"/></Sequence></BehaviorTree>
+        <BehaviorTree ID="Read"><RosSubscribe name="L" topic="t" type="a/B" msg.data="{x}"/></BehaviorTree></root>"#;
+    let rules = ["never: x == 1", "never: y == 1", "never: y == 2"];
+    for name in ["x", "y", "msg.data"] {
+        assert_eq!(verdicts(xml, &format!("L: {{set: {{{name}: [1]}}}}"), &rules), "pvp", "{name}");
+    }
+}
+
+#[test]
+fn a_call_without_an_answer_or_an_item_writes_defaults() {
+    let call = r#"<RosService name="L" service="s" type="a/B" response.success="{ok}"/>"#;
+    assert_eq!(verdicts(call, "L: {set: {ok: [true]}}", &["never: ok == false"]), "v");
+    assert_eq!(verdicts(call, "", &["never: ok == 7 && false"]), "p");
+    let goal = r#"<RosAction name="L" action="a" type="a/B" result.list[0]="{x}" outcome="{how}"/>"#;
+    assert_eq!(verdicts(goal, "L: {set: {x: [1]}}", &[r#"never: "how == 'failed' && x == 0""#]), "v");
+}
+
+#[test]
+fn a_leaf_refuses_an_answer_only_for_a_reason() {
+    let topic = r#"<RosSubscribe name="L" topic="t" type="a/B" msg.data="{x}" condition="x > 5"/>"#;
+    let rules = [r#"never: "failed('L') && x == 9""#, r#"never: "failed('L') && x == 1""#];
+    assert_eq!(verdicts(topic, "L: {set: {x: [1, 9]}}", &rules), "pv");
+    let goal = r#"<RosAction action="a" type="a/Small" outcome="{how}"/>"#;
+    assert_eq!(verdicts(goal, "", &[r#"never: "how == 'failed'""#, r#"never: "how == 'aborted'""#]), "pv");
+}
