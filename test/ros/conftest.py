@@ -33,6 +33,8 @@ def pytest_addoption(parser):
 
 
 def pytest_configure(config):
+    # Under nohup, every node would inherit the ignoring of the signal that some tests send.
+    signal.signal(signal.SIGHUP, signal.SIG_DFL)
     config.add_cleanup(isolate().close)
     build_interfaces(Path(__file__).parent / "interfaces")
 
