@@ -28,7 +28,9 @@ use std::time::Duration;
 pub(crate) use behavior::Supervised;
 pub use behavior::{Behavior, ThisNode, TickResult};
 pub use context::{Abort, TickContext, TickError};
-pub(crate) use debugger::{FORCED, Forced};
+#[cfg(feature = "ros")]
+pub(crate) use debugger::FORCED;
+pub(crate) use debugger::Forced;
 pub use decorator::Period;
 pub(crate) use events::Event;
 pub use failure::Failure;
