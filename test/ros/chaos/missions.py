@@ -51,9 +51,9 @@ class Place:
     def __init__(self, key: str = "route", step: str = "", parent: str = "") -> None:
         self.key = key
         self.on_start = (
-            f'<Script code="starts += 1; {key}_start := starts;'
+            f"starts += 1; {key}_start := starts;"
             f" {key} := {parent} .. '/{step}:' .. starts;"
-            f" {key}_label := halted .. '|' .. {key}\"/>"
+            f" {key}_label := halted .. '|' .. {key}"
         )
         self.on_halt = f"_onHalted=\"halted := halted .. ' ' .. {key}_start\""
 
@@ -61,7 +61,7 @@ class Place:
         return Place(f"{self.key}_{index}", f"{kind}{index}", self.key)
 
     def node(self, xml: str) -> str:
-        return f"<Sequence>{self.on_start}{xml}</Sequence>"
+        return f'<Sequence><Script code="{self.on_start}"/>{xml}</Sequence>'
 
     def goal(self, server: str, attributes: str = PATIENT) -> str:
         return self.node(
@@ -105,8 +105,10 @@ class Trees:
             subtree = self.tree(work, self.rng.randrange(depth))
             cleanup = f'<Timeout msec="200">{subtree}</Timeout>'
         # The route is noted in the first child, so that it stays as it is during a cleanup.
+        # A precondition does that, since a step could pause before a Script.
+        first = self.tree(place.child(FINALLY, 0), depth - 1)
         return (
-            f"<Finally {place.on_halt}>{place.node(self.tree(place.child(FINALLY, 0), depth - 1))}"
+            f'<Finally {place.on_halt}><Sequence _skipIf="{place.on_start}; 0">{first}</Sequence>'
             f"{second.node(f'<ForceSuccess>{cleanup}</ForceSuccess>{last.goal(TIDIED)}')}</Finally>"
         )
 

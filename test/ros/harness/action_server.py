@@ -203,7 +203,9 @@ class ActionServer(Records):
         goal.state = state
         self._on_change(goal)
         if goal.accepted and goal.script.publish_status:
-            listed = [*self._recently_ended, *self._running.values()]
+            # A goal whose changes are not published would otherwise stay listed as it once was.
+            known = [*self._recently_ended, *self._running.values()]
+            listed = [one for one in known if one.script.publish_status]
             statuses = [GoalStatus(goal_info=_info(g), status=_status_code(g)) for g in listed]
             self._status.publish(GoalStatusArray(status_list=statuses))
 
