@@ -71,7 +71,6 @@ pub struct Sim {
     unmatched: Vec<(String, bool)>,
     /// The stubs that no outcome covers.
     unscripted: Vec<NodeId>,
-    keys_read: Vec<crate::Text>,
     period: Duration,
     /// The time of the latest tick, of the next one, and of the next regular one.
     now: Duration,
@@ -264,17 +263,18 @@ impl Sim {
 
     /// Refuses a key of the main tree that no node reads or writes.
     pub(crate) fn check_key(&self, key: &str) -> Result<(), String> {
+        let keys_read = self.run.keys_read();
         let words = || {
             let attributes = self.run.outline().nodes.iter().flat_map(|node| node.attributes.iter());
             attributes
                 .flat_map(|(_, text)| text.split(|c: char| !c.is_alphanumeric() && c != '_'))
-                .chain(self.keys_read.iter().map(|key| key.as_str()))
+                .chain(keys_read.iter().map(|key| key.as_str()))
         };
         let own = key.rsplit('/').next().unwrap_or(key);
         if words().any(|word| word == own.split(['.', '[']).next().unwrap_or(own)) {
             return Ok(());
         }
-        let hint = crate::text::nearest(own, &self.keys_read).map(|near| format!("; did you mean `{near}`?"));
+        let hint = crate::text::nearest(own, &keys_read).map(|near| format!("; did you mean `{near}`?"));
         Err(format!("no node uses the key `{key:.100}`{}", hint.unwrap_or_default()))
     }
 

@@ -31,15 +31,13 @@ pub(super) fn is_possible(leaf: &Stub, answer: &Answer, cx: &mut LeafContext) ->
         _ => {}
     }
     let Some(condition) = &leaf.condition else { return Ok(is_success) };
-    let mut tested: Vec<_> = leaf.tested().collect();
-    tested.sort_by_key(|path| std::cmp::Reverse(fields::depth(path)));
-    for path in tested {
+    for path in &leaf.tested {
         let has = |(output, value): &(Text, Value)| {
-            fields::contains(output, &path)
+            fields::contains(output, path)
                 && (value.is_unknown() || fields::get(value, &path[output.len()..]).is_some())
         };
         if !given.iter().any(has) {
-            message = Some(fields::put(message, &path, Value::unknown(Text::new())));
+            message = Some(fields::put(message, path, Value::unknown(Text::new())));
         }
     }
     let subject = message.and_then(|message| fields::get(&message, message_ports(leaf.operation).1));

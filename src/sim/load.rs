@@ -141,7 +141,6 @@ impl Sim {
         let is_tracked = played.iter().any(|leaf| leaf.is_worker)
             || loaded.outline.nodes.iter().any(|node| node.id == "Finally");
         let sim = Self {
-            keys_read: loaded.keys_read(),
             is_tracked,
             is_woken: false,
             warnings: std::mem::take(&mut loaded.warnings),

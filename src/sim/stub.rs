@@ -60,6 +60,8 @@ pub struct Stub {
     pub(super) needs_answer: bool,
     /// What it asks of the message that answers it.
     pub(super) condition: Option<Condition>,
+    /// The attributes that the condition reads, each up to the first list in it, and the deepest first.
+    pub(super) tested: Vec<String>,
     /// The inputs whose keys may have no value.
     optional: Vec<Text>,
     /// A manifest's input ports.
@@ -85,6 +87,19 @@ pub(super) fn message_ports(operation: Option<RosOperation>) -> (&'static str, &
 /// A port that is fixed at load. The real leaf has reported a faulty one.
 pub(super) fn setting<T: crate::blackboard::FromValue>(spec: &mut Spec, port: &str) -> Option<T> {
     spec.constant(port).ok().flatten()
+}
+
+/// See [`Stub::tested`]. `port` has the message that `condition` judges.
+fn tested(condition: &Condition, port: &str) -> Vec<String> {
+    let attribute = |path: &String| {
+        let path = path.split('[').next().unwrap_or(path);
+        let path =
+            path.strip_suffix("length").filter(|rest| rest.is_empty() || rest.ends_with('.')).unwrap_or(path);
+        format!("{port}.{path}").trim_end_matches('.').to_owned()
+    };
+    let mut all = Vec::from_iter(condition.reads().iter().map(attribute));
+    all.sort_by_key(|path| std::cmp::Reverse(fields::depth(path)));
+    all
 }
 
 impl Stub {
@@ -152,6 +167,7 @@ impl Stub {
         // A leaf that is played whole names its service in `service_name`, as Nav2's do.
         let is_whole_goal = replaced.is_whole && !inputs.iter().any(|(port, _)| port == "service_name");
         Self {
+            tested: condition.as_ref().map_or_else(Vec::new, |condition| tested(condition, received)),
             condition,
             sends_goal: is_worker && operation.map_or(is_whole_goal, |it| it == RosOperation::Action),
             node,
@@ -209,23 +225,10 @@ impl Stub {
             .then(|| arcstr::format!("{received}.success"))
     }
 
-    /// The attributes that its condition reads, each up to the first list in it.
-    pub(super) fn tested(&self) -> impl Iterator<Item = String> {
-        let port = message_ports(self.operation).1;
-        self.condition.iter().flat_map(Condition::reads).map(move |path| {
-            let path = path.split('[').next().unwrap_or(path);
-            let path = path
-                .strip_suffix("length")
-                .filter(|rest| rest.is_empty() || rest.ends_with('.'))
-                .unwrap_or(path);
-            format!("{port}.{path}").trim_end_matches('.').to_owned()
-        })
-    }
-
     /// Whether its result depends on the value that it writes to this output.
     pub(crate) fn judges(&self, output: &str) -> bool {
         self.success_flag().is_some_and(|flag| flag == output)
-            || self.tested().any(|path| fields::contains(output, &path))
+            || self.tested.iter().any(|path| fields::contains(output, path))
     }
 
     /// Whether its action, service or topic is written as `name`.

@@ -130,11 +130,11 @@ impl Options {
                     false => &mut given,
                 };
                 list.push(writes.len());
-                let given = |value| if is_output { leaf.as_given(name, value) } else { Value::clone(value) };
+                let typed = |value| if is_output { leaf.as_given(name, value) } else { Value::clone(value) };
                 // Each answer has a copy of the name, which is free once that counts no references.
                 let name = Text::from(name.as_str());
                 name.leak();
-                writes.push(Write { name, is_output, values: values.iter().map(given).collect() });
+                writes.push(Write { name, is_output, values: values.iter().map(typed).collect() });
             }
         }
         let mut is_narrowed = !results.is_empty();
@@ -169,10 +169,10 @@ impl Options {
             defaults.push(writes.len());
             writes.push(Write { name, is_output: true, values });
         }
-        let usual = [Status::Success, Status::Failure, Status::Running];
+        let all = [Status::Success, Status::Failure, Status::Running];
         let is_instant = leaf.category == Category::Condition && !leaf.connects;
-        let usual = &usual[..if is_instant { 2 } else { 3 }];
-        let may = assumed.and_then(|assumed| assumed.may.as_deref()).unwrap_or(usual);
+        let by_default = &all[..if is_instant { 2 } else { 3 }];
+        let may = assumed.and_then(|assumed| assumed.may.as_deref()).unwrap_or(by_default);
         let [may_run, may_fail] = [Status::Running, Status::Failure].map(|status| may.contains(&status));
         let may_end = may != [Status::Running];
         let may_get_stuck = leaf.is_worker && assumed.is_some_and(|assumed| assumed.may_get_stuck);

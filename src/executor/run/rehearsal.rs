@@ -6,6 +6,11 @@ use super::Run;
 use crate::tree::{State, UnknownState};
 
 impl Run {
+    /// See [`Loaded::keys_read`](crate::load::Loaded::keys_read).
+    pub(crate) fn keys_read(&self) -> Vec<crate::Text> {
+        self.keys.root_reads(self.tree().blackboard())
+    }
+
     /// Saves the tree, with `is_tracked` its workers and its cleanups, and whatever `more` passes.
     pub(crate) fn save(
         &mut self,
